@@ -1,0 +1,1 @@
+"""Labels, tables, the task type and one loader a dataset."""

@@ -1,0 +1,1 @@
+"""Notions, counts and gaps. No torch."""

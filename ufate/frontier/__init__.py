@@ -1,0 +1,1 @@
+"""Curves, regions and distances. No torch."""

@@ -1,0 +1,68 @@
+"""The weighted, normalised distance of the paper's eqs. 12 and 13."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ufate.checks import check_positive
+from ufate.fairness.counts import Floats
+from ufate.frontier.curves import Curve
+
+
+def distance(
+    point: Sequence[float],
+    reference: Sequence[float],
+    *,
+    max_unfairness: float,
+    max_accuracy: float = 1.0,
+    weight: float = 0.5,
+) -> float:
+    """The distance between two (accuracy, unfairness) points.
+
+    Args:
+        point: A model's (accuracy, unfairness).
+        reference: The point to compare with, in the same units.
+        max_unfairness: What differences in unfairness are divided by. At 0 that term is dropped.
+        max_accuracy: What differences in accuracy are divided by; 100 for points in per cent.
+        weight: The share of unfairness in the squared distance, from 0 to 1.
+    """
+    scale = _axis_scales(max_unfairness, max_accuracy, weight)
+    start, end = _pair(point, "point", max_accuracy), _pair(reference, "reference", max_accuracy)
+    return float(np.linalg.norm((end - start) * scale))
+
+
+def distance_to_curve(
+    accuracy: float, unfairness: float, curve: Curve, *, max_unfairness: float, weight: float = 0.5
+) -> float:
+    """The least distance to any point of the curve, its flat end included."""
+    reach = np.append(curve.unfairness, max(unfairness, curve.unfairness[-1]))
+    vertices = np.column_stack([curve.accuracy_at(reach) - accuracy, reach - unfairness])
+    vertices *= _axis_scales(max_unfairness, 1.0, weight)
+    starts, steps = vertices[:-1], np.diff(vertices, axis=0)
+    lengths = (steps**2).sum(axis=1)
+    along = np.clip(-(starts * steps).sum(axis=1) / np.where(lengths > 0, lengths, 1), 0, 1)
+    return float(np.linalg.norm(starts + along[:, None] * steps, axis=1).min())
+
+
+def _axis_scales(max_unfairness: float, max_accuracy: float, weight: float) -> Floats:
+    check_positive(max_accuracy=max_accuracy)
+    if not 0 <= max_unfairness < math.inf:
+        raise ValueError(f"max_unfairness must be a number from 0 up, not {max_unfairness!r}.")
+    if not 0 <= weight <= 1:
+        raise ValueError(f"weight must lie in [0, 1], not {weight!r}.")
+    per_unfairness = 1 / max_unfairness if max_unfairness else 0
+    return np.sqrt([1 - weight, weight]) * [1 / max_accuracy, per_unfairness]
+
+
+def _pair(point: Sequence[float], name: str, max_accuracy: float) -> Floats:
+    pair = np.asarray(point, dtype=np.float64)
+    if pair.shape != (2,) or not np.isfinite(pair).all() or pair.min() < 0:
+        raise ValueError(f"{name} must be (accuracy, unfairness), both from 0 up, not {point!r}.")
+    # max_accuracy may be a best model's accuracy, which the LST exceeds, so only mixed units fail.
+    if max_accuracy <= 1 < pair.max():
+        raise ValueError(
+            f"{name} = {point!r} seems to be in per cent, but max_accuracy is {max_accuracy}. "
+            "Use fractions, or pass max_accuracy=100."
+        )
+    return pair

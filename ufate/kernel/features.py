@@ -1,0 +1,44 @@
+"""Random Fourier features of a Gaussian kernel."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+BANDWIDTH_ROWS = 1000  # half a million pairs: plenty for a median
+
+
+def median_bandwidth(sample: Tensor) -> float:
+    """σ such that σ² is half the median squared distance between rows that differ."""
+    distances = torch.pdist(sample.double())
+    distances = distances[distances > 0]
+    # Equal rows give the same features at any bandwidth.
+    return float(distances.median()) / math.sqrt(2) if len(distances) else 1.0
+
+
+class RandomFeatures(nn.Module):
+    """Φ(x), where Φ(x)·Φ(x') estimates exp(−‖x − x'‖² / 2σ²)."""
+
+    frequencies: Tensor
+    phases: Tensor
+    centre: Tensor
+
+    def __init__(self, width: int, dim: int, generator: torch.Generator | None = None) -> None:
+        super().__init__()
+        # Drawn on the CPU in float64, so that a seed gives one draw for every device and dtype.
+        frequencies = torch.randn(width, dim, generator=generator, dtype=torch.float64)
+        turns = torch.rand(dim, generator=generator, dtype=torch.float64)
+        self.register_buffer("frequencies", frequencies)
+        self.register_buffer("phases", 2 * math.pi * turns)
+        self.register_buffer("centre", torch.zeros(width, dtype=torch.float64))
+
+    def calibrate(self, sample: Tensor) -> None:
+        """Set the bandwidth, once, from a sample of rows."""
+        self.frequencies /= median_bandwidth(sample)
+        # The kernel ignores a shift, and without one a large offset would swamp float32.
+        self.centre = sample.mean(dim=0)
+
+    def forward(self, rows: Tensor) -> Tensor:
+        centred = (rows - self.centre).to(self.phases.dtype)
+        angles = torch.addmm(self.phases, centred, self.frequencies)
+        return angles.cos_().mul_(math.sqrt(2 / len(self.phases)))

@@ -1,0 +1,79 @@
+"""Everything that the solver needs of the random features Φ, gathered in one streamed pass."""
+
+import torch
+from torch import Tensor
+
+GRAM_BLOCK = 128
+
+
+class Moments:
+    """ΦᵀΦ and the sum of Φ over each (class, group) cell, shared by every λ and notion.
+
+    Products are formed in Φ's own dtype and added up in float64. They are taken around the first
+    batch's mean, so that centring later subtracts no two large, nearly equal numbers.
+    """
+
+    def __init__(self, n_classes: int, n_groups: int, dim: int, device: torch.device) -> None:
+        self.counts = torch.zeros(n_classes, n_groups, dtype=torch.float64, device=device)
+        self._sums = self.counts.new_zeros(n_classes, n_groups, dim)
+        self._upper_gram = self.counts.new_zeros(dim, dim)
+        self._origin: Tensor | None = None
+
+    @torch.no_grad()
+    def update(self, phi: Tensor, y: Tensor, s: Tensor) -> None:
+        if self._origin is None:
+            self._origin = phi.mean(dim=0)
+        phi = phi - self._origin
+        # The product is symmetric: the blocks from the diagonal up are little over half the work.
+        for start in range(0, phi.shape[1], GRAM_BLOCK):
+            block = slice(start, start + GRAM_BLOCK)
+            self._upper_gram[block, start:] += phi[:, block].T @ phi[:, start:]
+        cells = y * self.counts.shape[1] + s
+        sums = self._sums.view(-1, phi.shape[1])
+        sums += torch.zeros_like(sums, dtype=phi.dtype).index_add_(0, cells, phi)
+        self.counts.view(-1).index_add_(0, cells, self.counts.new_ones(len(cells)))
+
+    def fade(self, factor: float) -> None:
+        """Weigh down the rows seen so far, which makes these running moments."""
+        for total in (self.counts, self._sums, self._upper_gram):
+            total *= factor
+
+    @property
+    def mean(self) -> Tensor:
+        return self._offset + self._seen_origin
+
+    @property
+    def rounding(self) -> float:
+        """The size of a covariance that rounding alone can give, as Φ's rows have about norm 1."""
+        return 10 * torch.finfo(self._seen_origin.dtype).eps
+
+    def covariance(self) -> Tensor:
+        """ΦᵀHΦ / n."""
+        gram = self._upper_gram.triu()
+        gram += gram.triu(1).T
+        return gram.div_(self.counts.sum()).addr_(self._offset, self._offset, alpha=-1)
+
+    def class_covariance(self) -> Tensor:
+        """ΦᵀH·onehot(Y) / n."""
+        return _covariance_with_one_hot(self._sums.sum(dim=1), self.counts.sum(dim=1))
+
+    def group_covariance(self, stratum: Tensor) -> Tensor:
+        """ΦᵀH·onehot(S) / n, over the rows of the classes that `stratum` marks."""
+        sums, counts = self._sums[stratum].sum(dim=0), self.counts[stratum].sum(dim=0)
+        return _covariance_with_one_hot(sums, counts)
+
+    @property
+    def _offset(self) -> Tensor:
+        return self._sums.sum(dim=(0, 1)) / self.counts.sum()
+
+    @property
+    def _seen_origin(self) -> Tensor:
+        if self._origin is None:
+            raise ValueError("These moments have seen no rows.")
+        return self._origin
+
+
+def _covariance_with_one_hot(sums: Tensor, counts: Tensor) -> Tensor:
+    # A stratum without rows has sums of zero, and so a covariance of zero.
+    rows = counts.sum().clamp(min=torch.finfo(counts.dtype).tiny)
+    return (sums - torch.outer(counts / rows, sums.sum(dim=0))).T / rows

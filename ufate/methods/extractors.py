@@ -1,0 +1,32 @@
+"""Feature extractors: from raw inputs to features of unit norm."""
+
+import math
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Extractor(nn.Module):
+    width: int  # of the output
+
+
+class TableExtractor(Extractor):
+    """An embedding for each categorical column and a weight for each number, then two layers."""
+
+    def __init__(self, n_tokens: int, n_numbers: int, *, hidden: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        # Adding up a row's embeddings equals joining them and applying a linear layer.
+        self.embeddings = nn.Parameter(nn.init.normal_(Tensor(n_tokens, hidden), std=0.1))
+        scale = 1 / math.sqrt(max(n_numbers, 4))
+        self.weights = nn.Parameter(nn.init.normal_(Tensor(n_numbers, hidden), std=scale))
+        self.bias = nn.Parameter(nn.init.normal_(Tensor(hidden), std=0.1))
+        self.layers = nn.Sequential(
+            nn.ReLU(), nn.Linear(hidden, hidden), nn.ReLU(), nn.Linear(hidden, width)
+        )
+
+    def forward(self, tokens: Tensor, numbers: Tensor) -> Tensor:
+        hidden = self.bias.addmm(numbers, self.weights)
+        if tokens.shape[1]:
+            hidden = hidden + functional.embedding_bag(tokens, self.embeddings, mode="sum")
+        return functional.normalize(self.layers(hidden))

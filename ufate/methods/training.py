@@ -1,0 +1,97 @@
+"""The one training loop."""
+
+import logging
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ufate.checks import check_positive, check_whole
+from ufate.kernel.dependence import FEWEST_ROWS
+from ufate.methods.optimizer import CosineAdamW
+from ufate.methods.rows import Rows
+
+log = logging.getLogger(__name__)
+
+
+class Method(nn.Module):
+    """A representation, `forward(rows)`, and the loss that trains it."""
+
+    def start(self, rows: Rows) -> None:
+        """Called before the first epoch, without gradients."""
+
+    def loss(self, batch: Rows) -> Tensor:
+        raise NotImplementedError
+
+    def end_epoch(self) -> None:
+        """Called after each epoch."""
+
+    def finish(self, rows: Rows) -> None:
+        """Called after the last epoch, without gradients."""
+
+    @torch.no_grad()
+    def represent(self, rows: Rows) -> np.ndarray:
+        # Filled in place: small results kept between large temporaries fragment the heap.
+        z = np.empty((len(rows), self(rows[:1]).shape[1]), dtype=np.float32)
+        for chunk in rows.chunks():
+            z[chunk] = self(rows[chunk]).cpu().numpy()
+        return z
+
+
+M = TypeVar("M", bound=Method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+
+    def __post_init__(self) -> None:
+        check_whole(1, epochs=self.epochs)
+        check_whole(2 * FEWEST_ROWS, batch_size=self.batch_size)
+        check_positive(learning_rate=self.learning_rate)
+        if self.weight_decay != 0:
+            check_positive(weight_decay=self.weight_decay)
+
+
+def train(build: Callable[[], M], rows: Rows, schedule: Schedule, seed: int) -> M:
+    """Build a model and train it. Every draw follows from the seed, and is made on the CPU."""
+    check_whole(0, seed=seed)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(seed))
+        model = build().to(rows.y.device)
+        with torch.no_grad():
+            model.eval().start(rows)
+        _descend(model.train(), rows, schedule)
+        with torch.no_grad():
+            model.eval().finish(rows)
+    return model
+
+
+def _descend(model: Method, rows: Rows, schedule: Schedule) -> None:
+    n_batches = math.ceil(len(rows) / schedule.batch_size)
+    optimizer = CosineAdamW(
+        model.parameters(),
+        learning_rate=schedule.learning_rate,
+        weight_decay=schedule.weight_decay,
+        steps=schedule.epochs * n_batches,
+    )
+    for epoch in range(1, schedule.epochs + 1):
+        total = torch.zeros((), device=rows.y.device)
+        for batch in rows.shuffled(n_batches):
+            loss = model.loss(batch)
+            optimizer.step(loss)
+            total += loss.detach()
+        # Checked once an epoch, so that a GPU never waits for the answer.
+        if not total.isfinite():
+            raise FloatingPointError(
+                f"The loss is not finite in epoch {epoch}. Try a lower learning_rate."
+            )
+        model.end_epoch()
+        log.info("epoch %d of %d: loss %.4f", epoch, schedule.epochs, total / n_batches)

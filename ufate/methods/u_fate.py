@@ -1,0 +1,135 @@
+"""U-FaTE (Algorithm 1): closed-form solves of the encoder between steps on the extractor."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ufate.checks import check_choice, check_lambda, check_positive, check_whole
+from ufate.kernel.dependence import dependence
+from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
+from ufate.kernel.moments import Moments
+from ufate.kernel.problem import Problem
+from ufate.kernel.solver import Solver
+from ufate.methods.extractors import Extractor
+from ufate.methods.rows import Rows
+from ufate.methods.training import Method
+
+# A minibatch has too few rows for a solve, so running moments remember this many times D rows.
+MEMORY_PER_FEATURE = 16
+
+
+class DataSpace(Method):
+    """Z = f(X), which estimates the data-space trade-off.
+
+    With `solve="epoch"` the encoder is solved after each epoch, from the features that the epoch
+    formed anyway. With `solve="step"` it is solved at every minibatch, as in the paper.
+    """
+
+    mean: Tensor
+    directions: Tensor
+
+    def __init__(
+        self,
+        extractor: Extractor,
+        problem: Problem,
+        *,
+        lam: float,
+        rff_dim: int,
+        gamma: float,
+        solve: str,
+    ) -> None:
+        check_lambda(lam)
+        check_whole(problem.n_classes, rff_dim=rff_dim)
+        check_positive(gamma=gamma)
+        check_choice("solve", solve, ("epoch", "step"))
+        super().__init__()
+        self.extractor, self.problem = extractor, problem
+        self.lam, self.gamma, self.solve = lam, gamma, solve
+        self.random_features = RandomFeatures(self.width, rff_dim).float()
+        self.register_buffer("mean", torch.zeros(rff_dim))
+        self.register_buffer("directions", torch.zeros(rff_dim, problem.n_classes - 1))
+
+    @property
+    def width(self) -> int:
+        return self.extractor.width
+
+    def features(self, rows: Rows) -> Tensor:
+        return self.extractor(*rows.x)
+
+    def forward(self, rows: Rows) -> Tensor:
+        return (self.random_features(self.features(rows)) - self.mean) @ self.directions
+
+    def start(self, rows: Rows) -> None:
+        sample = rows[torch.randperm(len(rows))[: MEMORY_PER_FEATURE * len(self.mean)]]
+        self.random_features.calibrate(self.features(sample[:BANDWIDTH_ROWS]))
+        self._gather(sample)
+        self.end_epoch()
+
+    def loss(self, batch: Rows) -> Tensor:
+        phi = self.random_features(self.features(batch))
+        self._moments.update(phi, batch.y, batch.s)
+        if self.solve == "step":
+            self._solve()
+            self._moments.fade(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
+        z = self._whiten(phi @ self.directions)
+        utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
+        groups = self.problem.group_factor[batch.s].float()
+        leak = sum(dependence(z[rows], groups[rows]) for rows in self.problem.strata[:, batch.y])
+        return self._leak_weight * leak - self._utility_weight * utility
+
+    def end_epoch(self) -> None:
+        self._solve()
+        if self.solve == "epoch":
+            self._forget()
+
+    def finish(self, rows: Rows) -> None:
+        """The extractor moved during the last epoch, so solve once more on its final features."""
+        self._gather(rows)
+        self._solve()
+        del self._moments
+
+    def _forget(self) -> None:
+        self._moments = Moments(
+            self.problem.n_classes, self.problem.n_groups, len(self.mean), self.mean.device
+        )
+
+    def _gather(self, rows: Rows) -> None:
+        self._forget()
+        for chunk in rows.chunks():
+            batch = rows[chunk]
+            self._moments.update(self.random_features(self.features(batch)), batch.y, batch.s)
+
+    def _solve(self) -> None:
+        solver = Solver(self._moments, self.problem, self.gamma)
+        self.mean = self._moments.mean.float()
+        self.directions = solver.directions(self.lam).float()
+        self._utility_weight = (1 - self.lam) * solver.target_scale**2
+        self._leak_weight = self.lam * solver.sensitive_scale**2
+
+    def _whiten(self, z: Tensor) -> Tensor:
+        """Hold the batch to eq. 9, or the extractor would gain by merely inflating Z."""
+        z = z - z.mean(dim=0)
+        constraint = z.T @ z / len(z) + self.gamma * self.directions.T @ self.directions
+        # The jitter keeps a direction that the solver zeroed at zero.
+        jitter = 1e-6 * torch.eye(len(constraint), device=z.device)
+        cholesky = torch.linalg.cholesky_ex(constraint + jitter).L
+        return torch.linalg.solve_triangular(cholesky.T, z, upper=True, left=False)
+
+
+class LabelSpace(DataSpace):
+    """Z = f(X, Y, S), which estimates the label-space trade-off (§4.4)."""
+
+    LABEL_WIDTH = 16
+
+    def __init__(self, extractor: Extractor, problem: Problem, **settings) -> None:
+        super().__init__(extractor, problem, **settings)
+        self.classes = nn.Embedding(problem.n_classes, self.LABEL_WIDTH)
+        self.groups = nn.Embedding(problem.n_groups, self.LABEL_WIDTH)
+
+    @property
+    def width(self) -> int:
+        return self.extractor.width + 2 * self.LABEL_WIDTH
+
+    def features(self, rows: Rows) -> Tensor:
+        labels = torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1)
+        return functional.normalize(torch.cat([super().features(rows), functional.normalize(labels)], dim=1))

@@ -1,0 +1,1 @@
+"""What the workflow calls: parse arguments, call the library, write files."""
