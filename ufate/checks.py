@@ -16,8 +16,9 @@ def listing(values: Iterable[Any], most: int = 8) -> str:
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     if value in list(choices):
         return
-    nearest = get_close_matches(str(value).lower(), [str(choice) for choice in choices], n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    spellings = {str(choice).lower(): choice for choice in choices}
+    nearest = get_close_matches(str(value).lower(), spellings, n=1)
+    hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
     raise ValueError(f"{name} must be one of {listing(choices, 20)}, not {value!r}.{hint}")
 
 

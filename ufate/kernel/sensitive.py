@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ufate.checks import check_choice, listing
-from ufate.data.labels import Labels, as_frame, encode_groups
+from ufate.data.labels import Codes, Labels, as_frame, encode_groups, recode_groups
 from ufate.kernel.features import BANDWIDTH_ROWS, median_bandwidth
 
 KERNELS = ("categorical", "gaussian")
@@ -21,7 +21,7 @@ def encode_sensitive(values: Any, kernel: str) -> Labels:
     check_choice("sensitive_kernel", kernel, KERNELS)
     if kernel == "categorical":
         return encode_groups(values)
-    numbers = numeric_column(values)
+    numbers = _numeric_column(values)
     levels = np.unique(numbers)
     if len(levels) == 1:
         raise ValueError(f"sensitive_features has only one group, {levels[0]}; two are needed.")
@@ -30,22 +30,14 @@ def encode_sensitive(values: Any, kernel: str) -> Labels:
         shares = np.linspace(0, 1, MOST_LEVELS // 2)
         levels = np.union1d(np.quantile(numbers, shares), levels[0] + shares * np.ptp(levels))
     names = tuple(levels.tolist())
-    return Labels(nearest_level(numbers, names), names)
+    return Labels(_nearest_level(numbers, names), names)
 
 
-def numeric_column(values: Any) -> np.ndarray:
-    frame = as_frame(values, "sensitive_features").infer_objects()
-    if frame.shape[1] != 1 or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
-        raise ValueError("The Gaussian kernel needs sensitive_features to be one numeric column.")
-    numbers = frame.iloc[:, 0].to_numpy(dtype=np.float64, na_value=np.nan)
-    if missing := np.count_nonzero(~np.isfinite(numbers)):
-        raise ValueError(f"sensitive_features is missing or infinite in {missing:,} rows.")
-    return numbers
-
-
-def nearest_level(numbers: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
-    midpoints = (np.array(levels[1:]) + np.array(levels[:-1])) / 2
-    return np.searchsorted(midpoints, numbers).astype(np.int16)
+def recode_sensitive(values: Any, names: tuple[Any, ...], kernel: str) -> Codes:
+    """New rows' codes among the groups or levels that `encode_sensitive` found."""
+    if kernel == "categorical":
+        return recode_groups(values, names, "sensitive_features")
+    return _nearest_level(_numeric_column(values), names)
 
 
 def group_factor(s: Labels, kernel: str) -> Tensor:
@@ -55,7 +47,7 @@ def group_factor(s: Labels, kernel: str) -> Tensor:
     if not all(isinstance(name, Real) for name in s.names):
         raise ValueError(f"The Gaussian kernel needs numeric groups, not {listing(s.names)}.")
     levels = torch.tensor(s.names, dtype=torch.float64)
-    # Evenly spaced quantiles stand in for a random sample, so the kernel needs no seed.
+    # Evenly spaced quantiles stand in for a sample that needs no seed and holds both extremes.
     shares = np.linspace(0, 1, BANDWIDTH_ROWS)
     sample = levels[np.quantile(s.codes, shares, method="nearest").astype(np.int64)]
     bandwidth = median_bandwidth(sample[:, None])
@@ -63,3 +55,18 @@ def group_factor(s: Labels, kernel: str) -> Tensor:
     values, vectors = torch.linalg.eigh(gram)
     kept = values > 1e-12 * values[-1]
     return vectors[:, kept] * values[kept].sqrt()
+
+
+def _numeric_column(values: Any) -> np.ndarray:
+    frame = as_frame(values, "sensitive_features").infer_objects()
+    if frame.shape[1] != 1 or not pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
+        raise ValueError("The Gaussian kernel needs sensitive_features to be one numeric column.")
+    numbers = frame.iloc[:, 0].to_numpy(dtype=np.float64, na_value=np.nan)
+    if missing := np.count_nonzero(~np.isfinite(numbers)):
+        raise ValueError(f"sensitive_features is missing or infinite in {missing:,} rows.")
+    return numbers
+
+
+def _nearest_level(numbers: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
+    midpoints = (np.array(levels[1:]) + np.array(levels[:-1])) / 2
+    return np.searchsorted(midpoints, numbers).astype(np.int16)

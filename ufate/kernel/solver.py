@@ -19,7 +19,10 @@ class Solver:
     def __init__(self, moments: Moments, problem: Problem, gamma: float) -> None:
         self._target = moments.class_covariance()
         sensitive = torch.cat(
-            [moments.group_covariance(stratum) @ problem.group_factor for stratum in problem.strata],
+            [
+                moments.group_covariance(stratum) @ problem.group_factor
+                for stratum in problem.strata
+            ],
             dim=1,
         )
         self._cholesky = _factor(moments.covariance(), gamma)

@@ -19,7 +19,9 @@ class CosineAdamW:
     ) -> None:
         self._parameters = list(parameters)
         self._weight_decay = weight_decay
-        self._rates = (learning_rate * (1 + math.cos(math.pi * i / steps)) / 2 for i in range(steps))
+        self._rates = (
+            learning_rate * (1 + math.cos(math.pi * i / steps)) / 2 for i in range(steps)
+        )
         self._gradients = [torch.zeros_like(tensor) for tensor in self._parameters]
         self._means = [torch.zeros_like(tensor) for tensor in self._parameters]
         self._squares = [torch.zeros_like(tensor) for tensor in self._parameters]

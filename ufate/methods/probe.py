@@ -25,11 +25,11 @@ class Probe:
         z: np.ndarray,
         y: Codes,
         *,
-        hidden: int,
-        epochs: int,
-        batch_size: int,
-        learning_rate: float,
         seed: int,
+        hidden: int = 32,
+        epochs: int = 10,
+        batch_size: int = 512,
+        learning_rate: float = 3e-3,
     ) -> Self:
         """`y` must hold every class code."""
         if not np.isfinite(z).all():

@@ -1,5 +1,7 @@
 """U-FaTE (Algorithm 1): closed-form solves of the encoder between steps on the extractor."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -121,7 +123,7 @@ class LabelSpace(DataSpace):
 
     LABEL_WIDTH = 16
 
-    def __init__(self, extractor: Extractor, problem: Problem, **settings) -> None:
+    def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:
         super().__init__(extractor, problem, **settings)
         self.classes = nn.Embedding(problem.n_classes, self.LABEL_WIDTH)
         self.groups = nn.Embedding(problem.n_groups, self.LABEL_WIDTH)
@@ -131,5 +133,5 @@ class LabelSpace(DataSpace):
         return self.extractor.width + 2 * self.LABEL_WIDTH
 
     def features(self, rows: Rows) -> Tensor:
-        labels = torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1)
-        return functional.normalize(torch.cat([super().features(rows), functional.normalize(labels)], dim=1))
+        labels = functional.normalize(torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1))
+        return functional.normalize(torch.cat([super().features(rows), labels], dim=1))

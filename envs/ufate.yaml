@@ -1,0 +1,16 @@
+# For --software-deployment-method conda. The rules find the ufate package through PYTHONPATH.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11
+  - matplotlib-base >=3.9,<4
+  - numpy >=2,<3
+  - pandas >=2.2,<4
+  - pyarrow >=16
+  - pytorch >=2.6,<3
+  - safetensors >=0.4.3,<1
+  - scikit-learn >=1.6,<2
+  - scipy >=1.13,<2
+  - seaborn-base >=0.13,<1
+  - typer >=0.15,<1

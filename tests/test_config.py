@@ -1,0 +1,53 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from snakemake.utils import update_config
+
+from ufate.steps.config import checked
+
+ROOT = Path(__file__).parents[1]
+
+
+def config_with(overlay):
+    config = yaml.safe_load((ROOT / "config.yaml").read_bytes())
+    update_config(config, yaml.safe_load(overlay))
+    return checked(config, ROOT / "workflow/config.schema.yaml")
+
+
+def test_numbers_get_one_spelling():
+    overlay = """
+    seeds: ["1", 2.0]
+    training: {learning_rate: 1e-3, epochs: "4"}
+    method_settings: {ufate-dst: {lambdas: [-0.0, 5e-1]}}
+    """
+    config = config_with(overlay)
+    assert repr(config["seeds"]) == "[1, 2]"
+    assert repr([config["training"][key] for key in ("learning_rate", "epochs")]) == "[0.001, 4]"
+    assert repr(config["method_settings"]["ufate-dst"]["lambdas"]) == "[0.0, 0.5]"
+
+
+@pytest.mark.parametrize(
+    ("overlay", "message"),
+    [
+        ("seed: [0]", "not 'seed'. Did you mean 'seeds'"),
+        ("training: {epoch: 3}", "key under training .* Did you mean 'epochs'"),
+        ("method_settings: {ufate-dst: {training: {epoch: 3}}}", "Did you mean 'epochs'"),
+        ("method_settings: {ufate_dst: {}}", "Did you mean 'ufate-dst'"),
+        ("task_settings: {census: {sensitive: [{column: AGEP, bin: [1]}]}}", "'bins'"),
+        ("method_settings: {ufate-dst: {lambdas: [0, 1]}}", r"lambdas.*must lie in \[0, 1\)"),
+        ("method_settings: {ufate-lst: {lambdas: [-0.1]}}", r"must lie in \[0, 1\)"),
+        ("method_settings: {ufate-lst: {lambdas: [.nan]}}", r"must lie in \[0, 1\)"),
+        ("method_settings: {ufate-lst: {lambdas: [0.5, 5e-1]}}", "non-unique"),
+        ("training: {epochs: 2.5}", "training.epochs.*integer"),
+        ("training: {learning_rate: '0,003'}", "training.learning_rate.*number"),
+        ("notions: [odds]", "notions: 'odds' is not one of"),
+        ("methods: [ufate]", "methods must be one of"),
+        ("tasks: [cencus]", "Did you mean 'census'"),
+        ("device: gpu", "device"),
+        ("task_settings: {census: {positive: null}}", "needs a positive class"),
+    ],
+)
+def test_bad_config_is_named(overlay, message):
+    with pytest.raises(ValueError, match=message):
+        config_with(overlay)

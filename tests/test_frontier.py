@@ -1,0 +1,141 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog
+
+import ufate
+from ufate.frontier.curves import Curve, envelope, region
+from ufate.frontier.distances import distance_to_curve
+from ufate.frontier.points import method_curve, representative
+
+# The paper's Table 1 as published: accuracy, unfairness, distance to the DST and to the LST.
+TABLE_1 = {
+    "eo": {
+        "arl": (93.39, 1.34, 0.448, 0.559),
+        "fairhsic": (91.02, 1.33, 0.445, 0.557),
+        "optnet-arl": (92.94, 1.70, 0.598, 0.709),
+        "dst": (96.17, 0.263, None, 0.133),
+        "lst": (100.0, 0.0, None, None),
+    },
+    "eoo": {
+        "arl": (91.60, 3.04, 0.447, 0.71),
+        "fairhsic": (93.43, 2.13, 0.236, 0.498),
+        "optnet-arl": (93.39, 2.34, 0.284, 0.546),
+        "dst": (97.93, 1.126, None, 0.262),
+        "lst": (100.0, 0.0, None, None),
+    },
+    "dp": {
+        "arl": (92.49, 6.09, 0.350, 0.351),
+        "fairhsic": (91.41, 5.91, 0.329, 0.332),
+        "optnet-arl": (93.33, 5.80, 0.316, 0.317),
+        "dst": (94.39, 3.082, None, 0.04),
+        "lst": (100.0, 3.10, None, None),
+    },
+}
+
+
+def test_distance_reproduces_table_1_but_for_its_misprint():
+    agreed, differed = 0, {}
+    for notion, rows in TABLE_1.items():
+        largest = max(row[1] for row in rows.values())
+        for method, row in rows.items():
+            for curve, printed in zip(("dst", "lst"), row[2:], strict=True):
+                if printed is None:
+                    continue
+                ours = ufate.distance(
+                    row[:2], rows[curve][:2], max_unfairness=largest, max_accuracy=100
+                )
+                if round(ours, 3) == printed:
+                    agreed += 1
+                else:
+                    differed[notion, method, curve] = round(ours, 3)
+    assert (agreed, differed) == (20, {("eo", "dst", "lst"): 0.113})
+
+
+def test_weight_and_a_zero_scale():
+    points = (0.9, 0.3), (0.5, 0.1)
+    assert ufate.distance(*points, max_unfairness=0.4, weight=1) == pytest.approx(0.5)
+    assert ufate.distance(*points, max_unfairness=0.4, weight=0) == pytest.approx(0.4)
+    assert ufate.distance(*points, max_unfairness=0) == pytest.approx(0.4 / 2**0.5)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"point": (93.4, 1.3)}, "per cent"),
+        ({"point": (0.9, np.nan)}, "accuracy, unfairness"),
+        ({"reference": (0.9,)}, "reference must be"),
+        ({"weight": 2}, "weight"),
+        ({"max_unfairness": -1}, "max_unfairness"),
+        ({"max_accuracy": 0}, "max_accuracy"),
+    ],
+)
+def test_distance_refuses_bad_input(change, message):
+    with pytest.raises(ValueError, match=message):
+        ufate.distance(**{"point": (0.9, 0.1), "reference": (1, 0), "max_unfairness": 0.2} | change)
+
+
+def random_points(seed):
+    rng = np.random.default_rng(seed)
+    # Rounded, so that there are ties on both axes.
+    return np.append(0, rng.random(12).round(1)), np.append(0.4, rng.uniform(0.3, 1, 12).round(1))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_envelope_is_the_best_lottery_within_each_tolerance(seed):
+    unfairness, accuracy = random_points(seed)
+    curve = envelope(unfairness, accuracy)
+    for tolerance in np.linspace(0, 1.1, 9):
+        best = linprog(-accuracy, [unfairness], [tolerance], [np.ones(13)], [1])
+        assert curve.accuracy_at(tolerance) == pytest.approx(-best.fun)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_distance_to_a_curve_is_the_least_along_it(seed):
+    curve = envelope(*random_points(seed))
+    accuracy, unfairness = np.random.default_rng(seed).random(2)
+    grid = np.linspace(0, 1, 100_001)
+    squares = (
+        0.3 * ((grid - unfairness) / 0.6) ** 2 + 0.7 * (curve.accuracy_at(grid) - accuracy) ** 2
+    )
+    ours = distance_to_curve(accuracy, unfairness, curve, max_unfairness=0.6, weight=0.3)
+    assert ours == pytest.approx(np.sqrt(squares.min()), abs=1e-5)
+
+
+def test_a_point_on_a_curve_belongs_to_the_region_below_it():
+    dst = Curve(np.array([0, 0.4]), np.array([0.5, 0.8]))
+    lst = Curve(np.array([0, 0.2]), np.array([0.7, 0.9]))
+    verdicts = [region(accuracy, 0.2, dst, lst) for accuracy in (0.65, 0.66, 0.9, 0.91)]
+    assert verdicts == ["possible", "extra-data", "extra-data", "impossible"]
+
+
+POINTS = pd.DataFrame(
+    [
+        (0.0, 0, 0.90, 0.5, 0.90, 0.5),
+        (0.0, 1, 0.88, 0.7, 0.90, 0.5),
+        (0.5, 0, 0.78, 0.2, 0.89, 0.3),
+        (0.5, 1, 0.82, 0.2, 0.88, 0.3),
+        (0.9, 0, 0.60, 0.1, 0.87, 0.1),
+        (0.9, 1, 0.60, 0.1, 0.87, 0.1),
+    ],
+    columns=[
+        "lam",
+        "seed",
+        "accuracy",
+        "unfairness",
+        "validation_accuracy",
+        "validation_unfairness",
+    ],
+)
+
+
+def test_a_method_curve_joins_seed_means_and_spans_the_seeds():
+    curve = method_curve(POINTS, constant=0.5).set_index("unfairness")
+    assert curve.loc[0].tolist() == [0.5] * 3
+    assert curve.loc[0.2].tolist() == pytest.approx([0.80, 0.78, 0.82])
+    assert curve.loc[0.6, "accuracy"] == pytest.approx(0.89)
+
+
+def test_validation_rows_choose_the_representative_and_test_rows_score_it():
+    chosen = representative(POINTS)
+    assert chosen[["lam", "accuracy", "unfairness"]].tolist() == pytest.approx([0.5, 0.8, 0.2])

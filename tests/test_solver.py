@@ -1,0 +1,248 @@
+from itertools import pairwise, permutations
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from scipy.linalg import eigh, subspace_angles
+from scipy.spatial.distance import cdist, pdist
+
+import ufate
+from ufate.fairness.notions import NOTIONS
+from ufate.kernel.dependence import dependence
+from ufate.kernel.moments import Moments
+from ufate.kernel.sensitive import encode_sensitive, group_factor
+
+GAMMA = 1e-4
+LAMBDAS = [0, 0.3, 0.7, 0.95]
+# The largest angle between our subspace and the textbook's, in radians.
+ANGLES = {"float64": 1e-6, "float32": 1e-3}
+
+
+def encoders_of(x, y, s, notion="dp", **options):
+    defaults = {"lambdas": LAMBDAS, "rff_dim": 150, "gamma": GAMMA, "pos_label": 1}
+    return ufate.fair_encoders(x, y, sensitive_features=s, notion=notion, **defaults | options)
+
+
+def phi_of(encoder, x):
+    """The encoder's random features, formed again in float64."""
+    draw = {k: v.double().cpu().numpy() for k, v in encoder.random_features.state_dict().items()}
+    angles = (x - draw["centre"]) @ draw["frequencies"] + draw["phases"]
+    return np.sqrt(2 / angles.shape[1]) * np.cos(angles)
+
+
+def strata_rows(notion, y):
+    return {"dp": [y >= 0], "eo": [y == 1], "eoo": [y == c for c in np.unique(y)]}[notion]
+
+
+def same(labels):
+    return np.equal.outer(labels, labels).astype(float)
+
+
+def hsic_form(phi, kernel):
+    centred = phi - phi.mean(axis=0)
+    return centred.T @ kernel @ centred / len(phi) ** 2
+
+
+def textbook(phi, y, kernel_s, notion, lam):
+    """Eqs. 14 and 17, from n × n kernel matrices and a dense generalised eigenproblem."""
+    gain = hsic_form(phi, same(y))
+    penalty = sum(hsic_form(phi[r], kernel_s[np.ix_(r, r)]) for r in strata_rows(notion, y))
+    b = (1 - lam) * gain / np.linalg.norm(gain, 2) - lam * penalty / np.linalg.norm(penalty, 2)
+    c = np.cov(phi.T, bias=True) + GAMMA * np.eye(phi.shape[1])
+    values, vectors = eigh(b, c)
+    top = len(np.unique(y)) - 1
+    assert values[-top] > 1e-9
+    return vectors[:, -top:]
+
+
+@pytest.mark.parametrize("precision", ANGLES)
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_matches_the_dense_textbook_solve(leaky, notion, classes, precision):
+    x, y, s = leaky(2500, classes)  # more than one chunk
+    for encoder in encoders_of(x, y, s, notion, precision=precision):
+        expected = textbook(phi_of(encoder, x), y, same(s), notion, encoder.lam)
+        assert subspace_angles(encoder.directions.numpy(), expected).max() < ANGLES[precision]
+
+
+@pytest.mark.parametrize(("decimals", "angle"), [(0, 1e-6), (9, 1e-2)], ids=["whole", "continuous"])
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_a_gaussian_kernel_on_s_matches_the_textbook(leaky, notion, decimals, angle):
+    x, y, s = leaky(1000)
+    age = (20 * s + np.random.default_rng(0).uniform(0, 20, len(s))).round(decimals)
+    distances = pdist(age[:, None])
+    kernel = np.exp(-(np.subtract.outer(age, age) ** 2) / np.median(distances[distances > 0]) ** 2)
+    for encoder in encoders_of(x, y, age, notion, sensitive_kernel="gaussian", precision="float64"):
+        expected = textbook(phi_of(encoder, x), y, kernel, notion, encoder.lam)
+        assert subspace_angles(encoder.directions.numpy(), expected).max() < angle
+
+
+def test_a_rare_second_value_still_gives_a_gaussian_kernel():
+    s = encode_sensitive([0.0] * 5000 + [0.001] + [0.0] * 5000, "gaussian")
+    factor = group_factor(s, "gaussian")
+    assert (factor @ factor.T)[0, 1] == pytest.approx(np.exp(-1))
+
+
+def test_several_sensitive_columns_mean_their_intersection(leaky):
+    x, y, s = leaky(groups=4)
+    columns = pd.DataFrame({"sex": np.array(["f", "m"])[s // 2], "old": s % 2 == 1})
+    np.testing.assert_allclose(encoders_of(x, y, columns)[2](x), encoders_of(x, y, s)[2](x))
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("float64", 1e-9), ("float32", 1e-4)])
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_the_constraint_of_eq_9_holds(leaky, notion, precision, tolerance):
+    x, y, s = leaky(classes=3)
+    for encoder in encoders_of(x, y, s, notion, precision=precision):
+        z, u = encoder(x), encoder.directions.numpy()
+        np.testing.assert_allclose(
+            np.cov(z.T, bias=True) + GAMMA * u.T @ u, np.eye(2), atol=tolerance
+        )
+        np.testing.assert_allclose(z.mean(axis=0), 0, atol=tolerance)
+
+
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_dependence_on_s_falls_as_lambda_rises(leaky, notion):
+    x, y, s = leaky()
+    leaks = [
+        sum(np.trace(hsic_form(encoder(x)[r], same(s[r]))) for r in strata_rows(notion, y))
+        for encoder in encoders_of(x, y, s, notion, lambdas=[0, 0.2, 0.5, 0.8, 0.99])
+    ]
+    assert all(higher > lower for higher, lower in pairwise(leaks))
+    assert leaks[-1] < leaks[0] / 100
+
+
+def test_streaming_equals_batch():
+    generator = torch.Generator().manual_seed(0)
+    y = torch.arange(900) // 300  # sorted, so that most batches lack a class
+    s = torch.randint(4, (900,), generator=generator)
+    phi = torch.randn(900, 200, generator=generator, dtype=torch.float64) + y[:, None] + 5
+    batch, streamed = (Moments(3, 4, 200, torch.device("cpu")) for _ in range(2))
+    batch.update(phi, y, s)
+    for rows in torch.arange(900).split([1, 7, 400, 492]):
+        streamed.update(phi[rows], y[rows], s[rows])
+    stratum = torch.tensor([False, True, True])
+    for moments in (batch, streamed):
+        torch.testing.assert_close(moments.mean, phi.mean(dim=0))
+        torch.testing.assert_close(moments.covariance(), torch.cov(phi.T, correction=0))
+        for ours, rows, one_hot in [
+            (moments.class_covariance(), y >= 0, torch.eye(3)[y]),
+            (moments.group_covariance(stratum), y > 0, torch.eye(4)[s]),
+        ]:
+            joint = torch.cov(torch.cat([phi, one_hot], dim=1)[rows].T, correction=0)
+            torch.testing.assert_close(ours, joint[:200, 200:])
+
+
+def test_faded_rows_weigh_less():
+    phi = torch.randn(60, 5, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    moments, zeros = Moments(1, 1, 5, torch.device("cpu")), torch.zeros(30, dtype=torch.int64)
+    moments.update(phi[:30], zeros, zeros)
+    moments.fade(0.25)
+    moments.update(phi[30:], zeros, zeros)
+    weights = torch.tensor([0.25] * 30 + [1] * 30, dtype=torch.float64)
+    torch.testing.assert_close(
+        moments.covariance(), torch.cov(phi.T, correction=0, aweights=weights)
+    )
+
+
+def test_random_features_estimate_the_gaussian_kernel_at_the_median_bandwidth(leaky):
+    x, y, s = leaky(100)
+    phi = encoders_of(x, y, s, rff_dim=1500)[0].random_features(torch.from_numpy(x)).numpy()
+    kernel = np.exp(-cdist(x, x, "sqeuclidean") / np.median(pdist(x, "sqeuclidean")))
+    assert np.abs(phi @ phi.T - kernel).mean() < 0.03
+
+
+def test_shifting_and_scaling_the_features_changes_nothing(leaky):
+    x, y, s = leaky()
+    moved = 1e3 * x + 1e11
+    np.testing.assert_allclose(
+        encoders_of(moved, y, s)[1](moved), encoders_of(x, y, s)[1](x), atol=1e-3
+    )
+
+
+def test_a_seed_fixes_the_encoders_and_z_rises_with_the_class(leaky):
+    x, y, s = leaky()
+    first, again, other = (encoders_of(x, y, s, seed=seed)[0](x) for seed in (1, 1, 2))
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+    assert all(z[y == 1].mean() > z[y == 0].mean() for z in (first, other))
+
+
+@pytest.mark.parametrize("precision", ANGLES)
+def test_with_nothing_to_remove_lambda_changes_nothing(leaky, precision):
+    x, y, _ = leaky(700)
+    x, y, s = np.tile(x, (2, 1)), np.tile(y, 2), np.repeat([0, 1], 700)
+    free, *_, strict = encoders_of(x, y, s, precision=precision)
+    np.testing.assert_allclose(strict(x), free(x), atol=1e-6)
+
+
+def test_a_direction_that_costs_more_than_it_gains_is_zero(leaky):
+    x, y, _ = leaky()
+    kept, dropped = encoders_of(x, y, y, lambdas=[0.4, 0.6])
+    assert kept(x).std() > 0.5
+    assert not dropped(x).any()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"lambdas": [0, 1]}, r"in \[0, 1\), not 1"),
+        ({"lambdas": [-0.1]}, r"in \[0, 1\)"),
+        ({"lambdas": [np.nan]}, r"in \[0, 1\)"),
+        ({"lambdas": 0.5}, "list of at least one"),
+        ({"gamma": 0}, "gamma"),
+        ({"gamma": 1e-30}, "too small"),
+        ({"rff_dim": 1}, "rff_dim"),
+        ({"x": np.ones((5, 2))}, "lengths differ"),
+        ({"x": np.ones(40)}, "matrix"),
+        ({"x": np.full((40, 2), np.nan)}, "missing or infinite"),
+        ({"x": np.full((40, 2), "a")}, "numeric"),
+        ({"y": np.linspace(0, 1, 40)}, "scores"),
+        ({"y": [1, 2] * 20, "notion": "eo", "pos_label": None}, "positive class"),
+        ({"s": [3] * 40}, "only one group"),
+        ({"s": [3] * 40, "sensitive_kernel": "gaussian"}, "only one group"),
+        ({"s": [1, None] * 20, "sensitive_kernel": "gaussian"}, "missing"),
+        ({"s": ["a", "b"] * 20, "sensitive_kernel": "gaussian"}, "one numeric column"),
+        ({"device": "gpu"}, "device must be one of"),
+    ],
+)
+def test_bad_input_is_named(leaky, change, message):
+    with pytest.raises(ValueError, match=message):
+        encoders_of(**dict(zip("xys", leaky(40), strict=True)) | change)
+
+
+def test_minibatch_dependence_is_the_u_statistic_over_distinct_rows():
+    rng = np.random.default_rng(0)
+    z, factor = rng.normal(size=(6, 2)), rng.normal(size=(6, 3))
+    on_z, on_s = z @ z.T, factor @ factor.T
+    terms = [
+        on_z[i, j] * (on_s[i, j] + on_s[k, m] - 2 * on_s[i, k])
+        for i, j, k, m in permutations(range(6), 4)
+    ]
+    assert dependence(torch.tensor(z), torch.tensor(factor)).item() == pytest.approx(np.mean(terms))
+
+
+def test_minibatch_dependence_averages_zero_under_independence():
+    generator = torch.Generator().manual_seed(0)
+    values = torch.stack(
+        [
+            dependence(
+                torch.randn(128, 1, generator=generator),
+                torch.eye(96)[torch.randint(96, (128,), generator=generator)],
+            )
+            for _ in range(1000)
+        ]
+    )
+    # Eq. 4 itself averages about 1/128 here, some 200 standard errors from zero.
+    assert values.mean().abs() < 3 * values.std() / 1000**0.5
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@pytest.mark.parametrize("precision", ANGLES)
+def test_cuda_matches_the_cpu(leaky, precision):
+    x, y, s = leaky(classes=3)
+    cpu, cuda = (
+        encoders_of(x, y, s, "eoo", precision=precision, device=d)[2] for d in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(cuda(x), cpu(x), atol=10 * ANGLES[precision])

@@ -1,0 +1,195 @@
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import ufate
+from ufate.fairness.notions import NOTIONS
+from ufate.methods.optimizer import CosineAdamW
+from ufate.methods.probe import Probe
+
+SMALL = {"rff_dim": 64, "epochs": 4, "batch_size": 256, "hidden": 32, "width": 16}
+
+
+def fitted(x, y, s, **options):
+    return ufate.UFaTE(**SMALL | options).fit(x, y, sensitive_features=s)
+
+
+@pytest.mark.parametrize("solve", ["epoch", "step"])
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_lambda_buys_fairness_on_fresh_rows(leaky, notion, solve):
+    # A weak signal, so that the most accurate classifier leans on the group under every notion.
+    train, (x, y, s) = (leaky(8000, groups=2, seed=seed, strength=0.6) for seed in (0, 1))
+    free, fair = (fitted(*train, lam=lam, notion=notion, solve=solve) for lam in (0, 0.97))
+    before, after = (
+        ufate.unfairness(y, model.predict(x), sensitive_features=s, notion=notion)
+        for model in (free, fair)
+    )
+    assert free.score(x, y) > LogisticRegression().fit(*train[:2]).score(x, y) - 0.01
+    assert after < before / 3
+    assert fair.score(x, y) > 0.6
+
+
+def test_three_classes(leaky):
+    train, (x, y, _) = leaky(4000, classes=3), leaky(4000, classes=3, seed=1)
+    model = fitted(*train, lam=0, notion="eoo")
+    assert model.transform(x).shape == (4000, 2)
+    assert model.score(x, y) > LogisticRegression().fit(*train[:2]).score(x, y) - 0.02
+
+
+def test_the_gradient_steps_learn_what_the_solver_alone_cannot():
+    rng = np.random.default_rng(0)
+    x, s = rng.normal(size=(6000, 20)), rng.integers(2, size=6000)
+    y = x[:, 0] * x[:, 1] > 0
+    frozen, trained = (
+        fitted(x[:4000], y[:4000], s[:4000], lam=0, epochs=25, learning_rate=rate).score(
+            x[4000:], y[4000:]
+        )
+        for rate in (1e-12, 1e-2)
+    )
+    assert frozen < 0.65 < 0.9 < trained
+
+
+def test_the_final_encoder_meets_eq_9(leaky):
+    x, y, s = leaky(classes=3)
+    model = fitted(x, y, s, notion="eoo")
+    u = model.model_.directions.numpy()
+    covariance = np.cov(model.transform(x).T, bias=True)
+    np.testing.assert_allclose(covariance + model.gamma * u.T @ u, np.eye(2), atol=1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["categorical", "gaussian"])
+def test_the_label_space_form_is_an_oracle(leaky, kernel):
+    x, y, s = leaky()
+    noise = np.random.default_rng(0).normal(size=x.shape)
+    model = fitted(noise, y, s, space="label", notion="eoo", lam=0.9, sensitive_kernel=kernel)
+    assert (model.predict(noise[::-1], y, sensitive_features=s) == y).all()
+    with pytest.raises(ValueError, match="pass y and sensitive_features"):
+        model.predict(noise)
+
+
+def test_a_seed_fixes_the_model_and_leaves_torch_alone(leaky):
+    x, y, s = leaky()
+    state = torch.get_rng_state()
+    first, again, other = (fitted(x, y, s, seed=seed).predict_proba(x) for seed in (3, 3, 4))
+    np.testing.assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("solve", ["epoch", "step"])
+def test_minibatches_may_lack_a_group_or_a_stratum(solve):
+    rng = np.random.default_rng(0)
+    y, s = (np.arange(400) < 12).astype(int), rng.choice(3, 400, p=[0.9, 0.08, 0.02])
+    x = rng.normal(size=(400, 3)) + 6 * y[:, None]
+    model = fitted(x, y, s, notion="eoo", batch_size=8, epochs=2, lam=0.1, solve=solve)
+    assert model.score(x, y) > 0.99
+
+
+def test_when_y_is_s_a_high_lambda_leaves_the_constant_classifier(leaky):
+    x, y, _ = leaky()
+    assert set(fitted(x, y, y, lam=0.9).predict(x)) == {np.bincount(y).argmax()}
+
+
+def test_mixed_tables_and_text_labels():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "job": rng.choice(["cook", "nurse", None], 2000),
+            "income": np.where(rng.random(2000) < 0.3, np.nan, rng.normal(5e4, 1e4, 2000)),
+            "constant": 1.0,
+        }
+    )
+    y = np.where((table["job"] == "nurse") ^ table["income"].isna(), "hire", "pass")
+    model = fitted(table, y, rng.integers(2, size=2000), lam=0, epochs=10)
+    assert model.score(table[table.columns[::-1]], y) > 0.99
+    assert set(model.predict(table.assign(job="pilot"))) <= {"hire", "pass"}
+    with pytest.raises(ValueError, match="was fitted on"):
+        model.predict(table.drop(columns="job"))
+
+
+def test_it_is_a_scikit_learn_estimator(leaky):
+    x, y, s = leaky()
+    model = clone(ufate.UFaTE(**SMALL)).set_params(lam=0.1)
+    with pytest.raises(NotFittedError):
+        model.predict(x)
+    pipeline = make_pipeline(StandardScaler(), model, LogisticRegression()).set_output(
+        transform="pandas"
+    )
+    assert pipeline.fit(x, y, ufate__sensitive_features=s).score(x, y) > 0.85
+
+
+def test_a_loss_that_is_not_finite_fails(leaky):
+    with pytest.raises(FloatingPointError, match="loss is not finite"):
+        fitted(*leaky(), learning_rate=1e30)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"lam": 1}, r"in \[0, 1\)"),
+        ({"notion": "parity"}, "notion must be"),
+        ({"solve": "never"}, "solve must be"),
+        ({"space": "lst"}, "space must be"),
+        ({"epochs": 0}, "epochs"),
+        ({"batch_size": 2}, "batch_size"),
+        ({"y": [0] * 40}, "only one class"),
+        ({"s": [0] * 40}, "only one group"),
+        ({"y": [0, None] * 20}, "y is missing in 20"),
+        ({"s": [0, 1]}, "lengths differ"),
+        ({"y": np.linspace(0, 1, 40)}, "scores"),
+        ({"y": ["a", "b"] * 20, "notion": "eo"}, "positive class"),
+        ({"x": np.full((40, 1), np.inf)}, "infinite"),
+    ],
+)
+def test_bad_input_is_named(leaky, change, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(**dict(zip("xys", leaky(40), strict=True)) | change)
+
+
+def test_the_optimizer_is_adamw_on_a_cosine_schedule():
+    ours, theirs = (torch.linspace(-1, 2, 6).view(2, 3).clone().requires_grad_() for _ in range(2))
+    optimizer = CosineAdamW([ours], learning_rate=0.1, weight_decay=0.2, steps=15)
+    reference = torch.optim.AdamW([theirs], 0.1, weight_decay=0.2)
+    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(reference, 15)
+    for _ in range(15):
+        optimizer.step(ours.T.sin().sum())
+        reference.zero_grad()
+        theirs.T.sin().sum().backward()
+        reference.step()
+        cosine.step()
+    torch.testing.assert_close(ours, theirs)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_stored_probe_predicts_as_the_network_that_was_fitted(leaky, classes):
+    z, y, _ = leaky(classes=classes)
+    probe = Probe.fit(z, y, seed=0, hidden=8, epochs=40, batch_size=100, learning_rate=0.01)
+    network = MLPClassifier(
+        (8, 8),
+        batch_size=100,
+        learning_rate_init=0.01,
+        max_iter=40,
+        n_iter_no_change=40,
+        random_state=0,
+    )
+    expected = make_pipeline(StandardScaler(), network).fit(z, y).predict(z)
+    np.testing.assert_array_equal(probe.predict(z), expected)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@pytest.mark.parametrize("space", ["data", "label"])
+def test_cuda_matches_the_cpu(leaky, space):
+    x, y, s = leaky()
+    cpu, cuda = (
+        fitted(x, y, s, space=space, device=device).transform(x, y, sensitive_features=s)
+        for device in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(cuda, cpu, atol=0.05)

@@ -1,0 +1,37 @@
+"""A representation → its probe, and the probe's prediction for every row."""
+
+import logging
+from pathlib import Path
+
+import pandas as pd
+
+from ufate import storage
+from ufate.data.task import Task
+from ufate.methods.probe import Probe
+from ufate.steps.command import Settings, run
+
+RUN_KEYS = ("method", "notion", "lam", "seed", "protocol")
+
+
+def probe(
+    task_file: Path,
+    representation_file: Path,
+    probe_file: Path,
+    predictions_file: Path,
+    settings: Settings,
+) -> None:
+    task = Task.load(task_file)
+    arrays, trained = storage.read_arrays(representation_file)
+    run = {key: trained["settings"][key] for key in RUN_KEYS}
+    z, fitting = arrays["z"], task.fitting_rows(run["protocol"])
+    fitted = Probe.fit(z[fitting], task.y.codes[fitting], seed=run["seed"], **settings["probe"])
+    predicted = fitted.predict(z).astype(task.y.codes.dtype)
+    header = storage.provenance(settings, [task_file, representation_file]) | {"run": run}
+    storage.write_arrays(probe_file, fitted.arrays, header)
+    storage.write_table(predictions_file, pd.DataFrame({"predicted": predicted}), header)
+    accuracy = (predicted == task.y.codes)[fitting].mean()
+    logging.getLogger("ufate").info("accuracy on the rows that it was fitted to: %.4f", accuracy)
+
+
+if __name__ == "__main__":
+    run(probe)
