@@ -71,6 +71,10 @@ probe:
   batch_size: 512
   learning_rate: 0.003
 
+# The models behind the tight data-space curve. They tune themselves, and are always held out.
+posterior:
+  seed: 0
+
 scoring:
   gap: max # how groups' rates are compared: max or mean over pairs, or their std
   distance_weight: 0.5 # the share of unfairness in a squared distance

@@ -73,7 +73,9 @@ def megabytes_beyond_input(rows: int) -> float:
     """The rise in peak resident memory during a call, read from Linux in a process of its own."""
 
     def status(field: str) -> float:
-        return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+        return (
+            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+        )
 
     ours(synthetic(2 * CHUNK_ROWS), "cpu")  # loads the libraries' code and work buffers
     data = synthetic(rows)
@@ -102,7 +104,9 @@ def main(device: str = "cpu") -> None:
     os.environ["MALLOC_MMAP_THRESHOLD_"] = "65536"
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         memory = pool.map(megabytes_beyond_input, [ROWS, 10 * ROWS], chunksize=1)
-    print(f"memory beyond the input: {memory[0]:.1f} MB, and {memory[1]:.1f} MB at ten times the rows")
+    print(
+        f"memory beyond the input: {memory[0]:.1f} MB, and {memory[1]:.1f} MB at ten times the rows"
+    )
     met = [
         verdict("time / bare products", solver / floor, 1.2),
         verdict("time at ten times the rows", tenfold / solver, 11),

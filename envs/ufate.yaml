@@ -4,13 +4,16 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11
+  - cvxpy >=1.6,<2
+  - joblib >=1.4,<2
   - matplotlib-base >=3.9,<4
   - numpy >=2,<3
   - pandas >=2.2,<4
   - pyarrow >=16
   - pytorch >=2.6,<3
   - safetensors >=0.4.3,<1
-  - scikit-learn >=1.6,<2
+  - scikit-learn >=1.7,<2
   - scipy >=1.13,<2
   - seaborn-base >=0.13,<1
+  - threadpoolctl >=3.5,<4
   - typer >=0.15,<1

@@ -28,7 +28,9 @@ def test_the_census_task(table):
     assert task.features.shape == (70_131, 16)
     assert task.s.names == ("<25", "25 to <45", "45 to <65", "65+")
     np.testing.assert_array_equal(task.s.codes, sum(table["AGEP"] >= age for age in (25, 45, 65)))
-    assert np.ptp(table.groupby(task.s.codes)["employed"].mean()) == pytest.approx(0.59686, abs=1e-5)
+    assert np.ptp(table.groupby(task.s.codes)["employed"].mean()) == pytest.approx(
+        0.59686, abs=1e-5
+    )
 
 
 def test_every_cell_is_split_in_the_same_shares(table):

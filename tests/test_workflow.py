@@ -90,9 +90,13 @@ def test_points_are_the_stored_predictions_scored_on_the_test_rows(project):
     assert len(points) == 6
     for point in points.itertuples():
         run = f"runs/{point.method}/{point.notion}/lam-{point.lam}/seed-{point.seed:.0f}"
-        predicted = pd.read_parquet(project / RESULTS / run / "predictions.parquet")["predicted"][test]
+        predicted = pd.read_parquet(project / RESULTS / run / "predictions.parquet")["predicted"][
+            test
+        ]
         assert point.accuracy == pytest.approx((predicted == y).mean())
-        assert point.unfairness == pytest.approx(gaps[point.notion](y, predicted, sensitive_features=s))
+        assert point.unfairness == pytest.approx(
+            gaps[point.notion](y, predicted, sensitive_features=s)
+        )
     assert points.query("lam == 0")["accuracy"].between(0.78, 0.87).all()
     assert (points.query("method == 'ufate-lst' and notion == 'eo'")["accuracy"] > 0.995).all()
 
@@ -157,7 +161,10 @@ def test_each_protocol_fits_on_its_own_rows(project):
         ("notions: [dp]", SUMMARIES),
         ("probe: {epochs: 3}", {"probe": 6, **SUMMARIES}),
         ("method_settings: {ufate-lst: {gamma: 0.1}}", {"train": 2, "probe": 2, **SUMMARIES}),
-        ("method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}", {"train": 2, "probe": 2, **SUMMARIES}),
+        (
+            "method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}",
+            {"train": 2, "probe": 2, **SUMMARIES},
+        ),
     ],
 )
 def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):

@@ -38,7 +38,7 @@ properties:
   tasks:
     <<: *list
     items: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"}
-  methods: {<<: *list, items: {type: string}}
+  methods: {<<: *list, minItems: 0, items: {type: string}}
   notions: {<<: *list, items: {enum: [dp, eo, eoo]}}
   seeds: {<<: *list, items: *seed}
   task_settings:
@@ -76,6 +76,9 @@ properties:
   probe:
     <<: *section
     properties: {hidden: *count, epochs: *count, batch_size: *count, learning_rate: *positive}
+  posterior:
+    <<: *section
+    properties: {seed: *seed}
   scoring:
     <<: *section
     properties:

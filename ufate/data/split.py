@@ -1,5 +1,8 @@
 """The three-way split: training rows fit, validation rows choose and test rows score."""
 
+from numbers import Real
+from typing import Any
+
 import numpy as np
 
 from ufate.data.labels import Codes, Labels
@@ -9,10 +12,10 @@ PARTS = ("train", "validation", "test")
 
 def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: int) -> Codes:
     """Each row's index into PARTS. Every (class, group) cell is split in the same shares."""
-    if not (validation > 0 and test > 0 and validation + test < 1):
+    if not (validation >= 0 and test > 0 and validation + test < 1):
         raise ValueError(
-            f"The validation share ({validation}) and the test share ({test}) must be positive "
-            "and leave rows to train on."
+            f"The test share ({test}) must be positive, and with the validation share "
+            f"({validation}) leave rows to train on."
         )
     generator = np.random.default_rng(seed)
     cells = np.ravel_multi_index((y.codes, s.codes), (len(y.names), len(s.names)))
@@ -22,8 +25,26 @@ def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: in
     # A random offset for each cell rounds up as often as down, so small cells favour no part.
     position = (rank + generator.random(len(sizes))[cells]) / sizes[cells]
     parts = np.digitize(position, [1 - validation - test, 1 - test]).astype(np.int8)
-    for code, part in enumerate(PARTS):
-        rows = parts == code
+    return _checked(parts, y, s, PARTS if validation else ("train", "test"))
+
+
+def hold_out(y: Labels, s: Labels, test_rows: Any, seed: int) -> Codes:
+    """A split without validation rows, from a share or from a boolean for each row."""
+    if isinstance(test_rows, Real):
+        return split_rows(y, s, validation=0, test=float(test_rows), seed=seed)
+    mask = np.asarray(test_rows)
+    if mask.dtype != bool or mask.shape != (len(y),):
+        raise ValueError(
+            f"test_rows must be a share, or a boolean for each of the {len(y):,} rows."
+        )
+    return _checked(
+        np.where(mask, PARTS.index("test"), PARTS.index("train")), y, s, ("train", "test")
+    )
+
+
+def _checked(parts: Codes, y: Labels, s: Labels, needed: tuple[str, ...]) -> Codes:
+    for part in needed:
+        rows = parts == PARTS.index(part)
         if len(np.unique(y.codes[rows])) < len(y.names) or len(np.unique(s.codes[rows])) < 2:
             raise ValueError(
                 f"Too few rows to split: the {rows.sum():,} {part} rows lack a class or have "

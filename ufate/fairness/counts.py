@@ -28,10 +28,17 @@ GAPS: dict[str, Callable[[Floats], Floats]] = {
 
 
 def count_table(y: Codes, s: Codes, predicted: Codes, n_classes: int, n_groups: int) -> Floats:
-    """Counts are floats, so that a randomised classifier can give expected counts."""
     shape = (n_classes, n_groups, n_classes)
     cells = np.ravel_multi_index((y, s, predicted), shape)
     return np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(np.float64)
+
+
+def expected_counts(y: Codes, s: Codes, chances: Floats, n_groups: int) -> Floats:
+    """The table of a classifier that draws lots, from its chances [row, predicted class]."""
+    n_classes = chances.shape[1]
+    cells = np.ravel_multi_index((y, s), (n_classes, n_groups))
+    totals = [np.bincount(cells, column, n_classes * n_groups) for column in chances.T]
+    return np.array(totals, dtype=np.float64).T.reshape(n_classes, n_groups, n_classes)
 
 
 def accuracy_of(counts: Floats) -> float:
@@ -43,21 +50,26 @@ def group_sizes(counts: Floats, strata: Strata) -> Floats:
     return strata @ counts.sum(axis=2)
 
 
-def unfairness_of(counts: Floats, strata: Strata, gap: str = "max") -> float:
-    """The mean over the strata of the largest gap over the predicted classes.
+def stratum_rates(counts: Floats, strata: Strata) -> list[tuple[Floats, Floats]]:
+    """Each stratum's rates [group, predicted class], with the sizes of those groups.
 
     A group with no row in a stratum is left out of it, and so is a stratum with one group.
     """
-    check_choice("gap", gap, GAPS)
-    gaps = []
+    tables = []
     for stratum, sizes in zip(strata, group_sizes(counts, strata), strict=True):
         present = sizes > 0
         if present.sum() > 1:
             rates = counts[stratum].sum(axis=0)[present] / sizes[present, None]
-            gaps.append(GAPS[gap](rates).max())
-    if not gaps:
+            tables.append((rates, sizes[present]))
+    if not tables:
         raise ValueError(
             "Unfairness is undefined: only one group has rows in each class that the notion "
             "conditions on, so there is nothing to compare."
         )
-    return float(np.mean(gaps))
+    return tables
+
+
+def unfairness_of(counts: Floats, strata: Strata, gap: str = "max") -> float:
+    """The mean over the strata of the largest gap over the predicted classes."""
+    check_choice("gap", gap, GAPS)
+    return float(np.mean([GAPS[gap](rates).max() for rates, _ in stratum_rates(counts, strata)]))

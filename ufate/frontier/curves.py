@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 
 from ufate.fairness.counts import Floats
 
@@ -27,23 +28,43 @@ def envelope(unfairness: ArrayLike, accuracy: ArrayLike) -> Curve:
     Drawing lots between two classifiers gives the accuracy of the chord between them, and at
     most its unfairness, because every gap is convex in the counts.
     """
-    points = np.column_stack([np.asarray(unfairness), np.asarray(accuracy)]).astype(np.float64)
-    hull: list[Floats] = []
-    for point in points[np.lexsort((-points[:, 1], points[:, 0]))]:
-        if hull and point[1] <= hull[-1][1]:
+    x, y = np.array([unfairness, accuracy], dtype=np.float64)
+    kept = envelope_members(x, y)
+    return Curve(x[kept], y[kept])
+
+
+def envelope_members(x: Floats, y: Floats) -> list[int]:
+    """The indices of the envelope's vertices, from the fairest to the most accurate."""
+
+    def slope(left: int, right: int) -> float:
+        return (y[right] - y[left]) / (x[right] - x[left])
+
+    hull: list[int] = []
+    for point in np.lexsort((-y, x)).tolist():
+        if hull and y[point] <= y[hull[-1]]:
             continue
-        while len(hull) > 1 and _slope(hull[-2], hull[-1]) <= _slope(hull[-2], point):
+        while len(hull) > 1 and slope(hull[-2], hull[-1]) <= slope(hull[-2], point):
             hull.pop()
         hull.append(point)
-    return Curve(*np.array(hull).T)
+    return hull
 
 
-def region(accuracy: float, unfairness: float, dst: Curve, lst: Curve) -> str:
-    """Where a model lies in the plane of the paper's Fig. 1a."""
-    if accuracy <= dst.accuracy_at(unfairness) + ROUNDING:
-        return "possible"
-    return "extra-data" if accuracy <= lst.accuracy_at(unfairness) + ROUNDING else "impossible"
+def concave_fit(x: Floats, y: Floats) -> Curve:
+    """The rising, concave curve from the first point to the last that best fits those between.
 
-
-def _slope(left: Floats, right: Floats) -> float:
-    return (right[1] - left[1]) / (right[0] - left[0])
+    An envelope would keep the points that were lucky on the scored rows and drop the others.
+    Least squares weighs them all alike. It is then capped at the envelope, so that it can be had.
+    """
+    if x[-1] <= x[0] or y[-1] <= y[0]:
+        return envelope(x[[0, -1]], y[[0, -1]])
+    between = (x > x[0]) & (x <= x[-1])
+    knots = np.unique(x[between])
+    # Every such curve is a sum of ramps that level off at the knots.
+    ramps = np.minimum.outer(np.append(x[between], x[-1]), knots) - x[0]
+    weights = np.append(np.ones(between.sum()), 1e6)  # the last point again, as a constraint
+    rises = np.append(y[between], y[-1]) - y[0]
+    slopes = nnls(ramps * weights[:, None], rises * weights, maxiter=100 * len(knots))[0]
+    fitted = y[0] + (np.minimum.outer(knots, knots) - x[0]) @ slopes
+    fitted[-1] = y[-1]
+    capped = np.minimum(fitted, envelope(x, y).accuracy_at(knots))
+    return Curve(np.append(x[0], knots), np.append(y[0], np.minimum(capped, y[-1])))

@@ -1,65 +1,17 @@
-"""Each trained model as a point in the plane, and each method as a curve."""
-
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+"""A method's models as points in the plane: their curve, and the one that stands for them."""
 
 import numpy as np
 import pandas as pd
 
-from ufate.data.labels import Codes
-from ufate.data.task import Task
-from ufate.fairness.counts import Floats, accuracy_of, count_table, group_sizes, unfairness_of
-from ufate.fairness.notions import strata_of
+from ufate.fairness.measure import Score
 from ufate.frontier.curves import Curve, envelope
 
 NEARLY_BEST = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
-    """What scoring needs of a trained model."""
-
-    labels: dict[str, Any]  # method, notion, lam, seed and protocol
-    validation: Floats  # counts
-    test: Floats
-
-
-def counts_on(task: Task, part: str, predicted: Codes) -> Floats:
-    rows = task.rows(part)
-    y, s = task.y, task.s
-    return count_table(y.codes[rows], s.codes[rows], predicted[rows], len(y.names), len(s.names))
-
-
-def points_table(task: Task, runs: Iterable[Run], gap: str) -> pd.DataFrame:
-    rows = []
-    for run in runs:
-        strata = strata_of(run.labels["notion"], task.y.names, task.positive)
-        rows.append(
-            {key: run.labels[key] for key in ("method", "notion", "lam", "seed")}
-            | {
-                "accuracy": accuracy_of(run.test),
-                "unfairness": unfairness_of(run.test, strata, gap),
-                "protocol": run.labels["protocol"],
-                "gap": gap,
-                "test_rows": int(run.test.sum()),
-                "groups_left_out": int((group_sizes(run.test, strata) == 0).any(axis=0).sum()),
-                "validation_accuracy": accuracy_of(run.validation),
-                "validation_unfairness": unfairness_of(run.validation, strata, gap),
-            }
-        )
-    return pd.DataFrame(rows).sort_values(["method", "notion", "lam", "seed"], ignore_index=True)
-
-
-def constant_accuracy(task: Task) -> float:
-    """The test accuracy of always predicting the training rows' commonest class."""
-    commonest = np.bincount(task.y.codes[task.rows("train")]).argmax()
-    return float(np.mean(task.y.codes[task.rows("test")] == commonest))
-
-
 def seed_means(points: pd.DataFrame) -> pd.DataFrame:
     """One row a λ, from the points of one method and notion."""
-    scores = ["accuracy", "unfairness", "validation_accuracy", "validation_unfairness"]
+    scores = [*Score._fields, "validation_accuracy", "validation_unfairness"]
     return points.groupby("lam")[scores].mean()
 
 

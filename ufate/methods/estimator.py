@@ -132,7 +132,7 @@ class UFaTE(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[m
         table = as_frame(X, "X")
         classes: Codes = np.zeros(len(table), dtype=np.int64)
         groups = classes  # placeholders, which the data space never reads
-        if isinstance(self.model_, LabelSpace):
+        if self.model_.sees_labels:
             if y is None or sensitive_features is None:
                 raise ValueError("With space='label', pass y and sensitive_features beside X.")
             classes = recode_classes(y, tuple(self.classes_.tolist()), "y")

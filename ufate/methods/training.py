@@ -21,6 +21,8 @@ log = logging.getLogger(__name__)
 class Method(nn.Module):
     """A representation, `forward(rows)`, and the loss that trains it."""
 
+    sees_labels = False  # whether `forward` reads Y or S, as only an oracle may
+
     def start(self, rows: Rows) -> None:
         """Called before the first epoch, without gradients."""
 

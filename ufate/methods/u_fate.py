@@ -121,6 +121,7 @@ class DataSpace(Method):
 class LabelSpace(DataSpace):
     """Z = f(X, Y, S), which estimates the label-space trade-off (§4.4)."""
 
+    sees_labels = True
     LABEL_WIDTH = 16
 
     def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:

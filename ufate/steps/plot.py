@@ -10,9 +10,13 @@ from ufate.steps.command import Settings, run
 from ufate.storage import whole
 
 
-def plot(title: str, points: Path, curves: Path, figures: list[Path], settings: Settings) -> None:
+def plot(
+    title: str, points: Path, curves: Path, costs: Path, figures: list[Path], settings: Settings
+) -> None:
     with matplotlib.rc_context(STYLE):
-        figure = tradeoff_figure(pd.read_csv(points), pd.read_csv(curves), title)
+        figure = tradeoff_figure(
+            pd.read_csv(points), pd.read_csv(curves), pd.read_csv(costs), title
+        )
         for path in figures:
             with whole(path) as partial:
                 figure.savefig(partial, dpi=settings["dpi"])

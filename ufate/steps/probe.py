@@ -10,8 +10,6 @@ from ufate.data.task import Task
 from ufate.methods.probe import Probe
 from ufate.steps.command import Settings, run
 
-RUN_KEYS = ("method", "notion", "lam", "seed", "protocol")
-
 
 def probe(
     task_file: Path,
@@ -22,11 +20,11 @@ def probe(
 ) -> None:
     task = Task.load(task_file)
     arrays, trained = storage.read_arrays(representation_file)
-    run = {key: trained["settings"][key] for key in RUN_KEYS}
-    z, fitting = arrays["z"], task.fitting_rows(run["protocol"])
-    fitted = Probe.fit(z[fitting], task.y.codes[fitting], seed=run["seed"], **settings["probe"])
+    labels = trained["run"]
+    z, fitting = arrays["z"], task.fitting_rows(labels["protocol"])
+    fitted = Probe.fit(z[fitting], task.y.codes[fitting], seed=labels["seed"], **settings["probe"])
     predicted = fitted.predict(z).astype(task.y.codes.dtype)
-    header = storage.provenance(settings, [task_file, representation_file]) | {"run": run}
+    header = storage.provenance(settings, [task_file, representation_file]) | {"run": labels}
     storage.write_arrays(probe_file, fitted.arrays, header)
     storage.write_table(predictions_file, pd.DataFrame({"predicted": predicted}), header)
     accuracy = (predicted == task.y.codes)[fitting].mean()

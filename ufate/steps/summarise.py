@@ -1,34 +1,42 @@
-"""Every run's predictions → the points, curves and distances tables."""
+"""The posterior and every run's predictions → the task's CSV tables."""
 
 from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
 
 from ufate import storage
 from ufate.data.task import Task
-from ufate.frontier.points import Run, constant_accuracy, counts_on, points_table
-from ufate.report.tables import curves_table, distances_table
+from ufate.frontier.study import Run, Study
+from ufate.report.tables import tables_of
 from ufate.steps.command import Settings, run
 
 
-def summarise(task_file: Path, out: Path, prediction_files: list[Path], settings: Settings) -> None:
+def summarise(
+    task_file: Path,
+    posterior_file: Path,
+    out: Path,
+    settings: Settings,
+    prediction_files: Annotated[list[Path], typer.Argument(default_factory=list)],
+) -> None:
     task = Task.load(task_file)
-    points = points_table(
-        task, [_read_run(task, path) for path in prediction_files], settings["gap"]
+    posterior = storage.read_arrays(posterior_file)[0]["posterior"].astype(np.float64)
+    runs = [
+        Run.of(task, header["run"], table["predicted"].to_numpy())
+        for table, header in map(storage.read_table, prediction_files)
+    ]
+    studies = (
+        Study.of(task, posterior, runs, notion=notion, gap=settings["gap"])
+        for notion in settings["notions"]
     )
-    curves = curves_table(points, constant_accuracy(task))
-    distances = distances_table(points, curves, settings["distance_weight"])
-    for name, table in {"points": points, "curves": curves, "distances": distances}.items():
+    tables = [tables_of(study, settings["distance_weight"]) for study in studies]
+    for name in tables[0]:
         with storage.whole(out / f"{name}.csv") as partial:
-            table.to_csv(partial, index=False)
-    header = storage.provenance(settings, [task_file, *prediction_files])
+            pd.concat(each[name] for each in tables).to_csv(partial, index=False)
+    header = storage.provenance(settings, [task_file, posterior_file, *prediction_files])
     storage.write_header(out / "provenance.json", header)
-
-
-def _read_run(task: Task, path: Path) -> Run:
-    table, header = storage.read_table(path)
-    predicted = table["predicted"].to_numpy()
-    return Run(
-        header["run"], *(counts_on(task, part, predicted) for part in ("validation", "test"))
-    )
 
 
 if __name__ == "__main__":

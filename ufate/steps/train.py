@@ -41,7 +41,11 @@ def train(
         Schedule(**settings["training"]),
         settings["seed"],
     )
-    header = storage.provenance(settings, [task_file]) | {"device": where.type}
+    labels = {key: settings[key] for key in ("method", "notion", "lam", "seed", "protocol")}
+    header = storage.provenance(settings, [task_file]) | {
+        "run": labels | {"sees_labels": model.sees_labels},
+        "device": where.type,
+    }
     weights = {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
     storage.write_arrays(model_file, weights, header | {"coder": asdict(coder)})
     storage.write_arrays(representation_file, {"z": model.represent(rows)}, header)

@@ -1,4 +1,5 @@
-# {task}/task.parquet → a model, its probe and their predictions, in a folder for each run.
+# {task}/task.parquet → a model, its probe and their predictions, in a folder for each run;
+# and → {task}/posterior.safetensors, from which the tight curves follow.
 
 
 rule train:
@@ -51,3 +52,25 @@ rule probe:
         "python3 -m ufate.steps.probe"
         " {input.task:q} {input.representation:q} {output.probe:q}"
         " {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+
+
+rule posterior:
+    input:
+        task=rules.prepare.output.task,
+    output:
+        posterior=TASK / "posterior.safetensors",
+    log:
+        TASK / "logs/posterior.log",
+    benchmark:
+        TASK / "logs/posterior.tsv"
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        mem_mb=4000,
+        runtime=30,
+    params:
+        settings=step_settings("posterior", config["posterior"]),
+    shell:
+        "python3 -m ufate.steps.posterior {input.task:q} {output.posterior:q}"
+        " --settings {params.settings:q} --jobs {threads} 2> {log:q}"

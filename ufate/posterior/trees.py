@@ -1,0 +1,88 @@
+"""Families for a posterior with steps and interactions."""
+
+import math
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from ufate.data.labels import Codes
+from ufate.posterior.family import LEAST_CHANCE, Family, Fold, Inputs, chances_of
+
+MOST_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
+
+
+class Boosting(Family):
+    """p(y | x) · p(s | y, x), so that the classes, which decide accuracy, get their own trees."""
+
+    def __init__(self, fold: Fold) -> None:
+        super().__init__(fold)
+        self.classes = _boost(fold, fold.x.coded, fold.y, learning_rate=0.06)
+        self.groups = _boost(
+            fold, np.column_stack([fold.x.coded, fold.y]), fold.s, learning_rate=0.2
+        )
+
+    def __call__(self, x: Inputs) -> np.ndarray:
+        n_classes, n_groups = self.shape
+        groups = [
+            chances_of(self.groups, np.insert(x.coded, x.coded.shape[1], y, axis=1), n_groups)
+            for y in range(n_classes)
+        ]
+        return chances_of(self.classes, x.coded, n_classes)[:, :, None] * np.stack(groups, axis=1)
+
+
+class Tree(Family):
+    """One pruned tree. It finds sharp steps that boosting blurs, for any number of groups."""
+
+    PARENT_ROWS = 10  # a node's chances lean toward its parent's by this many rows
+
+    def __init__(self, fold: Fold) -> None:
+        super().__init__(fold)
+        x, cells, n_cells = fold.x.coded, fold.cells, math.prod(fold.shape)
+        self.model = DecisionTreeClassifier(
+            criterion="log_loss",
+            min_samples_leaf=10,
+            max_leaf_nodes=256 + n_cells,
+            random_state=fold.seed,
+        ).fit(x[fold.fit], cells[fold.fit])
+        one_hot = scipy.sparse.eye(n_cells, format="csr")[cells]
+        fitted, held = (
+            (self.model.decision_path(x[rows]).T @ one_hot[rows]).toarray()
+            for rows in (fold.fit, ~fold.fit)
+        )
+        tree = self.model.tree_
+        parents = np.zeros(tree.node_count, dtype=np.int64)
+        for children in (tree.children_left, tree.children_right):
+            parents[children[children > 0]] = np.flatnonzero(children > 0)
+        self.chances = np.full(fitted.shape, 1 / n_cells)
+        for node, parent in enumerate(parents):
+            blended = fitted[node] + self.PARENT_ROWS * self.chances[parent]
+            self.chances[node] = np.maximum(blended / blended.sum(), LEAST_CHANCE)
+        # Nodes are numbered in pairs as they are grown, best first, so to prune is to stop early.
+        gains = (held * np.log(self.chances / self.chances[parents])).sum(axis=1).cumsum()
+        for node in range(2 * gains[::2].argmax() + 1, tree.node_count):
+            self.chances[node] = self.chances[parents[node]]
+
+    def __call__(self, x: Inputs) -> np.ndarray:
+        return self.chances[self.model.apply(x.coded)].reshape(-1, *self.shape)
+
+
+def _boost(fold: Fold, x: np.ndarray, labels: Codes, *, learning_rate: float) -> Any:
+    if labels.max() >= MOST_TREE_LABELS:
+        return DummyClassifier().fit(x[fold.fit], labels[fold.fit])  # which the blend ignores
+    held = ~fold.fit & np.isin(labels, labels[fold.fit])
+    trees = HistGradientBoostingClassifier(
+        learning_rate=learning_rate,
+        max_iter=500,
+        max_leaf_nodes=24,
+        l2_regularization=1.0,
+        max_features=0.5,
+        categorical_features=np.arange(x.shape[1]) < fold.x.n_categorical,
+        early_stopping=True,
+        tol=1e-4,
+        random_state=fold.seed,
+    )
+    return trees.fit(x[fold.fit], labels[fold.fit], X_val=x[held], y_val=labels[held])
