@@ -4,7 +4,8 @@ import pytest
 from scipy.optimize import linprog
 
 import ufate
-from ufate.frontier.curves import Curve, envelope, region
+from ufate.fairness.measure import Score
+from ufate.frontier.curves import concave_fit, envelope
 from ufate.frontier.distances import distance_to_curve
 from ufate.frontier.points import method_curve, representative
 
@@ -102,11 +103,18 @@ def test_distance_to_a_curve_is_the_least_along_it(seed):
     assert ours == pytest.approx(np.sqrt(squares.min()), abs=1e-5)
 
 
-def test_a_point_on_a_curve_belongs_to_the_region_below_it():
-    dst = Curve(np.array([0, 0.4]), np.array([0.5, 0.8]))
-    lst = Curve(np.array([0, 0.2]), np.array([0.7, 0.9]))
-    verdicts = [region(accuracy, 0.2, dst, lst) for accuracy in (0.65, 0.66, 0.9, 0.91)]
-    assert verdicts == ["possible", "extra-data", "extra-data", "impossible"]
+def test_a_concave_fit_keeps_a_concave_curve_and_averages_out_luck():
+    x = np.linspace(0, 1, 15)
+    truth = 0.5 + 0.3 * np.minimum(3 * x, 1)
+    assert concave_fit(x, truth).accuracy == pytest.approx(truth)
+    rng, biases = np.random.default_rng(0), []
+    for _ in range(200):
+        noisy = truth + np.pad(rng.normal(0, 0.01, 13), 1)
+        fit, hull = concave_fit(x, noisy), envelope(x, noisy)
+        assert (fit.accuracy <= hull.accuracy_at(x) + 1e-12).all()
+        biases.append([(curve.accuracy_at(x) - truth).mean() for curve in (fit, hull)])
+    of_fit, of_envelope = np.mean(biases, axis=0)
+    assert -0.002 < of_fit <= 0 < 0.005 < of_envelope
 
 
 POINTS = pd.DataFrame(
@@ -126,7 +134,7 @@ POINTS = pd.DataFrame(
         "validation_accuracy",
         "validation_unfairness",
     ],
-)
+).assign(**dict.fromkeys(Score._fields[2:], 0.0))
 
 
 def test_a_method_curve_joins_seed_means_and_spans_the_seeds():

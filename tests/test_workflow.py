@@ -101,6 +101,50 @@ def test_points_are_the_stored_predictions_scored_on_the_test_rows(project):
     assert (points.query("method == 'ufate-lst' and notion == 'eo'")["accuracy"] > 0.995).all()
 
 
+def test_distances_and_regions_follow_from_the_curves(project):
+    points, curves, distances = (
+        pd.read_csv(project / RESULTS / f"{name}.csv") for name in ("points", "curves", "distances")
+    )
+    assert set(curves["method"]) == {"dst", "lst", "ufate-dst", "ufate-lst"}
+    grid = np.linspace(0, 1, 20_001)
+    for row in distances.itertuples():
+        rules = points[(points["notion"] == row.notion) & (points["method"] == "dst")]
+        assert row.max_unfairness == rules.sort_values("tolerance")["unfairness"].iloc[-1]
+        heights = {}
+        for method, own in curves[curves["notion"] == row.notion].groupby("method"):
+            along = np.interp(grid, own["unfairness"], own["accuracy"])
+            squares = ((grid - row.unfairness) / row.max_unfairness) ** 2 + (
+                along - row.accuracy
+            ) ** 2
+            stated = getattr(row, f"dist_{method}".replace("-", "_"))
+            assert stated == pytest.approx(np.sqrt(squares.min() / 2), abs=1e-3)
+            heights[method] = np.interp(row.unfairness, own["unfairness"], own["accuracy"])
+        assert row.accuracy <= heights["lst"]
+        assert row.region in (
+            "unresolved",
+            "possible" if row.accuracy <= heights["dst"] else "extra-data",
+        )
+
+
+def test_table_1_gives_point_to_point_distances_to_both_pairs(project):
+    for _, rows in pd.read_csv(project / RESULTS / "table1.csv").groupby("notion"):
+        rows = rows.set_index("method")
+        assert set(rows.index) == {"dst", "lst", "ufate-dst", "ufate-lst"}
+        scaled = rows[["accuracy", "unfairness"]] / [1, rows["unfairness"].max()]
+        for limit in rows.index:
+            expected = np.sqrt(((scaled - scaled.loc[limit]) ** 2).mean(axis=1))
+            np.testing.assert_allclose(rows[f"dist_{limit}".replace("-", "_")], expected, atol=1e-9)
+        assert rows.loc["lst", "accuracy"] == pytest.approx(
+            0.98 if rows["notion"].iloc[0] == "dp" else 1
+        )
+
+
+def test_the_limits_need_no_trained_method(project):
+    snakemake(project, overlay="methods: []")
+    assert set(pd.read_csv(project / RESULTS / "curves.csv")["method"]) == {"dst", "lst"}
+    assert pd.read_csv(project / RESULTS / "distances.csv").empty
+
+
 def test_the_stored_model_and_probe_give_the_stored_predictions(project):
     task, cpu = Task.load(project / RESULTS / "task.parquet"), torch.device("cpu")
     weights, header = storage.read_arrays(project / RUN / "model.safetensors")
@@ -159,6 +203,7 @@ def test_each_protocol_fits_on_its_own_rows(project):
         ("plot: {dpi: 100}", {"plot": 1}),
         ("scoring: {gap: std}", SUMMARIES),
         ("notions: [dp]", SUMMARIES),
+        ("posterior: {seed: 1}", {"posterior": 1, **SUMMARIES}),
         ("probe: {epochs: 3}", {"probe": 6, **SUMMARIES}),
         ("method_settings: {ufate-lst: {gamma: 0.1}}", {"train": 2, "probe": 2, **SUMMARIES}),
         (

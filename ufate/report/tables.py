@@ -13,8 +13,8 @@ from ufate.frontier.distances import distance_to_curve
 from ufate.frontier.points import method_curve, representative
 from ufate.frontier.regions import region_of
 from ufate.frontier.study import Study
+from ufate.report.paper import LIMITS, table1
 
-LIMITS = ["dst", "lst", "ufate-dst", "ufate-lst"]
 DISTANCE_COLUMNS = [
     *("method", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
     *("region_uncertain", "dist_ufate_dst", "dist_ufate_lst", "max_unfairness", "lam"),
@@ -31,6 +31,7 @@ def tables_of(study: Study, distance_weight: float) -> dict[str, pd.DataFrame]:
         "curves": curves,
         "distances": _distances(study, trained, curves, distance_weight),
         "costs": _costs(study),
+        "table1": table1(study, trained, distance_weight),
     }
 
 
@@ -91,9 +92,7 @@ def _distances(
 ) -> pd.DataFrame:
     scale = study.measure.score(study.rules[1].test).unfairness
     limits = {
-        "dist_" + str(method).replace("-", "_"): Curve(
-            own["unfairness"].to_numpy(), own["accuracy"].to_numpy()
-        )
+        LIMITS[str(method)]: Curve(own["unfairness"].to_numpy(), own["accuracy"].to_numpy())
         for method, own in curves.groupby("method")
         if method in LIMITS
     }

@@ -11,6 +11,7 @@ rule summarise:
         curves=TASK / "curves.csv",
         distances=TASK / "distances.csv",
         costs=TASK / "costs.csv",
+        table1=TASK / "table1.csv",
         provenance=TASK / "provenance.json",
     log:
         TASK / "logs/summarise.log",

@@ -1,0 +1,146 @@
+"""The tight DST against fairlearn and OxonFair on the same held-out rows, each on one thread."""
+
+import hashlib
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+import typer
+from threadpoolctl import threadpool_limits
+
+import ufate
+from benchmarks import peers
+from benchmarks.timing import verdict
+from ufate import data, storage
+from ufate.data import census
+from ufate.data.task import Task
+from ufate.fairness.counts import expected_counts
+from ufate.fairness.notions import NOTIONS
+from ufate.frontier.curves import Curve, envelope
+from ufate.frontier.data_space import FittedTradeoff
+
+KEPT = Path("results/benchmarks/peers")
+SHARES = np.round(np.arange(0.05, 1.01, 0.05), 2)  # of the unconstrained gap
+
+
+def load(name: str, adult: Path, split: int) -> Task:
+    shares = {"validation": 0.1, "test": 0.3, "seed": split}
+    if name == "census":
+        table = census.load(Path(data.__file__).with_name(data.DATASETS["census"][1]))
+        bands = [{"column": "AGEP", "bins": [25, 45, 65]}]
+        return Task.from_table(table, target="employed", sensitive=bands, positive=1, split=shares)
+    table = pd.read_csv(adult).drop(columns="split", errors="ignore")
+    table["income"] = table["income"].str.startswith(">")
+    table = table.astype(
+        dict.fromkeys(table.select_dtypes(["string", "object"]).columns, "category")
+    )
+    column = name.removeprefix("adult-")
+    task = Task.from_table(
+        table, target="income", sensitive=[{"column": column}], positive=True, split=shares
+    )
+    del task.features[column]
+    return task
+
+
+def peer_chances(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:
+    """Also the processor time, which is NaN for results kept from an earlier run."""
+    test, x = task.rows("test"), task.features
+    y, s = (labels.codes[~test].astype(np.int64) for labels in (task.y, task.s))
+    path = kept_file(task, notion, peer)
+    if path.exists():
+        return storage.read_arrays(path)[0]["chances"], np.nan
+    start = time.process_time()
+    chances = np.array(list(peers.PEERS[peer](x[~test], y, s, x[test], notion)))
+    storage.write_arrays(path, {"chances": chances}, {})
+    return chances, time.process_time() - start
+
+
+def kept_file(task: Task, notion: str, peer: str) -> Path:
+    rows = task.features.assign(y=task.y.codes, s=task.s.codes, test=task.rows("test"))
+    key = hashlib.sha256(rows.to_csv().encode() + Path(peers.__file__).read_bytes())
+    return KEPT / f"{peer}-{version(peer)}-{notion}-{key.hexdigest()[:16]}.safetensors"
+
+
+def peer_curve(task: Task, chances: np.ndarray, ours: FittedTradeoff) -> Curve:
+    """Their envelope is taken on the test rows, which favours them."""
+    test = task.rows("test")
+    y, s = task.y.codes[test], task.s.codes[test]
+    tables = (
+        expected_counts(y, s, np.column_stack([1 - each, each]), len(task.s.names))
+        for each in chances.clip(0, 1)
+    )
+    accuracy, unfairness, *_ = zip(*map(ours.measure.score, tables), strict=True)
+    return envelope([0, *unfairness], [ours.curve.accuracy[0], *accuracy])
+
+
+def compare(task: Task) -> tuple[pd.DataFrame, dict[str, float]]:
+    start = time.process_time()
+    curves = ufate.data_space_tradeoffs(
+        task.features,
+        task.y.codes,
+        sensitive_features=task.s.codes,
+        test_rows=task.rows("test"),
+        n_jobs=1,
+    )
+    seconds = {"ufate": time.process_time() - start} | dict.fromkeys(peers.PEERS, 0.0)
+    tables = []
+    for notion in NOTIONS:
+        ours = curves[notion]
+        levels = SHARES * ours.measure.score(ours.members[-1].test).unfairness
+        table = pd.DataFrame(
+            {"notion": notion, "share": SHARES, "floors": levels / ours.noise_floor}
+        )
+        for peer in peers.PEERS:
+            chances, spent = peer_chances(task, notion, peer)
+            seconds[peer] += spent
+            table[peer] = 100 * (
+                ours.curve.accuracy_at(levels) - peer_curve(task, chances, ours).accuracy_at(levels)
+            )
+        tables.append(table)
+    return pd.concat(tables), seconds
+
+
+def main(
+    adult: Annotated[Path, typer.Argument(help="UCI Adult as one CSV file with a header.")],
+    tasks: str = "census,adult-sex",
+    splits: str = "0,1,2",
+) -> None:
+    met = []
+    for name in tasks.split(","):
+        with threadpool_limits(1):
+            tables, times = zip(
+                *(compare(load(name, adult, int(k))) for k in splits.split(",")), strict=True
+            )
+        means = pd.concat(tables).groupby(["notion", "share"]).mean()
+        means["lead"] = means[list(peers.PEERS)].min(axis=1)
+        print(
+            f"\n{name}: our lead in points over the better peer, by share of the unconstrained gap"
+        )
+        print(means["lead"].unstack(0).round(2).loc[[0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0]])
+        for notion, own in means.reset_index().groupby("notion"):
+            judged = own[(own["share"] >= 0.25) & (own["floors"] >= 2)]
+            if judged.empty:
+                print(f"{notion}: the unconstrained gap is below twice the noise floor")
+                continue
+            label = f"{notion}: worst shortfall from the share {judged['share'].min()} up"
+            met.append(verdict(label, -judged["lead"].min(), 0.3))
+        timed = pd.DataFrame(times).dropna()
+        if timed.empty:
+            print(f"The peers' results were all kept. To time them, delete {KEPT}.")
+            continue
+        print(
+            f"seconds for three notions, over {len(timed)} split(s):",
+            timed.mean().round(1).to_dict(),
+        )
+        met.append(
+            verdict("our time / fairlearn's", timed["ufate"].sum() / timed["fairlearn"].sum(), 0.1)
+        )
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    typer.run(main)

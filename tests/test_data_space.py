@@ -1,0 +1,240 @@
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+import ufate
+from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum
+from ufate.data.labels import Labels
+from ufate.data.split import split_rows
+from ufate.data.task import Task
+from ufate.fairness.counts import GAPS, accuracy_of, unfairness_of
+from ufate.fairness.measure import Score
+from ufate.fairness.notions import NOTIONS, strata_of
+from ufate.frontier.rates import GroupRates
+from ufate.frontier.regions import region_of
+from ufate.frontier.rules import Programme, Rule
+from ufate.frontier.study import Run, Study
+
+
+def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
+    rng = np.random.default_rng([classes, groups, 7])
+    world = kind.random(classes, groups, rng)
+    rng = np.random.default_rng(seed)
+    x = world.sample(rows, rng)
+    return x, world.posterior(x), *draw_labels(world.posterior(x), rng)
+
+
+def true_score(posterior, chances, strata, gap="max"):
+    counts = np.tensordot(posterior, chances, (0, 0))
+    return accuracy_of(counts), unfairness_of(counts, strata, gap)
+
+
+def curves_of(x, y, s, **options):
+    return ufate.data_space_tradeoffs(x, y, sensitive_features=s, **{"n_jobs": 1} | options)
+
+
+@pytest.mark.parametrize("notion", NOTIONS)
+@pytest.mark.parametrize(("kind", "classes"), [(Mixture, 2), (Mixture, 3), (Steps, 2)])
+def test_given_the_true_posterior_the_rules_solve_the_linear_programme(kind, classes, notion):
+    _, posterior, y, s = sample(kind, classes, rows=3000)
+    strata = strata_of(notion, tuple(range(classes)), 1)
+    rates = GroupRates(posterior, y, s, strata)
+    rates.corrected = rates.expected  # the programme itself knows no labels
+    programme = Programme(rates, "max")
+    _, unconstrained = true_score(posterior, Rule.likeliest(classes, 3).chances(posterior), strata)
+    for tolerance in unconstrained * np.array([0.6, 0.2]):
+        accuracy, reached = true_score(
+            posterior, programme.rule(tolerance).chances(posterior), strata
+        )
+        assert reached == pytest.approx(tolerance, abs=0.005)
+        assert -1e-6 < optimum(posterior, strata, reached) - accuracy < 0.003
+
+
+@pytest.mark.parametrize("gap", GAPS)
+def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap):
+    _, posterior, y, s = sample(rows=30_000)
+    blurred = 0.6 * posterior + 0.4 * posterior.sum(axis=2, keepdims=True) / 3
+    strata = strata_of("dp", (0, 1), 1)
+    _, unconstrained = true_score(posterior, Rule.likeliest(2, 3).chances(posterior), strata, gap)
+    rule = Programme(GroupRates(blurred, y, s, strata), gap).rule(unconstrained / 2)
+    _, reached = true_score(posterior, rule.chances(blurred), strata, gap)
+    assert reached == pytest.approx(unconstrained / 2, rel=0.1)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    x, _, y, s = sample(rows=20_000)
+    return x, y, s, curves_of(x, y, s)
+
+
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
+    dst, (fresh, truth, *_) = fitted[3][notion], sample(rows=4000, seed=1)
+    for level in dst.members[-1].tolerance * np.array([0.4, 1]):
+        accuracy, reached = true_score(
+            truth, dst.classifier(level).predict_proba(fresh), dst.measure.strata
+        )
+        assert reached < level + dst.noise_floor
+        assert accuracy > optimum(truth, dst.measure.strata, reached) - 0.01
+        low, high = dst.interval_at(reached)
+        assert low < accuracy < high
+
+
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_the_curve_is_concave_and_spans_from_the_constant_to_the_unconstrained(fitted, notion):
+    x, y, s, curves = fitted
+    dst, test = curves[notion], curves[notion].test_rows
+    slopes = np.diff(dst.curve.accuracy) / np.diff(dst.curve.unfairness)
+    assert (slopes > -1e-9).all()
+    assert (np.diff(slopes) < 1e-6).all()
+    assert dst.points.iloc[0, :2].tolist() == pytest.approx(
+        [0, np.bincount(y[test]).max() / test.sum()]
+    )
+    assert dst.accuracy_at(1) == pytest.approx(
+        (dst.classifier(1).predict(x[test]) == y[test]).mean()
+    )
+    lst = ufate.label_space_tradeoff(y[test], sensitive_features=s[test], notion=notion)
+    assert (dst.curve.accuracy <= lst.accuracy_at(dst.curve.unfairness)).all()
+
+
+def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fitted):
+    x, y, s, curves = fitted
+    test = curves["eoo"].test_rows
+    other = curves_of(
+        np.where(test[:, None], 5 * x, x),
+        np.where(test, 1 - y, y),
+        np.where(test, s[::-1], s),
+        notions=["eoo"],
+        test_rows=test,
+        n_jobs=2,
+    )["eoo"]
+    assert [m.tolerance for m in other.members] == [m.tolerance for m in curves["eoo"].members]
+    for level in (0, 0.05, 1):
+        np.testing.assert_array_equal(
+            *(dst.classifier(level).predict_proba(x[:500]) for dst in (other, curves["eoo"]))
+        )
+    assert other.curve.accuracy[-1] < curves["eoo"].curve.accuracy[-1] - 0.1
+
+
+def test_lots_follow_the_seed_also_a_row_at_a_time(fitted):
+    x, dst = fitted[0], fitted[3]["dp"]
+    first, other = (dst.classifier(0.05, seed=seed).predict(x) for seed in (1, 2))
+    in_parts = dst.classifier(0.05, seed=1)
+    np.testing.assert_array_equal([*in_parts.predict(x[:1]), *in_parts.predict(x[1:])], first)
+    assert (first != other).any()
+    assert first.mean() == pytest.approx(in_parts.predict_proba(x)[:, 1].mean(), abs=0.005)
+
+
+def test_left_of_the_floor_there_is_no_cost_and_no_region(fitted):
+    _, y, s, curves = fitted
+    dst, lst = curves["dp"], ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp")
+    assert 0 < dst.noise_floor <= dst.resolved_from < 3 * dst.noise_floor
+    assert np.isnan(dst.cost_at(dst.noise_floor / 2)).all()
+    assert 0 < dst.cost_at().low < dst.cost_at().estimate < dst.cost_at().high
+    with pytest.warns(UserWarning, match="noise and not a cost"):
+        dst.accuracy_at(0)
+
+    def verdict(accuracy, level):
+        model = Score(
+            accuracy, level, accuracy - 0.005, accuracy + 0.005, level - 0.005, level + 0.005
+        )
+        return region_of(model, dst, lst)
+
+    level = 3 * dst.noise_floor
+    on_dst, on_lst = dst.accuracy_at(level), lst.accuracy_at(level)
+    assert verdict(0.9, dst.noise_floor / 2).region == "unresolved"
+    assert verdict(on_dst - 0.1, level) == ("possible", False)
+    assert verdict(on_dst, level) == ("possible", True)
+    assert verdict(on_dst + 0.001, level) == ("extra-data", True)
+    assert verdict(on_lst, level) == ("extra-data", False)
+    assert verdict(on_lst + 0.001, level) == ("impossible", True)
+
+
+def test_plot_draws_the_curve_in_per_cent(fitted):
+    matplotlib.use("agg")
+    dst = fitted[3]["eo"]
+    ax = dst.plot()
+    unfairness, accuracy = ax.lines[0].get_data()
+    assert unfairness[0] == pytest.approx(100 * dst.resolved_from)
+    assert accuracy[-1] == pytest.approx(100 * dst.accuracy_at(1))
+    assert "pointwise" in ax.get_legend().get_texts()[0].get_text()
+
+
+@pytest.mark.parametrize("groups", [2, 20])
+def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(groups):
+    x, _, y, _ = sample(rows=3000)
+    s = np.random.default_rng(groups).integers(groups, size=len(y))
+    for notion, dst in curves_of(x, y, s).items():
+        lst = ufate.label_space_tradeoff(y, sensitive_features=s, notion=notion)
+        assert dst.cost_at().low == lst.cost_at().low == 0
+        assert dst.cost_at().estimate < 0.005
+        assert (dst.classifier(0).predict(x) == y).mean() > dst.accuracy_at(1) - 0.02
+
+
+def test_mixed_tables_with_missing_values_and_small_groups():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "job": rng.choice(["cook", "nurse", None], 2000),
+            "income": np.where(rng.random(2000) < 0.3, np.nan, rng.normal(5e4, 1e4, 2000)),
+            "postcode": rng.integers(400, size=2000).astype(str),
+            "empty": np.nan,
+        }
+    )
+    y = np.where((table["job"] == "nurse") ^ table["income"].isna(), "hire", "pass")
+    s = np.append(rng.choice(["a", "b"], 1989), ["few"] * 10 + ["one"])
+    dst = ufate.data_space_tradeoff(
+        table, y, sensitive_features=s, notion="eo", pos_label="hire", gap="std", n_jobs=1
+    )
+    assert dst.accuracy_at(1) > 0.99
+    assert dst.small_groups == ["few", "one"]
+    assert (dst.classifier(1).predict(table.assign(postcode="new")) == y).mean() > 0.99
+
+
+def test_wide_stored_features():
+    x, posterior, y, s = sample(rows=2000)
+    rng = np.random.default_rng(0)
+    wide = x @ rng.normal(size=(6, 256)) + rng.normal(size=(2000, 256))
+    dst = curves_of(wide.astype(np.float32), y, s, notions=["dp"])["dp"]
+    bayes = (posterior.sum(axis=2).argmax(axis=1) == y)[dst.test_rows].mean()
+    assert dst.accuracy_at(1) > bayes - 0.025
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"test_rows": 1.5}, "test share"),
+        ({"test_rows": [0, 1] * 20}, "a boolean for each"),
+        ({"test_rows": np.zeros(40, dtype=bool)}, "Too few rows to split"),
+        ({"test_rows": 0.7}, "cross-fitting needs"),
+        ({"gap": "range"}, "gap must be"),
+        ({"x": np.ones((3, 2))}, "lengths differ"),
+        ({"y": ["a", "b"] * 20}, "positive class"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    good = {"x": np.ones((40, 2)), "y": [0, 1] * 20, "s": [0, 0, 1, 1] * 10}
+    with pytest.raises(ValueError, match=message):
+        curves_of(**good | change)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "sees_labels", "good_on", "joins"),
+    [
+        ("held-out", False, "validation", True),
+        ("held-out", False, "test", False),
+        ("in-sample", False, "validation", False),
+        ("held-out", True, "validation", False),
+    ],
+)
+def test_which_runs_join_the_envelope(protocol, sees_labels, good_on, joins):
+    x, posterior, y, s = sample()
+    y, s = Labels(y, (0, 1)), Labels(s, (0, 1, 2))
+    task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0.2, test=0.3, seed=0), 1)
+    perfect = task.rows("test") | task.rows(good_on)
+    labels = {"notion": "dp", "protocol": protocol, "sees_labels": sees_labels}
+    run = Run.of(task, labels, np.where(perfect, y.codes, 0))
+    study = Study.of(task, posterior, [run], notion="dp", gap="max")
+    assert (study.runs_in_dst == [run], study.dst.accuracy_at(1) == 1) == (joins, joins)
+    assert region_of(study.measure.score(run.test), study.dst, study.lst).region != "impossible"

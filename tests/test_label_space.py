@@ -1,0 +1,179 @@
+import os
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog, minimize
+
+import ufate
+from ufate.fairness.counts import GAPS, accuracy_of, expected_counts, unfairness_of
+from ufate.fairness.notions import NOTIONS
+
+CENSUS = Path(ufate.__file__).parent / "data/acs_employment_MA_2018.csv.gz"
+
+
+def random_labels(seed, classes, groups, n=900):
+    rng = np.random.default_rng(seed)
+    s = rng.choice(groups, n, p=rng.dirichlet([8] * groups))
+    return rng.multinomial(1, rng.dirichlet([2] * classes, groups)[s]).argmax(axis=1), s
+
+
+def lst_of(y, s, notion="dp", **options):
+    return ufate.label_space_tradeoff(
+        y, sensitive_features=s, notion=notion, pos_label=1, **options
+    )
+
+
+def outside_file(name):
+    if "UFATE_TEST_DATA" not in os.environ:
+        pytest.skip(f"set UFATE_TEST_DATA to a folder with {name}")
+    return pd.read_csv(Path(os.environ["UFATE_TEST_DATA"]) / name)
+
+
+def census():
+    table = pd.read_csv(CENSUS)
+    return table["employed"], np.digitize(table["AGEP"], [25, 45, 65])
+
+
+def fairface():
+    table = outside_file("fairface/fairface_label_train.csv.gz")
+    return table["gender"], table["race"]
+
+
+def celeba():
+    counts = outside_file("celeba_counts.csv").query("partition < 2")
+    table = counts.loc[counts.index.repeat(counts["count"])]
+    return table["High_Cheekbones"], table[["Male", "Young"]]
+
+
+@pytest.mark.parametrize(
+    ("labels", "perfect", "expected"),
+    [
+        (census, 0.59686, [0.73158, 0.75573, 0.77987]),
+        (fairface, 0.19344, [0.97124, 0.98476, 0.99007]),
+        (celeba, 0.43775, [0.89184, 0.91284, 0.93385]),
+    ],
+)
+def test_known_values_on_real_labels(labels, perfect, expected):
+    y, s = labels()
+    lst = ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp")
+    assert lst.accuracy_at([0, 0.05, 0.1]) == pytest.approx(expected, abs=1e-5)
+    assert lst.points.query("accuracy == 1")["unfairness"].min() == pytest.approx(perfect, abs=1e-5)
+
+
+@pytest.mark.parametrize(("gap", "to_difference"), [("max", 1), ("mean", 1), ("std", 2**0.5)])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_closed_form_for_two_groups(seed, gap, to_difference):
+    y, s = random_labels(seed, 2, 2)
+    levels = np.array([0, 0.01, 0.07, 0.2, 1])
+    excess = abs(y[s == 0].mean() - y[s == 1].mean()) - to_difference * levels
+    expected = 1 - min(s.mean(), 1 - s.mean()) * np.maximum(excess, 0)
+    assert lst_of(y, s, gap=gap).accuracy_at(levels) == pytest.approx(expected, abs=1e-7)
+
+
+def plain_programme(y, s, gap, tolerance):
+    """Over the whole table q[y, s, ŷ], with a variable for each pair's difference."""
+    joint = pd.crosstab(y, s).to_numpy() / len(y)
+    classes, groups = joint.shape
+    rates = np.einsum("ys,st,cd->tdysc", joint / joint.sum(axis=0), np.eye(groups), np.eye(classes))
+    rates = rates.reshape(groups, classes, -1)
+    differences = np.concatenate([rates[a] - rates[b] for a, b in combinations(range(groups), 2)])
+    slack, pairs = np.eye(len(differences)), len(differences) // classes
+    summed = slack if gap == "max" else np.tile(np.eye(classes), pairs) / pairs
+    limits = np.block(
+        [
+            [differences, -slack],
+            [-differences, -slack],
+            [np.zeros((len(summed), rates.shape[2])), summed],
+        ]
+    )
+    best = linprog(
+        np.append(-joint[:, :, None] * np.eye(classes)[:, None], np.zeros(len(slack))),
+        limits,
+        np.append(np.zeros(2 * len(slack)), np.full(len(summed), tolerance)),
+        np.pad(np.kron(np.eye(joint.size), np.ones(classes)), [(0, 0), (0, len(slack))]),
+        np.ones(joint.size),
+    )
+    return -best.fun
+
+
+@pytest.mark.parametrize("gap", ["max", "mean"])
+@pytest.mark.parametrize(("classes", "groups"), [(2, 6), (3, 4), (4, 3)])
+def test_it_equals_the_plain_linear_programme(classes, groups, gap):
+    y, s = random_labels(0, classes, groups)
+    lst = lst_of(y, s, gap=gap)
+    for level in (0, 0.03, 0.11, 0.25):
+        expected = plain_programme(y, s, gap, level)
+        assert lst.accuracy_at(level) == pytest.approx(expected, abs=1e-7)
+        drawn = np.interp(level, lst.points["unfairness"], lst.points["accuracy"])
+        assert expected - 1e-4 <= drawn <= expected + 1e-7
+
+
+def test_the_std_gap_equals_a_general_optimiser():
+    y, s = random_labels(1, 2, 5)
+    shares, base = np.bincount(s) / len(s), pd.Series(y).groupby(s).mean().to_numpy()
+    # The variables are how far each group's rate is raised, and how far it is lowered.
+    within = {"type": "ineq", "fun": lambda v: 0.06 - np.std(base + v[:5] - v[5:], ddof=1)}
+    best = minimize(
+        lambda v: np.tile(shares, 2) @ v,
+        np.zeros(10),
+        bounds=[(0, 1)] * 10,
+        constraints=within,
+        tol=1e-12,
+    )
+    assert lst_of(y, s, gap="std").accuracy_at(0.06) == pytest.approx(1 - best.fun, abs=1e-6)
+
+
+@pytest.mark.parametrize("gap", GAPS)
+@pytest.mark.parametrize("seed", range(4))
+def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
+    classes, groups = 2 + seed % 2, 2 + seed
+    y, s = random_labels(seed, classes, groups)
+    lst, rng = lst_of(y, s, gap=gap), np.random.default_rng(seed)
+
+    def score(chances):
+        counts = expected_counts(y, s, chances, groups)
+        return accuracy_of(counts), unfairness_of(counts, lst.measure.strata, gap)
+
+    for level in rng.uniform(0, lst.curve.unfairness[-1], 3):
+        best = lst.classifier(level).predict_proba(y, sensitive_features=s)
+        assert score(best) == pytest.approx((lst.accuracy_at(level), level), abs=1e-6)
+        # Rivals range from slight changes to the best, the hardest case, to wholly random ones.
+        for share in (1e-3, 0.02, 0.3, 1):
+            other = rng.dirichlet([0.3] * classes, (classes, groups))[y, s]
+            accuracy, unfairness = score((1 - share) * best + share * other)
+            assert accuracy <= lst.accuracy_at(unfairness) + 1e-7
+
+
+@pytest.mark.parametrize("notion", NOTIONS[1:])
+def test_given_the_class_a_perfect_classifier_is_fair(notion):
+    lst = lst_of(*random_labels(0, 3, 4), notion)
+    assert (lst.accuracy_at(0), lst.interval_at(0), lst.cost_at()) == (1, (1, 1), (0, 0, 0))
+
+
+@pytest.mark.parametrize("gap", ["max", "std"])
+def test_two_hundred_groups(gap):
+    y, s = random_labels(0, 2, 200, n=20_000)
+    shares, base = np.bincount(s) / len(s), pd.Series(y).groupby(s).mean().to_numpy()
+    one_common_rate = max(1 - shares @ np.abs(base - rate) for rate in base)
+    assert lst_of(y, s, gap=gap).accuracy_at(0) == pytest.approx(one_common_rate, abs=1e-6)
+
+
+def test_the_oracle_draws_its_lots_by_seed():
+    y, s = random_labels(0, 2, 3, n=40_000)
+    names = np.array(["no", "yes"])[y]
+    lst = ufate.label_space_tradeoff(names, sensitive_features=s, notion="dp")
+    first, again, other = (
+        lst.classifier(0.02, seed=k).predict(names, sensitive_features=s) for k in (1, 1, 2)
+    )
+    assert (first == again).all()
+    assert (first != other).any()
+    assert (first == names).mean() == pytest.approx(lst.accuracy_at(0.02), abs=0.005)
+
+
+@pytest.mark.parametrize("level", [-0.1, np.nan, "0.1", None])
+def test_a_bad_level_is_named(level):
+    with pytest.raises(ValueError, match="number from 0 up"):
+        lst_of(*random_labels(0, 2, 2)).accuracy_at(level)
