@@ -161,6 +161,7 @@ def test_plot_draws_the_curve_in_per_cent(fitted):
     assert "pointwise" in ax.get_legend().get_texts()[0].get_text()
 
 
+@pytest.mark.filterwarnings("ignore:.*too few to judge")
 @pytest.mark.parametrize("groups", [2, 20])
 def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(groups):
     x, _, y, _ = sample(rows=3000)
@@ -178,18 +179,26 @@ def test_mixed_tables_with_missing_values_and_small_groups():
         {
             "job": rng.choice(["cook", "nurse", None], 2000),
             "income": np.where(rng.random(2000) < 0.3, np.nan, rng.normal(5e4, 1e4, 2000)),
-            "postcode": rng.integers(400, size=2000).astype(str),
+            "postcode": pd.Categorical(rng.integers(400, size=2000)),
             "empty": np.nan,
         }
     )
     y = np.where((table["job"] == "nurse") ^ table["income"].isna(), "hire", "pass")
     s = np.append(rng.choice(["a", "b"], 1989), ["few"] * 10 + ["one"])
-    dst = ufate.data_space_tradeoff(
-        table, y, sensitive_features=s, notion="eo", pos_label="hire", gap="std", n_jobs=1
-    )
+    with pytest.warns(UserWarning, match="'few', 'one' have fewer than 30"):
+        dst = ufate.data_space_tradeoff(
+            table, y, sensitive_features=s, notion="eo", pos_label="hire", gap="std", n_jobs=1
+        )
     assert dst.accuracy_at(1) > 0.99
     assert dst.small_groups == ["few", "one"]
     assert (dst.classifier(1).predict(table.assign(postcode="new")) == y).mean() > 0.99
+
+
+def test_one_telling_column_among_many():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 250))
+    dst = curves_of(x, abs(x[:, 7]) < 0.67, rng.integers(2, size=1000), notions=["dp"])["dp"]
+    assert dst.accuracy_at(1) > 0.97
 
 
 def test_wide_stored_features():
@@ -208,6 +217,7 @@ def test_wide_stored_features():
         ({"test_rows": [0, 1] * 20}, "a boolean for each"),
         ({"test_rows": np.zeros(40, dtype=bool)}, "Too few rows to split"),
         ({"test_rows": 0.7}, "cross-fitting needs"),
+        ({"s": [0, 1] * 20}, "nothing to compare"),
         ({"gap": "range"}, "gap must be"),
         ({"x": np.ones((3, 2))}, "lengths differ"),
         ({"y": ["a", "b"] * 20}, "positive class"),

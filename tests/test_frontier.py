@@ -66,6 +66,7 @@ def test_weight_and_a_zero_scale():
         ({"point": (93.4, 1.3)}, "per cent"),
         ({"point": (0.9, np.nan)}, "accuracy, unfairness"),
         ({"reference": (0.9,)}, "reference must be"),
+        ({"max_unfairness": 30}, "per cent"),
         ({"weight": 2}, "weight"),
         ({"max_unfairness": -1}, "max_unfairness"),
         ({"max_accuracy": 0}, "max_accuracy"),

@@ -149,10 +149,11 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
 
 @pytest.mark.parametrize("notion", NOTIONS[1:])
 def test_given_the_class_a_perfect_classifier_is_fair(notion):
-    lst = lst_of(*random_labels(0, 3, 4), notion)
+    lst = lst_of(*random_labels(0, 3, 4, n=9000), notion)
     assert (lst.accuracy_at(0), lst.interval_at(0), lst.cost_at()) == (1, (1, 1), (0, 0, 0))
 
 
+@pytest.mark.filterwarnings("ignore:.*too few to judge")
 @pytest.mark.parametrize("gap", ["max", "std"])
 def test_two_hundred_groups(gap):
     y, s = random_labels(0, 2, 200, n=20_000)
@@ -177,3 +178,16 @@ def test_the_oracle_draws_its_lots_by_seed():
 def test_a_bad_level_is_named(level):
     with pytest.raises(ValueError, match="number from 0 up"):
         lst_of(*random_labels(0, 2, 2)).accuracy_at(level)
+
+
+def test_a_level_in_per_cent_is_questioned():
+    with pytest.warns(UserWarning, match="per cent"):
+        lst_of(*random_labels(0, 2, 2)).accuracy_at(5)
+
+
+def test_a_lone_row_hides_the_cost_but_does_not_deny_it():
+    y, s = random_labels(0, 2, 2)
+    cost = lst_of(y, s).cost_at()
+    with pytest.warns(UserWarning, match="groups 2 have fewer than 30"):
+        hidden = lst_of(np.append(y, 1), np.append(s, 2)).cost_at()
+    assert hidden.estimate == 0 < cost.estimate < hidden.high

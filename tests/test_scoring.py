@@ -154,6 +154,12 @@ def test_bad_input_is_named(change, message):
         ufate.unfairness(**good | change)
 
 
+def test_inputs_in_different_orders_are_questioned():
+    y, predicted, s = map(pd.Series, random_case(0))
+    with pytest.warns(UserWarning, match="different orders"):
+        ufate.unfairness(y, predicted.sort_values(), sensitive_features=s, notion="dp")
+
+
 def test_an_identifier_is_not_a_group():
     y, predicted, _ = random_case(0)
     with pytest.raises(ValueError, match="identifier"):

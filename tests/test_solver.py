@@ -177,6 +177,22 @@ def test_with_nothing_to_remove_lambda_changes_nothing(leaky, precision):
     np.testing.assert_allclose(strict(x), free(x), atol=1e-6)
 
 
+@pytest.mark.parametrize("gamma", [1e-5, 1e-3])
+@pytest.mark.parametrize("groups", [2, 4])
+def test_rounding_errors_are_not_a_direction(leaky, groups, gamma):
+    _, y, s = leaky(5000, groups=groups)
+    kept, dropped = encoders_of(np.eye(groups)[s], y, s, lambdas=[0, 0.95], gamma=gamma)
+    assert kept(np.eye(groups)).std() > 0.5
+    assert not dropped(np.eye(groups)).any()
+
+
+def test_an_encoder_refuses_columns_in_another_order(leaky):
+    x, y, s = leaky(100)
+    table = pd.DataFrame(x)
+    with pytest.raises(ValueError, match="in that order"):
+        encoders_of(table, y, s)[0](table.iloc[:, ::-1])
+
+
 def test_a_direction_that_costs_more_than_it_gains_is_zero(leaky):
     x, y, _ = leaky()
     kept, dropped = encoders_of(x, y, y, lambdas=[0.4, 0.6])

@@ -45,6 +45,15 @@ def test_the_split_seed_alone_fixes_the_split(table):
     assert (first == other).mean() == pytest.approx(0.6**2 + 0.1**2 + 0.3**2, abs=0.01)
 
 
+def test_the_split_is_unrelated_to_data_simulated_with_the_same_seed():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"x": rng.random(4000), "y": rng.integers(2, size=4000), "s": rng.integers(2, size=4000)}
+    )
+    task = task_of(table, target="y", sensitive=[{"column": "s"}])
+    assert abs(np.corrcoef(table["x"], task.parts)[0, 1]) < 0.05
+
+
 def test_only_the_in_sample_protocol_fits_on_scored_rows(table):
     task = task_of(table)
     assert set(task.parts[task.fitting_rows("held-out")]) == {PARTS.index("train")}

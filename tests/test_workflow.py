@@ -14,6 +14,7 @@ import pytest
 import torch
 from fairlearn import metrics
 
+import ufate
 from ufate import storage
 from ufate.data.table import TableCoder
 from ufate.data.task import Task
@@ -106,12 +107,13 @@ def test_distances_and_regions_follow_from_the_curves(project):
         pd.read_csv(project / RESULTS / f"{name}.csv") for name in ("points", "curves", "distances")
     )
     assert set(curves["method"]) == {"dst", "lst", "ufate-dst", "ufate-lst"}
-    grid = np.linspace(0, 1, 20_001)
     for row in distances.itertuples():
         rules = points[(points["notion"] == row.notion) & (points["method"] == "dst")]
         assert row.max_unfairness == rules.sort_values("tolerance")["unfairness"].iloc[-1]
         heights = {}
         for method, own in curves[curves["notion"] == row.notion].groupby("method"):
+            start = own.loc[own["resolved"], "unfairness"].min() if method == "dst" else 0
+            grid = np.linspace(start, 1, 20_001)
             along = np.interp(grid, own["unfairness"], own["accuracy"])
             squares = ((grid - row.unfairness) / row.max_unfairness) ** 2 + (
                 along - row.accuracy
@@ -136,6 +138,23 @@ def test_table_1_gives_point_to_point_distances_to_both_pairs(project):
             np.testing.assert_allclose(rows[f"dist_{limit}".replace("-", "_")], expected, atol=1e-9)
         assert rows.loc["lst", "accuracy"] == pytest.approx(
             0.98 if rows["notion"].iloc[0] == "dp" else 1
+        )
+
+
+def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
+    task = Task.load(project / RESULTS / "task.parquet")
+    test, y = task.rows("test"), task.y.codes
+    dst = ufate.data_space_tradeoff(
+        task.features, y, sensitive_features=task.s.codes, notion="dp", test_rows=test, n_jobs=1
+    )
+    rules = pd.read_csv(project / RESULTS / "points.csv").query(
+        "method == 'dst' and notion == 'dp' and in_dst"
+    )
+    assert len(rules) > 5
+    for rule in rules.iloc[::3].itertuples():
+        chances = dst.classifier(rule.tolerance).predict_proba(task.features[test])
+        assert chances[np.arange(test.sum()), y[test]].mean() == pytest.approx(
+            rule.accuracy, abs=1e-4
         )
 
 
@@ -221,7 +240,7 @@ def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     [
         ("kernel/solver.py", "# A comment.", {}),
         ("kernel/solver.py", "CODE = 1", {"train": 6, "probe": 6, **SUMMARIES}),
-        ("report/figure.py", "CODE = 1", {"plot": 1}),
+        ("steps/plot.py", "CODE = 1", {"plot": 1}),
     ],
 )
 def test_a_code_edit_reruns_what_it_affects(project, file, addition, jobs):

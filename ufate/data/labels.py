@@ -1,6 +1,8 @@
 """Classes and groups of any type, checked and coded as small integers."""
 
+import warnings
 from dataclasses import dataclass
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -38,6 +40,19 @@ def as_frame(values: Any, name: str) -> pd.DataFrame:
     if frame.empty:
         raise ValueError(f"{name} is empty.")
     return frame
+
+
+def warn_if_reordered(*inputs: Any) -> None:
+    """Rows matched by position after one input was sorted would make any model look fair."""
+    indexes = [each.index for each in inputs if isinstance(each, pd.Series | pd.DataFrame)]
+    for one, other in pairwise(indexes):
+        if not one.equals(other) and one.isin(other).all():
+            warnings.warn(
+                "The inputs have the same index in different orders, but rows are matched by "
+                "position. Align them, or pass arrays if the positions are right.",
+                stacklevel=3,
+            )
+            return
 
 
 def encode_classes(y: Any, name: str = "y") -> Labels:
@@ -97,7 +112,13 @@ def _encode_column(column: pd.Series, name: str) -> Labels:
 
 
 def _encode_intersection(values: Any, name: str) -> Labels:
-    columns = [_encode_column(column, name) for _, column in as_frame(values, name).items()]
+    frame = as_frame(values, name)
+    if frame.shape[1] > max(len(frame), 10):
+        raise ValueError(
+            f"{name} has {len(frame)} rows and {frame.shape[1]:,} columns. Pass several "
+            "sensitive columns as a DataFrame or a dict."
+        )
+    columns = [_encode_column(column, name) for _, column in frame.items()]
     if len(columns) == 1:
         return columns[0]
     stacked = np.column_stack([column.codes for column in columns])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ufate.data.labels import Codes, Labels
+from ufate.seeding import stream
 
 PARTS = ("train", "validation", "test")
 
@@ -17,7 +18,7 @@ def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: in
             f"The test share ({test}) must be positive, and with the validation share "
             f"({validation}) leave rows to train on."
         )
-    generator = np.random.default_rng(seed)
+    generator = stream(seed, "split")
     cells = np.ravel_multi_index((y.codes, s.codes), (len(y.names), len(s.names)))
     sizes = np.bincount(cells)
     order = np.lexsort((generator.random(len(cells)), cells))

@@ -63,8 +63,8 @@ def stratum_rates(counts: Floats, strata: Strata) -> list[tuple[Floats, Floats]]
             tables.append((rates, sizes[present]))
     if not tables:
         raise ValueError(
-            "Unfairness is undefined: only one group has rows in each class that the notion "
-            "conditions on, so there is nothing to compare."
+            "Unfairness under 'eo' or 'eoo' is undefined here: each class that the notion "
+            "conditions on has rows in one group only, so there is nothing to compare."
         )
     return tables
 

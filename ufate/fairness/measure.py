@@ -5,7 +5,14 @@ from typing import Any, NamedTuple, Self
 
 from ufate.checks import check_choice
 from ufate.data.labels import Labels
-from ufate.fairness.counts import GAPS, Floats, accuracy_of, unfairness_of
+from ufate.fairness.counts import (
+    GAPS,
+    Floats,
+    accuracy_of,
+    count_table,
+    stratum_rates,
+    unfairness_of,
+)
 from ufate.fairness.intervals import accuracy_interval, unfairness_interval
 from ufate.fairness.notions import Strata, strata_of
 
@@ -31,7 +38,10 @@ class Measure:
     @classmethod
     def of(cls, y: Labels, s: Labels, *, notion: str, gap: str, positive: int | None) -> Self:
         check_choice("gap", gap, GAPS)
-        return cls(notion, gap, strata_of(notion, y.names, positive), s.names)
+        strata = strata_of(notion, y.names, positive)
+        # Fails now, and not after the fitting, if the notion leaves no groups to compare.
+        stratum_rates(count_table(y.codes, s.codes, y.codes, len(y.names), len(s.names)), strata)
+        return cls(notion, gap, strata, s.names)
 
     def score(self, counts: Floats) -> Score:
         return Score(

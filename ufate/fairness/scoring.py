@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from ufate.checks import check_lengths, listing
-from ufate.data.labels import encode_classes, encode_groups, positive_class, recode_classes
+from ufate.data.labels import (
+    encode_classes,
+    encode_groups,
+    positive_class,
+    recode_classes,
+    warn_if_reordered,
+)
 from ufate.fairness.counts import count_table, group_sizes, unfairness_of
 from ufate.fairness.notions import strata_of
 
@@ -36,6 +42,7 @@ def unfairness(
     s = encode_groups(sensitive_features)
     predicted = recode_classes(y_pred, y.names, "y_pred")
     check_lengths(y_true=y, y_pred=predicted, sensitive_features=s)
+    warn_if_reordered(y_true, y_pred, sensitive_features)
     strata = strata_of(notion, y.names, positive_class(y.names, pos_label))
     counts = count_table(y.codes, s.codes, predicted, len(y.names), len(s.names))
     value = unfairness_of(counts, strata, gap)

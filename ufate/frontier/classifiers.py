@@ -10,6 +10,7 @@ from ufate.checks import check_lengths, check_whole
 from ufate.data.labels import as_frame, recode_classes, recode_groups
 from ufate.fairness.counts import Floats
 from ufate.frontier.rules import Rule
+from ufate.seeding import stream
 
 
 class Lottery:
@@ -22,7 +23,7 @@ class Lottery:
     def __init__(self, classes: tuple[Any, ...], seed: int) -> None:
         check_whole(0, seed=seed)
         self.classes_ = pd.Series(classes).to_numpy()
-        self._generator = np.random.default_rng(seed)
+        self._generator = stream(seed, "lots")
 
     def _draw(self, chances: Floats) -> np.ndarray:
         lots = self._generator.random((len(chances), 1))

@@ -2,14 +2,20 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from ufate.checks import check_lengths, check_whole
-from ufate.data.labels import as_frame, encode_classes, encode_groups, positive_class
+from ufate.data.labels import (
+    as_frame,
+    encode_classes,
+    encode_groups,
+    positive_class,
+    warn_if_reordered,
+)
 from ufate.data.split import hold_out
 from ufate.data.task import Task
 from ufate.fairness.counts import Floats
@@ -17,6 +23,7 @@ from ufate.fairness.measure import Measure
 from ufate.frontier.classifiers import FairClassifier
 from ufate.frontier.curves import concave_fit, envelope
 from ufate.frontier.members import Member, chosen, rule_members
+from ufate.frontier.rules import Rule
 from ufate.frontier.tradeoff import Tradeoff, checked_unfairness
 from ufate.posterior.model import cross_fit
 
@@ -39,7 +46,8 @@ class DataSpaceTradeoff(Tradeoff):
         # Every member at its worst, and at its best.
         low = envelope(scores["unfairness_high"], scores["accuracy_low"])
         high = envelope(scores["unfairness_low"], scores["accuracy_high"])
-        super().__init__(measure, curve, (low, high), tables)
+        fair_at = measure.score(self.members[0].test).unfairness
+        super().__init__(measure, curve, (low, high), tables, fair_at)
 
 
 class FittedTradeoff(DataSpaceTradeoff):
@@ -61,7 +69,7 @@ class FittedTradeoff(DataSpaceTradeoff):
 
     def accuracy_at(self, unfairness: ArrayLike) -> Any:
         accuracy = super().accuracy_at(unfairness)
-        if np.min(checked_unfairness(unfairness), initial=1) < self.resolved_from:
+        if np.any(np.asarray(unfairness) < self.resolved_from):
             warnings.warn(
                 f"These test rows resolve no unfairness below {self.resolved_from:.4f}. There the "
                 "curve drops to the constant classifier, which is noise and not a cost.",
@@ -75,9 +83,9 @@ class FittedTradeoff(DataSpaceTradeoff):
         tolerances = [member.tolerance for member in self.members]
         shares = [np.interp(level, tolerances, one) for one in np.eye(len(tolerances))]
         rules = [
-            (float(share), m.rule)
+            (float(share), cast(Rule, m.rule))
             for share, m in zip(shares, self.members, strict=True)
-            if share and m.rule
+            if share
         ]
         return FairClassifier(self._model, rules, self._classes, seed)
 
@@ -104,15 +112,16 @@ def data_space_tradeoff(
         test_rows: The share of rows to hold out and score, or a boolean for each row.
         n_jobs: The number of processes, or −1 for all cores. It does not change the result.
     """
-    options = {
-        "gap": gap,
-        "seed": seed,
-        "pos_label": pos_label,
-        "test_rows": test_rows,
-        "n_jobs": n_jobs,
-    }
     return data_space_tradeoffs(
-        X, y, sensitive_features=sensitive_features, notions=[notion], **options
+        X,
+        y,
+        sensitive_features=sensitive_features,
+        notions=[notion],
+        gap=gap,
+        seed=seed,
+        pos_label=pos_label,
+        test_rows=test_rows,
+        n_jobs=n_jobs,
     )[notion]
 
 
@@ -130,8 +139,10 @@ def data_space_tradeoffs(
 ) -> dict[str, FittedTradeoff]:
     """`data_space_tradeoff` for several notions, at little more than the cost of one."""
     check_whole(0, seed=seed)
+    notions = [notions] if isinstance(notions, str) else notions
     table, classes, groups = as_frame(X, "X"), encode_classes(y), encode_groups(sensitive_features)
     check_lengths(X=table, y=classes, sensitive_features=groups)
+    warn_if_reordered(X, y, sensitive_features)
     positive = positive_class(classes.names, pos_label)
     measures = [Measure.of(classes, groups, notion=n, gap=gap, positive=positive) for n in notions]
     task = Task(table, classes, groups, hold_out(classes, groups, test_rows, seed), positive)

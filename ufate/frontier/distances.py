@@ -1,6 +1,5 @@
 """The weighted, normalised distance of the paper's eqs. 12 and 13."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,6 +7,8 @@ import numpy as np
 from ufate.checks import check_positive
 from ufate.fairness.counts import Floats
 from ufate.frontier.curves import Curve
+
+UNITS = "Use fractions throughout, or per cent with max_accuracy=100."
 
 
 def distance(
@@ -47,8 +48,10 @@ def distance_to_curve(
 
 def _axis_scales(max_unfairness: float, max_accuracy: float, weight: float) -> Floats:
     check_positive(max_accuracy=max_accuracy)
-    if not 0 <= max_unfairness < math.inf:
-        raise ValueError(f"max_unfairness must be a number from 0 up, not {max_unfairness!r}.")
+    if max_unfairness != 0:
+        check_positive(max_unfairness=max_unfairness)
+    if max_accuracy <= 1 < max_unfairness:
+        raise ValueError(f"max_unfairness = {max_unfairness} seems to be in per cent. {UNITS}")
     if not 0 <= weight <= 1:
         raise ValueError(f"weight must lie in [0, 1], not {weight!r}.")
     per_unfairness = 1 / max_unfairness if max_unfairness else 0
@@ -61,8 +64,5 @@ def _pair(point: Sequence[float], name: str, max_accuracy: float) -> Floats:
         raise ValueError(f"{name} must be (accuracy, unfairness), both from 0 up, not {point!r}.")
     # max_accuracy may be a best model's accuracy, which the LST exceeds, so only mixed units fail.
     if max_accuracy <= 1 < pair.max():
-        raise ValueError(
-            f"{name} = {point!r} seems to be in per cent, but max_accuracy is {max_accuracy}. "
-            "Use fractions, or pass max_accuracy=100."
-        )
+        raise ValueError(f"{name} = {point!r} seems to be in per cent. {UNITS}")
     return pair

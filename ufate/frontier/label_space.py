@@ -7,7 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ufate.checks import check_lengths
-from ufate.data.labels import Labels, encode_classes, encode_groups, positive_class
+from ufate.data.labels import (
+    Labels,
+    encode_classes,
+    encode_groups,
+    positive_class,
+    warn_if_reordered,
+)
 from ufate.fairness.counts import Floats, accuracy_of, count_table, unfairness_of
 from ufate.fairness.intervals import MISS
 from ufate.fairness.measure import Measure
@@ -98,6 +104,7 @@ def label_space_tradeoff(
     """
     classes, groups = encode_classes(y), encode_groups(sensitive_features)
     check_lengths(y=classes, sensitive_features=groups)
+    warn_if_reordered(y, sensitive_features)
     measure = Measure.of(
         classes, groups, notion=notion, gap=gap, positive=positive_class(classes.names, pos_label)
     )

@@ -63,8 +63,8 @@ def outside_members(
 ) -> list[Member]:
     """Other estimators' (validation, test) counts, each judged by its lead over the rules.
 
-    The lead is measured on the validation rows, which both have not seen. One standard error
-    comes off it, or the luckiest of many runs would win by chance.
+    The lead is measured on the validation rows, where the posterior is out of fold. One standard
+    error comes off it, or the luckiest of many runs would win by chance.
     """
     scores = [measure.score(rule.validation) for rule in rules]
     rival = envelope([each.unfairness for each in scores], [each.accuracy for each in scores])

@@ -1,6 +1,7 @@
 """A trade-off curve, with what the scored rows leave uncertain about it."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -8,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ufate.checks import listing
 from ufate.fairness.counts import Floats
-from ufate.fairness.intervals import Interval, noise_floor, too_small
+from ufate.fairness.intervals import FEWEST_TO_JUDGE, Interval, noise_floor, too_small
 from ufate.fairness.measure import Measure
 from ufate.frontier.curves import ROUNDING, Curve
 
@@ -39,16 +41,31 @@ class Tradeoff:
     method: str
 
     def __init__(
-        self, measure: Measure, curve: Curve, band: tuple[Curve, Curve], members: Sequence[Floats]
+        self,
+        measure: Measure,
+        curve: Curve,
+        band: tuple[Curve, Curve],
+        members: Sequence[Floats],
+        fair_at: float = 0,
     ) -> None:
-        """`members` holds the count tables behind the curve, the most accurate one last."""
+        """`members` holds the count tables behind the curve, the most accurate one last.
+
+        `fair_at` is the measured unfairness of a member that was built to have none.
+        """
         self.measure, self.curve, self._edges = measure, curve, band
         self.noise_floor = noise_floor(members[-1], measure.strata, measure.gap)
         scores = map(measure.score, reversed(members))
         seemingly_fair = (each.unfairness for each in scores if each.unfairness_low <= ROUNDING)
-        self.resolved_from = max(self.noise_floor, next(seemingly_fair, 0.0))
+        self.resolved_from = max(self.noise_floor, fair_at, next(seemingly_fair, 0.0))
         small = too_small(members[-1], measure.strata)
         self.small_groups = [name for name, flag in zip(measure.groups, small, strict=True) if flag]
+        if self.small_groups:
+            warnings.warn(
+                f"Under {measure.notion!r} the groups {listing(self.small_groups)} have fewer than "
+                f"{FEWEST_TO_JUDGE} scored rows, overall or in some class. They are too few to "
+                f"judge, and no unfairness below {self.resolved_from:.3f} is resolved.",
+                stacklevel=2,
+            )
 
     @property
     def points(self) -> pd.DataFrame:
@@ -83,13 +100,14 @@ class Tradeoff:
         if level < self.resolved_from:
             return Cost(math.nan, math.nan, math.nan)
         accuracy, (low, high) = float(self.accuracy_at(level)), self.interval_at(level)
+        if unfairness is None and level >= self.curve.unfairness[-1] - ROUNDING:
+            # No unfairness shows above the noise, which does not prove that fairness is free.
+            low = self.interval_at(0).low
         best, (best_low, best_high) = float(self.accuracy_at(1)), self.interval_at(1)
         cost = max(best - accuracy, 0.0)
         # The two accuracies share their rows, so taking them as independent errs on the wide side.
-        down, up = (
-            math.hypot(best - best_low, high - accuracy),
-            math.hypot(best_high - best, accuracy - low),
-        )
+        down = math.hypot(best - best_low, high - accuracy)
+        up = math.hypot(best_high - best, accuracy - low)
         return Cost(cost, max(cost - down, 0.0), cost + up)
 
     def classifier(self, max_unfairness: float, *, seed: int = 0) -> Any:
@@ -112,4 +130,8 @@ def checked_unfairness(unfairness: Any) -> Floats:
     levels = np.asarray(unfairness)
     if levels.dtype.kind not in "iuf" or not (levels >= 0).all():
         raise ValueError(f"A level of unfairness must be a number from 0 up, not {unfairness!r}.")
+    if ((levels > 1) & np.isfinite(levels)).any():
+        warnings.warn(
+            "Unfairness is a fraction and never exceeds 1. Is this in per cent?", stacklevel=3
+        )
     return levels.astype(np.float64)

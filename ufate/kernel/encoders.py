@@ -8,8 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ufate.checks import check_choice, check_lambda, check_lengths, check_positive, check_whole
-from ufate.data.labels import encode_classes, positive_class
+from ufate.checks import (
+    check_choice,
+    check_lambda,
+    check_lengths,
+    check_positive,
+    check_whole,
+    listing,
+)
+from ufate.data.labels import encode_classes, positive_class, warn_if_reordered
 from ufate.device import choose_device
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments
@@ -29,8 +36,13 @@ class FairEncoder:
     random_features: RandomFeatures
     mean: Tensor
     directions: Tensor
+    columns: list[Any] | None  # if it was fitted on a DataFrame
 
     def __call__(self, features: Any) -> np.ndarray:
+        if self.columns and (given := _columns(features)) and given != self.columns:
+            raise ValueError(
+                f"features must have the columns {listing(self.columns)}, in that order."
+            )
         matrix = _as_matrix(features)
         if matrix.shape[1] != (width := len(self.random_features.centre)):
             raise ValueError(f"features has {matrix.shape[1]} columns; the encoder takes {width}.")
@@ -82,6 +94,7 @@ def fair_encoders(
     matrix, classes = _as_matrix(features), encode_classes(y)
     groups = encode_sensitive(sensitive_features, sensitive_kernel)
     check_lengths(features=matrix, y=classes, sensitive_features=groups)
+    warn_if_reordered(features, y, sensitive_features)
     check_whole(len(classes.names), rff_dim=rff_dim)
     check_whole(0, seed=seed)
     problem = Problem.of(
@@ -102,7 +115,14 @@ def fair_encoders(
         )
         moments.update(phi, y_codes, s_codes)
     solver, mean = Solver(moments, problem, gamma), moments.mean
-    return [FairEncoder(lam, random_features, mean, solver.directions(lam)) for lam in lambdas]
+    return [
+        FairEncoder(lam, random_features, mean, solver.directions(lam), _columns(features))
+        for lam in lambdas
+    ]
+
+
+def _columns(features: Any) -> list[Any] | None:
+    return list(features.columns) if hasattr(features, "columns") else None
 
 
 def _as_matrix(features: Any) -> np.ndarray:

@@ -17,7 +17,7 @@ class Solver:
     """Factors the moments once, in float64, and then solves for any λ at almost no cost."""
 
     def __init__(self, moments: Moments, problem: Problem, gamma: float) -> None:
-        self._target = moments.class_covariance()
+        self._target, self._rounding = moments.class_covariance(), moments.rounding
         sensitive = torch.cat(
             [
                 moments.group_covariance(stratum) @ problem.group_factor
@@ -46,8 +46,12 @@ class Solver:
         values, vectors = torch.linalg.eigh((1 - lam) * self._gain - lam * self._penalty)
         useful = values > 1e-12 * values.abs().max()
         top = self._basis @ (vectors * useful).flip(1)[:, : n_classes - 1]
+        with_classes = top.T @ self._target
+        # Where the features say nothing but S, rounding errors still give a direction, and a
+        # probe would scale it back up.
+        top *= with_classes.norm(dim=1) > 10 * self._rounding * top.norm(dim=0)
         # The sign is free: make Z rise with the class code.
-        trend = top.T @ self._target @ torch.arange(n_classes).to(top)
+        trend = with_classes @ torch.arange(n_classes).to(top)
         return torch.where(trend < 0, -top, top)
 
 

@@ -9,7 +9,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ufate.checks import check_choice, check_lengths, check_whole
-from ufate.data.labels import Codes, as_frame, encode_classes, positive_class, recode_classes
+from ufate.data.labels import (
+    Codes,
+    as_frame,
+    encode_classes,
+    positive_class,
+    recode_classes,
+    warn_if_reordered,
+)
 from ufate.data.table import TableCoder
 from ufate.device import choose_device
 from ufate.kernel.problem import Problem
@@ -95,6 +102,7 @@ class UFaTE(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[m
         table, classes = as_frame(X, "X"), encode_classes(y)
         groups = encode_sensitive(sensitive_features, self.sensitive_kernel)
         check_lengths(X=table, y=classes, sensitive_features=groups)
+        warn_if_reordered(X, y, sensitive_features)
         problem = Problem.of(
             classes,
             groups,

@@ -65,7 +65,7 @@ class DataSpace(Method):
         sample = rows[torch.randperm(len(rows))[: MEMORY_PER_FEATURE * len(self.mean)]]
         self.random_features.calibrate(self.features(sample[:BANDWIDTH_ROWS]))
         self._gather(sample)
-        self.end_epoch()
+        self._solve_and_move_on()
 
     def loss(self, batch: Rows) -> Tensor:
         phi = self.random_features(self.features(batch))
@@ -80,9 +80,7 @@ class DataSpace(Method):
         return self._leak_weight * leak - self._utility_weight * utility
 
     def end_epoch(self) -> None:
-        self._solve()
-        if self.solve == "epoch":
-            self._forget()
+        self._solve_and_move_on()
 
     def finish(self, rows: Rows) -> None:
         """The extractor moved during the last epoch, so solve once more on its final features."""
@@ -100,6 +98,11 @@ class DataSpace(Method):
         for chunk in rows.chunks():
             batch = rows[chunk]
             self._moments.update(self.random_features(self.features(batch)), batch.y, batch.s)
+
+    def _solve_and_move_on(self) -> None:
+        self._solve()
+        if self.solve == "epoch":
+            self._forget()
 
     def _solve(self) -> None:
         solver = Solver(self._moments, self.problem, self.gamma)

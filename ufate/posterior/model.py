@@ -15,10 +15,11 @@ from ufate.posterior.blend import Blend
 from ufate.posterior.family import Family, Fold, Inputs
 from ufate.posterior.smooth import Linear, Network
 from ufate.posterior.trees import Boosting, Tree
+from ufate.seeding import stream
 
 FOLDS = 5
 MOST_CATEGORIES = 200  # in a column; the rarest beyond that share a code
-MOST_TREE_COLUMNS = 200  # wider inputs are embeddings, where trees are slow and add little
+FAMILIES: list[type[Family]] = [Network, Linear, Boosting, Tree]
 MOST_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
 
 
@@ -78,12 +79,9 @@ def cross_fit(
     folds = [
         Fold(x, classes, groups, shape, fold_of != k, (seed + k) % 2**32) for k in range(FOLDS)
     ]
-    families: list[type[Family]] = [Network, Linear]
-    if x.coded.shape[1] <= MOST_TREE_COLUMNS:
-        families += [Boosting, Tree]
-    jobs = (delayed(_fit)(family, fold) for family in families for fold in folds)
+    jobs = (delayed(_fit)(family, fold) for family in FAMILIES for fold in folds)
     fitted = Parallel(n_jobs)(jobs)
-    unseen = np.empty((len(families), len(classes), *shape), dtype=np.float32)
+    unseen = np.empty((len(FAMILIES), len(classes), *shape), dtype=np.float32)
     for index, (_, chances) in enumerate(fitted):
         unseen[index // FOLDS, fold_of == index % FOLDS] = chances
     blend = Blend.fit(list(unseen), classes, groups)
@@ -95,7 +93,7 @@ def cross_fit(
 
 def _deal(y: Codes, s: Codes, seed: int) -> Codes:
     """Each (class, group) cell is dealt round the folds, so that every fold gets its share."""
-    order = np.lexsort((np.random.default_rng(seed).random(len(y)), s, y))
+    order = np.lexsort((stream(seed, "folds").random(len(y)), s, y))
     return order.argsort() % FOLDS
 
 

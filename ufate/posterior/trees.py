@@ -7,12 +7,14 @@ import numpy as np
 import scipy.sparse
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import mutual_info_score
 from sklearn.tree import DecisionTreeClassifier
 
 from ufate.data.labels import Codes
 from ufate.posterior.family import LEAST_CHANCE, Family, Fold, Inputs, chances_of
 
 MOST_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
+MOST_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
 
 
 class Boosting(Family):
@@ -20,18 +22,19 @@ class Boosting(Family):
 
     def __init__(self, fold: Fold) -> None:
         super().__init__(fold)
-        self.classes = _boost(fold, fold.x.coded, fold.y, learning_rate=0.06)
-        self.groups = _boost(
-            fold, np.column_stack([fold.x.coded, fold.y]), fold.s, learning_rate=0.2
-        )
+        self.columns = _telling_columns(fold)
+        x, categorical = fold.x.coded[:, self.columns], self.columns < fold.x.n_categorical
+        self.classes = _boost(fold, x, categorical, fold.y, learning_rate=0.06)
+        x, categorical = np.column_stack([x, fold.y]), np.append(categorical, False)
+        self.groups = _boost(fold, x, categorical, fold.s, learning_rate=0.2)
 
     def __call__(self, x: Inputs) -> np.ndarray:
-        n_classes, n_groups = self.shape
+        (n_classes, n_groups), coded = self.shape, x.coded[:, self.columns]
         groups = [
-            chances_of(self.groups, np.insert(x.coded, x.coded.shape[1], y, axis=1), n_groups)
+            chances_of(self.groups, np.insert(coded, coded.shape[1], y, axis=1), n_groups)
             for y in range(n_classes)
         ]
-        return chances_of(self.classes, x.coded, n_classes)[:, :, None] * np.stack(groups, axis=1)
+        return chances_of(self.classes, coded, n_classes)[:, :, None] * np.stack(groups, axis=1)
 
 
 class Tree(Family):
@@ -41,7 +44,8 @@ class Tree(Family):
 
     def __init__(self, fold: Fold) -> None:
         super().__init__(fold)
-        x, cells, n_cells = fold.x.coded, fold.cells, math.prod(fold.shape)
+        self.columns = _telling_columns(fold)
+        x, cells, n_cells = fold.x.coded[:, self.columns], fold.cells, math.prod(fold.shape)
         self.model = DecisionTreeClassifier(
             criterion="log_loss",
             min_samples_leaf=10,
@@ -67,10 +71,26 @@ class Tree(Family):
             self.chances[node] = self.chances[parents[node]]
 
     def __call__(self, x: Inputs) -> np.ndarray:
-        return self.chances[self.model.apply(x.coded)].reshape(-1, *self.shape)
+        return self.chances[self.model.apply(x.coded[:, self.columns])].reshape(-1, *self.shape)
 
 
-def _boost(fold: Fold, x: np.ndarray, labels: Codes, *, learning_rate: float) -> Any:
+def _telling_columns(fold: Fold) -> np.ndarray:
+    """The columns whose bins say the most about the class and the group, whatever the shape."""
+    x = fold.x.coded[fold.fit]
+    if x.shape[1] <= MOST_COLUMNS:
+        return np.arange(x.shape[1])
+    edges = np.quantile(x, np.arange(1, 8) / 8, axis=0)
+    bins = sum((x > edge).astype(np.int8) for edge in edges)
+    told = [
+        mutual_info_score(fold.y[fold.fit], column) + mutual_info_score(fold.s[fold.fit], column)
+        for column in np.transpose(bins)
+    ]
+    return np.sort(np.argsort(told, kind="stable")[-MOST_COLUMNS:])
+
+
+def _boost(
+    fold: Fold, x: np.ndarray, categorical: np.ndarray, labels: Codes, *, learning_rate: float
+) -> Any:
     if labels.max() >= MOST_TREE_LABELS:
         return DummyClassifier().fit(x[fold.fit], labels[fold.fit])  # which the blend ignores
     held = ~fold.fit & np.isin(labels, labels[fold.fit])
@@ -80,7 +100,7 @@ def _boost(fold: Fold, x: np.ndarray, labels: Codes, *, learning_rate: float) ->
         max_leaf_nodes=24,
         l2_regularization=1.0,
         max_features=0.5,
-        categorical_features=np.arange(x.shape[1]) < fold.x.n_categorical,
+        categorical_features=categorical,
         early_stopping=True,
         tol=1e-4,
         random_state=fold.seed,

@@ -91,6 +91,8 @@ def _distances(
     study: Study, trained: pd.DataFrame, curves: pd.DataFrame, weight: float
 ) -> pd.DataFrame:
     scale = study.measure.score(study.rules[1].test).unfairness
+    # The DST's drop to the constant classifier is noise, and being near it is no merit.
+    curves = curves[curves["resolved"] | (curves["method"] != "dst")]
     limits = {
         LIMITS[str(method)]: Curve(own["unfairness"].to_numpy(), own["accuracy"].to_numpy())
         for method, own in curves.groupby("method")
