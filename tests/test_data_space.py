@@ -131,7 +131,9 @@ def test_left_of_the_floor_there_is_no_cost_and_no_region(fitted):
     dst, lst = curves["dp"], ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp")
     assert 0 < dst.noise_floor <= dst.resolved_from < 3 * dst.noise_floor
     assert np.isnan(dst.cost_at(dst.noise_floor / 2)).all()
-    assert 0 < dst.cost_at().low < dst.cost_at().estimate < dst.cost_at().high
+    truth, cost = sample(rows=4000, seed=1)[1], dst.cost_at()
+    free, fair = (optimum(truth, dst.measure.strata, level) for level in (1, dst.resolved_from))
+    assert cost.low <= free - fair < cost.high
     with pytest.warns(UserWarning, match="noise and not a cost"):
         dst.accuracy_at(0)
 
