@@ -13,6 +13,7 @@ import ufate
 from ufate.fairness.notions import NOTIONS
 from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.probe import Probe
+from ufate.methods.rows import Rows
 
 SMALL = {"rff_dim": 64, "epochs": 4, "batch_size": 256, "hidden": 32, "width": 16}
 
@@ -54,6 +55,27 @@ def test_the_gradient_steps_learn_what_the_solver_alone_cannot():
         for rate in (1e-12, 1e-2)
     )
     assert frozen < 0.65 < 0.9 < trained
+
+
+@pytest.mark.parametrize("notion", NOTIONS)
+def test_the_loss_is_the_objective_that_the_solver_maximises(leaky, notion):
+    x, y, s = leaky(20_000, strength=0.6)
+    model = fitted(x, y, s, notion=notion, lam=0.1, epochs=1)
+    network, rows = model.model_, Rows.of(model.coder_(pd.DataFrame(x)), y, s, torch.device("cpu"))
+    with torch.no_grad():
+        phi = network.random_features(network.features(rows)).double().numpy()
+        network._forget()
+        loss = network.loss(rows).item()
+
+    def covariance(labels, rows):
+        return (phi[rows] - phi[rows].mean(axis=0)).T @ np.eye(3)[labels[rows]] / rows.sum()
+
+    strata = {"dp": [y >= 0], "eo": [y == 1], "eoo": [y == 0, y == 1]}[notion]
+    sides = covariance(y, y >= 0), np.hstack([covariance(s, rows) for rows in strata])
+    u = network.directions.numpy()
+    utility, leak = (np.sum((u.T @ side) ** 2) / np.linalg.norm(side, 2) ** 2 for side in sides)
+    assert leak > 0.02 * utility  # or its sign would not show
+    assert loss == pytest.approx(0.1 * leak - 0.9 * utility, rel=0.002)
 
 
 def test_the_final_encoder_meets_eq_9(leaky):

@@ -67,7 +67,7 @@ def tradeoff_figure(
 def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
     ax = ax or pyplot.subplots()[1]
     curve, floor = tradeoff.points, tradeoff.resolved_from
-    right = max(1.06 * curve["unfairness"].max(), 0.05, ax.dataLim.x1 / 100 if ax.lines else 0)
+    right = max(1.06 * curve["unfairness"].max(), 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
     label = f"{LINES[tradeoff.method]['label']}, with a pointwise 95% band"
     _draw_curve(ax, curve, LINES[tradeoff.method] | {"label": label}, floor, 1)
     ax.axvspan(
