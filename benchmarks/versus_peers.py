@@ -3,9 +3,10 @@
 import hashlib
 import sys
 import time
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,12 @@ from ufate.frontier.curves import Curve, envelope
 from ufate.frontier.data_space import FittedTradeoff
 
 KEPT = Path("results/benchmarks/peers")
-SHARES = np.round(np.arange(0.05, 1.01, 0.05), 2)  # of the unconstrained gap
+SHARES = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0)
+
+
+class Contest(NamedTuple):
+    ours: FittedTradeoff
+    rivals: list[Curve]
 
 
 def load(name: str, adult: Path, split: int) -> Task:
@@ -77,7 +83,7 @@ def peer_curve(task: Task, chances: np.ndarray, ours: FittedTradeoff) -> Curve:
     return envelope([0, *unfairness], [ours.curve.accuracy[0], *accuracy])
 
 
-def compare(task: Task) -> tuple[pd.DataFrame, dict[str, float]]:
+def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
     start = time.process_time()
     curves = ufate.data_space_tradeoffs(
         task.features,
@@ -87,21 +93,38 @@ def compare(task: Task) -> tuple[pd.DataFrame, dict[str, float]]:
         n_jobs=1,
     )
     seconds = {"ufate": time.process_time() - start} | dict.fromkeys(peers.PEERS, 0.0)
-    tables = []
+    contests = []
     for notion in NOTIONS:
-        ours = curves[notion]
-        levels = SHARES * ours.measure.score(ours.members[-1].test).unfairness
-        table = pd.DataFrame(
-            {"notion": notion, "share": SHARES, "floors": levels / ours.noise_floor}
-        )
+        rivals = []
         for peer in peers.PEERS:
             chances, spent = peer_chances(task, notion, peer)
             seconds[peer] += spent
-            table[peer] = 100 * (
-                ours.curve.accuracy_at(levels) - peer_curve(task, chances, ours).accuracy_at(levels)
-            )
-        tables.append(table)
-    return pd.concat(tables), seconds
+            rivals.append(peer_curve(task, chances, curves[notion]))
+        contests.append(Contest(curves[notion], rivals))
+    return contests, seconds
+
+
+def report(splits: Sequence[Contest]) -> bool:
+    """Curves are averaged over the splits at the same levels, and then compared."""
+    gap = np.mean([ours.measure.score(ours.members[-1].test).unfairness for ours, _ in splits])
+    floor = np.mean([ours.noise_floor for ours, _ in splits])
+
+    def lead(levels: np.ndarray) -> np.ndarray:
+        leads = [
+            [ours.curve.accuracy_at(levels) - rival.accuracy_at(levels) for rival in rivals]
+            for ours, rivals in splits
+        ]
+        return 100 * np.mean(leads, axis=0).min(axis=0)
+
+    print(f"{splits[0].ours.measure.notion}: unconstrained gap {gap:.3f}, noise floor {floor:.3f}")
+    print(
+        "  lead in points, by share of that gap:",
+        dict(zip(SHARES, lead(gap * np.array(SHARES)).round(2).tolist(), strict=True)),
+    )
+    start = max(gap / 4, 2 * floor)
+    return verdict(
+        f"  worst shortfall from {start:.3f} up", -lead(np.linspace(start, 1, 1000)).min(), 0.3
+    )
 
 
 def main(
@@ -112,22 +135,11 @@ def main(
     met = []
     for name in tasks.split(","):
         with threadpool_limits(1):
-            tables, times = zip(
+            contests, times = zip(
                 *(compare(load(name, adult, int(k))) for k in splits.split(",")), strict=True
             )
-        means = pd.concat(tables).groupby(["notion", "share"]).mean()
-        means["lead"] = means[list(peers.PEERS)].min(axis=1)
-        print(
-            f"\n{name}: our lead in points over the better peer, by share of the unconstrained gap"
-        )
-        print(means["lead"].unstack(0).round(2).loc[[0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0]])
-        for notion, own in means.reset_index().groupby("notion"):
-            judged = own[(own["share"] >= 0.25) & (own["floors"] >= 2)]
-            if judged.empty:
-                print(f"{notion}: the unconstrained gap is below twice the noise floor")
-                continue
-            label = f"{notion}: worst shortfall from the share {judged['share'].min()} up"
-            met.append(verdict(label, -judged["lead"].min(), 0.3))
+        print(f"\n{name}, against the better peer")
+        met += [report(notion) for notion in zip(*contests, strict=True)]
         timed = pd.DataFrame(times).dropna()
         if timed.empty:
             print(f"The peers' results were all kept. To time them, delete {KEPT}.")

@@ -160,7 +160,9 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
 
 def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):
     costs = pd.read_csv(project / RESULTS / "costs.csv").set_index(["method", "notion"])
-    assert 0.05 < costs.loc[("dst", "dp"), "cost_low"] < 0.17 < costs.loc[("dst", "dp"), "cost_high"]
+    assert (
+        0.05 < costs.loc[("dst", "dp"), "cost_low"] < 0.17 < costs.loc[("dst", "dp"), "cost_high"]
+    )
     assert costs.loc[("lst", "eo"), "cost_high"] == 0
 
 

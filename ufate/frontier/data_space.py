@@ -46,7 +46,8 @@ class DataSpaceTradeoff(Tradeoff):
         # Every member at its worst, and at its best.
         low = envelope(scores["unfairness_high"], scores["accuracy_low"])
         high = envelope(scores["unfairness_low"], scores["accuracy_high"])
-        fair_at = measure.score(self.members[0].test).unfairness
+        # If a member met a tolerance of 0, whatever lies left of all the members is noise.
+        fair_at = min(measure.score(member.test).unfairness for member in self.members)
         super().__init__(measure, curve, (low, high), tables, fair_at)
 
 

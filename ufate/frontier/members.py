@@ -1,14 +1,14 @@
 """The classifiers that make up the tight data-space curve, chosen without the test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ufate.data.task import Task
 from ufate.fairness.counts import Floats, expected_counts
 from ufate.fairness.measure import Measure
-from ufate.frontier.curves import ROUNDING, envelope, envelope_members
+from ufate.frontier.curves import envelope, envelope_members
 from ufate.frontier.rates import GroupRates
 from ufate.frontier.rules import Programme, Rule
 
@@ -31,6 +31,7 @@ def rule_members(task: Task, posterior: Floats, measure: Measure) -> list[Member
     """The constant classifier, the unconstrained one, and a rule for each tolerance."""
     (_, n_classes, n_groups), fitting = posterior.shape, ~task.rows("test")
     y, s = task.y.codes, task.s.codes
+    rates = GroupRates(posterior[fitting], y[fitting], s[fitting], measure.strata)
 
     def member(rule: Rule, aim: float = np.inf) -> Member:
         chances = rule.chances(posterior)
@@ -40,22 +41,17 @@ def rule_members(task: Task, posterior: Floats, measure: Measure) -> list[Member
         )
         score = measure.score(fitted)
         # A rule that misses its aim by no more than noise has met it.
-        tolerance = min(aim, score.unfairness) if score.unfairness_low <= aim else score.unfairness
-        return Member(tolerance, score.accuracy, validation, test, rule)
+        tolerance = aim if score.unfairness_low <= aim < np.inf else score.unfairness
+        # By the posterior, accuracy rises smoothly with the tolerance. By the labels it jitters,
+        # and the envelope would drop good rules by chance.
+        accuracy = np.vdot(rates.reward.T, chances[fitting]) / fitting.sum()
+        return Member(tolerance, float(accuracy), validation, test, rule)
 
     constant = member(Rule.constant(n_classes, n_groups, int(np.bincount(y[fitting]).argmax())))
     free = member(Rule.likeliest(n_classes, n_groups))
-    rates = GroupRates(posterior[fitting], y[fitting], s[fitting], measure.strata)
     programme = Programme(rates, measure.gap)
     aims = [share * free.tolerance for share in SHARES]
-    fair = [member(programme.rule(aim), aim) for aim in aims]
-    # A constraint cannot raise the expected accuracy. Where it seems to, that is noise.
-    most = free.expected_accuracy - ROUNDING
-    return [
-        constant,
-        free,
-        *(replace(m, expected_accuracy=min(m.expected_accuracy, most)) for m in fair),
-    ]
+    return [constant, free, *(member(programme.rule(aim), aim) for aim in aims)]
 
 
 def outside_members(

@@ -50,7 +50,7 @@ class Tradeoff:
     ) -> None:
         """`members` holds the count tables behind the curve, the most accurate one last.
 
-        `fair_at` is the measured unfairness of a member that was built to have none.
+        Nothing is resolved below `fair_at`.
         """
         self.measure, self.curve, self._edges = measure, curve, band
         self.noise_floor = noise_floor(members[-1], measure.strata, measure.gap)

@@ -15,6 +15,8 @@ from ufate.posterior.family import LEAST_CHANCE, Family, Fold, Inputs, chances_o
 
 MOST_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
 MOST_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
+CAREFUL = {"learning_rate": 0.06, "n_iter_no_change": 25, "tol": 1e-5}
+QUICK = {"learning_rate": 0.2, "n_iter_no_change": 10, "tol": 1e-4}
 
 
 class Boosting(Family):
@@ -24,9 +26,9 @@ class Boosting(Family):
         super().__init__(fold)
         self.columns = _telling_columns(fold)
         x, categorical = fold.x.coded[:, self.columns], self.columns < fold.x.n_categorical
-        self.classes = _boost(fold, x, categorical, fold.y, learning_rate=0.06)
+        self.classes = _boost(fold, x, categorical, fold.y, **CAREFUL)
         x, categorical = np.column_stack([x, fold.y]), np.append(categorical, False)
-        self.groups = _boost(fold, x, categorical, fold.s, learning_rate=0.2)
+        self.groups = _boost(fold, x, categorical, fold.s, **QUICK)
 
     def __call__(self, x: Inputs) -> np.ndarray:
         (n_classes, n_groups), coded = self.shape, x.coded[:, self.columns]
@@ -88,21 +90,18 @@ def _telling_columns(fold: Fold) -> np.ndarray:
     return np.sort(np.argsort(told, kind="stable")[-MOST_COLUMNS:])
 
 
-def _boost(
-    fold: Fold, x: np.ndarray, categorical: np.ndarray, labels: Codes, *, learning_rate: float
-) -> Any:
+def _boost(fold: Fold, x: np.ndarray, categorical: np.ndarray, labels: Codes, **pace: float) -> Any:
     if labels.max() >= MOST_TREE_LABELS:
         return DummyClassifier().fit(x[fold.fit], labels[fold.fit])  # which the blend ignores
     held = ~fold.fit & np.isin(labels, labels[fold.fit])
     trees = HistGradientBoostingClassifier(
-        learning_rate=learning_rate,
         max_iter=500,
         max_leaf_nodes=24,
         l2_regularization=1.0,
         max_features=0.5,
         categorical_features=categorical,
         early_stopping=True,
-        tol=1e-4,
         random_state=fold.seed,
+        **pace,
     )
     return trees.fit(x[fold.fit], labels[fold.fit], X_val=x[held], y_val=labels[held])
