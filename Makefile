@@ -10,7 +10,7 @@ run: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
@@ -21,5 +21,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[workflow,test,lint]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[workflow,zoo,test,lint]"
 	touch $@

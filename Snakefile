@@ -1,4 +1,4 @@
-# From data to trade-off curves: prepare → train → probe → summarise → plot.
+# From data to trade-off curves: prepare → train → probe → summarise → tables and figures.
 
 from pathlib import Path
 
@@ -10,19 +10,42 @@ min_version("9.27")
 configfile: Path(workflow.basedir) / "config.yaml"
 
 
+report: "workflow/captions/workflow.rst"
+
+
 include: "workflow/rules/common.smk"
 include: "workflow/rules/prepare.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/summarise.smk"
+include: "workflow/rules/zoo.smk"
+include: "workflow/rules/present.smk"
 
 
 rule all:
     default_target: True
     input:
-        expand(rules.summarise.output, task=config["tasks"]),
         expand(rules.plot.output, task=config["tasks"]),
+        expand(rules.page.output, task=config["tasks"]),
+        rules.table1.output,
+        rules.table2.output,
+        rules.figure3.output,
+        [rules.figure1.output, rules.figure4.output] if MODELS else [],
+
+
+onstart:
+    outdated.set_aside(
+        path for job in workflow.dag.needrun_jobs() if job.name in SUMMARIES for path in job.output
+    )
+
+
+onerror:
+    # By the next run another model may have taken the place of these weights.
+    for fetched in ZOO.glob("*/fetched-*.json"):
+        fetched.unlink()
 
 
 onsuccess:
+    outdated.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
     for task in config["tasks"]:
-        print(f"The tables and the figure are in {RESULTS / task}/")
+        if (RESULTS / task / "report.html").exists():
+            print(f"The tables, the figure and report.html are in {RESULTS / task}/")

@@ -16,8 +16,9 @@ from threadpoolctl import threadpool_limits
 import ufate
 from benchmarks import peers
 from benchmarks.timing import verdict
-from ufate import data, storage
+from ufate import storage
 from ufate.data import census
+from ufate.data.recipe import Recipe
 from ufate.data.task import Task
 from ufate.fairness.counts import expected_counts
 from ufate.fairness.notions import NOTIONS
@@ -36,20 +37,16 @@ class Contest(NamedTuple):
 def load(name: str, adult: Path, split: int) -> Task:
     shares = {"validation": 0.1, "test": 0.3, "seed": split}
     if name == "census":
-        table = census.load(Path(data.__file__).with_name(data.DATASETS["census"][1]))
         bands = [{"column": "AGEP", "bins": [25, 45, 65]}]
-        return Task.from_table(table, target="employed", sensitive=bands, positive=1, split=shares)
+        recipe = Recipe(target="employed", sensitive=bands, sensitive_as_input=True)
+        return recipe.task(census.load(), shares)
     table = pd.read_csv(adult).drop(columns="split", errors="ignore")
     table["income"] = table["income"].str.startswith(">")
     table = table.astype(
         dict.fromkeys(table.select_dtypes(["string", "object"]).columns, "category")
     )
     column = name.removeprefix("adult-")
-    task = Task.from_table(
-        table, target="income", sensitive=[{"column": column}], positive=True, split=shares
-    )
-    del task.features[column]
-    return task
+    return Recipe(target="income", sensitive=[{"column": column}]).task(table, shares)
 
 
 def peer_chances(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:

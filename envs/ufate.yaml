@@ -5,10 +5,15 @@ channels:
 dependencies:
   - python >=3.11
   - cvxpy >=1.6,<2
+  - filelock >=3.16
+  - jinja2 >=3.1,<4
   - joblib >=1.4,<2
   - matplotlib-base >=3.9,<4
   - numpy >=2,<3
+  - openpyxl >=3.1,<4
   - pandas >=2.2,<4
+  - pillow >=10
+  - pooch >=1.8,<2
   - pyarrow >=16
   - pytorch >=2.6,<3
   - safetensors >=0.4.3,<1
@@ -16,4 +21,5 @@ dependencies:
   - scipy >=1.13,<2
   - seaborn-base >=0.13,<1
   - threadpoolctl >=3.5,<4
+  - tqdm >=4.66,<5
   - typer >=0.15,<1

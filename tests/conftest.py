@@ -1,6 +1,24 @@
+import os
+import shutil
+import threading
+from collections import Counter
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
 import numpy as np
+import pandas as pd
 import pytest
 import torch
+from scipy.special import expit
+
+from ufate.data.recipe import Recipe
+from ufate.fairness.measure import Measure
+from ufate.fairness.notions import NOTIONS
+from ufate.frontier.limits import Limits
+from ufate.report.summary import summary_tables
+from ufate.zoo.corpora import CORPORA
+from ufate.zoo.leaderboard import leaderboard
 
 # The problems here are small, and threads would only wait for each other.
 torch.set_num_threads(1)
@@ -19,3 +37,82 @@ def leaky():
         return hints + rng.normal(size=hints.shape), y, s
 
     return make
+
+
+@pytest.fixture
+def project(finished):
+    """A module's finished run, put back as it was after the test."""
+    yield finished
+    shutil.rmtree(finished)
+    shutil.copytree(finished.with_name("pristine"), finished, symlinks=True)
+
+
+@pytest.fixture(scope="session")
+def outside_data():
+    if "UFATE_TEST_DATA" not in os.environ:
+        pytest.skip("UFATE_TEST_DATA does not name a folder with data that we may not ship")
+    return Path(os.environ["UFATE_TEST_DATA"])
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves `server.files`. A function there is called with the number of its earlier requests."""
+
+    def do_GET(self):
+        path = unquote(urlsplit(self.path).path)
+        content = self.server.files.get(path)
+        if callable(content):
+            content = content(self.server.requests[path])
+        self.server.requests[path] += 1
+        status = 404 if content is None else content if isinstance(content, int) else 200
+        body = content if status == 200 else b""
+        self.send_response(status)
+        headers = {"Content-Length": len(body), "ETag": f'"{len(body)}"', "X-Repo-Commit": "0" * 40}
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(body)
+
+    do_HEAD = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as loopback:
+        loopback.files, loopback.requests = {}, Counter()
+        loopback.url = f"http://127.0.0.1:{loopback.server_port}"
+        threading.Thread(target=loopback.serve_forever, daemon=True).start()
+        yield loopback
+        loopback.shutdown()
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """A synthetic task's tables, with a leaderboard of 1,000 made-up models."""
+    rng = np.random.default_rng(0)
+    s, skill = rng.integers(2, size=9000), rng.normal(size=9000)
+    chance = expit(2.5 * (skill + s - 0.5))
+    table = pd.DataFrame({"x": skill, "s": s, "y": rng.random(9000) < chance})
+    task = Recipe(target="y", sensitive=[{"column": "s"}]).task(
+        table, {"validation": 0.1, "test": 0.3, "seed": 0}
+    )
+    posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(2)[s][:, None]
+    tables = summary_tables(task, posterior, [], notions=NOTIONS, gap="max", distance_weight=0.5)
+    models = []
+    for index, rank in enumerate(np.minimum(rng.geometric(0.4, 1000), len(CORPORA))):
+        score = (
+            skill + rng.uniform(0.4, 1.1) * s + rng.normal(0, rng.uniform(1, 4) / (2 + rank), 9000)
+        )
+        about = {"model": f"model {index}", "scoring": "zero-shot" if index < 150 else "probe"}
+        about |= {"family": "made up", "parameters": 1, "corpus": list(CORPORA)[-rank]}
+        models.append((about, task.counts((score > 0.4).astype(int), "test")))
+    limits = {
+        Measure.of(task.y, task.s, notion=notion, gap="max", positive=1): Limits.of(
+            tables["curves"], tables["costs"], notion
+        )
+        for notion in NOTIONS
+    }
+    return tables | {"leaderboard": leaderboard(models, limits, 0.5)}

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 def config_with(overlay):
     config = yaml.safe_load((ROOT / "config.yaml").read_bytes())
     update_config(config, yaml.safe_load(overlay))
-    return checked(config, ROOT / "workflow/config.schema.yaml")
+    return checked(config)
 
 
 def test_numbers_get_one_spelling():
@@ -45,6 +45,12 @@ def test_numbers_get_one_spelling():
         ("methods: [ufate]", "methods must be one of"),
         ("tasks: [cencus]", "Did you mean 'census'"),
         ("device: gpu", "device"),
+        ("tasks: [zoo]", "are taken"),
+        ("items: {table1: [cencus]}", "Did you mean 'census'"),
+        ("task_settings: {census: {dataset: folktables}}", "needs 'state', 'year'"),
+        ("task_settings: {census: {padding: 0.25}}", "'padding', which the dataset 'census'"),
+        ("task_settings: {census: {path: nowhere.csv}}", "'nowhere.csv', which does not exist"),
+        ("zoo: {local: [{library: timm, path: nowhere}]}", "not a folder"),
         ("task_settings: {census: {positive: null}}", "needs a positive class"),
     ],
 )

@@ -1,4 +1,3 @@
-import os
 from itertools import combinations
 from pathlib import Path
 
@@ -26,24 +25,18 @@ def lst_of(y, s, notion="dp", **options):
     )
 
 
-def outside_file(name):
-    if "UFATE_TEST_DATA" not in os.environ:
-        pytest.skip(f"set UFATE_TEST_DATA to a folder with {name}")
-    return pd.read_csv(Path(os.environ["UFATE_TEST_DATA"]) / name)
-
-
-def census():
+def census(_):
     table = pd.read_csv(CENSUS)
     return table["employed"], np.digitize(table["AGEP"], [25, 45, 65])
 
 
-def fairface():
-    table = outside_file("fairface/fairface_label_train.csv.gz")
+def fairface(outside_data):
+    table = pd.read_csv(outside_data() / "fairface/fairface_label_train.csv.gz")
     return table["gender"], table["race"]
 
 
-def celeba():
-    counts = outside_file("celeba_counts.csv").query("partition < 2")
+def celeba(outside_data):
+    counts = pd.read_csv(outside_data() / "celeba_counts.csv").query("partition < 2")
     table = counts.loc[counts.index.repeat(counts["count"])]
     return table["High_Cheekbones"], table[["Male", "Young"]]
 
@@ -56,8 +49,8 @@ def celeba():
         (celeba, 0.43775, [0.89184, 0.91284, 0.93385]),
     ],
 )
-def test_known_values_on_real_labels(labels, perfect, expected):
-    y, s = labels()
+def test_known_values_on_real_labels(labels, perfect, expected, request):
+    y, s = labels(lambda: request.getfixturevalue("outside_data"))
     lst = ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp")
     assert lst.accuracy_at([0, 0.05, 0.1]) == pytest.approx(expected, abs=1e-5)
     assert lst.points.query("accuracy == 1")["unfairness"].min() == pytest.approx(perfect, abs=1e-5)

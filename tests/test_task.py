@@ -1,11 +1,10 @@
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from ufate import data, storage
+from ufate import storage
 from ufate.data import census
+from ufate.data.recipe import Recipe
 from ufate.data.split import PARTS
 from ufate.data.task import Task
 
@@ -15,12 +14,12 @@ BANDS = {"column": "AGEP", "bins": [25, 45, 65]}
 
 @pytest.fixture(scope="module")
 def table():
-    return census.load(Path(data.__file__).with_name(data.DATASETS["census"][1]))
+    return census.load()
 
 
-def task_of(table, **change):
-    settings = {"target": "employed", "sensitive": [BANDS], "positive": 1, "split": SPLIT}
-    return Task.from_table(table, **settings | change)
+def task_of(table, split=SPLIT, **change):
+    settings = {"target": "employed", "sensitive": [BANDS], "positive": 1}
+    return Recipe(**settings | change, sensitive_as_input=True).task(table, split)
 
 
 def test_the_census_task(table):
@@ -54,6 +53,16 @@ def test_the_split_is_unrelated_to_data_simulated_with_the_same_seed():
     assert abs(np.corrcoef(table["x"], task.parts)[0, 1]) < 0.05
 
 
+def test_a_given_split_is_kept_and_lends_its_training_rows_to_validation(table):
+    given = np.where(np.arange(len(table)) % 4, "Train", "test")
+    task = task_of(table.assign(fold=given), split_column="fold")
+    assert "fold" not in task.features
+    np.testing.assert_array_equal(task.rows("test"), given == "test")
+    assert task.rows("validation").mean() == pytest.approx(0.75 * 0.1, abs=1e-3)
+    with pytest.raises(ValueError, match="not 'holdout'"):
+        task_of(table.assign(fold=np.where(given == "test", "holdout", given)), split_column="fold")
+
+
 def test_only_the_in_sample_protocol_fits_on_scored_rows(table):
     task = task_of(table)
     assert set(task.parts[task.fitting_rows("held-out")]) == {PARTS.index("train")}
@@ -77,7 +86,7 @@ def test_a_task_is_stored_whole(table, tmp_path):
     ("change", "message"),
     [
         ({"target": "Employd"}, "Did you mean 'employed'"),
-        ({"sensitive": [{"column": "agep"}]}, "Did you mean 'AGEP'"),
+        ({"sensitive": [{"column": "age"}]}, "Did you mean 'AGEP'"),
         ({"sensitive": [{"column": "AGEP", "bins": [200]}]}, "'AGEP' has only one group"),
         ({"sensitive": [{"column": "AGEP", "bins": [45, 25]}]}, "must rise"),
         ({"sensitive": [{"column": "SEX", "bins": [2]}]}, "not numeric"),

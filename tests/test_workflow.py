@@ -1,72 +1,39 @@
 """The workflow, run for real on a small config in a copy of the project."""
 
+import hashlib
 import json
-import re
+import os
 import shutil
-import subprocess
-import sys
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import torch
 from fairlearn import metrics
+from projects import SMALL, copy_project, jobs_in, planned, run_once, snakemake, start, wait_for
 
 import ufate
 from ufate import storage
+from ufate.data import CENSUS_FILE
 from ufate.data.table import TableCoder
 from ufate.data.task import Task
+from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
-from ufate.steps.train import build
+from ufate.methods.runs import build
 
-ROOT = Path(__file__).parents[1]
 RESULTS = Path("results/small/census")
 RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
-SUMMARIES = {"summarise": 1, "plot": 1}
+SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3"], 1)
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 
 
-def snakemake(project, *arguments, overlay="{}", succeeds=True):
-    (project / "overlay.yaml").write_text(overlay)
-    configs = ["--configfile", ROOT / "tests/small.yaml", "overlay.yaml"]
-    done = subprocess.run(
-        [sys.executable, "-m", "snakemake", *arguments, "--cores", "2", *configs],
-        cwd=project,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout
-    return done.stdout
-
-
-def planned(project, overlay="{}"):
-    rules = re.findall(r"^rule (\w+):", snakemake(project, "-n", overlay=overlay), re.MULTILINE)
-    return Counter(rule for rule in rules if rule != "all")
-
-
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("workflow") / "a folder's name"
-    for name in ("ufate", "workflow", "profiles", "envs"):
-        shutil.copytree(ROOT / name, folder / name)
-    for name in ("Snakefile", "config.yaml"):
-        shutil.copy(ROOT / name, folder)
-    (folder / "output.txt").write_text(snakemake(folder))
-    shutil.copytree(folder, folder.with_name("pristine"))
-    return folder
-
-
-@pytest.fixture
-def project(finished):
-    """The finished run, put back as it was after the test."""
-    yield finished
-    shutil.rmtree(finished)
-    shutil.copytree(finished.with_name("pristine"), finished)
+    return run_once(copy_project(tmp_path_factory.mktemp("workflow"), SMALL))
 
 
 def test_it_writes_its_tables_and_figures_and_says_where(project):
@@ -166,17 +133,12 @@ def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):
     assert costs.loc[("lst", "eo"), "cost_high"] == 0
 
 
-def test_the_limits_need_no_trained_method(project):
-    snakemake(project, overlay="methods: []")
-    assert set(pd.read_csv(project / RESULTS / "curves.csv")["method"]) == {"dst", "lst"}
-    assert pd.read_csv(project / RESULTS / "distances.csv").empty
-
-
 def test_the_stored_model_and_probe_give_the_stored_predictions(project):
     task, cpu = Task.load(project / RESULTS / "task.parquet"), torch.device("cpu")
     weights, header = storage.read_arrays(project / RUN / "model.safetensors")
     coder = TableCoder(**header["coder"])
-    model = build(task, coder, header["settings"], cpu)
+    inputs = Inputs.of_table(task, "held-out", header["settings"]["extractor"])
+    model = build(task, inputs, header["settings"], cpu)
     model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
     z = model.represent(Rows.of(coder(task.features), task.y.codes, task.s.codes, cpu))
     probe = Probe(storage.read_arrays(project / RUN / "probe.safetensors")[0])
@@ -191,6 +153,11 @@ def test_provenance_leads_from_the_tables_back_to_the_settings(project):
     assert record["inputs"][path] in storage.provenance({}, [project / path])["inputs"].values()
     header = storage.read_arrays(project / RUN / "representation.safetensors")[1]
     assert header["settings"]["training"]["epochs"] == 3
+    assert header["settings"]["code"] != record["settings"]["code"]
+    source = project / "ufate/data" / CENSUS_FILE
+    assert record["task"]["inputs"] == {
+        str(source): hashlib.sha256(source.read_bytes()).hexdigest()
+    }
     assert torch.__version__.startswith(header["versions"]["torch"])
 
 
@@ -221,40 +188,109 @@ def test_each_protocol_fits_on_its_own_rows(project):
     assert header["run"]["protocol"] == "in-sample"
 
 
+def training(runs):
+    return {"train": runs, "probe": runs, **SUMMARIES}
+
+
 @pytest.mark.parametrize(
     ("overlay", "jobs"),
     [
         ("{}", {}),
-        ("device: cuda", {}),
+        ("device: cuda # a comment", {}),
         ("{notions: [eo, dp], training: {learning_rate: 3e-3, epochs: 3.0}}", {}),
-        ("plot: {dpi: 100}", {"plot": 1}),
-        ("scoring: {gap: std}", SUMMARIES),
-        ("notions: [dp]", SUMMARIES),
+        ("training: {weight_decay: 0.000020, batch_size: 128, epochs: 3}", {}),
+        ("plot: {dpi: 100}", {"plot": 1, "figure3": 1}),
+        ("scoring: {gap: std, distance_weight: 0.2}", SUMMARIES),
         ("posterior: {seed: 1}", {"posterior": 1, **SUMMARIES}),
         ("probe: {epochs: 3}", {"probe": 6, **SUMMARIES}),
-        ("method_settings: {ufate-lst: {gamma: 0.1}}", {"train": 2, "probe": 2, **SUMMARIES}),
+        ("method_settings: {ufate-lst: {gamma: 0.1}}", training(2)),
+        ("method_settings: {arl: {dim: 7}}", {}),
+        ("method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}", training(2)),
+        ("seeds: [0, 1]", training(6) | {"table2": 1}),  # its caption counts the seeds
+        ("notions: [dp, eo, eoo]", training(3)),
         (
-            "method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}",
-            {"train": 2, "probe": 2, **SUMMARIES},
+            "{methods: [ufate-dst, ufate-lst, k-topt], method_settings: {k-topt: {lambdas: [0]}}}",
+            training(2) | {"train": 3},  # with the plain run whose features it takes
         ),
+        ("method_settings: {ufate-dst: {lambdas: [0]}}", SUMMARIES),
     ],
 )
 def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     assert planned(project, overlay) == jobs
 
 
+def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
+    output = snakemake(project, overlay="{methods: [ufate-lst], notions: [eo]}")
+    assert jobs_in(output) == SUMMARIES
+    points = pd.read_csv(project / RESULTS / "points.csv")
+    assert set(points["method"] + " " + points["notion"]) == {"dst eo", "ufate-lst eo"}
+
+
 @pytest.mark.parametrize(
     ("file", "addition", "jobs"),
     [
         ("kernel/solver.py", "# A comment.", {}),
-        ("kernel/solver.py", "CODE = 1", {"train": 6, "probe": 6, **SUMMARIES}),
-        ("steps/plot.py", "CODE = 1", {"plot": 1}),
+        ("kernel/solver.py", "CODE = 1", training(6)),
+        ("methods/ufate_lst.py", "CODE = 1", training(2)),
+        ("methods/arl.py", "CODE = 1", {}),
+        ("report/figure.py", "CODE = 1", {"plot": 1, "figure3": 1}),
+        ("report/page.html", "<p>", {"page": 1}),
     ],
 )
 def test_a_code_edit_reruns_what_it_affects(project, file, addition, jobs):
     with (project / "ufate" / file).open("a") as code:
         code.write(f"{addition}\n")
     assert planned(project) == jobs
+
+
+def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
+    file = project / "ufate/data" / CENSUS_FILE
+    file.touch()
+    assert planned(project) == {}
+    pd.read_csv(file).iloc[1:].to_csv(
+        file, index=False, compression={"method": "gzip", "compresslevel": 1}
+    )
+    os.utime(file, (0, 0))
+    assert planned(project) == training(6) | {"prepare": 1, "posterior": 1, "table2": 1}
+
+
+@no_gpu
+def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
+    overlay, target = "training: {epochs: 25}", RUN / "representation.safetensors"
+    snakemake(project, target, overlay=overlay)
+    undisturbed = storage.read_arrays(project / target)[0]["z"]
+    shutil.rmtree(project / RUN)
+
+    running = start(project, target, overlay=overlay)
+    wait_for(lambda: (project / RUN / "checkpoint.safetensors").exists())
+    for process in psutil.Process(running.pid).children(recursive=True):
+        if "ufate.steps.train" in process.cmdline():
+            process.kill()
+    running.communicate()
+    assert running.returncode
+    assert not (project / target).exists()
+
+    snakemake(project, target, overlay=overlay)
+    assert "Resuming after epoch" in (project / RUN / "train.log").read_text()
+    np.testing.assert_array_equal(storage.read_arrays(project / target)[0]["z"], undisturbed)
+    assert not (project / RUN / "checkpoint.safetensors").exists()
+
+
+def test_the_snakemake_report_has_captions_run_times_and_the_config(project):
+    snakemake(project, "--report", "report.html")
+    report = (project / "report.html").read_text("utf-8")
+    for text in ("with a mark for each trained model", "distance_weight", '"runtime"'):
+        assert text in report
+
+
+def test_the_papers_tables_say_that_the_run_is_reduced(project):
+    for name in ("table1", "table2"):
+        for suffix in ("csv", "md", "tex"):
+            text = (project / RESULTS.parent / f"{name}.{suffix}").read_text("utf-8")
+            assert "a sample of the rows, 1 seed, 3 epochs, D = 64" in text
+    rows = pd.read_csv(project / RESULTS.parent / "table2.csv").iloc[0]
+    assert (rows["r"], rows["rff_dim"]) == (1, 64)
+    assert rows["training_rows"] == pytest.approx(2400, abs=8)
 
 
 @no_gpu
@@ -275,12 +311,14 @@ def test_auto_says_that_it_fell_back_and_cuda_fails(project):
 def test_bad_input_stops_before_any_training(project, overlay, message):
     output = snakemake(project, overlay=overlay, succeeds=False)
     assert message in output
-    assert "rule train:" not in output
+    assert "train" not in jobs_in(output)
     assert "Traceback" not in output
 
 
-def test_a_loss_that_is_not_finite_never_becomes_a_point(project):
-    overlay = "{results: diverged, training: {learning_rate: 1e30}}"
-    assert "loss is not finite" in snakemake(project, overlay=overlay, succeeds=False)
-    assert not list(project.glob("diverged/**/*.safetensors"))
-    assert not list(project.glob("diverged/**/*.csv"))
+def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
+    earlier = (project / RESULTS / "points.csv").read_bytes()
+    output = snakemake(project, overlay="training: {learning_rate: 1e30}", succeeds=False)
+    assert "loss is not finite" in output
+    for folder in (project / RESULTS, project / RESULTS.parent):
+        assert not {path.suffix for path in folder.iterdir()} & {".csv", ".png", ".html", ".tex"}
+    assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier

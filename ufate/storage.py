@@ -1,6 +1,5 @@
 """Stored results: Parquet and safetensors files that carry a format version and provenance."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,9 +14,11 @@ import safetensors.numpy
 from pyarrow import parquet
 
 from ufate import __version__
+from ufate.digest import sha256
 
 FORMAT = 1
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
+FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 
 Header = dict[str, Any]
 
@@ -26,7 +27,7 @@ def provenance(settings: dict[str, Any], inputs: Iterable[Path]) -> Header:
     return {
         "settings": settings,
         "versions": {"ufate": __version__} | {name: version(name) for name in PACKAGES},
-        "inputs": {str(path): _sha256(path) for path in inputs},
+        "inputs": {str(path): sha256(path) for path in inputs},
     }
 
 
@@ -43,13 +44,36 @@ def whole(path: Path) -> Iterator[Path]:
 
 
 def write_header(path: Path, header: Header) -> None:
+    write_text(path, _dump(header, indent=1) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     with whole(path) as partial:
-        partial.write_text(_dump(header, indent=1) + "\n", encoding="utf-8")
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_MARKS) else cell
+
+    safe = frame.apply(lambda cells: cells.map(inert) if cells.dtype.kind == "O" else cells)
+    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def read_csv(path: Path) -> pd.DataFrame:
+    """One of our own tables, in which a name such as NA is still a name."""
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def read_csvs(folder: Path, *names: str) -> dict[str, pd.DataFrame]:
+    return {name: read_csv(folder / f"{name}.csv") for name in names}
 
 
 def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> None:
     # safetensors copies raw memory, whatever the strides say.
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with whole(path) as partial:
         partial.write_bytes(safetensors.numpy.save(contiguous, {"ufate": _dump(header)}))
 
@@ -58,6 +82,10 @@ def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:
     with safetensors.safe_open(path, "numpy") as file:
         header = _load((file.metadata() or {}).get("ufate"), path)
     return safetensors.numpy.load_file(path), header
+
+
+def read_header(path: Path) -> Header:
+    return _load(path.read_bytes(), path)
 
 
 def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
@@ -70,11 +98,6 @@ def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
 def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
     table = parquet.ParquetFile(path).read()
     return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _dump(header: Header, indent: int | None = None) -> str:

@@ -15,29 +15,38 @@ $defs:
       batch_size: {type: integer, minimum: 8}
       learning_rate: *positive
       weight_decay: {type: number, minimum: 0}
-  ufate: &ufate
+  text: &text {type: string, minLength: 1}
+  maybe_text: &maybe_text {type: [string, "null"], minLength: 1}
+  texts: &texts {type: array, items: *text}
+  label: &label {type: [string, integer, boolean]}
+  lambdas: &lambdas
+    <<: *list
+    items:
+      type: number
+      minimum: 0
+      exclusiveMaximum: 1
+      description: Each λ must lie in [0, 1).
+  trained: &trained {protocol: *protocol, training: *training}
+  solved: &solved {lambdas: *lambdas, rff_dim: {type: integer, minimum: 2}, gamma: *positive}
+  penalised: &penalised {<<: *trained, lambdas: *lambdas, dim: *count}
+  ufate: &ufate {<<: *section, properties: {<<: [*trained, *solved], solve: {enum: [epoch, step]}}}
+  adversarial: &adversarial
     <<: *section
-    properties:
-      lambdas:
-        <<: *list
-        items:
-          type: number
-          minimum: 0
-          exclusiveMaximum: 1
-          description: Each λ must lie in [0, 1).
-      rff_dim: {type: integer, minimum: 2}
-      gamma: *positive
-      solve: {enum: [epoch, step]}
-      protocol: *protocol
-      training: *training
+    properties: {<<: *penalised, adversary_steps: *count, adversary_rate: *positive}
+  shown: &shown {type: [array, "null"], items: *text}
 
 <<: *section
 properties:
-  results: {type: string, minLength: 1}
+  results: *text
+  downloads: *text
+  mirror: *maybe_text
   device: {enum: [auto, cpu, cuda]}
   tasks:
     <<: *list
-    items: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"}
+    items:
+      type: string
+      pattern: "^(?!(datasets|logs|outdated|zoo)$)[A-Za-z0-9][A-Za-z0-9_.-]*$"
+      description: A task's name becomes a folder's. datasets, logs, outdated and zoo are taken.
   methods: {<<: *list, minItems: 0, items: {type: string}}
   notions: {<<: *list, items: {enum: [dp, eo, eoo]}}
   seeds: {<<: *list, items: *seed}
@@ -48,8 +57,36 @@ properties:
       required: [dataset, target, sensitive]
       properties:
         dataset: {type: string}
+        path: *maybe_text
+        state: *text
+        year: {type: integer, minimum: 2014}
+        padding: {type: number, enum: [0.25, 1.25]}
+        labels: *text
+        file_column: *text
+        file_format:
+          <<: *section
+          properties:
+            separator: *maybe_text
+            decimal: {enum: [".", ","]}
+            encoding: *text
+            header_row: *count
+            sheet: *maybe_text
+            missing: *texts
+        first_rows:
+          type: [object, "null"]
+          additionalProperties: false
+          properties: {train: *count, validation: *count, test: *count}
+        image_size: {type: integer, minimum: 8}
         target: {type: string}
         positive: {type: [string, integer, boolean, "null"]}
+        features: {<<: *texts, type: [array, "null"]}
+        exclude: *texts
+        categorical: *texts
+        sensitive_as_input: {type: boolean}
+        split_column: *maybe_text
+        relabel: {type: object, additionalProperties: *label}
+        drop_missing: {type: boolean}
+        training: *training
         sensitive:
           <<: *list
           items:
@@ -67,18 +104,62 @@ properties:
   extractor:
     <<: *section
     properties: {hidden: *count, width: {type: integer, minimum: 2}}
+  image_extractor:
+    <<: *section
+    properties:
+      backbone: {type: string, pattern: "^[A-Za-z0-9][A-Za-z0-9_.-]*$"}
+      pretrained: {type: boolean}
+      stage: {type: [integer, "null"]}
+      pool: *count
+      width: {type: integer, minimum: 2}
   training: *training
   method_settings:
     <<: *section
     properties:
       ufate-dst: *ufate
       ufate-lst: *ufate
+      arl: *adversarial
+      maxent-arl: *adversarial
+      fairhsic: {<<: *section, properties: *penalised}
+      optnet-arl: {<<: *section, properties: {<<: *penalised, gamma: *positive}}
+      k-topt: {<<: *section, properties: *solved}
+      cross-entropy: {<<: *section, properties: *trained}
   probe:
     <<: *section
     properties: {hidden: *count, epochs: *count, batch_size: *count, learning_rate: *positive}
   posterior:
     <<: *section
-    properties: {seed: *seed}
+    properties: {seed: *seed, image_folds: {type: integer, minimum: 2}}
+  zoo:
+    <<: *section
+    properties:
+      models: *texts
+      exclude: *texts
+      max_parameters: {type: [number, "null"], exclusiveMinimum: 0}
+      local:
+        type: array
+        items:
+          <<: *section
+          required: [library, path]
+          properties:
+            library: {enum: [timm, open_clip]}
+            path: *text
+            name: *text
+            family: *text
+            corpus: *text
+      prompts:
+        type: object
+        additionalProperties: {type: object, minProperties: 2, additionalProperties: *text}
+      max_on_disk: *count
+      keep_embeddings: {type: boolean}
+      batch_size: *count
+      lambda_path:
+        <<: *section
+        properties: {<<: *solved, lambdas: {<<: *lambdas, minItems: 0}}
+      finished_only: {type: boolean}
+  items:
+    <<: *section
+    properties: {table1: *shown, table2: *shown, figure1: *shown, figure3: *shown, figure4: *shown}
   scoring:
     <<: *section
     properties:

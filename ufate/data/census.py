@@ -7,11 +7,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from ufate.data import CENSUS_FILE
+
+BUNDLED = Path(__file__).with_name(CENSUS_FILE)
 QUANTITIES = ["AGEP", "employed"]
 
 
-def load(path: Path) -> pd.DataFrame:
+def load(path: Path = BUNDLED) -> pd.DataFrame:
+    return with_categories(pd.read_csv(path))
+
+
+def with_categories(table: pd.DataFrame) -> pd.DataFrame:
     """Every column but age and employment holds survey codes, which are categories."""
-    table = pd.read_csv(path)
-    codes = table.columns.drop(QUANTITIES)
-    return table.astype(dict.fromkeys(codes, "category"))
+    return table.astype(dict.fromkeys(table.columns.drop(QUANTITIES), "category"))

@@ -4,11 +4,14 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from ufate.checks import listing
 from ufate.data.labels import Codes, Labels
 from ufate.seeding import stream
 
 PARTS = ("train", "validation", "test")
+SPELLINGS = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "dev": 1, "test": 2}
 
 
 def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: int) -> Codes:
@@ -29,6 +32,24 @@ def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: in
     return _checked(parts, y, s, PARTS if validation else ("train", "test"))
 
 
+def given_split(column: pd.Series, y: Labels, s: Labels, *, validation: float, seed: int) -> Codes:
+    """A dataset's own split. If it has no validation rows, that share of its training rows are."""
+    codes = column.astype(str).str.casefold().map(SPELLINGS)
+    if codes.isna().any():
+        raise ValueError(
+            f"The split column {column.name!r} must hold {listing(PARTS)}, not "
+            f"{listing(column[codes.isna()].unique().tolist())}."
+        )
+    parts = codes.to_numpy(np.int8, copy=True)
+    _checked(parts, y, s, ("train", "test"))
+    if PARTS.index("validation") not in parts:
+        train = np.flatnonzero(parts == PARTS.index("train"))
+        own = (Labels(each.codes[train], each.names) for each in (y, s))
+        drawn = split_rows(*own, validation=0, test=validation, seed=seed) == PARTS.index("test")
+        parts[train[drawn]] = PARTS.index("validation")
+    return _checked(parts, y, s, PARTS)
+
+
 def hold_out(y: Labels, s: Labels, test_rows: Any, seed: int) -> Codes:
     """A split without validation rows, from a share or from a boolean for each row."""
     if isinstance(test_rows, Real):
@@ -41,6 +62,12 @@ def hold_out(y: Labels, s: Labels, test_rows: Any, seed: int) -> Codes:
     return _checked(
         np.where(mask, PARTS.index("test"), PARTS.index("train")), y, s, ("train", "test")
     )
+
+
+def deal(y: Codes, s: Codes, folds: int, seed: int) -> Codes:
+    """Each (class, group) cell is dealt round the folds, so that every fold gets its share."""
+    order = np.lexsort((stream(seed, "folds").random(len(y)), s, y))
+    return order.argsort() % folds
 
 
 def _checked(parts: Codes, y: Labels, s: Labels, needed: tuple[str, ...]) -> Codes:

@@ -1,9 +1,8 @@
 """A task: features, classes and groups, split three ways."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,12 @@ from numpy.typing import NDArray
 
 from ufate import storage
 from ufate.checks import check_choice
-from ufate.data.labels import Codes, Labels, encode_classes, encode_groups, positive_class
-from ufate.data.split import PARTS, split_rows
+from ufate.data.labels import Codes, Labels
+from ufate.data.split import PARTS
+from ufate.fairness.counts import Floats, count_table
 
 PROTOCOLS = ("held-out", "in-sample")
+IMAGE_COLUMN = "image"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,27 +26,23 @@ class Task:
     parts: Codes
     positive: int | None
 
-    @classmethod
-    def from_table(
-        cls,
-        table: pd.DataFrame,
-        *,
-        target: str,
-        sensitive: list[dict[str, Any]],
-        positive: Any,
-        split: dict[str, Any],
-    ) -> Self:
-        """`sensitive` lists {column, bins} entries. Every column but the target is a feature."""
-        check_choice("target", target, table.columns)
-        features = table.drop(columns=target)
-        columns = [_group_column(features, **entry) for entry in sensitive]
-        y = encode_classes(table[target], f"The target column {target!r}")
-        names = " × ".join(repr(entry["column"]) for entry in sensitive)
-        s = encode_groups(pd.concat(columns, axis=1), f"The sensitive column {names}")
-        return cls(features, y, s, split_rows(y, s, **split), positive_class(y.names, positive))
+    @property
+    def image_rows(self) -> np.ndarray:
+        """An image task's one feature: each row's place in its dataset's archive."""
+        return self.features[IMAGE_COLUMN].to_numpy()
 
     def rows(self, part: str) -> NDArray[np.bool_]:
         return self.parts == PARTS.index(part)
+
+    def labels(self, part: str) -> tuple[Labels, Labels]:
+        """The classes and the groups of one part's rows."""
+        rows = self.rows(part)
+        return Labels(self.y.codes[rows], self.y.names), Labels(self.s.codes[rows], self.s.names)
+
+    def counts(self, predicted: Codes, part: str) -> Floats:
+        """One part's table of counts, from a prediction for every row."""
+        y, s = self.labels(part)
+        return count_table(y.codes, s.codes, predicted[self.rows(part)], len(y.names), len(s.names))
 
     def fitting_rows(self, protocol: str) -> NDArray[np.bool_]:
         """Both protocols score the test rows; `in-sample` has also been trained on them."""
@@ -78,16 +75,3 @@ class Task:
             parts,
             header["positive"],
         )
-
-
-def _group_column(table: pd.DataFrame, column: str, bins: list[float] | None = None) -> pd.Series:
-    check_choice("A sensitive column", column, table.columns)
-    if not bins:
-        return table[column]
-    if not pd.api.types.is_numeric_dtype(table[column]):
-        raise ValueError(f"The column {column!r} is not numeric, so it cannot have bins.")
-    if any(low >= high for low, high in pairwise(bins)):
-        raise ValueError(f"The bins of {column!r} must rise, unlike {bins}.")
-    between = [f"{low:.12g} to <{high:.12g}" for low, high in pairwise(bins)]
-    names = [f"<{bins[0]:.12g}", *between, f"{bins[-1]:.12g}+"]
-    return pd.cut(table[column], [-np.inf, *bins, np.inf], right=False, labels=names)

@@ -27,7 +27,7 @@ class Interval(NamedTuple):
 
 
 def accuracy_interval(counts: Floats) -> Interval:
-    low, high = _exact_limits(np.einsum("ysy->", counts), counts.sum(), MISS)
+    low, high = exact_limits(np.einsum("ysy->", counts), counts.sum(), MISS)
     return Interval(float(low), float(high))
 
 
@@ -70,7 +70,7 @@ def too_small(counts: Floats, strata: Strata) -> NDArray[np.bool_]:
     return np.rint(group_sizes(counts, strata)).min(axis=0) < FEWEST_TO_JUDGE
 
 
-def _exact_limits(hits: ArrayLike, rows: ArrayLike, miss: float) -> tuple[Floats, Floats]:
+def exact_limits(hits: ArrayLike, rows: ArrayLike, miss: float) -> tuple[Floats, Floats]:
     """Clopper and Pearson's limits, which hold for the smallest groups too."""
     hits = np.clip(hits, 0, rows)
     misses = np.subtract(rows, hits)
@@ -80,7 +80,7 @@ def _exact_limits(hits: ArrayLike, rows: ArrayLike, miss: float) -> tuple[Floats
 
 def _difference_limits(rates: Floats, sizes: Floats, miss: float) -> tuple[Floats, Floats]:
     """Limits on the size of each pair's difference, by Newcombe's square-and-add rule."""
-    low, high = _exact_limits(rates * sizes[:, None], sizes[:, None], miss)
+    low, high = exact_limits(rates * sizes[:, None], sizes[:, None], miss)
     down, up = rates - low, high - rates
     one, other = np.triu_indices(len(rates), 1)
     difference = rates[one] - rates[other]

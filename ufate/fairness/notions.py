@@ -23,6 +23,6 @@ def strata_of(notion: str, classes: tuple[Any, ...], positive: int | None) -> St
     if positive is None:
         raise ValueError(
             f"The notion 'eo' needs a positive class, and none is evident among "
-            f"{listing(classes)}. Name it with pos_label."
+            f"{listing(classes)}. Name it with pos_label (--positive), or leave this notion out."
         )
     return each_class[[positive]]

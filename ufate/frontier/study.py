@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ufate.data.labels import Codes, Labels
+from ufate.data.labels import Codes
 from ufate.data.task import Task
-from ufate.fairness.counts import Floats, count_table
+from ufate.fairness.counts import Floats
 from ufate.fairness.measure import Measure
 from ufate.frontier.data_space import DataSpaceTradeoff
 from ufate.frontier.label_space import LabelSpaceTradeoff
 from ufate.frontier.members import Member, outside_members, rule_members
+from ufate.methods import ANY_NOTION
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,7 @@ class Run:
 
     @classmethod
     def of(cls, task: Task, labels: dict[str, Any], predicted: Codes) -> Self:
-        y, s = task.y, task.s
-        validation, test = (
-            count_table(y.codes[rows], s.codes[rows], predicted[rows], len(y.names), len(s.names))
-            for rows in (task.rows("validation"), task.rows("test"))
-        )
-        return cls(labels, validation, test)
+        return cls(labels, task.counts(predicted, "validation"), task.counts(predicted, "test"))
 
     @property
     def shows_what_is_possible(self) -> bool:
@@ -50,13 +46,14 @@ class Study:
         cls, task: Task, posterior: Floats, runs: Sequence[Run], *, notion: str, gap: str
     ) -> Self:
         measure = Measure.of(task.y, task.s, notion=notion, gap=gap, positive=task.positive)
-        runs = [run for run in runs if run.labels["notion"] == notion]
+        runs = [run for run in runs if run.labels["notion"] in (notion, ANY_NOTION)]
         rules = rule_members(task, posterior, measure)
         eligible = [run for run in runs if run.shows_what_is_possible]
         others = outside_members([(run.validation, run.test) for run in eligible], rules, measure)
         dst = DataSpaceTradeoff(measure, [*rules, *others])
-        y, s = (Labels(each.codes[task.rows("test")], each.names) for each in (task.y, task.s))
         in_dst = [
             run for run, member in zip(eligible, others, strict=True) if member in dst.members
         ]
-        return cls(measure, dst, LabelSpaceTradeoff(y, s, measure), rules, runs, in_dst)
+        return cls(
+            measure, dst, LabelSpaceTradeoff(*task.labels("test"), measure), rules, runs, in_dst
+        )

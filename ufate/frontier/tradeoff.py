@@ -116,7 +116,7 @@ class Tradeoff:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the curve and its band, in per cent, on these axes or on new ones."""
-        from ufate.report.figure import plot_tradeoff  # matplotlib is slow to import
+        from ufate.report.panel import plot_tradeoff  # matplotlib is slow to import
 
         return plot_tradeoff(self, ax)
 

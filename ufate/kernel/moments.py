@@ -1,28 +1,34 @@
 """Everything that the solver needs of the random features Φ, gathered in one streamed pass."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 GRAM_BLOCK = 128
 
 
-class Moments:
+class Moments(nn.Module):
     """ΦᵀΦ and the sum of Φ over each (class, group) cell, shared by every λ and notion.
 
     Products are formed in Φ's own dtype and added up in float64. They are taken around the first
     batch's mean, so that centring later subtracts no two large, nearly equal numbers.
     """
 
+    counts: Tensor
+    _sums: Tensor
+    _upper_gram: Tensor
+    _origin: Tensor
+
     def __init__(self, n_classes: int, n_groups: int, dim: int, device: torch.device) -> None:
-        self.counts = torch.zeros(n_classes, n_groups, dtype=torch.float64, device=device)
-        self._sums = self.counts.new_zeros(n_classes, n_groups, dim)
-        self._upper_gram = self.counts.new_zeros(dim, dim)
-        self._origin: Tensor | None = None
+        super().__init__()
+        counts = torch.zeros(n_classes, n_groups, dtype=torch.float64, device=device)
+        self.register_buffer("counts", counts)
+        self.register_buffer("_sums", counts.new_zeros(n_classes, n_groups, dim))
+        self.register_buffer("_upper_gram", counts.new_zeros(dim, dim))
+        self.register_buffer("_origin", torch.zeros(dim, device=device))
 
     @torch.no_grad()
     def update(self, phi: Tensor, y: Tensor, s: Tensor) -> None:
-        if self._origin is None:
-            self._origin = phi.mean(dim=0)
+        self._origin = torch.where(self.counts.any(), self._origin, phi.mean(dim=0))
         phi = phi - self._origin
         # The product is symmetric: the blocks from the diagonal up are little over half the work.
         for start in range(0, phi.shape[1], GRAM_BLOCK):
@@ -40,12 +46,12 @@ class Moments:
 
     @property
     def mean(self) -> Tensor:
-        return self._offset + self._seen_origin
+        return self._offset + self._origin
 
     @property
     def rounding(self) -> float:
         """The size of a covariance that rounding alone can give, as Φ's rows have about norm 1."""
-        return 10 * torch.finfo(self._seen_origin.dtype).eps
+        return 10 * torch.finfo(self._origin.dtype).eps
 
     def covariance(self) -> Tensor:
         """ΦᵀHΦ / n."""
@@ -65,12 +71,6 @@ class Moments:
     @property
     def _offset(self) -> Tensor:
         return self._sums.sum(dim=(0, 1)) / self.counts.sum()
-
-    @property
-    def _seen_origin(self) -> Tensor:
-        if self._origin is None:
-            raise ValueError("These moments have seen no rows.")
-        return self._origin
 
 
 def _covariance_with_one_hot(sums: Tensor, counts: Tensor) -> Tensor:

@@ -25,7 +25,8 @@ from ufate.methods.extractors import TableExtractor
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.training import Schedule, train
-from ufate.methods.u_fate import DataSpace, LabelSpace
+from ufate.methods.ufate_dst import DataSpace
+from ufate.methods.ufate_lst import LabelSpace
 
 SPACES = {"data": DataSpace, "label": LabelSpace}
 

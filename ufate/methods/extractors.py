@@ -10,6 +10,17 @@ class Extractor(nn.Module):
     width: int  # of the output
 
 
+class Frozen(Extractor):
+    """Passes on the features that another model stored."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features
+
+
 class TableExtractor(Extractor):
     """An embedding for each categorical column and a weight for each number, then two layers."""
 

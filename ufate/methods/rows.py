@@ -1,5 +1,6 @@
 """Rows of a task as tensors."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -10,28 +11,56 @@ from torch import Tensor
 
 from ufate.data.labels import Codes
 
+TABLE_CHUNK, IMAGE_CHUNK = 1024, 64  # rows at a time, where no gradient is taken
+
+
+@dataclass(frozen=True, eq=False)
+class StoredImages:
+    """Some rows of a memory-mapped store, which are read only when an extractor asks."""
+
+    store: np.ndarray  # [image, height, width, channel]
+    rows: np.ndarray
+
+    def __getitem__(self, index: Tensor | slice) -> "StoredImages":
+        rows = self.rows[index if isinstance(index, slice) else index.numpy()]
+        return StoredImages(self.store, rows)
+
+    def load(self, device: torch.device) -> Tensor:
+        """Bytes [image, channel, height, width], which the store's order makes channels-last."""
+        pixels = torch.from_numpy(np.asarray(self.store[self.rows]))
+        return pixels.to(device).permute(0, 3, 1, 2)
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    x: tuple[Tensor, ...]  # the extractor's arguments
+    x: tuple[Tensor | StoredImages, ...]  # the extractor's arguments
     y: Tensor
     s: Tensor
 
     @classmethod
-    def of(cls, x: tuple[np.ndarray, ...], y: Codes, s: Codes, device: torch.device) -> Self:
-        inputs = tuple(torch.as_tensor(array, device=device) for array in x)
+    def of(
+        cls, x: tuple[np.ndarray | StoredImages, ...], y: Codes, s: Codes, device: torch.device
+    ) -> Self:
+        inputs = tuple(
+            each if isinstance(each, StoredImages) else torch.as_tensor(each, device=device)
+            for each in x
+        )
         return cls(inputs, *(torch.tensor(c, dtype=torch.int64, device=device) for c in (y, s)))
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Tensor | slice) -> "Rows":
-        return Rows(tuple(tensor[index] for tensor in self.x), self.y[index], self.s[index])
+        """An index tensor is on the CPU, wherever the rows are."""
+        return Rows(tuple(each[index] for each in self.x), self.y[index], self.s[index])
 
-    def chunks(self, size: int = 1024) -> Iterator[slice]:
-        return (slice(start, start + size) for start in range(0, len(self), size))
+    def chunks(self) -> Iterator["Rows"]:
+        size = IMAGE_CHUNK if isinstance(self.x[0], StoredImages) else TABLE_CHUNK
+        return self._batches(torch.arange(len(self)), math.ceil(len(self) / size))
 
     def shuffled(self, n_batches: int) -> Iterator["Rows"]:
-        """Batches of equal size, to within a row: a short last batch would be a noisy step."""
-        order = torch.randperm(len(self)).to(self.y.device)
+        return self._batches(torch.randperm(len(self)), n_batches)
+
+    def _batches(self, order: Tensor, n_batches: int) -> Iterator["Rows"]:
+        """Of equal size, to within a row: a short last batch would have noisy statistics."""
         return (self[index] for index in order.tensor_split(n_batches))

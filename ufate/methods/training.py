@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from ufate.checks import check_positive, check_whole
 from ufate.kernel.dependence import FEWEST_ROWS
+from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.rows import Rows
 
@@ -29,6 +30,14 @@ class Method(nn.Module):
     def loss(self, batch: Rows) -> Tensor:
         raise NotImplementedError
 
+    def descended(self) -> Iterator[Tensor]:
+        """The weights that the loss moves."""
+        return self.parameters()
+
+    def optimizers(self) -> list[CosineAdamW]:
+        """Those of its own, for any other weights."""
+        return []
+
     def end_epoch(self) -> None:
         """Called after each epoch."""
 
@@ -39,8 +48,10 @@ class Method(nn.Module):
     def represent(self, rows: Rows) -> np.ndarray:
         # Filled in place: small results kept between large temporaries fragment the heap.
         z = np.empty((len(rows), self(rows[:1]).shape[1]), dtype=np.float32)
+        done = 0
         for chunk in rows.chunks():
-            z[chunk] = self(rows[chunk]).cpu().numpy()
+            z[done : done + len(chunk)] = self(chunk).cpu().numpy()
+            done += len(chunk)
         return z
 
 
@@ -62,29 +73,49 @@ class Schedule:
             check_positive(weight_decay=self.weight_decay)
 
 
-def train(build: Callable[[], M], rows: Rows, schedule: Schedule, seed: int) -> M:
-    """Build a model and train it. Every draw follows from the seed, and is made on the CPU."""
+def train(
+    build: Callable[[], M],
+    rows: Rows,
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Checkpoint | None = None,
+) -> M:
+    """Build a model and train it. Every draw follows from the seed."""
     check_whole(0, seed=seed)
-    with torch.random.fork_rng(devices=[]):
+    device = rows.y.device
+    with torch.random.fork_rng(devices=[device] if device.type == "cuda" else []):
         torch.default_generator.manual_seed(int(seed))
-        model = build().to(rows.y.device)
+        model = build().to(device)
         with torch.no_grad():
-            model.eval().start(rows)
-        _descend(model.train(), rows, schedule)
+            # In training mode, so that batch normalisation gives what the first step will see.
+            model.train().start(rows)
+        if next(model.descended(), None) is not None:
+            descend(model, rows, schedule, checkpoint)
         with torch.no_grad():
             model.eval().finish(rows)
     return model
 
 
-def _descend(model: Method, rows: Rows, schedule: Schedule) -> None:
+def descend(
+    model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
+) -> None:
     n_batches = math.ceil(len(rows) / schedule.batch_size)
     optimizer = CosineAdamW(
-        model.parameters(),
+        model.descended(),
         learning_rate=schedule.learning_rate,
         weight_decay=schedule.weight_decay,
         steps=schedule.epochs * n_batches,
     )
-    for epoch in range(1, schedule.epochs + 1):
+
+    def state() -> list[Tensor]:
+        moments = (each for own in [optimizer, *model.optimizers()] for each in own.state())
+        return [*model.state_dict().values(), *moments]
+
+    done = checkpoint.restore(state()) if checkpoint else 0
+    for epoch in range(done + 1, schedule.epochs + 1):
+        if rows.y.is_cuda:
+            # Dropout draws on the card. Seeded at each epoch, it has no state to store.
+            torch.cuda.manual_seed(int(torch.initial_seed()) * schedule.epochs + epoch)
         total = torch.zeros((), device=rows.y.device)
         for batch in rows.shuffled(n_batches):
             loss = model.loss(batch)
@@ -96,4 +127,6 @@ def _descend(model: Method, rows: Rows, schedule: Schedule) -> None:
                 f"The loss is not finite in epoch {epoch}. Try a lower learning_rate."
             )
         model.end_epoch()
+        if checkpoint:
+            checkpoint.save(state(), epoch)
         log.info("epoch %d of %d: loss %.4f", epoch, schedule.epochs, total / n_batches)

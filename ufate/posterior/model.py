@@ -7,15 +7,16 @@ import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
-from ufate.data.labels import Codes, Labels
+from ufate.data.labels import Labels
+from ufate.data.split import deal
 from ufate.data.table import TableCoder
 from ufate.fairness.counts import Floats
 from ufate.posterior.blend import Blend
 from ufate.posterior.family import Family, Fold, Inputs
 from ufate.posterior.smooth import Linear, Network
 from ufate.posterior.trees import Boosting, Tree
-from ufate.seeding import stream
 
 FOLDS = 5
 MOST_CATEGORIES = 200  # in a column; the rarest beyond that share a code
@@ -65,7 +66,14 @@ class Posterior:
 
 
 def cross_fit(
-    table: pd.DataFrame, y: Labels, s: Labels, fitting: np.ndarray, *, seed: int, n_jobs: int
+    table: pd.DataFrame,
+    y: Labels,
+    s: Labels,
+    fitting: np.ndarray,
+    *,
+    seed: int,
+    n_jobs: int,
+    progress: bool = False,
 ) -> tuple[Posterior, Floats]:
     """The model, and every row's posterior: out of fold if `fitting`, else from all the folds."""
     classes, groups, shape = y.codes[fitting], s.codes[fitting], (len(y.names), len(s.names))
@@ -75,12 +83,14 @@ def cross_fit(
             "each, besides the test rows."
         )
     coder = InputCoder(table[fitting])
-    x, fold_of = coder(table[fitting]), _deal(classes, groups, seed)
+    x, fold_of = coder(table[fitting]), deal(classes, groups, FOLDS, seed)
     folds = [
         Fold(x, classes, groups, shape, fold_of != k, (seed + k) % 2**32) for k in range(FOLDS)
     ]
     jobs = (delayed(_fit)(family, fold) for family in FAMILIES for fold in folds)
-    fitted = Parallel(n_jobs)(jobs)
+    fitting_models = Parallel(n_jobs, return_as="generator")(jobs)
+    total = len(FAMILIES) * FOLDS
+    fitted = list(tqdm(fitting_models, "Fitting", total, unit="model", disable=not progress))
     unseen = np.empty((len(FAMILIES), len(classes), *shape), dtype=np.float32)
     for index, (_, chances) in enumerate(fitted):
         unseen[index // FOLDS, fold_of == index % FOLDS] = chances
@@ -89,12 +99,6 @@ def cross_fit(
     posterior = np.empty((len(table), *shape))
     posterior[fitting], posterior[~fitting] = blend(list(unseen)), model(table[~fitting])
     return model, posterior
-
-
-def _deal(y: Codes, s: Codes, seed: int) -> Codes:
-    """Each (class, group) cell is dealt round the folds, so that every fold gets its share."""
-    order = np.lexsort((stream(seed, "folds").random(len(y)), s, y))
-    return order.argsort() % FOLDS
 
 
 def _fit(family: type[Family], fold: Fold) -> tuple[Family, np.ndarray]:

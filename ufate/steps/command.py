@@ -4,19 +4,26 @@ import json
 import logging
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 Settings = Annotated[dict[str, Any], typer.Option(parser=json.loads, help="A JSON object.")]
+OptionalFile = Annotated[Path | None, typer.Argument()]
+Files = Annotated[list[Path], typer.Argument(default_factory=list)]
+
+log = logging.getLogger("ufate")
 
 
-def run(step: Callable[..., None]) -> None:
+def run(*steps: Callable[..., None]) -> None:
+    """Of several steps, the first argument names one."""
     logging.basicConfig(format="%(asctime)s %(message)s")
-    logging.getLogger("ufate").setLevel(logging.INFO)
+    log.setLevel(logging.INFO)
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    app.command()(step)
+    for step in steps:
+        app.command()(step)
     try:
         app()
-    except (ValueError, FloatingPointError) as error:
+    except (ValueError, FloatingPointError, OSError) as error:
         sys.exit(f"Error: {error}")

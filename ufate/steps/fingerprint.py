@@ -6,16 +6,34 @@ Snakemake notices a change in a rule's `params`, but not one in an imported pack
 import ast
 import hashlib
 import json
+import os
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[2]
+from ufate.bundle import PACKAGE
+from ufate.digest import sha256
 
 
 def fingerprint(settings: dict[str, Any], *modules: str) -> str:
     """The settings as canonical JSON, with a hash of the modules and of all that they import."""
     return json.dumps(settings | {"code": _code_hash(modules)}, sort_keys=True)
+
+
+@cache
+def stamp(path: Path) -> str:
+    """Of a user's input: a file's content, or the names, sizes and times of a folder's files."""
+    if not path.is_dir():
+        return sha256(path)
+    files = (
+        Path(folder, name)
+        for folder, _, names in os.walk(path, followlinks=True)
+        for name in names
+        if not name.startswith(".")
+    )
+    found = ((file, file.stat()) for file in files if file.exists())
+    states = sorted((str(file), state.st_size, state.st_mtime_ns) for file, state in found)
+    return hashlib.sha256(repr(states).encode()).hexdigest()
 
 
 @cache
@@ -47,4 +65,4 @@ def _read(module: str) -> tuple[str, list[str]]:
 
 
 def _file(module: str) -> Path:
-    return ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    return PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")

@@ -1,25 +1,16 @@
-"""A task's tables → its trade-off figure."""
+"""Tasks' tables → a figure, as PNG and PDF."""
 
 from pathlib import Path
 
-import matplotlib
-import pandas as pd
-
-from ufate.report.figure import STYLE, tradeoff_figure
+from ufate import storage
+from ufate.report.figure import draw_tradeoffs, drawing
 from ufate.steps.command import Settings, run
-from ufate.storage import whole
 
 
-def plot(
-    title: str, points: Path, curves: Path, costs: Path, figures: list[Path], settings: Settings
-) -> None:
-    with matplotlib.rc_context(STYLE):
-        figure = tradeoff_figure(
-            pd.read_csv(points), pd.read_csv(curves), pd.read_csv(costs), title
-        )
-        for path in figures:
-            with whole(path) as partial:
-                figure.savefig(partial, dpi=settings["dpi"])
+def plot(png: Path, pdf: Path, folders: list[Path], settings: Settings) -> None:
+    tasks = {each.name: storage.read_csvs(each, "points", "curves", "costs") for each in folders}
+    with drawing([png, pdf], settings["dpi"]) as figure:
+        draw_tradeoffs(figure, tasks, runs=settings["runs"])
 
 
 if __name__ == "__main__":

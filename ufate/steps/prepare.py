@@ -1,30 +1,38 @@
-"""A dataset's file → a task."""
+"""A dataset's table, or the labels of its images → a task."""
 
-import logging
 from importlib import import_module
 from pathlib import Path
 
-from ufate.data import DATASETS
-from ufate.data.task import Task
-from ufate.steps.command import Settings, run
-from ufate.storage import provenance
+import pandas as pd
 
-log = logging.getLogger("ufate")
+from ufate import storage
+from ufate.data import DATASETS, IMAGE_DATASETS
+from ufate.data.features import warn_of_giveaways
+from ufate.data.recipe import Recipe
+from ufate.data.task import IMAGE_COLUMN
+from ufate.notes import noting
+from ufate.steps.command import Settings, log, run
 
 
 def prepare(source: Path, out: Path, settings: Settings) -> None:
-    table = import_module(DATASETS[settings["dataset"]][0]).load(source)
-    if settings["max_rows"] and settings["max_rows"] < len(table):
-        table = table.sample(settings["max_rows"], random_state=settings["split"]["seed"])
-    task = Task.from_table(
-        table.reset_index(drop=True),
-        target=settings["target"],
-        sensitive=settings["sensitive"],
-        positive=settings["positive"],
-        split=settings["split"],
-    )
-    task.save(out, provenance(settings, [source]))
-    log.info("%d rows; classes %s; groups %s", len(table), task.y.names, task.s.names)
+    recipe, images = Recipe(**settings["recipe"]), None
+    files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
+    header = storage.provenance(settings, files)
+    with noting() as notes:
+        if settings["dataset"] in IMAGE_DATASETS:
+            table, archived = storage.read_table(source)
+            images = pd.DataFrame({IMAGE_COLUMN: table.index})
+            header["inputs"] |= archived["inputs"]
+        else:
+            loader = import_module(DATASETS[settings["dataset"]][0])
+            table = loader.load(source, **settings["options"])
+        if settings["max_rows"] and settings["max_rows"] < len(table):
+            table = table.sample(settings["max_rows"], random_state=settings["split"]["seed"])
+        task = recipe.task(table, settings["split"], images)
+        if images is None:
+            warn_of_giveaways(task)
+    task.save(out, header | {"notes": notes})
+    log.info("%d rows; classes %s; groups %s", len(task.y), task.y.names, task.s.names)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """A representation → its probe, and the probe's prediction for every row."""
 
-import logging
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +7,7 @@ import pandas as pd
 from ufate import storage
 from ufate.data.task import Task
 from ufate.methods.probe import Probe
-from ufate.steps.command import Settings, run
+from ufate.steps.command import Settings, log, run
 
 
 def probe(
@@ -28,7 +27,7 @@ def probe(
     storage.write_arrays(probe_file, fitted.arrays, header)
     storage.write_table(predictions_file, pd.DataFrame({"predicted": predicted}), header)
     accuracy = (predicted == task.y.codes)[fitting].mean()
-    logging.getLogger("ufate").info("accuracy on the rows that it was fitted to: %.4f", accuracy)
+    log.info("accuracy on the rows that it was fitted to: %.4f", accuracy)
 
 
 if __name__ == "__main__":

@@ -1,87 +1,71 @@
-# Checks the config, and says which part of it and which code each step depends on.
+# Checks the config, and holds what every stage shares.
 
+import json
+import math
 import os
+import re
 import shlex
 import sys
 
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
 
-from ufate.data import DATASETS
-from ufate.methods import METHODS
+from ufate.bundle import PACKAGE
+from ufate.data import CENSUS_FILE, DATASETS, DOWNLOADED
+from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.steps import outdated
 from ufate.steps.config import checked
-from ufate.steps.fingerprint import fingerprint
+from ufate.steps.fingerprint import fingerprint, stamp
+from ufate.steps.plan import Plan, RunName
+from ufate.steps.zoo_plan import ZooPlan
 
 try:
-    config.update(checked(config, ROOT / "workflow/config.schema.yaml"))
+    config.update(checked(config))
+    PLAN = Plan(config)
+    ZOO_PLAN = ZooPlan(PLAN)
 except ValueError as error:
     sys.exit(f"Error: {error}")
 
-RESULTS = Path(config["results"])
+RESULTS, DOWNLOADS = Path(config["results"]), Path(config["downloads"])
 TASK = RESULTS / "{task}"
 RUN = TASK / "runs/{method}/{notion}/lam-{lam}/seed-{seed}"
+SOURCE = RESULTS / "datasets/{source}"
+ZOO, MODELS = ZOO_PLAN.folder, ZOO_PLAN.models
+SUMMARIES = "summarise leaderboard plot page table1 table2 figure1 figure3 figure4".split()
 
 # Steps use the Python that runs Snakemake, activated or not, unless conda puts its own first.
 os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
-shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(ROOT))}; ")
-ENVIRONMENT = str(ROOT / "envs/ufate.yaml")
+shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PACKAGE.parent))}; ")
+ENVIRONMENT, IMAGE_ENVIRONMENT = (str(ROOT / f"envs/{name}.yaml") for name in ("ufate", "images"))
 
 
 wildcard_constraints:
-    task="[^/]+",
+    task="|".join(map(re.escape, config["tasks"])),
     method="[^/]+",
     notion="[^/]+",
     lam="[0-9.e-]+",
     seed="[0-9]+",
-
-
-def task_settings(wildcards):
-    defaults = {"positive": None, "sensitive_kernel": "categorical", "max_rows": None}
-    return defaults | config["task_settings"][wildcards.task]
-
-
-def dataset_file(wildcards):
-    return ROOT / "ufate/data" / DATASETS[task_settings(wildcards)["dataset"]][1]
-
-
-def prepare_settings(wildcards):
-    settings = task_settings(wildcards) | {"split": config["split"]}
-    del settings["sensitive_kernel"]
-    return fingerprint(settings, "ufate.steps.prepare", DATASETS[settings["dataset"]][0])
-
-
-def train_settings(wildcards):
-    options = dict(config["method_settings"][wildcards.method])
-    del options["lambdas"]
-    settings = {
-        "method": wildcards.method,
-        "notion": wildcards.notion,
-        "lam": float(wildcards.lam),
-        "seed": int(wildcards.seed),
-        "sensitive_kernel": task_settings(wildcards)["sensitive_kernel"],
-        "extractor": config["extractor"],
-        "protocol": options.pop("protocol", config["protocol"]),
-        "training": config["training"] | options.pop("training", {}),
-        "options": options,
-    }
-    return fingerprint(settings, "ufate.steps.train", METHODS[wildcards.method][0])
-
-
-def all_predictions(wildcards):
-    return [
-        path
-        for method in sorted(config["methods"])
-        for path in expand(
-            rules.probe.output.predictions,
-            task=wildcards.task,
-            method=method,
-            notion=sorted(config["notions"]),
-            lam=sorted(config["method_settings"][method]["lambdas"]),
-            seed=sorted(config["seeds"]),
-        )
-    ]
+    source="[a-z]+-[0-9a-f]+",
+    download="[A-Za-z0-9.-]+",
+    size="[0-9]+",
+    model="[A-Za-z0-9_-]+",
+    unit="[a-z]+-[0-9a-f]+",
 
 
 def step_settings(step, settings):
     """A function, because Snakemake would take the braces of plain JSON for wildcards."""
     return lambda wildcards: fingerprint(settings, f"ufate.steps.{step}")
+
+
+def growing(base, **per_megabyte):
+    """A resource that follows the size of these inputs, and grows with each attempt."""
+
+    def amount(wildcards, input, attempt):
+        sizes = (
+            rate * os.stat(path).st_size / 2**20
+            for name, rate in per_megabyte.items()
+            for path in flatten([input[name]])
+        )
+        return attempt * math.ceil(base + sum(sizes))
+
+    return amount

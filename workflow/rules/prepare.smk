@@ -1,24 +1,154 @@
-# A dataset's file → {task}/task.parquet: features, classes, groups and the split.
+# A download or a user's files → {task}/task.parquet: features, classes, groups and the split.
+# Images also give datasets/{source}/, with one archive and its pixels at each size.
+
+TASK_OF_SOURCE = {PLAN.source_name(task): task for task in config["tasks"]}
+TASK_OF_DOWNLOAD = {PLAN.download_name(task): task for task in config["tasks"]}
+
+
+def own_files(task):
+    source = PLAN.source(task)
+    bundled = PACKAGE / "data" / CENSUS_FILE if source["dataset"] == "census" else None
+    return [Path(path) for path in (source["path"] or bundled, source["options"].get("labels")) if path]
+
+
+def raw_files(task):
+    """A user's files count as changed by their stamp in `params`, and not by their time."""
+    return ancient(own_files(task)[0]) if own_files(task) else DOWNLOADS / PLAN.download_name(task)
+
+
+def reading_settings(step, task, settings):
+    stamps = {"stamps": [stamp(path) for path in own_files(task)]}
+    return fingerprint(settings | stamps, f"ufate.steps.{step}", DATASETS[settings["dataset"]][0])
+
+
+def image_files(task, name):
+    return RESULTS / "datasets" / PLAN.source_name(task) / name
+
+
+def task_source(wildcards):
+    if PLAN.has_images(wildcards.task):
+        return image_files(wildcards.task, "labels.parquet")
+    return raw_files(wildcards.task)
+
+
+def prepare_settings(wildcards):
+    return reading_settings("prepare", wildcards.task, PLAN.preparation(wildcards.task))
+
+
+def archive_settings(wildcards):
+    task = TASK_OF_SOURCE[wildcards.source]
+    return reading_settings("archive", task, PLAN.source(task))
+
+
+def download_settings(wildcards):
+    """No code hash: a change of ours is no reason to download again."""
+    source = PLAN.source(TASK_OF_DOWNLOAD[wildcards.download])
+    return json.dumps({key: source[key] for key in ("dataset", "options")}, sort_keys=True)
+
+
+rule download:
+    output:
+        folder=directory(DOWNLOADS / "{download}"),
+    log:
+        DOWNLOADS / "logs/{download}.log",
+    benchmark:
+        DOWNLOADS / "logs/{download}.tsv"
+    wildcard_constraints:
+        download=f"({'|'.join(DOWNLOADED)})[A-Za-z0-9.-]*",
+    localrule: True  # compute nodes often have no internet
+    conda:
+        IMAGE_ENVIRONMENT
+    resources:
+        mem_mb=1000,
+        runtime=600,
+        mirror=config["mirror"] or "",
+    params:
+        settings=download_settings,
+    shell:
+        "python3 -m ufate.steps.download {output.folder:q}"
+        " --settings {params.settings:q} --mirror={resources.mirror:q} 2>&1 | tee {log:q}"
+
+
+rule backbone:
+    output:
+        fetched=DOWNLOADS / "backbones/{backbone}/fetched.json",
+    log:
+        DOWNLOADS / "logs/backbone-{backbone}.log",
+    benchmark:
+        DOWNLOADS / "logs/backbone-{backbone}.tsv"
+    localrule: True
+    conda:
+        IMAGE_ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=60,
+    params:
+        cache=subpath(output.fetched, parent=True),
+    shell:
+        "HF_HUB_CACHE={params.cache:q} python3 -m ufate.steps.fetch backbone"
+        " {output.fetched:q} {wildcards.backbone:q} 2> {log:q}"
+
+
+rule archive:
+    input:
+        source=lambda wildcards: raw_files(TASK_OF_SOURCE[wildcards.source]),
+    output:
+        labels=SOURCE / "labels.parquet",
+        images=SOURCE / "images.parquet",
+    log:
+        SOURCE / "archive.log",
+    benchmark:
+        SOURCE / "archive.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(120),
+    params:
+        settings=archive_settings,
+    shell:
+        "python3 -m ufate.steps.archive {input.source:q} {output.labels:q} {output.images:q}"
+        " --settings {params.settings:q} 2> {log:q}"
+
+
+rule pixels:
+    input:
+        images=rules.archive.output.images,
+    output:
+        pixels=SOURCE / "pixels-{size}.npy",
+    log:
+        SOURCE / "pixels-{size}.log",
+    benchmark:
+        SOURCE / "pixels-{size}.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(2000),
+        runtime=growing(15, images=0.02),
+    params:
+        settings=lambda wildcards: fingerprint({"size": int(wildcards.size)}, "ufate.steps.pixels"),
+    shell:
+        "python3 -m ufate.steps.pixels {input.images:q} {output.pixels:q}"
+        " --settings {params.settings:q} 2> {log:q}"
 
 
 rule prepare:
     input:
-        source=dataset_file,
+        source=task_source,
     output:
         task=TASK / "task.parquet",
     log:
         TASK / "logs/prepare.log",
     benchmark:
         TASK / "logs/prepare.tsv"
+    localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=1000,
+        mem_mb=2000,
         runtime=10,
     params:
         settings=prepare_settings,
     shell:
-        "python3 -m ufate.steps.prepare"
-        " {input.source:q} {output.task:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.steps.prepare {input.source:q} {output.task:q}"
+        " --settings {params.settings:q} 2>&1 | tee {log:q}"

@@ -1,4 +1,16 @@
-# The posterior and every run's predictions → the task's CSV tables → its figure.
+# The posterior and every run's predictions → the task's CSV tables.
+
+
+def all_predictions(wildcards):
+    return [run_file(wildcards.task, run, "predictions.parquet") for run in PLAN.runs(wildcards.task)]
+
+
+def summarise_settings(wildcards):
+    settings = {
+        "scoring": config["scoring"] | {"notions": sorted(config["notions"])},
+        "reduced": PLAN.reductions(wildcards.task),
+    }
+    return fingerprint(settings, "ufate.steps.summarise")
 
 
 rule summarise:
@@ -11,6 +23,7 @@ rule summarise:
         curves=TASK / "curves.csv",
         distances=TASK / "distances.csv",
         costs=TASK / "costs.csv",
+        groups=TASK / "groups.csv",
         table1=TASK / "table1.csv",
         provenance=TASK / "provenance.json",
     log:
@@ -19,41 +32,13 @@ rule summarise:
         TASK / "logs/summarise.tsv"
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=growing(1500, posterior=30),
+        runtime=growing(15, posterior=1),
     params:
         folder=subpath(output.points, parent=True),
-        settings=step_settings(
-            "summarise", config["scoring"] | {"notions": sorted(config["notions"])}
-        ),
+        settings=summarise_settings,
     shell:
         "python3 -m ufate.steps.summarise"
         " {input.task:q} {input.posterior:q} {params.folder:q} {input.predictions:q}"
-        " --settings {params.settings:q} 2> {log:q}"
-
-
-rule plot:
-    input:
-        points=rules.summarise.output.points,
-        curves=rules.summarise.output.curves,
-        costs=rules.summarise.output.costs,
-    output:
-        multiext(str(TASK / "tradeoff"), ".png", ".pdf"),
-    log:
-        TASK / "logs/plot.log",
-    benchmark:
-        TASK / "logs/plot.tsv"
-    conda:
-        ENVIRONMENT
-    threads: 1
-    resources:
-        mem_mb=1000,
-        runtime=10,
-    params:
-        settings=step_settings("plot", config["plot"]),
-    shell:
-        "python3 -m ufate.steps.plot"
-        " {wildcards.task:q} {input.points:q} {input.curves:q} {input.costs:q} {output:q}"
         " --settings {params.settings:q} 2> {log:q}"

@@ -1,9 +1,7 @@
 """U-FaTE (Algorithm 1): closed-form solves of the encoder between steps on the extractor."""
 
-from typing import Any
-
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from ufate.checks import check_choice, check_lambda, check_positive, check_whole
@@ -29,6 +27,7 @@ class DataSpace(Method):
 
     mean: Tensor
     directions: Tensor
+    weights: Tensor  # of the utility and of the leak, from the latest solve
 
     def __init__(
         self,
@@ -50,6 +49,7 @@ class DataSpace(Method):
         self.random_features = RandomFeatures(self.width, rff_dim).float()
         self.register_buffer("mean", torch.zeros(rff_dim))
         self.register_buffer("directions", torch.zeros(rff_dim, problem.n_classes - 1))
+        self.register_buffer("weights", torch.zeros(2))
 
     @property
     def width(self) -> int:
@@ -63,7 +63,9 @@ class DataSpace(Method):
 
     def start(self, rows: Rows) -> None:
         sample = rows[torch.randperm(len(rows))[: MEMORY_PER_FEATURE * len(self.mean)]]
-        self.random_features.calibrate(self.features(sample[:BANDWIDTH_ROWS]))
+        self.random_features.calibrate(
+            torch.cat([self.features(chunk) for chunk in sample[:BANDWIDTH_ROWS].chunks()])
+        )
         self._gather(sample)
         self._solve_and_move_on()
 
@@ -77,7 +79,7 @@ class DataSpace(Method):
         utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
         groups = self.problem.group_factor[batch.s].float()
         leak = sum(dependence(z[rows], groups[rows]) for rows in self.problem.strata[:, batch.y])
-        return self._leak_weight * leak - self._utility_weight * utility
+        return self.weights[1] * leak - self.weights[0] * utility
 
     def end_epoch(self) -> None:
         self._solve_and_move_on()
@@ -95,8 +97,7 @@ class DataSpace(Method):
 
     def _gather(self, rows: Rows) -> None:
         self._forget()
-        for chunk in rows.chunks():
-            batch = rows[chunk]
+        for batch in rows.chunks():
             self._moments.update(self.random_features(self.features(batch)), batch.y, batch.s)
 
     def _solve_and_move_on(self) -> None:
@@ -108,8 +109,8 @@ class DataSpace(Method):
         solver = Solver(self._moments, self.problem, self.gamma)
         self.mean = self._moments.mean.float()
         self.directions = solver.directions(self.lam).float()
-        self._utility_weight = (1 - self.lam) * solver.target_scale**2
-        self._leak_weight = self.lam * solver.sensitive_scale**2
+        self.weights[0] = (1 - self.lam) * solver.target_scale**2
+        self.weights[1] = self.lam * solver.sensitive_scale**2
 
     def _whiten(self, z: Tensor) -> Tensor:
         """Hold the batch to eq. 9, or the extractor would gain by merely inflating Z."""
@@ -119,23 +120,3 @@ class DataSpace(Method):
         jitter = 1e-6 * torch.eye(len(constraint), device=z.device)
         cholesky = torch.linalg.cholesky_ex(constraint + jitter).L
         return torch.linalg.solve_triangular(cholesky.T, z, upper=True, left=False)
-
-
-class LabelSpace(DataSpace):
-    """Z = f(X, Y, S), which estimates the label-space trade-off (§4.4)."""
-
-    sees_labels = True
-    LABEL_WIDTH = 16
-
-    def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:
-        super().__init__(extractor, problem, **settings)
-        self.classes = nn.Embedding(problem.n_classes, self.LABEL_WIDTH)
-        self.groups = nn.Embedding(problem.n_groups, self.LABEL_WIDTH)
-
-    @property
-    def width(self) -> int:
-        return self.extractor.width + 2 * self.LABEL_WIDTH
-
-    def features(self, rows: Rows) -> Tensor:
-        labels = functional.normalize(torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1))
-        return functional.normalize(torch.cat([super().features(rows), labels], dim=1))

@@ -4,13 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ufate.frontier.distances import distance
+from ufate.frontier.limits import LIMITS
 from ufate.frontier.points import NEARLY_BEST, representative
 from ufate.frontier.study import Study
-
-# The tight pair and the paper's pair, with the column that holds the distance to each.
-LIMITS = {
-    name: "dist_" + name.replace("-", "_") for name in ("dst", "lst", "ufate-dst", "ufate-lst")
-}
 
 
 def table1(study: Study, trained: pd.DataFrame, weight: float) -> pd.DataFrame:
@@ -37,4 +33,4 @@ def table1(study: Study, trained: pd.DataFrame, weight: float) -> pd.DataFrame:
             else np.nan
             for point in points.values()
         ]
-    return table.assign(max_unfairness=largest)
+    return table.assign(max_unfairness=largest, gap=study.measure.gap)

@@ -1,0 +1,57 @@
+# The paper's whole study, for a GPU cluster: snakemake --profile slurm
+# docs/paper.md says where it differs from the paper, and what it should cost.
+results: results/paper
+device: cuda
+
+tasks: [celeba, fairface, folktables]
+methods: [ufate-dst, ufate-lst, arl, maxent-arl, fairhsic, optnet-arl, k-topt, cross-entropy]
+seeds: [0, 1, 2, 3, 4]
+
+task_settings:
+  celeba:
+    dataset: celeba
+    path: null # a folder that you already have, in place of the download
+    image_size: 112
+    target: High_Cheekbones
+    positive: true
+    sensitive: [{column: Male}, {column: Young}]
+  fairface:
+    dataset: fairface
+    path: null
+    padding: 1.25
+    image_size: 224
+    target: gender
+    positive: Female
+    sensitive: [{column: race}]
+  folktables:
+    dataset: folktables
+    path: null
+    state: WA
+    year: 2018
+    target: employed
+    positive: 1
+    sensitive: [{column: AGEP}]
+    sensitive_as_input: true
+    sensitive_kernel: gaussian
+    training: {learning_rate: 0.001}
+
+training: {epochs: 10, batch_size: 128, learning_rate: 1.0e-4}
+
+# As in the paper, U-FaTE's own curves are fitted on all rows. The baselines are held out.
+method_settings:
+  ufate-dst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4}
+  ufate-lst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4, lambdas: [0, 0.5, 0.9, 0.99], training: {epochs: 10}}
+  k-topt: {rff_dim: 1000, gamma: 1.0e-4}
+
+scoring: {gap: std}
+
+zoo:
+  models: ["timm/*", "open_clip/*"]
+  max_on_disk: 16
+  keep_embeddings: false # they would take over a terabyte
+  batch_size: 128
+
+items:
+  table1: [fairface]
+  figure1: [celeba]
+  figure3: [celeba, folktables]

@@ -1,0 +1,67 @@
+"""Running Snakemake in a copy of the project."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+SMALL = (ROOT / "tests/small.yaml").read_text()
+
+
+def copy_project(parent, config, name="a folder's name"):
+    folder = parent / name
+    for part in ("ufate", "workflow", "profiles", "envs", "config", "slurm"):
+        shutil.copytree(ROOT / part, folder / part)
+    for part in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / part, folder)
+    (folder / "base.yaml").write_text(config)
+    return folder
+
+
+def run_once(project, **options):
+    (project / "output.txt").write_text(snakemake(project, **options))
+    shutil.copytree(project, project.with_name("pristine"), symlinks=True)
+    return project
+
+
+def start(project, *arguments, overlay="{}", env=None):
+    (project / "overlay.yaml").write_text(overlay)
+    configs = ["--configfile", "base.yaml", "overlay.yaml"]
+    return subprocess.Popen(
+        [sys.executable, "-m", "snakemake", *arguments, "--cores", "2", *configs],
+        cwd=project,
+        # An empty Slurm config keeps its plugin from looking for a cluster.
+        env={"SLURM_CONF": os.devnull} | os.environ | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def snakemake(project, *arguments, succeeds=True, **options):
+    running = start(project, *arguments, **options)
+    output = running.communicate()[0]
+    assert (running.returncode == 0) == succeeds, output
+    return output
+
+
+def jobs_in(output):
+    rules = re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)
+    return Counter(rule for rule in rules if rule != "all")
+
+
+def planned(project, overlay="{}", *arguments):
+    return jobs_in(snakemake(project, *arguments, "-n", overlay=overlay))
+
+
+def wait_for(condition, seconds=300):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.02)
+    return found

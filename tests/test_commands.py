@@ -1,0 +1,227 @@
+"""`ufate tradeoff` and `ufate audit`, as a user calls them."""
+
+import contextlib
+import io
+import subprocess
+import sys
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+import pytest
+from fairlearn import metrics
+
+from ufate import cli
+from ufate.commands.options import mapping
+
+TASK = ["--target", "hired", "--sensitive", "team"]
+HOSTILE = "=</script><img src=x onerror=alert(1)> $x^$"
+
+
+def ufate(*arguments):
+    """The exit status and all that was printed."""
+    printed = io.StringIO()
+    with (
+        mock.patch("sys.argv", ["ufate", *map(str, arguments)]),
+        contextlib.redirect_stdout(printed),
+        contextlib.redirect_stderr(printed),
+        pytest.raises(SystemExit) as stop,
+    ):
+        cli.main()
+    return stop.value.code, " ".join(printed.getvalue().split())
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    team = rng.choice(["north", HOSTILE], 3000)
+    skill = rng.normal(size=3000) + (team == "north")
+    test = skill + rng.normal(0, 0.6, 3000)
+    return pd.DataFrame(
+        {
+            "test": test,
+            "post": np.where(rng.random(3000) < 0.9, team == "north", team != "north"),
+            "team": team,
+            "hired": np.where(skill > 0.5, "yes", "no"),
+            "strict": np.where(test > 1.2, "YES", "NO"),
+            "chance": 1 / (1 + np.exp(0.5 - test)),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(table, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("commands")
+    table.to_csv(folder / "$a^$.csv", index=False)
+    features = ["--feature", "test", "--feature", "post", "--method", "k-topt", "--device", "cpu"]
+    status, printed = ufate(
+        "tradeoff", folder / "$a^$.csv", *TASK, *features, "--out", folder / "curves"
+    )
+    assert status == 0, printed
+    (folder / "printed.txt").write_text(printed)
+    return folder
+
+
+def audit(table, tmp_path, *options):
+    table.to_csv(tmp_path / "data.csv", index=False)
+    return ufate("audit", tmp_path / "data.csv", *TASK, *options, "--out", tmp_path / "out")
+
+
+def test_tradeoff_answers_in_sentences_that_match_its_curves(folder):
+    curves, costs = (pd.read_csv(folder / f"curves/{name}.csv") for name in ("curves", "costs"))
+    assert set(curves["notion"]) == {"dp", "eo", "eoo"}
+    assert set(curves["method"]) == {"dst", "lst", "k-topt"}
+    dst = curves.query("method == 'dst' and notion == 'dp'")
+    gap = costs.query("method == 'dst' and notion == 'dp'")["best_unfairness"].item()
+    lost = dst["accuracy"].max() - np.interp(gap / 2, dst["unfairness"], dst["accuracy"])
+    assert 0.3 < gap < 0.6
+    sentence = f"Halving that gap costs {100 * lost:.1f} points of accuracy"
+    assert sentence in (folder / "printed.txt").read_text()
+    assert sentence in (folder / "curves/report.html").read_text("utf-8")
+    assert (folder / "curves/tradeoff.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_audit_agrees_with_fairlearn_for_labels_and_for_scores(table, tmp_path):
+    options = ["--prediction", "strict", "--prediction", "chance", "--threshold", "0.5"]
+    assert audit(table, tmp_path, *options)[0] == 0
+    found = pd.read_csv(tmp_path / "out/audit.csv")
+    assert " ".join(found).startswith(
+        "model notion accuracy unfairness unfairness_low unfairness_high"
+    )
+    rates = pd.read_csv(tmp_path / "out/groups.csv").set_index(["model", "group"])
+    y, s = table["hired"] == "yes", table["team"]
+    for model, predicted in {
+        "strict": table["strict"] == "YES",
+        "chance": table["chance"] >= 0.5,
+    }.items():
+        own = found[found["model"] == model].set_index("notion")
+        assert own["accuracy"].to_numpy() == pytest.approx((predicted == y).mean())
+        assert own["unfairness"].to_dict() == pytest.approx(
+            {
+                "dp": metrics.demographic_parity_difference(y, predicted, sensitive_features=s),
+                "eo": metrics.equal_opportunity_difference(y, predicted, sensitive_features=s),
+                "eoo": metrics.equalized_odds_difference(
+                    y, predicted, sensitive_features=s, agg="mean"
+                ),
+            }
+        )
+        assert (own["accuracy"] < own["lst_accuracy"]).all()
+        north = s == "north"
+        assert rates.loc[(model, "north"), "false_positive_rate"] == pytest.approx(
+            predicted[north & ~y].mean()
+        )
+        assert rates.loc[(model, f"'{HOSTILE}"), "true_positive_rate"] == pytest.approx(
+            predicted[~north & y].mean()
+        )
+
+
+def test_against_scores_the_test_rows_alone_however_they_are_given(table, folder, tmp_path):
+    test = pd.read_csv(folder / "curves/rows.csv")["part"] == "test"
+    table = table.assign(oracle=table["hired"])
+    options = ["--prediction", "strict", "--prediction", "oracle", "--against", folder / "curves"]
+    found = []
+    for given in (table, table[test], table.assign(strict=table["strict"].where(test))):
+        assert audit(given, tmp_path, *options)[0] == 0
+        found.append(pd.read_csv(tmp_path / "out/audit.csv"))
+        pd.testing.assert_frame_equal(found[-1], found[0])
+    parity = found[0].query("notion == 'dp'").set_index("model")
+    assert parity["region"].to_dict() == {"strict": "possible", "oracle": "extra-data"}
+    strict = parity.loc["strict"]
+    assert strict["accuracy"] == pytest.approx(
+        (table["strict"].str.lower() == table["hired"])[test].mean()
+    )
+    dst = pd.read_csv(folder / "curves/curves.csv").query("method == 'dst' and notion == 'dp'")
+    assert strict["dst_accuracy"] == pytest.approx(
+        np.interp(strict["unfairness"], dst["unfairness"], dst["accuracy"])
+    )
+    assert parity.loc["oracle", "dist_lst"] == pytest.approx(0, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "reason"),
+    [
+        (lambda table: table[:2000], [], "this table has 2,000"),
+        (lambda table: table.sort_values("test"), [], "rows have another class or group"),
+        (lambda table: table.assign(team=table["post"]), [], "their groups are"),
+        (lambda table: table, ["--gap", "std"], "they use the gap 'max'"),
+        (lambda table: table, ["--positive", "no"], "their positive class is 'yes'"),
+    ],
+)
+def test_curves_of_another_task_are_refused(table, folder, tmp_path, change, options, reason):
+    against = ["--prediction", "strict", "--against", folder / "curves"]
+    status, printed = audit(change(table), tmp_path, *against, *options)
+    assert status == cli.BAD_INPUT
+    assert "of another task" in printed
+    assert reason in printed
+
+
+def test_the_limit_sets_the_exit_status(table, tmp_path):
+    gap = np.ptp((table["strict"] == "YES").groupby(table["team"]).mean())
+    options = ["--prediction", "strict", "--notion", "dp", "--max-unfairness"]
+    assert audit(table, tmp_path, *options, gap + 1e-6)[0] == 0
+    status, printed = audit(table, tmp_path, *options, gap - 1e-6)
+    assert status == cli.OVER_THE_LIMIT
+    assert f"strict, dp {gap:.4f}" in printed
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({}, ["--prediction", "strikt"], "Did you mean 'strict'"),
+        ({}, ["--prediction", "chance"], "give --threshold"),
+        ({"strict": "maybe"}, ["--prediction", "strict"], "holds 'maybe', but the target has only"),
+        ({"strict": ["NO", None, "YES"] * 1000}, ["--prediction", "strict"], "missing in 1,000 of"),
+        ({"hired": [1, 2] * 1500}, ["--prediction", "chance", "--threshold", "0.5"], "--positive"),
+        ({"hired": [1, 2] * 1500}, ["--prediction", "hired"], "'eo' needs a positive class"),
+        ({}, ["--prediction", "strict", "--bins", "age=3"], "--bins takes a sensitive column"),
+        ({}, ["--prediction", "strict", "--against", "."], "--against takes the --out"),
+    ],
+)
+def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change, options, message):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/audit.csv").write_text("earlier")
+    status, printed = audit(table.assign(**change), tmp_path, *options)
+    assert status == cli.BAD_INPUT
+    assert message in printed
+    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
+
+
+def test_results_never_replace_the_data_or_the_other_commands_results(table, folder, tmp_path):
+    table.to_csv(tmp_path / "groups.csv", index=False)
+    arguments = ["audit", tmp_path / "groups.csv", *TASK, "--prediction", "strict", "--out"]
+    assert "would overwrite" in ufate(*arguments, tmp_path)[1]
+    assert [len(pd.read_csv(path)) for path in tmp_path.iterdir()] == [3000]
+    assert "another command's results" in ufate(*arguments, folder / "curves")[1]
+
+
+def test_embeddings_bins_and_a_given_split(table, tmp_path):
+    small = table[:600].assign(fold=["train", "train", "test"] * 200, age=np.arange(600) % 70)
+    small.to_parquet(tmp_path / "data.parquet")
+    np.save(tmp_path / "x.npy", np.column_stack([small["hired"] == "yes", small["test"]]))
+    status, printed = ufate(
+        *("tradeoff", tmp_path / "data.parquet", "--target", "hired", "--sensitive", "age"),
+        *("--bins", "30", "--split-column", "fold", "--embeddings", tmp_path / "x.npy"),
+        *("--notion", "dp", "--out", tmp_path / "out"),
+    )
+    assert status == 0
+    assert "right on 100.0%" in printed
+    assert list(pd.read_csv(tmp_path / "out/groups.csv")["group"]) == ["<30", "30+"]
+    assert list(pd.read_csv(tmp_path / "out/rows.csv")["part"] == "test") == list(
+        small["fold"] == "test"
+    )
+
+
+def test_audit_imports_no_torch(folder, tmp_path):
+    arguments = [folder / "$a^$.csv", *TASK, "--prediction", "strict", "--out", tmp_path]
+    code = "from ufate.cli import main; main()"
+    command = [sys.executable, "-X", "importtime", "-c", code, "audit", *arguments]
+    done = subprocess.run(
+        [*command, "--against", folder / "curves"], capture_output=True, text=True, check=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported
+    assert "torch" not in imported
+
+
+def test_a_mapping_may_hold_comparison_signs():
+    assert mapping([">50K.=>50K", "<=50K.=<=50K"]) == {">50K.": ">50K", "<=50K.": "<=50K"}

@@ -1,0 +1,164 @@
+"""Files as people save them give the clean file's task, or a message that names the cause."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ufate import storage
+from ufate.data import reader
+from ufate.data.features import warn_of_giveaways
+from ufate.data.recipe import Recipe
+
+RNG = np.random.default_rng(0)
+CLEAN = pd.DataFrame(
+    {
+        "score": RNG.normal(size=200).round(2),
+        "job": RNG.choice(["café", "shop, large", "none"], 200),
+        "region": RNG.choice(["NA", "None", "Süd"], 200),
+        "income": RNG.choice(["<=50K", ">50K"], 200),
+    }
+)
+TEXT = CLEAN.to_csv(index=False)
+SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
+
+
+def task_of(tmp_path, content, name="data.csv", form=None, **recipe):
+    path = tmp_path / name
+    if callable(content):
+        content(path)
+    else:
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    settings = {"target": "income", "sensitive": [{"column": "region"}], "positive": ">50k"}
+    with warnings.catch_warnings(action="ignore"):
+        return Recipe(**settings | recipe).task(reader.load(path, file_format=form), SPLIT)
+
+
+def changed(**columns):
+    return CLEAN.assign(**columns).to_csv(index=False)
+
+
+def first(column, value, rows=3):
+    return changed(**{column: CLEAN[column].astype(object).mask(CLEAN.index < rows, value)})
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "form"),
+    [
+        (TEXT, "a.csv", {}),
+        ("\ufeff" + TEXT.replace("\n", "\r\n"), "a.csv", {}),
+        (TEXT.replace("\n", "\n,,,\n\n"), "a.csv", {}),
+        (CLEAN.to_csv(), "a.csv", {}),
+        (CLEAN.to_csv(index=False, sep=";"), "a.csv", {}),
+        (CLEAN.to_csv(index=False, sep=";", decimal=","), "a.csv", {"decimal": ","}),
+        (CLEAN.to_csv(index=False, sep="\t"), "a.tsv", {}),
+        (TEXT.encode("cp1252"), "a.csv", {"encoding": "cp1252"}),
+        (TEXT.encode("utf-16"), "a.txt", {"encoding": "utf-16"}),
+        ("Pay survey\n\n" + TEXT, "a.csv", {"header_row": 3}),
+        (TEXT.replace("region,income", " Region , INCOME"), "a.csv", {}),
+        (changed(income=" " + CLEAN["income"], job=CLEAN["job"].str.upper()), "a.csv", {}),
+        (lambda path: CLEAN.to_csv(path, index=False), "a.csv.gz", {}),
+        (lambda path: CLEAN.astype({"job": "category"}).to_parquet(path), "a.parquet", {}),
+        (lambda path: CLEAN.to_excel(path, index=False), "a.xlsx", {}),
+        (lambda path: CLEAN.to_excel(path, startrow=2, startcol=1, index=False), "a.xlsx", {}),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
+)
+def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
+    task = task_of(tmp_path, content, name, form)
+    assert list(task.features) == ["score", "job"]
+    np.testing.assert_array_equal(task.features["score"], CLEAN["score"])
+    assert list(task.features["job"]) == list(CLEAN["job"])
+    assert list(np.take(task.s.names, task.s.codes)) == list(CLEAN["region"])
+    np.testing.assert_array_equal(task.y.codes == task.positive, CLEAN["income"] == ">50K")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.to_csv(index=False, sep=";", decimal=","), "'score' holds numbers.*--decimal"),
+        (TEXT.encode("cp1252"), "not utf-8 text.*--encoding"),
+        (TEXT.encode("utf-16"), "--encoding"),
+        ("Pay survey\n" + TEXT, "--header-row"),
+        ("Pay survey,,,\n" + TEXT, "--header-row"),
+        (TEXT.replace("income", "incomes"), "Did you mean 'incomes'"),
+        (TEXT.replace("job", "Score "), "more than one column named 'Score'"),
+        (TEXT + TEXT, "repeats its header in 1 of its rows"),
+        (TEXT + "0.5,café", "1 rows with fewer fields"),
+        (first("income", ">50K."), r"'>50K\.' and '>50K'.*--map"),
+        (first("region", "süd"), "'süd' and 'Süd'.*--map"),
+        (first("income", "?"), "'income' is missing in 3 of 200 rows.*--drop-missing"),
+        (first("region", ""), "'region' is missing in 3 of 200 rows"),
+        (changed(income=["0", "1", "NA", "1"] * 50), "missing in 50 of 200"),
+        (changed(income=["no", "yes", "N/A", "no"] * 50), "'N/A' beside 'no', 'yes'.*--missing"),
+        (first("score", "unknown"), "'unknown' cannot be read.*--missing"),
+        (changed(region=CLEAN.index), "looks like an identifier"),
+        (changed(region=CLEAN["score"]), "continuous values"),
+        (changed(income=CLEAN.index % 60), "60 distinct values, and the limit is 50"),
+        (CLEAN.head(5).to_csv(index=False), "Too few rows to split"),
+        ("", "data.csv"),
+        (TEXT.splitlines()[0], "has 0 rows"),
+    ],
+    ids=lambda value: value if len(value) < 60 else "",
+)
+def test_what_is_wrong_is_named(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        task_of(tmp_path, content)
+
+
+def test_labels_can_be_mapped_and_rows_dropped_on_request(tmp_path):
+    mapped = task_of(tmp_path, first("income", ">50K."), relabel={">50K.": ">50K"})
+    assert mapped.y.names == ("<=50K", ">50K")
+    assert list(mapped.y.codes[:3]) == [1, 1, 1]
+    dropped = task_of(tmp_path, first("region", "?"), drop_missing=True)
+    np.testing.assert_array_equal(dropped.features["score"], CLEAN["score"][3:])
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "meant"),
+    [
+        (["no", "Yes"], None, "Yes"),
+        (["FALSE", "TRUE"], None, "TRUE"),
+        (["no", "yes"], True, "yes"),
+        (["1", "2.0"], "2", 2),
+        (["A+", "A-"], "A-", "A-"),
+    ],
+)
+def test_labels_of_any_spelling(tmp_path, labels, positive, meant):
+    task = task_of(tmp_path, changed(income=labels * 100), positive=positive)
+    assert task.y.names[task.positive] == meant
+
+
+def test_the_choice_of_features(tmp_path):
+    def features(**recipe):
+        return task_of(tmp_path, changed(day="2024-02-29", code=CLEAN.index % 4), **recipe).features
+
+    assert list(features(sensitive_as_input=True, exclude=["Job", "day"])) == [
+        "score",
+        "region",
+        "code",
+    ]
+    assert list(features(features=["code", "score"])) == ["score", "code"]
+    assert [kind.kind for kind in features(categorical=["code"]).dtypes] == list("fOMO")
+    with pytest.raises(ValueError, match="'income' cannot be a feature"):
+        features(features=["income"])
+
+
+def test_a_feature_that_gives_the_target_away_is_named(tmp_path):
+    rich = CLEAN["income"] == ">50K"
+    leaks = {
+        "pay": 40 + 20 * rich + CLEAN["score"],
+        "band": [f"{i % 5}{r}" for i, r in enumerate(rich)],
+    }
+    with pytest.warns(UserWarning, match="gives the target away") as caught:
+        warn_of_giveaways(task_of(tmp_path, changed(**leaks)))
+    assert [str(each.message).split("'")[1] for each in caught] == ["pay", "band"]
+
+
+def test_a_name_that_a_spreadsheet_would_run_stays_text(tmp_path):
+    table = pd.DataFrame({"name": ["=1+1", "@x", "-a", "65+", "NA"], "value": -0.5})
+    storage.write_csv(tmp_path / "a.csv", table)
+    stored = storage.read_csv(tmp_path / "a.csv")
+    assert list(stored["name"]) == ["'=1+1", "'@x", "'-a", "65+", "NA"]
+    assert (stored["value"] == -0.5).all()

@@ -1,0 +1,218 @@
+"""A user's own images and a small zoo through the workflow, with a loopback server for the hub."""
+
+import os
+
+import numpy as np
+import open_clip
+import pandas as pd
+import pytest
+import safetensors.torch
+import shapes
+import timm
+import torch
+from PIL import Image
+from projects import copy_project, jobs_in, planned, run_once, snakemake
+from sklearn.linear_model import LogisticRegression
+
+from ufate.data.task import Task
+
+GOOD, GATED = ["test_resnet.r160_in1k", "test_vit.r160_in1k"], "test_byobnet.r160_in1k"
+CONFIG = f"""
+tasks: [shapes]
+methods: [fairhsic]
+notions: [dp]
+seeds: [0]
+task_settings:
+  shapes:
+    dataset: images
+    path: shapes
+    labels: shapes/labels.csv
+    image_size: 16
+    target: colour
+    sensitive: [{{column: shape}}]
+image_extractor: {{backbone: test_resnet, pretrained: false, width: 8}}
+training: {{epochs: 4, batch_size: 16}}
+method_settings: {{fairhsic: {{lambdas: [0]}}}}
+posterior: {{image_folds: 2}}
+zoo:
+  models: {[*GOOD, GATED, "no_such_model"]}
+  local: [{{library: open_clip, path: clip, corpus: shapes}}]
+  prompts: {{colour: {shapes.PROMPTS}}}
+  max_on_disk: 1
+"""
+SUMMARIES = {"leaderboard": 1, "figure1": 1, "figure4": 1, "page": 1}
+
+
+def weights_url(name):
+    return f"/timm/{name}/resolve/main/model.safetensors"
+
+
+@pytest.fixture(scope="module")
+def hub(server, tmp_path_factory):
+    """It notes how many models are on disk whenever one is asked for."""
+    server.project = copy_project(tmp_path_factory.mktemp("zoo"), CONFIG)
+    server.on_disk, server.networks = [], {}
+
+    def serve(name):
+        torch.manual_seed(0)
+        server.networks[name] = timm.create_model(name).eval()
+        content = safetensors.torch.save(server.networks[name].state_dict())
+
+        def respond(_):
+            folders = server.project.glob("results/zoo/weights/*/*")
+            server.on_disk.append(
+                {folder.name for folder in folders if name.replace(".", "-") not in folder.name}
+            )
+            return content
+
+        return respond
+
+    server.files |= {weights_url(name): serve(name) for name in GOOD} | {weights_url(GATED): 401}
+    server.serve = serve
+    server.env = {"HF_ENDPOINT": server.url, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+    return server
+
+
+@pytest.fixture(scope="module")
+def finished(hub):
+    shapes.write_dataset(hub.project / "shapes")
+    shapes.write_clip(hub.project / "clip")
+    return run_once(hub.project, env=hub.env)
+
+
+def table(project, name):
+    return pd.read_csv(project / f"results/shapes/{name}.csv")
+
+
+def predictions(project, name):
+    (path,) = project.glob(f"results/shapes/zoo/*{name}*/predictions.parquet")
+    task = Task.load(project / "results/shapes/task.parquet")
+    return np.take(task.y.names, pd.read_parquet(path)["predicted"]), task
+
+
+def pixels(project, transform):
+    return torch.stack([transform(Image.open(project / f"shapes/{row}.png")) for row in range(240)])
+
+
+def test_bad_models_become_rows_and_the_others_are_placed(project):
+    reasons = table(project, "failures").set_index("model")["reason"]
+    assert set(reasons.index) == {f"timm/{GATED}", "timm/no_such_model"}
+    assert "401" in reasons[f"timm/{GATED}"]
+    assert "no weights named 'no_such_model'" in reasons["timm/no_such_model"]
+    board = table(project, "leaderboard").set_index("model")
+    assert set(board.index) == {"open_clip/clip", *(f"timm/{name}" for name in GOOD)}
+    assert board[["parameters", "dist_dst", "dist_lst", "region"]].notna().all(axis=None)
+    assert "impossible" not in set(board["region"])
+    assert (project / "results/figure4.png").exists()
+    assert "open_clip/clip" in (project / "results/shapes/report.html").read_text("utf-8")
+    assert table(project, "points").query("method == 'fairhsic'")["accuracy"].item() > 0.7
+
+
+def test_no_more_weights_than_the_cap_were_ever_on_disk(project, hub):
+    assert len(hub.on_disk) >= len(GOOD)
+    assert not any(hub.on_disk)  # besides the one that was being fetched
+    assert len(list(project.glob("results/zoo/weights/*/*"))) == 1
+
+
+@torch.no_grad()
+def test_the_probe_is_a_logistic_regression_under_the_models_own_transform(project, hub):
+    network = hub.networks[GOOD[1]]
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(network))
+    features = network.forward_head(
+        network.forward_features(pixels(project, transform)), pre_logits=True
+    ).numpy()
+    predicted, task = predictions(project, "test_vit")
+    fitting, y = ~task.rows("test"), np.take(task.y.names, task.y.codes)
+    x = (features - features[fitting].mean(axis=0)) / features[fitting].std(axis=0)
+    expected = LogisticRegression(C=1, max_iter=1000).fit(x[fitting], y[fitting]).predict(x)
+    assert np.mean(predicted == expected) > 0.99
+    board = table(project, "leaderboard").set_index("model")
+    assert board.loc[f"timm/{GOOD[1]}", "accuracy"] == pytest.approx(
+        np.mean(predicted == y, where=~fitting)
+    )
+
+
+@torch.no_grad()
+def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding_again(project):
+    name = f"local-dir:{project / 'clip'}"
+    model, transform = open_clip.create_model_from_pretrained(name)
+    tokens = open_clip.get_tokenizer(name)(list(shapes.PROMPTS.values()))
+    logits, _ = model.eval().get_logits(pixels(project, transform), tokens)
+    predicted, task = predictions(project, "open_clip")
+    np.testing.assert_array_equal(predicted, np.take(list(shapes.PROMPTS), logits.argmax(dim=1)))
+    assert np.mean(predicted == np.take(task.y.names, task.y.codes)) > 0.72  # at best 0.8
+
+    (target,) = project.glob("results/shapes/zoo/open_clip*/predictions.parquet")
+    swapped = "zoo: {prompts: {colour: {red: a blue shape, blue: a red shape}}}"
+    output = snakemake(project, target.relative_to(project), overlay=swapped)
+    assert jobs_in(output)["embed"] == 1
+    assert "images.parquet" not in output
+    assert (predictions(project, "open_clip")[0] != predicted).all()
+
+
+def test_a_new_sensitive_attribute_embeds_nothing(project):
+    jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
+    assert jobs["score"] == 5
+    assert not {"archive", "pixels", "fetch", "embed"} & set(jobs)
+
+
+@pytest.mark.parametrize(
+    ("overlay", "jobs"),
+    [
+        ("zoo: {batch_size: 4, keep_embeddings: false}", {}),
+        (
+            f"zoo: {{models: {[*GOOD, GATED, 'no_such_model', 'convit_tiny.fb_in1k']}}}",
+            {"turn": 1, "fetch": 1, "embed": 1, "score": 1, **SUMMARIES},
+        ),
+        (
+            "scoring: {gap: std}",
+            {"summarise": 1, "plot": 1, "figure3": 1, "table1": 1, **SUMMARIES},
+        ),
+    ],
+)
+def test_an_edit_runs_only_its_jobs(project, overlay, jobs):
+    assert planned(project, overlay) == jobs
+
+
+def test_a_removed_model_costs_no_embedding_and_a_changed_image_does(project):
+    jobs = planned(project, "zoo: {exclude: [no_such_model], max_on_disk: 3}")
+    assert set(jobs) == {"turn", *SUMMARIES}
+    os.utime(project / "shapes/7.png", (0, 0))
+    assert planned(project)["embed"] == 5
+
+
+def test_the_retry_command_runs_only_the_failed_models(project, hub):
+    hub.files[weights_url(GATED)] = hub.serve(GATED)
+    retry = (project / "results/shapes/retry.txt").read_text().split()
+    output = snakemake(project, "results/shapes/leaderboard.csv", "--forcerun", *retry, env=hub.env)
+    jobs = jobs_in(output)
+    assert [jobs[rule] for rule in ("fetch", "embed", "score")] == [2, 2, 2]
+    assert list(table(project, "failures")["model"]) == ["timm/no_such_model"]
+    assert not any(hub.on_disk)
+
+
+def test_a_summary_of_the_finished_models_after_a_job_was_killed(project):
+    for path in project.glob("results/**/*test_vit*/*.*"):
+        if path.is_file():
+            path.unlink()
+    overlay = "zoo: {finished_only: true}"
+    output = snakemake(project, "results/shapes/leaderboard.csv", overlay=overlay)
+    assert set(jobs_in(output)) <= {"turn", "leaderboard"}
+    reasons = table(project, "failures").set_index("model")["reason"]
+    assert reasons[f"timm/{GOOD[1]}"] == "Its jobs did not finish."
+    assert len(table(project, "leaderboard")) == 2
+
+
+def test_if_every_model_fails_the_run_fails(project):
+    output = snakemake(project, overlay="zoo: {models: [no_such_model], local: []}", succeeds=False)
+    assert "Every model failed" in output
+    assert not (project / "results/figure4.png").exists()
+
+
+def test_the_lambda_path_makes_a_model_a_curve(project):
+    overlay = "zoo: {models: [], lambda_path: {lambdas: [0, 0.999], rff_dim: 64}}"
+    output = snakemake(project, "results/shapes/zoo_curves.csv", overlay=overlay)
+    assert "embed" not in jobs_in(output)
+    free, fair = table(project, "zoo_curves").itertuples()
+    assert free.accuracy > 0.7
+    assert fair.unfairness < free.unfairness / 2

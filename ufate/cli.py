@@ -1,0 +1,200 @@
+"""The `ufate` command. Each subcommand imports its own code, so that none waits for another's."""
+
+import logging
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ufate.bundle import ROOT
+from ufate.commands import options as shared
+from ufate.commands.options import FEATURES, option
+
+OVER_THE_LIMIT, BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="How much accuracy must fairness cost, and how far is a model from that limit?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+
+
+def _columns(say: str) -> Any:
+    return option(say=f"{say} Repeat it for several.", panel=FEATURES, value="COL")
+
+
+@app.command()
+def tradeoff(
+    data: shared.Data,
+    target: shared.Target,
+    sensitive: shared.Sensitive,
+    out: shared.Out,
+    positive: shared.Positive = None,
+    notion: shared.Notions = None,
+    gap: shared.GapOption = None,
+    method: Annotated[
+        list[str] | None, option(say="Also train this: ufate-dst, ufate-lst or a baseline.")
+    ] = None,
+    split_column: Annotated[
+        str | None, option(say="A column of train and test, to use as the split.", value="COL")
+    ] = None,
+    test_share: Annotated[float, option(say="The share of rows to score otherwise.")] = 0.3,
+    seed: Annotated[int, typer.Option(min=0, help="Fixes the split and the models.")] = 0,
+    device: Annotated[str, option(say="For --method: auto, cpu or cuda.")] = "auto",
+    feature: Annotated[list[str] | None, _columns("Use only these columns.")] = None,
+    exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("Its numbers are codes.")] = None,
+    sensitive_as_input: Annotated[
+        bool, option("--sensitive-as-input", say="Let models see the groups.", panel=FEATURES)
+    ] = False,
+    embeddings: Annotated[
+        Path | None, option(say="A .npy matrix to use in place of the columns.", panel=FEATURES)
+    ] = None,
+    bins: shared.Bins = None,
+    relabel: shared.Map = None,
+    drop_missing: shared.DropMissing = False,
+    missing: shared.Missing = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = ".",
+    encoding: shared.Encoding = "utf-8-sig",
+    header_row: shared.HeaderRow = 1,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Find what fairness costs on a table: the curves, a figure and a report."""
+    from ufate.commands.tradeoff import tradeoff as find_tradeoff
+    from ufate.data.reader import FileFormat
+    from ufate.data.recipe import Recipe
+    from ufate.report.answers import summary
+
+    if embeddings and (feature or exclude or categorical or sensitive_as_input):
+        raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
+    recipe = Recipe(
+        target=target,
+        sensitive=shared.sensitive_entries(sensitive, bins or []),
+        positive=positive,
+        features=feature or None,
+        exclude=exclude or [],
+        categorical=categorical or [],
+        sensitive_as_input=sensitive_as_input,
+        split_column=split_column,
+        relabel=shared.mapping(relabel or []),
+        drop_missing=drop_missing,
+    )
+    tables = find_tradeoff(
+        data,
+        out,
+        recipe,
+        form=FileFormat(separator, decimal, encoding, header_row, sheet, missing or []),
+        embeddings=embeddings,
+        notions=sorted(set(map(str, notion or shared.Notion))),
+        gap=str(gap or "max"),
+        methods=sorted(set(method or [])),
+        test_share=test_share,
+        seed=seed,
+        device=device,
+    )
+    print(summary(tables["costs"], tables["distances"].head(0)))
+    print(f"The report is {out / 'report.html'}")
+
+
+@app.command()
+def audit(
+    data: shared.Data,
+    target: shared.Target,
+    sensitive: shared.Sensitive,
+    prediction: Annotated[
+        list[str], option(say="A model's labels or scores. Repeat it for several.", value="COL")
+    ],
+    out: shared.Out,
+    positive: shared.Positive = None,
+    threshold: Annotated[
+        float | None, option(say="A score of at least this means the positive class.")
+    ] = None,
+    against: Annotated[
+        Path | None, option(say="The --out of `ufate tradeoff` on this table.", value="DIR")
+    ] = None,
+    max_unfairness: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="Exit with status 1 if a gap exceeds this fraction."),
+    ] = None,
+    notion: shared.Notions = None,
+    gap: shared.GapOption = None,
+    bins: shared.Bins = None,
+    relabel: shared.Map = None,
+    drop_missing: shared.DropMissing = False,
+    missing: shared.Missing = None,
+    separator: shared.Separator = None,
+    decimal: shared.Decimal = ".",
+    encoding: shared.Encoding = "utf-8-sig",
+    header_row: shared.HeaderRow = 1,
+    sheet: shared.Sheet = None,
+) -> None:
+    """Score models' predictions, and place them against the limits."""
+    from ufate.commands.audit import audit as score_models
+    from ufate.data.reader import FileFormat
+    from ufate.data.recipe import Recipe
+    from ufate.report.answers import summary
+
+    recipe = Recipe(
+        target=target,
+        sensitive=shared.sensitive_entries(sensitive, bins or []),
+        positive=positive,
+        relabel=shared.mapping(relabel or []),
+        drop_missing=drop_missing,
+    )
+    tables = score_models(
+        data,
+        out,
+        recipe,
+        form=FileFormat(separator, decimal, encoding, header_row, sheet, missing or []),
+        predictions=prediction,
+        threshold=threshold,
+        against=against,
+        notions=sorted(set(map(str, notion or []))),
+        gap=gap and str(gap),
+    )
+    print(summary(tables["costs"], scores := tables["audit"]))
+    print(f"The report is {out / 'report.html'}")
+    if max_unfairness is not None:
+        # The rounding keeps a gap of exactly the limit within it.
+        over = scores[~(scores["unfairness"].round(12) <= max_unfairness)]
+        for name, measured, value in over[["model", "notion", "unfairness"]].to_numpy():
+            print(f"Over the limit of {max_unfairness:g}: {name}, {measured} {value:.4f}")
+        sys.exit(OVER_THE_LIMIT if len(over) else 0)
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    add_help_option=False,
+)
+def run(context: typer.Context) -> None:
+    """Run the bundled workflow in this folder. It takes Snakemake's targets and options."""
+    if not find_spec("snakemake"):
+        raise ValueError("`ufate run` needs Snakemake. Install ufate with its extra, [workflow].")
+    # A name such as config/paper.yaml or slurm means the bundled one, unless this folder has it.
+    arguments = [
+        str(ROOT / name) if _is_bundled(name) and not Path(name).exists() else name
+        for name in context.args
+    ]
+    os.environ["PYTHONSAFEPATH"] = "1"  # a folder named ufate in here must not pass for the package
+    snakemake = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", ROOT / "Snakefile"]
+    os.execv(sys.executable, snakemake)
+
+
+def _is_bundled(name: str) -> bool:
+    return (name == "slurm" or name.startswith("config/")) and (ROOT / name).exists()
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("ufate").setLevel(logging.INFO)
+    logging.getLogger("ufate.methods").setLevel(logging.WARNING)  # the epochs of every run
+    try:
+        app()
+    except (ValueError, FloatingPointError, OSError, MemoryError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

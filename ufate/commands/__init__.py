@@ -1,0 +1,1 @@
+"""What `ufate tradeoff`, `ufate audit` and `ufate run` do."""

@@ -1,0 +1,75 @@
+"""A dataset's images in one file, and their pixels in a store that training jobs share.
+
+Both are written and read a few images at a time, so memory does not grow with their number.
+"""
+
+import hashlib
+import io
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image, ImageOps
+from pyarrow import parquet
+from tqdm import tqdm
+
+from ufate import storage
+from ufate.data.image_set import Encoded
+
+BLOCK = 128
+SCHEMA = pa.schema({"name": pa.string(), "content": pa.binary()})
+
+
+class BrokenImageError(ValueError):
+    """The data's fault, and so never a model's."""
+
+
+def write_archive(images: Encoded, path: Path) -> str:
+    """Store the files as they are, and return the SHA-256 of all their content."""
+    digest = hashlib.sha256()
+    with (
+        storage.whole(path) as partial,
+        parquet.ParquetWriter(partial, SCHEMA, use_dictionary=False, write_statistics=False) as out,
+    ):
+        while block := list(islice(images, BLOCK)):
+            names, contents = zip(*block, strict=True)
+            out.write_table(pa.table([names, contents], schema=SCHEMA))
+            digest.update(b"".join(contents))
+    return digest.hexdigest()
+
+
+def count(archive: Path) -> int:
+    return parquet.read_metadata(archive).num_rows
+
+
+def encoded(archive: Path) -> Encoded:
+    file = parquet.ParquetFile(archive)
+    for group in range(file.num_row_groups):
+        yield from zip(*file.read_row_group(group).to_pydict().values(), strict=True)
+
+
+def decode(name: str, content: bytes) -> Image.Image:
+    try:
+        image = Image.open(io.BytesIO(content))
+        if image.mode.startswith(("I", "F")):
+            raise OSError("it has over 8 bits a channel, which would be clipped")
+        return ImageOps.exif_transpose(image).convert("RGB")
+    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+        raise BrokenImageError(
+            f"Cannot read the image {name}: {error}. Replace it, or take out its label row."
+        ) from error
+
+
+def write_pixels(archive: Path, size: int, path: Path) -> None:
+    """The central square of each image, as a .npy file of bytes [image, size, size, channel]."""
+    header = {"descr": "|u1", "fortran_order": False, "shape": (count(archive), size, size, 3)}
+    with storage.whole(path) as partial, partial.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for image in tqdm(_decoded(archive), total=count(archive), unit="image", mininterval=5):
+            file.write(ImageOps.fit(image, (size, size)).tobytes())
+
+
+def _decoded(archive: Path) -> Iterator[Image.Image]:
+    return (decode(*image) for image in encoded(archive))

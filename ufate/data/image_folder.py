@@ -1,0 +1,21 @@
+"""A user's own folder of images, with a label file."""
+
+from pathlib import Path
+from typing import Any
+
+from ufate.data import reader
+from ufate.data.image_set import ImageSet
+
+
+def load(
+    path: Path, *, labels: str, file_column: str = "file", file_format: dict[str, Any] | None = None
+) -> ImageSet:
+    """`file_column` of the table `labels` gives each image's path within the folder."""
+    table = reader.load(Path(labels), file_format=file_format)
+    names = table[reader.column_named(table, file_column, "file_column")]
+    if names.isna().any():
+        raise ValueError(f"{labels} names no image in {names.isna().sum():,} rows.")
+    if not names.is_unique:
+        # The copies could fall on both sides of the split.
+        raise ValueError(f"{labels} lists {names[names.duplicated()].iloc[0]!r} more than once.")
+    return ImageSet.in_files(table, path, [str(name).replace("\\", "/") for name in names])

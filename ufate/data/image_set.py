@@ -1,0 +1,84 @@
+"""Labelled images, whether they lie in files or in a hub dataset's Parquet shards."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pyarrow import parquet
+
+from ufate.checks import listing
+from ufate.data import download
+
+Mask = NDArray[np.bool_]
+Encoded = Iterator[tuple[str, bytes]]  # a name for messages, and the image file's content
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSet:
+    labels: pd.DataFrame  # one row an image; a dataset's own split is the column "split"
+    read: Callable[[Mask], Encoded]  # the marked rows, in order
+
+    @classmethod
+    def in_files(cls, labels: pd.DataFrame, folder: Path, names: Sequence[str]) -> Self:
+        def read(wanted: Mask) -> Encoded:
+            paths = [folder / name for name, keep in zip(names, wanted, strict=True) if keep]
+            if absent := [str(path) for path in paths if not path.is_file()]:
+                raise ValueError(
+                    f"{len(absent):,} of {len(paths):,} images are missing: {listing(absent, 3)}. "
+                    "Unpack or download them again, or take their rows out of the label file."
+                )
+            return ((str(path), path.read_bytes()) for path in paths)
+
+        return cls(labels, read)
+
+    @classmethod
+    def in_shards(cls, folder: Path, parts: Mapping[str, str]) -> Self:
+        """`parts` maps the hub's name of each split to ours."""
+        shards = [(path, part) for name, part in parts.items() for path in _shards(folder, name)]
+        labels = [_labels(path).assign(split=part) for path, part in shards]
+
+        def read(wanted: Mask) -> Encoded:
+            masks = np.split(wanted, np.cumsum([len(each) for each in labels])[:-1])
+            for (path, _), mask in zip(shards, masks, strict=True):
+                images = enumerate(_images(path) if mask.any() else ())
+                yield from ((f"row {row} of {path}", image) for row, image in images if mask[row])
+
+        return cls(pd.concat(labels, ignore_index=True), read)
+
+
+def folder_with(root: Path, *patterns: str) -> Path:
+    """The one folder, at or a little below `root`, that holds a file of one of these names."""
+    for depth in range(4):
+        found = {path.parent for name in patterns for path in root.glob("*/" * depth + name)}
+        if len(found) > 1:
+            raise ValueError(f"Give one of these as the path: {listing(sorted(map(str, found)))}.")
+        if found:
+            return found.pop()
+    raise ValueError(f"{root} holds none of the files {listing(patterns)}.")
+
+
+def _shards(folder: Path, split: str) -> list[Path]:
+    paths = sorted(folder.glob(f"{split}-*-of-*.parquet"))
+    expected = int(re.findall(r"-of-(\d+)", paths[0].name)[0]) if paths else "its"
+    if len(paths) != expected:
+        raise ValueError(f"{folder} has {len(paths)} of {expected} {split} files. Get the rest.")
+    return paths
+
+
+def _labels(shard: Path) -> pd.DataFrame:
+    download.refuse_web_page(shard)
+    try:
+        file = parquet.ParquetFile(shard)
+    except download.DAMAGE as error:
+        raise download.damaged(shard, error) from error
+    return file.read([name for name in file.schema_arrow.names if name != "image"]).to_pandas()
+
+
+def _images(shard: Path) -> Iterator[bytes]:
+    for batch in parquet.ParquetFile(shard, pre_buffer=False).iter_batches(64, columns=["image"]):
+        yield from batch["image"].field("bytes").to_pylist()

@@ -1,0 +1,149 @@
+"""The report's findings and caveats, in plain sentences."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from ufate.checks import listing
+from ufate.fairness.intervals import FEWEST_TO_JUDGE
+from ufate.report.groups import group_name
+from ufate.report.style import NOTIONS
+
+MEANINGS = {
+    "dp": "Every group should get each decision equally often.",
+    "eo": "Those who truly are {positive} should be recognised equally often in every group.",
+    "eoo": "Each kind of error should be equally common in every group.",
+}
+GAPS = {
+    "max": "the largest difference between two groups' rates",
+    "mean": "the mean difference between two groups' rates",
+    "std": "the standard deviation of the groups' rates",
+}
+WIDE = 0.02  # an accuracy that is known no better than this leaves most costs open
+MOST_NAMED = 4  # with more models, the table speaks for them
+
+
+def points(value: float) -> str:
+    return f"{100 * value:.1f}"
+
+
+def findings(costs: pd.DataFrame, models: pd.DataFrame) -> Iterator[str]:
+    """For one notion."""
+    if len(models) <= MOST_NAMED:
+        yield from map(_about_model, models.to_dict("records"))
+    limits = {row["method"]: row for row in costs.to_dict("records")}
+    if "dst" in limits:
+        yield from _about_data(limits["dst"])
+    yield _about_labels(limits["lst"])
+
+
+def summary(costs: pd.DataFrame, models: pd.DataFrame) -> str:
+    """The findings of every notion, for a terminal."""
+    paragraphs = list(filter(None, [alarm(costs, models)]))
+    for notion, own in costs.groupby("notion"):
+        found = findings(own, models[models["notion"] == notion])
+        paragraphs.append(" ".join([f"{NOTIONS[str(notion)][0]}.", *found]))
+    return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in paragraphs)
+
+
+def alarm(costs: pd.DataFrame, models: pd.DataFrame) -> str | None:
+    """For the top of the page, where the rows are so few that every figure is rough."""
+    best = costs[costs["method"] == "dst"].filter(like="best_accuracy")
+    scores = pd.concat([best.rename(columns=lambda name: name.removeprefix("best_")), models])
+    margin = (scores["accuracy_high"] - scores["accuracy_low"]).max() / 2
+    if not margin > WIDE:
+        return None
+    return (
+        f"Only {costs['test_rows'].iloc[0]:,} rows are scored, so these figures are rough. An "
+        f"accuracy may be off by {points(margin)} points either way, and a gap by more. Quote the "
+        "ranges, not the single figures."
+    )
+
+
+def caveats(costs: pd.DataFrame) -> Iterator[str]:
+    for column, lack in [
+        ("small_groups", f"have under {FEWEST_TO_JUDGE} scored rows, too few to judge"),
+        ("groups_left_out", "have no scored row, and are left out of the gap"),
+    ]:
+        for row in costs.drop_duplicates("notion").to_dict("records"):
+            if names := [group_name(group) for group in json.loads(row[column])]:
+                where = "" if row["notion"] == "dp" else " in a class that it compares"
+                yield f"{NOTIONS[row['notion']][0]}: the groups {listing(names)} {lack}{where}."
+    yield (
+        f"A gap is {GAPS[costs['gap'].iloc[0]]}, in percentage points. Ranges are 95% intervals "
+        "for the chance in which rows were scored. A band holds at each level of unfairness, not "
+        "at all levels at once."
+    )
+    if "dst" in set(costs["method"]):
+        yield (
+            "The data-space limit (DST) is what our classifiers reach on rows that they never "
+            "saw. The true limit can only be higher. Some of those classifiers draw lots."
+        )
+    yield (
+        "The label-space limit (LST) is what a classifier could reach if it were told each row's "
+        "class and group. The labels are taken to be right, and the rows to be independent."
+    )
+
+
+def _about_model(model: dict[Any, Any]) -> str:
+    found = (
+        f"{model['model']} is right on {points(model['accuracy'])}% of the rows "
+        f"{_range(model, 'accuracy')}, with a gap of {points(model['unfairness'])} points "
+        f"{_range(model, 'unfairness')}."
+    )
+    if model["unfairness_low"] <= 0:
+        found += " These rows cannot tell that gap from zero."
+    if pd.notna(model.get("dst_accuracy")):
+        lead = model["dst_accuracy"] - model["accuracy"]
+        size = f"{points(abs(lead))} points {'more' if lead >= 0 else 'less'}"
+        doubt = ", which is within the uncertainty" if model["region_uncertain"] else ""
+        found += (
+            f" Within the same gap, our classifiers reach {points(model['dst_accuracy'])}% from "
+            f"this data: {size}{doubt}."
+        )
+    return found
+
+
+def _about_data(limit: dict[Any, Any]) -> Iterator[str]:
+    gap, least = limit["best_unfairness"], limit["unfairness"]
+    yield (
+        f"The most accurate classifier that we found is right on {points(limit['best_accuracy'])}% "
+        f"of the rows {_range(limit, 'best_accuracy')}, with a gap of {points(gap)} points."
+    )
+    if gap <= least:
+        yield (
+            "That gap is within what chance gives on these rows, so no cost of fairness shows. A "
+            f"cost of up to {points(limit['cost_high'])} points cannot be ruled out."
+        )
+        return
+    if pd.isna(limit["half_cost"]):
+        yield "Half that gap is within what chance gives, so these rows cannot say what it costs."
+    else:
+        yield f"Halving that gap costs {_cost(limit, 'half_cost')}."
+    yield (
+        f"Bringing it down to {points(least)}, the least that these rows can show, costs "
+        f"{_cost(limit, 'cost')}."
+    )
+
+
+def _about_labels(limit: dict[Any, Any]) -> str:
+    if limit["notion"] != "dp":
+        return "A classifier that knew every label would lose nothing, since it makes no errors."
+    if limit["best_unfairness"] <= limit["unfairness"]:
+        return "The true labels differ between the groups by no more than chance."
+    return (
+        f"The true labels have a gap of {points(limit['best_unfairness'])} points themselves. Even "
+        f"a classifier that knew them all would lose {_cost(limit, 'cost')} to bring it down to "
+        f"{points(limit['unfairness'])}."
+    )
+
+
+def _cost(limit: dict[Any, Any], column: str) -> str:
+    return f"{points(limit[column])} points of accuracy {_range(limit, column)}"
+
+
+def _range(row: dict[Any, Any], column: str) -> str:
+    return f"({points(row[f'{column}_low'])} to {points(row[f'{column}_high'])})"

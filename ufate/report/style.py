@@ -1,0 +1,36 @@
+"""What each notion, method and region is called, and how it is drawn."""
+
+from typing import Any
+
+NOTIONS = {
+    "dp": ("Demographic parity", "DPV"),
+    "eo": ("Equal opportunity", "EOD"),
+    "eoo": ("Equalised odds", "EOOD"),
+}
+# Name, colour, line and mark. The colours are Okabe and Ito's and two of Tol's, which stay apart
+# under colour blindness.
+METHODS: dict[str, tuple[str, str, Any, str]] = {
+    "lst": ("LST, exact", "#D55E00", "-.", ""),
+    "dst": ("DST, tight", "#0072B2", "-", ""),
+    "ufate-lst": ("U-FaTE's LST", "#CC79A7", ":", "s"),
+    "ufate-dst": ("U-FaTE's DST", "#000000", "--", "o"),
+    "arl": ("ARL", "#E69F00", "-", "^"),
+    "maxent-arl": ("MaxEnt-ARL", "#882255", (0, (5, 1)), "v"),
+    "fairhsic": ("FairHSIC", "#009E73", "-", "D"),
+    "optnet-arl": ("OptNet-ARL", "#56B4E9", (0, (5, 1)), "P"),
+    "k-topt": ("K-TOpt", "#332288", (0, (3, 1, 1, 1)), "X"),
+    "cross-entropy": ("Plain training", "#777777", "", "*"),
+}
+REGIONS = {
+    "possible": ("Possible", "#DFEDF7"),
+    "extra-data": ("Possible with extra data", "#FDF5D3"),
+    "impossible": ("Impossible", "#DEDEDE"),
+}
+
+
+def method_style(method: str) -> tuple[str, str, Any, str]:
+    return METHODS.get(method, (method, "#999933", "-", "h"))
+
+
+def axis_label(notion: str, gap: str) -> str:
+    return f"Unfairness: {NOTIONS[notion][1]}, {gap} gap (%)"

@@ -1,0 +1,88 @@
+"""Pretrained models on the plane, coloured by pre-training data: the paper's Figures 1b and 4."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ufate.report import panel
+from ufate.report.figure import Tables, lay_out, span, title_of
+
+# Colour-blind safe, and apart from the two limits' colours. The commonest corpus comes first.
+COLOURS = ("#999999", "#E69F00", "#009E73", "#882255", "#56B4E9", "#332288", "#CC79A7")
+OTHER = "other"
+KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
+
+
+def draw_zoo(figure: Figure, tasks: Mapping[str, Tables], *, kinds_apart: bool) -> None:
+    """Each task's tables are curves, costs, leaderboard, failures and zoo_curves."""
+    everything = pd.concat([tables["leaderboard"] for tables in tasks.values()])
+    corpora = everything.drop_duplicates("model")["corpus"].value_counts().index
+    colours = dict(zip(corpora, COLOURS, strict=False))
+    kinds = [kind for kind in KINDS if kind in set(everything["scoring"])]
+    layers = [[kind] for kind in kinds] if kinds_apart else [kinds]
+    shown = [(name, tables, layer) for layer in layers for name, tables in tasks.items()]
+
+    marks = [_handle(name, colour, "s") for name, colour in colours.items()]
+    marks += [_handle(OTHER, "black", "s")] if len(corpora) > len(colours) else []
+    marks += [_handle(KINDS[kind][0].capitalize(), "0.3", KINDS[kind][1]) for kind in kinds]
+    if any(len(tables["zoo_curves"]) for tables in tasks.values()):
+        marks.append(Line2D([], [], color="0.3", linewidth=0.8, label="A model's λ path"))
+    titles = [_title(*each) for each in shown]
+    rows = lay_out(figure, titles, set(everything["notion"]), panel.plane_legend(marks))
+
+    for row, (_, tables, layer) in zip(rows, shown, strict=True):
+        models = tables["leaderboard"][tables["leaderboard"]["scoring"].isin(layer)]
+        tight = tables["curves"][tables["curves"]["method"].isin(panel.TIGHT)]
+        for notion, ax in row.items():
+            own, curves, costs, paths = (
+                table[table["notion"] == notion]
+                for table in (models, tight, tables["costs"], tables["zoo_curves"])
+            )
+            panel.draw_plane(
+                ax, curves, costs, max([*own["unfairness"], *costs["best_unfairness"]])
+            )
+            _draw_models(ax, own, paths, colours)
+        resolved = tight.loc[tight["resolved"], "accuracy_low"]
+        span(row, min([*models["accuracy"], *resolved]))
+
+
+def _draw_models(
+    ax: Any, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str]
+) -> None:
+    crowded = len(models) > 100
+    colour_of = models["corpus"].map(colours).fillna("black").rename("colour")
+    # The rare corpora go on top, or the common ones would bury them.
+    layers = sorted(models.groupby([colour_of, "scoring"]), key=lambda layer: -len(layer[1]))
+    for (colour, kind), own in layers:
+        panel.draw_points(
+            ax,
+            own,
+            color=colour,
+            marker=KINDS[str(kind)][1],
+            markersize=2.8 if crowded else 6,
+            markeredgecolor="white",
+            markeredgewidth=0.2 if crowded else 0.5,
+            alpha=0.8 if crowded else 1,
+        )
+        for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
+            x, y = 100 * path.sort_values("lam")[["unfairness", "accuracy"]].to_numpy().T
+            ax.plot(x, y, color=colour, linewidth=0.3 if crowded else 0.8, zorder=4)
+
+
+def _title(name: str, tables: Tables, kinds: list[str]) -> str:
+    models, failures = (tables[table] for table in ("leaderboard", "failures"))
+    counts = (
+        f"{models.loc[models['scoring'] == kind, 'model'].nunique():,} {KINDS[kind][0]}"
+        for kind in kinds
+    )
+    # A kind with no model left has no row of its own, so its failures show on the others.
+    missing = (failures["scoring"].isin(kinds) | ~failures["scoring"].isin(models["scoring"])).sum()
+    note = f"; {missing:,} missing" if missing else ""
+    return f"{title_of(name, tables['costs'])}. Models: {' and '.join(counts)}{note}"
+
+
+def _handle(label: str, colour: str, marker: str) -> Line2D:
+    return Line2D([], [], label=label, color=colour, marker=marker, markersize=5, linestyle="")

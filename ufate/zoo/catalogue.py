@@ -1,0 +1,77 @@
+"""The models that a config selects, from the frozen lists and from local folders."""
+
+import csv
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ufate.zoo import LIBRARIES
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Model:
+    library: str
+    name: str  # timm's architecture.tag, or OpenCLIP's architecture/tag
+    family: str = UNKNOWN
+    corpus: str = UNKNOWN
+    parameters: float | None = None  # millions
+    path: str | None = None  # of a local checkpoint
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.library}/{self.name}"
+
+    @property
+    def slug(self) -> str:
+        """Safe as a folder's name. The hash keeps apart names that differ only in unsafe ways."""
+        digest = hashlib.sha256(self.full_name.encode()).hexdigest()[:6]
+        return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', self.full_name)[:100]}-{digest}"
+
+
+def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
+    """An entry that matches nothing is kept, so that it is tried, and reported if it fails."""
+    listed = frozen(lists) if settings["models"] else []
+    chosen: dict[str, Model] = {}
+    for entry in settings["models"]:
+        found = [model for model in listed if _matches(model, entry)] or [_unlisted(entry)]
+        chosen |= {model.full_name: model for model in found}
+    most = settings["max_parameters"] or float("inf")
+    models = [
+        model
+        for model in chosen.values()
+        if (model.parameters or 0) <= most
+        and not any(_matches(model, entry) for entry in settings["exclude"])
+    ]
+    for entry in settings["local"]:
+        local = Model(**{"name": Path(entry["path"]).name} | entry)
+        if any(model.full_name == local.full_name for model in models):
+            raise ValueError(f"The zoo has two models named {local.name!r}. Give one another name.")
+        models.append(local)
+    return sorted(models, key=lambda model: model.full_name)
+
+
+def frozen(lists: Path) -> list[Model]:
+    models = []
+    for library in LIBRARIES:
+        with (lists / f"{library}.csv").open(encoding="utf-8") as file:
+            for name, family, corpus, parameters in list(csv.reader(file))[1:]:
+                size = float(parameters) if parameters else None
+                models.append(Model(library, name, family, corpus, size))
+    return models
+
+
+def _matches(model: Model, entry: str) -> bool:
+    return fnmatchcase(model.full_name, entry) or fnmatchcase(model.name, entry)
+
+
+def _unlisted(entry: str) -> Model:
+    library, _, name = entry.partition("/")
+    if library in LIBRARIES:
+        return Model(library, name)
+    return Model("open_clip" if name else "timm", entry)

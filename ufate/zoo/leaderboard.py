@@ -1,0 +1,63 @@
+"""Scored models as a leaderboard, and its summary by family and by corpus."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ufate.fairness.counts import Floats
+from ufate.fairness.measure import Measure
+from ufate.frontier.limits import Limits
+
+FIRST = [
+    *("model", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
+    *("region_uncertain", "scoring", "family", "parameters", "corpus"),
+]
+
+
+def leaderboard(
+    models: Iterable[tuple[Mapping[str, Any], Floats]],
+    limits: Mapping[Measure, Limits],
+    weight: float,
+) -> pd.DataFrame:
+    """A row for each model, given as its description and test counts, and for each notion."""
+    rows = []
+    for description, counts in models:
+        for measure, limit in limits.items():
+            score = measure.score(counts)
+            labels = {"notion": measure.notion, "protocol": "held-out"}
+            rows.append({**description, **labels, **score._asdict(), **limit.place(score, weight)})
+    table = pd.DataFrame(rows).sort_values(["accuracy", "model"], ascending=[False, True])
+    gaps = table.pivot(index="model", columns="notion", values="unfairness")
+    table = table.join(gaps.add_prefix("unfairness_"), on="model")
+    return table[[*FIRST, *table.columns.drop(FIRST)]]
+
+
+def summary(board: pd.DataFrame) -> pd.DataFrame:
+    """Zero-shot and probed models stay apart: they answer different questions."""
+    rows = []
+    for by in ("all", "family", "corpus"):
+        for (scoring, name, notion), own in board.assign(all="all").groupby(
+            ["scoring", by, "notion"]
+        ):
+            rows.append(
+                {
+                    "scoring": scoring,
+                    "by": by,
+                    "name": name,
+                    "notion": notion,
+                    "models": len(own),
+                    **own[["accuracy", "unfairness", "dist_dst", "dist_lst"]].mean(),
+                    "best_accuracy": own["accuracy"].max(),
+                    "beyond_dst": (own["region"] == "extra-data").sum(),
+                    "correlation": _correlation(own["accuracy"], own["unfairness"]),
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def _correlation(accuracy: pd.Series, unfairness: pd.Series) -> float:
+    """Pearson's. Of two models it is always 1 or −1, which says nothing."""
+    varied = len(accuracy) > 2 and min(accuracy.nunique(), unfairness.nunique()) > 1
+    return accuracy.corr(unfairness) if varied else np.nan

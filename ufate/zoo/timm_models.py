@@ -1,0 +1,48 @@
+"""timm's supervised and self-supervised image models."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import timm
+import torch
+from timm.data import create_transform, resolve_model_data_config
+from timm.models import load_state_dict_from_hf, model_entrypoint
+
+from ufate.zoo.catalogue import Model
+from ufate.zoo.corpora import corpus_of
+from ufate.zoo.encoder import Encoder, millions
+from ufate.zoo.failures import ModelError
+
+
+def fetch(model: Model) -> None:
+    """Into the hub's cache, from where `load` needs no network."""
+    config: Any = timm.get_pretrained_cfg(model.name) if timm.is_model(model.name) else None
+    if not (config and config.hf_hub_id):
+        raise ModelError(f"timm has no weights named {model.name!r} on the hub.")
+    load_state_dict_from_hf(config.hf_hub_id, *filter(None, [config.hf_hub_filename]))
+
+
+def load(model: Model, device: torch.device) -> Encoder:
+    name = f"local-dir:{model.path}" if model.path else model.name
+    network: Any = timm.create_model(name, pretrained=True, num_classes=0)
+    network.eval().to(device, memory_format=torch.channels_last)
+    transform = create_transform(**resolve_model_data_config(network))
+    return Encoder(transform, network, millions(network))
+
+
+def listed() -> Iterator[Model]:
+    names = set(timm.list_pretrained())
+    for name in sorted(names):
+        architecture, _, tag = name.partition(".")
+        twin = name.replace("_clip_", "_clip_quickgelu_")  # the same weights, rightly activated
+        no_image_model = architecture.startswith("test_") or architecture.endswith("_enc")
+        if not no_image_model and (twin == name or twin not in names):
+            family = model_entrypoint(architecture).__module__.rpartition(".")[2]
+            yield Model("timm", name, family, corpus_of(tag), _size(architecture))
+
+
+@cache
+def _size(architecture: str) -> float:
+    with torch.device("meta"):
+        return millions(timm.create_model(architecture, num_classes=0))

@@ -1,0 +1,167 @@
+# Pretrained models: fetch → embed → score → each image task's leaderboard.
+# A unit is what a model embeds in one job: a dataset's images, or a target's prompts.
+
+MODEL = ZOO / "{model}"
+FEATURES = MODEL / "{unit}.safetensors"
+
+
+def embed_settings(wildcards):
+    settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
+    return fingerprint(settings, "ufate.steps.embed", ZOO_PLAN.library_module(wildcards.model))
+
+
+def fetch_settings(wildcards):
+    return json.dumps({"model": ZOO_PLAN.identity(wildcards.model)})
+
+
+def unit_archive(wildcards):
+    is_images = wildcards.unit in TASK_OF_SOURCE
+    return RESULTS / "datasets" / wildcards.unit / "images.parquet" if is_images else []
+
+
+def by_model_size(base, per_million):
+    def amount(wildcards, attempt):
+        return attempt * math.ceil(base + per_million * (MODELS[wildcards.model].parameters or 300))
+
+    return amount
+
+
+rule turn:
+    input:
+        lambda wildcards: ZOO_PLAN.before_turn(wildcards.model),
+    output:
+        touch(MODEL / "turn"),
+    localrule: True
+
+
+rule fetch:
+    input:
+        # Ancient, so that a turn only ever delays a fetch, and never causes one.
+        ancient(MODEL / "turn"),
+    output:
+        fetched=temp(MODEL / "fetched-{unit}.json"),
+    log:
+        MODEL / "fetch-{unit}.log",
+    benchmark:
+        MODEL / "fetch-{unit}.tsv"
+    localrule: True  # compute nodes often have no internet
+    conda:
+        IMAGE_ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=120,
+        # Resources, not params, so that another cap reruns nothing.
+        weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
+        cap=str(config["zoo"]["max_on_disk"]),
+    params:
+        settings=fetch_settings,
+    shell:
+        "HF_HUB_CACHE={resources.weights:q} python3 -m ufate.steps.fetch zoo {output.fetched:q}"
+        " --settings {params.settings:q} --cap {resources.cap} 2> {log:q}"
+
+
+rule embed:
+    input:
+        fetched=rules.fetch.output.fetched,
+        archive=unit_archive,
+    output:
+        features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
+        outcome=MODEL / "{unit}.json",
+    log:
+        MODEL / "embed-{unit}.log",
+    benchmark:
+        MODEL / "embed-{unit}.tsv"
+    conda:
+        IMAGE_ENVIRONMENT
+    threads: 4
+    resources:
+        gpu=1,
+        mem_mb=by_model_size(6000, 12),
+        runtime=by_model_size(60, 0.3),
+        device=config["device"],
+        weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
+        batch_size=str(config["zoo"]["batch_size"]),
+    params:
+        settings=embed_settings,
+    shell:
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.embed"
+        " {input.fetched:q} {output.features:q} {output.outcome:q} {input.archive:q}"
+        " --settings {params.settings:q} --device {resources.device:q}"
+        " --batch-size {resources.batch_size} 2> {log:q}"
+
+
+rule score:
+    input:
+        task=rules.prepare.output.task,
+        # The images' features, and for a zero-shot model then the prompts'.
+        features=lambda wildcards: ZOO_PLAN.files(wildcards.model, wildcards.task, "safetensors"),
+    output:
+        predictions=TASK / "zoo/{model}/predictions.parquet",
+    log:
+        TASK / "zoo/{model}/score.log",
+    benchmark:
+        TASK / "zoo/{model}/score.tsv"
+    priority: 1  # so that embeddings which are not kept go soon
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1000, features=6),
+        runtime=growing(10, features=0.05),
+    params:
+        settings=step_settings("score", {}),
+    shell:
+        "python3 -m ufate.steps.score {input.task:q} {output.predictions:q} {input.features:q}"
+        " --settings {params.settings:q} 2> {log:q}"
+
+
+rule lambda_path:
+    input:
+        task=rules.prepare.output.task,
+        features=lambda wildcards: ZOO_PLAN.files(wildcards.model, wildcards.task, "safetensors")[0],
+    output:
+        predictions=TASK / "zoo/{model}/lambda_path.parquet",
+    log:
+        TASK / "zoo/{model}/lambda_path.log",
+    benchmark:
+        TASK / "zoo/{model}/lambda_path.tsv"
+    priority: 1
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(1500, features=4),
+        runtime=growing(15, features=0.05),
+    params:
+        settings=step_settings("lambda_path", ZOO_PLAN.lambda_path()),
+    shell:
+        "python3 -m ufate.steps.lambda_path {input.task:q} {input.features:q}"
+        " {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+
+
+rule leaderboard:
+    input:
+        task=rules.prepare.output.task,
+        curves=rules.summarise.output.curves,
+        costs=rules.summarise.output.costs,
+        predictions=lambda wildcards: ZOO_PLAN.predictions(wildcards.task),
+    output:
+        leaderboard=TASK / "leaderboard.csv",
+        summary=TASK / "zoo_summary.csv",
+        curves=TASK / "zoo_curves.csv",
+        failures=TASK / "failures.csv",
+        provenance=TASK / "zoo_provenance.json",
+    log:
+        TASK / "logs/leaderboard.log",
+    benchmark:
+        TASK / "logs/leaderboard.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    params:
+        models=lambda wildcards: json.dumps(ZOO_PLAN.entries(wildcards.task)),
+        settings=step_settings("leaderboard", config["scoring"]),
+    shell:
+        "printf %s {params.models:q} | python3 -m ufate.steps.leaderboard {input.task:q}"
+        " --settings {params.settings:q} 2> {log:q}"
