@@ -33,6 +33,7 @@ rule all:
 
 
 onstart:
+    take_turns(workflow.dag)
     outdated.set_aside(
         path for job in workflow.dag.needrun_jobs() if job.name in SUMMARIES for path in job.output
     )

@@ -79,22 +79,26 @@ method_settings:
     training:
       epochs: 2 # it is handed the labels, so there is little to learn
   arl:
-    lambdas: [0, 0.3, 0.5, 0.7, 0.9]
-    dim: 1 # of the representation
-    adversary_steps: 3 # for each of the encoder's
-    adversary_rate: 0.01
+    lambdas: [0, 0.2, 0.35, 0.5, 0.8]
+    dim: 2 # of the representation
+    adversary_steps: 5 # for each of the encoder's
+    adversary_rate: 0.03
   maxent-arl:
     lambdas: [0, 0.3, 0.5, 0.7, 0.9]
-    dim: 1
+    dim: 2
     adversary_steps: 3
-    adversary_rate: 0.01
+    adversary_rate: 0.03
   fairhsic:
-    lambdas: [0, 0.3, 0.5, 0.7, 0.9]
+    lambdas: [0, 0.3, 0.5, 0.6, 0.75]
     dim: 1
+    training:
+      batch_size: 128 # a step forms the batch's kernel matrix
   optnet-arl:
-    lambdas: [0, 0.3, 0.5, 0.7, 0.9]
+    lambdas: [0, 0.5, 0.7, 0.8, 0.9]
     dim: 1
-    gamma: 1 # the ridge of its kernel regressions
+    gamma: 100 # the ridge of its kernel regressions
+    training:
+      batch_size: 128 # a step inverts the batch's kernel matrix
   k-topt: # solves on the features of the cross-entropy run of its seed
     lambdas: [0, 0.5, 0.7, 0.9, 0.99]
     rff_dim: 256

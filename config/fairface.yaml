@@ -16,5 +16,12 @@ task_settings:
     sensitive: [{column: race}]
 
 image_extractor: {pool: 1, width: 64}
-training: {epochs: 3, batch_size: 128, learning_rate: 0.001}
+training: {epochs: 3, batch_size: 128, learning_rate: 0.003}
+method_settings:
+  ufate-dst: {lambdas: [0, 0.5, 0.9]}
+  ufate-lst: {lambdas: [0, 0.9]}
+  arl: {lambdas: [0, 0.35, 0.8]}
+  maxent-arl: {lambdas: [0, 0.5, 0.9]}
+  fairhsic: {lambdas: [0, 0.5, 0.75]}
+  optnet-arl: {lambdas: [0, 0.5, 0.8]}
 scoring: {gap: std}

@@ -32,8 +32,9 @@ def run_once(project, **options):
 def start(project, *arguments, overlay="{}", env=None):
     (project / "overlay.yaml").write_text(overlay)
     configs = ["--configfile", "base.yaml", "overlay.yaml"]
+    cores = [] if "--profile" in arguments else ["--cores", "2"]
     return subprocess.Popen(
-        [sys.executable, "-m", "snakemake", *arguments, "--cores", "2", *configs],
+        [sys.executable, "-m", "snakemake", *arguments, *cores, *configs],
         cwd=project,
         # An empty Slurm config keeps its plugin from looking for a cluster.
         env={"SLURM_CONF": os.devnull} | os.environ | (env or {}),

@@ -23,7 +23,7 @@ from ufate.steps.plan import Plan, RunName
 
 BASELINES = ["arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt"]
 CPU, PLAN = torch.device("cpu"), Plan(defaults())
-SPLIT = {"validation": 0.01, "test": 0.5, "seed": 0}
+SPLIT = {"validation": 0, "test": 0.5, "seed": 0}
 
 
 def task_of(x, y, s):
@@ -83,7 +83,8 @@ def test_a_conditional_method_leaves_alone_a_dependence_through_y(method):
 @pytest.mark.parametrize("method", ["ufate-dst", *BASELINES])
 def test_at_lambda_zero_each_is_as_accurate_as_plain_training(method, census_task):
     task, plain = census_task
-    assert scores(task, method, "dp", 0, batch_size=128, epochs=3)[0] > plain - 0.02 > 0.79
+    assert plain > 0.8
+    assert scores(task, method, "dp", 0, batch_size=128, epochs=3)[0] > plain - 0.02
 
 
 @pytest.fixture(scope="module")

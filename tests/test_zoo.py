@@ -13,6 +13,8 @@ from ufate.data.archive import BrokenImageError, write_archive
 from ufate.report.figure import drawing
 from ufate.report.zoo_figure import draw_zoo
 from ufate.steps.config import defaults
+from ufate.steps.plan import Plan
+from ufate.steps.zoo_plan import ZooPlan
 from ufate.zoo import catalogue, lanes
 from ufate.zoo.corpora import corpus_of
 from ufate.zoo.encoder import Encoder, embed_images
@@ -100,11 +102,19 @@ def test_only_a_models_own_faults_are_blamed_on_it(tmp_path):
         grey_levels(tmp_path, None)
 
 
-def test_a_model_that_did_not_finish_its_turn_goes_last(tmp_path):
-    files = {slug: tmp_path / slug for slug in ("killed", "done", "a-new-one")}
-    files["killed"].touch()
-    files["done"].touch()
-    assert lanes.queue(files, embedded={"done"}) == ["done", "a-new-one", "killed"]
+def test_each_lane_is_one_line_of_models_and_the_one_tried_last_ends_its_own(tmp_path):
+    zoo = defaults()["zoo"] | {"models": ["resnet1*"], "max_on_disk": 3}
+    tasks = {"census": {"dataset": "celeba"}}
+    plan = ZooPlan(Plan(defaults() | {"results": tmp_path, "task_settings": tasks, "zoo": zoo}))
+    killed, *others, on_disk = plan.models
+    (plan.folder / killed).mkdir(parents=True)
+    (plan.folder / killed / "embed-images.log").touch()
+    earlier, later = zip(*plan.turns(plan.models, [killed, *others]), strict=True)
+    assert len(set(earlier)) == len(set(later)) == len(plan.models) - 3
+    lane = [[Path(plan.weights(slug)).parent for slug in side] for side in (earlier, later)]
+    assert lane[0] == lane[1]
+    assert killed not in earlier
+    assert on_disk not in later
 
 
 def test_a_lower_cap_clears_the_lanes_beyond_it(tmp_path):

@@ -162,7 +162,7 @@ def test_a_new_sensitive_attribute_embeds_nothing(project):
         ("zoo: {batch_size: 4, keep_embeddings: false}", {}),
         (
             f"zoo: {{models: {[*GOOD, GATED, 'no_such_model', 'convit_tiny.fb_in1k']}}}",
-            {"turn": 1, "fetch": 1, "embed": 1, "score": 1, **SUMMARIES},
+            {"fetch": 1, "embed": 1, "score": 1, **SUMMARIES},
         ),
         (
             "scoring: {gap: std}",
@@ -176,7 +176,7 @@ def test_an_edit_runs_only_its_jobs(project, overlay, jobs):
 
 def test_a_removed_model_costs_no_embedding_and_a_changed_image_does(project):
     jobs = planned(project, "zoo: {exclude: [no_such_model], max_on_disk: 3}")
-    assert set(jobs) == {"turn", *SUMMARIES}
+    assert jobs == SUMMARIES
     os.utime(project / "shapes/7.png", (0, 0))
     assert planned(project)["embed"] == 5
 
@@ -197,7 +197,7 @@ def test_a_summary_of_the_finished_models_after_a_job_was_killed(project):
             path.unlink()
     overlay = "zoo: {finished_only: true}"
     output = snakemake(project, "results/shapes/leaderboard.csv", overlay=overlay)
-    assert set(jobs_in(output)) <= {"turn", "leaderboard"}
+    assert jobs_in(output) == {"leaderboard": 1}
     reasons = table(project, "failures").set_index("model")["reason"]
     assert reasons[f"timm/{GOOD[1]}"] == "Its jobs did not finish."
     assert len(table(project, "leaderboard")) == 2

@@ -181,8 +181,8 @@ def run(context: typer.Context) -> None:
         for name in context.args
     ]
     os.environ["PYTHONSAFEPATH"] = "1"  # a folder named ufate in here must not pass for the package
-    snakemake = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", ROOT / "Snakefile"]
-    os.execv(sys.executable, snakemake)
+    snakefile = ["--snakefile", str(ROOT / "Snakefile")]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments, *snakefile])
 
 
 def _is_bundled(name: str) -> bool:

@@ -128,8 +128,8 @@ def _scores(
             curves[(curves["method"] == "lst") & (curves["notion"] == measure.notion)]
         )
         limits = stored.limits(measure.notion) if stored else None
-        for name, table in counts.items():
-            score = measure.score(table)
+        for name, own in counts.items():
+            score = measure.score(own)
             row = {"model": name, "notion": measure.notion, **score._asdict()}
             row |= {"lst_accuracy": exact.accuracy_at(score.unfairness), "gap": measure.gap}
             rows.append(row | (_placed(score, limits) if limits else {}))

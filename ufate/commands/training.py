@@ -13,7 +13,7 @@ from ufate.methods import ANY_NOTION, ON_REFERENCE_FEATURES, REFERENCE, runs
 from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.steps.config import defaults
-from ufate.steps.plan import Plan, RunName
+from ufate.steps.plan import Config, Plan, RunName
 
 TASK = "census"  # any table would have the same settings
 
@@ -21,7 +21,7 @@ TASK = "census"  # any table would have the same settings
 def trained_runs(
     task: Task, methods: Sequence[str], notions: Sequence[str], seed: int, device: str
 ) -> Iterator[Run]:
-    config = defaults() | {"methods": methods, "notions": notions, "seeds": [seed]}
+    config: Config = defaults() | {"methods": methods, "notions": notions, "seeds": [seed]}
     plan, where, fitting = Plan(config), choose_device(device), task.rows("train")
     table = Inputs.of_table(task, config["protocol"], config["extractor"])
 

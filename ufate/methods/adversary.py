@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -54,11 +55,11 @@ class Adversarial(Penalised):
         return self._optimizers
 
     def leak(self, z: Tensor, s: Tensor, stratum: int) -> Tensor:
-        head = self.adversary[stratum]
+        head = cast(nn.Sequential, self.adversary[stratum])
         for _ in range(self.steps):
             self._optimizers[stratum].step(functional.cross_entropy(head(z.detach()), s))
-        return -self.confusion(head(z), s)
+        return -self.confusion(head, z, s)
 
-    def confusion(self, logits: Tensor, s: Tensor) -> Tensor:
+    def confusion(self, head: nn.Sequential, z: Tensor, s: Tensor) -> Tensor:
         """What the encoder maximises."""
         raise NotImplementedError

@@ -50,7 +50,7 @@ class ImageExtractor(Extractor):
         with torch.no_grad():
             n_features = self.eval()._pooled(torch.zeros(1, 3, size, size)).shape[1]
         self.projection = nn.Linear(n_features, width)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: StoredImages) -> Tensor:
         pixels = images.load(self.mean.device).float().sub_(self.mean).div_(self.std)

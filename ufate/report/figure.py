@@ -74,9 +74,8 @@ def lay_out(
     width, columns = 1.2 + 3 * max(len(shown), 2), 5 if len(shown) > 2 else 3
     legend_height = 0.15 + 0.2 * -(-len(legend) // columns)
     figure.set_size_inches(width, 3.9 * len(titles) + legend_height)
-    *parts, below = figure.subfigures(
-        len(titles) + 1, height_ratios=[3.9] * len(titles) + [legend_height]
-    )
+    heights = [3.9] * len(titles) + [legend_height]
+    *parts, below = figure.subfigures(len(heights), squeeze=False, height_ratios=heights).flat
     below.legend(handles=legend, loc="center", ncols=columns, frameon=False, columnspacing=1.4)
     rows = []
     for part, title in zip(parts, titles, strict=True):

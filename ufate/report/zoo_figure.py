@@ -1,26 +1,29 @@
 """Pretrained models on the plane, coloured by pre-training data: the paper's Figures 1b and 4."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ufate.report import panel
 from ufate.report.figure import Tables, lay_out, span, title_of
+from ufate.zoo.catalogue import UNKNOWN
 
-# Colour-blind safe, and apart from the two limits' colours. The commonest corpus comes first.
-COLOURS = ("#999999", "#E69F00", "#009E73", "#882255", "#56B4E9", "#332288", "#CC79A7")
-OTHER = "other"
+# Okabe and Ito's and Tol's, which stay apart under colour blindness. The commonest corpus is grey.
+COLOURS = "#999999 #E69F00 #009E73 #882255 #56B4E9 #332288 #CC79A7 #999933 #D55E00"
+OTHER = "other or unknown"
 KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
 
 
 def draw_zoo(figure: Figure, tasks: Mapping[str, Tables], *, kinds_apart: bool) -> None:
     """Each task's tables are curves, costs, leaderboard, failures and zoo_curves."""
     everything = pd.concat([tables["leaderboard"] for tables in tasks.values()])
-    corpora = everything.drop_duplicates("model")["corpus"].value_counts().index
-    colours = dict(zip(corpora, COLOURS, strict=False))
+    # By their share within a kind, or the many probed models would take every colour.
+    shares = everything.groupby("scoring")["corpus"].value_counts(normalize=True)
+    corpora = shares.groupby("corpus").max().sort_values(ascending=False, kind="stable").index
+    colours = dict(zip(corpora.drop(UNKNOWN, errors="ignore"), COLOURS.split(), strict=False))
     kinds = [kind for kind in KINDS if kind in set(everything["scoring"])]
     layers = [[kind] for kind in kinds] if kinds_apart else [kinds]
     shown = [(name, tables, layer) for layer in layers for name, tables in tasks.items()]
@@ -50,9 +53,10 @@ def draw_zoo(figure: Figure, tasks: Mapping[str, Tables], *, kinds_apart: bool) 
 
 
 def _draw_models(
-    ax: Any, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str]
+    ax: Axes, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str]
 ) -> None:
-    crowded = len(models) > 100
+    crowded = len(models) > 40
+    size = 2.8 if len(models) > 300 else 4.2 if crowded else 6
     colour_of = models["corpus"].map(colours).fillna("black").rename("colour")
     # The rare corpora go on top, or the common ones would bury them.
     layers = sorted(models.groupby([colour_of, "scoring"]), key=lambda layer: -len(layer[1]))
@@ -62,7 +66,7 @@ def _draw_models(
             own,
             color=colour,
             marker=KINDS[str(kind)][1],
-            markersize=2.8 if crowded else 6,
+            markersize=size,
             markeredgecolor="white",
             markeredgewidth=0.2 if crowded else 0.5,
             alpha=0.8 if crowded else 1,

@@ -1,6 +1,7 @@
 """The zoo's part of a config: its models, their order, and the files and settings of their jobs."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -29,10 +30,7 @@ class ZooPlan:
             self._prompts = {self._prompt_unit(task): self._prompts_of(task) for task in self.tasks}
 
         finished_only = self._settings["finished_only"]
-        active = [slug for slug in self.models if not finished_only or self._is_scored(slug)]
-        embedded = {slug for slug in active if _all_exist(self._outcomes(slug))}
-        self._queue = lanes.queue({slug: self.folder / slug / "turn" for slug in active}, embedded)
-        self._before = lanes.predecessors(self._queue, self._settings["max_on_disk"])
+        self._active = {slug for slug in self.models if not finished_only or self._is_scored(slug)}
 
     def identity(self, slug: str) -> Config:
         """What decides a model's features. Its family and corpus do not."""
@@ -58,9 +56,15 @@ class ZooPlan:
     def weights(self, slug: str) -> str:
         return f"{self.folder}/weights/{lanes.lane_of(slug, self._settings['max_on_disk'])}/{slug}"
 
-    def before_turn(self, slug: str) -> list[str]:
-        before = self._before.get(slug)
-        return [f"{self.folder}/{before}/turn", *self._outcomes(before)] if before else []
+    def turns(self, to_embed: Collection[str], to_fetch: Collection[str]) -> list[tuple[str, str]]:
+        """Weights that are on disk go first. The model that was tried last goes last, so that one
+        which the cluster always kills does not hold up its lane in every run."""
+
+        def place(slug: str) -> tuple[bool, float]:
+            tries = (log.stat().st_mtime for log in (self.folder / slug).glob("embed-*.log"))
+            return slug in to_fetch, max(tries, default=0)
+
+        return list(lanes.turns(sorted(sorted(to_embed), key=place), self._settings["max_on_disk"]))
 
     def files(self, slug: str, task: str, suffix: str) -> list[str]:
         """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""
@@ -68,12 +72,11 @@ class ZooPlan:
         return [f"{self.folder}/{slug}/{unit}.{suffix}" for unit in units]
 
     def predictions(self, task: str) -> list[str]:
-        """In the queue's order, in which Snakemake can follow the lanes without deep recursion."""
         if task not in self.tasks:
             raise ValueError(
                 "This needs a task with images, and models in zoo.models or zoo.local."
             )
-        return [path for slug in self._queue for path in self._scores(slug, task).values()]
+        return [path for slug in sorted(self._active) for path in self._scores(slug, task).values()]
 
     def entries(self, task: str) -> list[dict[str, Any]]:
         """For the leaderboard. A model that is left out as unfinished has no scores."""
@@ -81,7 +84,7 @@ class ZooPlan:
             {
                 "model": asdict(model),
                 "retry": self.files(slug, task, "json"),
-                **(self._scores(slug, task) if slug in self._before else {}),
+                **(self._scores(slug, task) if slug in self._active else {}),
             }
             for slug, model in self.models.items()
         ]
@@ -90,11 +93,9 @@ class ZooPlan:
         names = ["predictions", *["lambda_path"] * bool(self._settings["lambda_path"]["lambdas"])]
         return {name: f"{self._results}/{task}/zoo/{slug}/{name}.parquet" for name in names}
 
-    def _outcomes(self, slug: str) -> list[str]:
-        return sorted({path for task in self.tasks for path in self.files(slug, task, "json")})
-
     def _is_scored(self, slug: str) -> bool:
-        return _all_exist([p for task in self.tasks for p in self._scores(slug, task).values()])
+        scores = (path for task in self.tasks for path in self._scores(slug, task).values())
+        return all(Path(path).exists() for path in scores)
 
     def _is_zero_shot(self, slug: str) -> bool:
         return LIBRARIES[self.models[slug].library][1] == "zero-shot"
@@ -110,7 +111,3 @@ class ZooPlan:
                 f"Zero-shot models need a prompt for each class: zoo.prompts.{target}."
             )
         return self._settings["prompts"][target]
-
-
-def _all_exist(paths: list[str]) -> bool:
-    return all(Path(path).exists() for path in paths)

@@ -3,9 +3,8 @@
 Snakemake would otherwise run every download before any job that uses one.
 """
 
-import math
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from zlib import crc32
 
@@ -14,27 +13,13 @@ def lane_of(slug: str, lanes: int) -> int:
     return crc32(slug.encode()) % lanes
 
 
-def queue(turn_files: Mapping[str, Path], embedded: Collection[str]) -> list[str]:
-    """Models keep the order of their last turns, so that a new one reruns no other's.
-
-    One that had its turn and did not finish goes last, or it could hold up its lane in every run.
-    """
-
-    def place(slug: str) -> tuple[bool, float, str]:
-        if not turn_files[slug].exists():
-            return False, math.inf, slug
-        return slug not in embedded, turn_files[slug].stat().st_mtime_ns, slug
-
-    return sorted(turn_files, key=place)
-
-
-def predecessors(queued: Iterable[str], lanes: int) -> dict[str, str | None]:
+def turns(queue: Iterable[str], lanes: int) -> Iterator[tuple[str, str]]:
+    """Each model that must wait, after the one that it waits for."""
     last: dict[int, str] = {}
-    before = {}
-    for slug in queued:
-        before[slug] = last.get(lane_of(slug, lanes))
-        last[lane_of(slug, lanes)] = slug
-    return before
+    for slug in queue:
+        if (lane := lane_of(slug, lanes)) in last:
+            yield last[lane], slug
+        last[lane] = slug
 
 
 def make_room(weights: Path, lanes: int) -> None:

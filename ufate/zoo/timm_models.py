@@ -6,7 +6,8 @@ from typing import Any
 
 import timm
 import torch
-from timm.data import create_transform, resolve_model_data_config
+from timm.data.config import resolve_model_data_config
+from timm.data.transforms_factory import create_transform
 from timm.models import load_state_dict_from_hf, model_entrypoint
 
 from ufate.zoo.catalogue import Model

@@ -6,6 +6,8 @@ import os
 import re
 import shlex
 import sys
+from collections import defaultdict
+from itertools import product
 
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))

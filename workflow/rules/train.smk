@@ -27,7 +27,7 @@ def train_source(wildcards):
 
 def backbone_of(wildcards):
     needed = PLAN.has_images(wildcards.task) and config["image_extractor"]["pretrained"]
-    return ancient(BACKBONE / "fetched.json") if needed else []
+    return BACKBONE / "fetched.json" if needed else []
 
 
 def environment_of(wildcards):

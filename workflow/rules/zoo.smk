@@ -26,18 +26,24 @@ def by_model_size(base, per_million):
     return amount
 
 
-rule turn:
-    input:
-        lambda wildcards: ZOO_PLAN.before_turn(wildcards.model),
-    output:
-        touch(MODEL / "turn"),
-    localrule: True
+def take_turns(dag):
+    """Make each model's fetches wait for the embeddings of the one before it in its lane.
+
+    Inputs could not say this. Plain ones would rerun a whole lane for each new model, and behind
+    an `ancient` one Snakemake overlooks changes. So the waits are added to the finished plan.
+    """
+    jobs = {"fetch": defaultdict(list), "embed": defaultdict(list)}
+    for job in dag.needrun_jobs():
+        if job.name in jobs:
+            jobs[job.name][job.wildcards.model].append(job)
+    for earlier, later in ZOO_PLAN.turns(jobs["embed"], jobs["fetch"]):
+        for embedding, fetch in product(jobs["embed"][earlier], jobs["fetch"][later]):
+            dag.depending[embedding][fetch] = set()
+            dag._n_until_ready[fetch] += 1
+            dag.ready_jobs.discard(fetch)
 
 
 rule fetch:
-    input:
-        # Ancient, so that a turn only ever delays a fetch, and never causes one.
-        ancient(MODEL / "turn"),
     output:
         fetched=temp(MODEL / "fetched-{unit}.json"),
     log:
