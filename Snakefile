@@ -13,7 +13,7 @@ configfile: Path(workflow.basedir) / "config.yaml"
 report: "workflow/captions/workflow.rst"
 
 
-include: "workflow/rules/common.smk"
+include: "workflow/functions/common.smk"
 include: "workflow/rules/prepare.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/summarise.smk"
@@ -35,7 +35,10 @@ rule all:
 onstart:
     take_turns(workflow.dag)
     outdated.set_aside(
-        path for job in workflow.dag.needrun_jobs() if job.name in SUMMARIES for path in job.output
+        path
+        for job in workflow.dag.needrun_jobs()
+        if job.name in SUMMARIES
+        for path in job.output
     )
 
 

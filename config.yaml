@@ -119,9 +119,10 @@ posterior:
 
 # Pretrained models, which are scored on every image task. docs/zoo.md has the details.
 zoo:
-  models: [] # names or patterns from config/timm.csv and config/open_clip.csv
+  # Names or patterns from config/timm.csv and config/open_clip.csv, or {match, max_parameters}
+  # with the size in millions.
+  models: []
   exclude: []
-  max_parameters: null # in millions
   local: [] # your own checkpoints: {library, path}, and optionally name, family and corpus
   prompts: # for zero-shot models: by target column, a prompt for each class
     High_Cheekbones:

@@ -1,11 +1,7 @@
 """The solver's time and memory on synthetic features of the size of the paper's census task."""
 
 import math
-import multiprocessing
-import os
-import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import scipy.linalg
@@ -13,7 +9,7 @@ import torch
 import typer
 
 import ufate
-from benchmarks.timing import best_times, seconds, verdict
+from benchmarks.timing import best_times, in_own_process, peak_megabytes, seconds, verdict
 from ufate.kernel.encoders import CHUNK_ROWS, FairEncoder
 
 ROWS, FEATURES, DIM, GAMMA = 75_745, 128, 1000, 1e-4
@@ -70,19 +66,10 @@ def dense(data: Data, encoder: FairEncoder) -> list[float]:
 
 
 def megabytes_beyond_input(rows: int) -> float:
-    """The rise in peak resident memory during a call, read from Linux in a process of its own."""
-
-    def status(field: str) -> float:
-        return (
-            int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
-        )
-
     ours(synthetic(2 * CHUNK_ROWS), "cpu")  # loads the libraries' code and work buffers
     data = synthetic(rows)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = status("VmRSS")
-    ours(data, "cpu")
-    return status("VmHWM") - before
+    before, peak = peak_megabytes(lambda: ours(data, "cpu"))
+    return peak - before
 
 
 def main(device: str = "cpu") -> None:
@@ -100,10 +87,7 @@ def main(device: str = "cpu") -> None:
     print(f"dense from scratch for each λ / ours: {len(LAMBDAS) * (form + solve) / solver:.1f}")
     print(f"dense with its matrices shared / ours: {(form + len(LAMBDAS) * solve) / solver:.1f}")
 
-    # Freed blocks go straight back to the system, so that the peak counts live memory alone.
-    os.environ["MALLOC_MMAP_THRESHOLD_"] = "65536"
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        memory = pool.map(megabytes_beyond_input, [ROWS, 10 * ROWS], chunksize=1)
+    memory = in_own_process(megabytes_beyond_input, [ROWS, 10 * ROWS])
     print(
         f"memory beyond the input: {memory[0]:.1f} MB, and {memory[1]:.1f} MB at ten times the rows"
     )

@@ -46,7 +46,15 @@ method_settings:
 scoring: {gap: std}
 
 zoo:
-  models: ["timm/*", "open_clip/*"]
+  # The paper does not list its models. These are the small ones, and up to base size those of the
+  # corpora that it discusses. "*" alone would select them all.
+  models:
+    - {match: "timm/*", max_parameters: 30}
+    - {match: "timm/*in2[12]k*", max_parameters: 90}
+    - {match: "timm/*.in12k*", max_parameters: 90}
+    - {match: "timm/*laion*", max_parameters: 90}
+    - {match: "timm/*openai*", max_parameters: 90}
+    - {match: "open_clip/*", max_parameters: 700}
   max_on_disk: 16
   keep_embeddings: false # they would take over a terabyte
   batch_size: 128

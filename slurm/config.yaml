@@ -18,7 +18,7 @@ retries: 2 # each with more memory and time; a training job goes on from its las
 keep-going: true
 latency-wait: 60
 
-# A probe takes seconds, so up to 25 that are ready together share a job of at most four cores.
+# A probe takes seconds, so 25 share a job, four at a time.
 groups: {probe: probes}
 group-components: {probes: 25}
 cores: 4

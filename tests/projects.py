@@ -60,9 +60,9 @@ def planned(project, overlay="{}", *arguments):
     return jobs_in(snakemake(project, *arguments, "-n", overlay=overlay))
 
 
-def wait_for(condition, seconds=300):
-    end = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < end
-        time.sleep(0.02)
+def first_checkpoint(project, running):
+    """Waits until a training job of this run has stored an epoch."""
+    while not (found := next(project.glob("results/**/checkpoint.safetensors"), None)):
+        assert running.poll() is None, running.communicate()[0]
+        time.sleep(0.05)
     return found

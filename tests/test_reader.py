@@ -88,6 +88,7 @@ def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
         (TEXT + "0.5,café", "1 rows with fewer fields"),
         (first("income", ">50K."), r"'>50K\.' and '>50K'.*--map"),
         (first("region", "süd"), "'süd' and 'Süd'.*--map"),
+        (first("region", "None\u200b"), "differ only in case or punctuation"),
         (first("income", "?"), "'income' is missing in 3 of 200 rows.*--drop-missing"),
         (first("region", ""), "'region' is missing in 3 of 200 rows"),
         (changed(income=["0", "1", "NA", "1"] * 50), "missing in 50 of 200"),

@@ -6,7 +6,7 @@ import subprocess
 
 import pandas as pd
 import pytest
-from projects import copy_project, snakemake, start, wait_for
+from projects import copy_project, first_checkpoint, snakemake, start
 
 from ufate import storage
 
@@ -38,7 +38,7 @@ def on_slurm(tmp_path_factory):
     profile.write_text(profile.read_text().replace('"" # for jobs with one', "cards"))
 
     running = start(project, "--profile", "slurm")
-    checkpoint = wait_for(lambda: next(project.glob("results/**/checkpoint.safetensors"), None))
+    checkpoint = first_checkpoint(project, running)
     output_of("scancel", "--partition", "cards", "--state", "running")
     output = running.communicate()[0]
     assert running.returncode == 0, output

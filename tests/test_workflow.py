@@ -3,7 +3,10 @@
 import hashlib
 import json
 import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,16 @@ import psutil
 import pytest
 import torch
 from fairlearn import metrics
-from projects import SMALL, copy_project, jobs_in, planned, run_once, snakemake, start, wait_for
+from projects import (
+    SMALL,
+    copy_project,
+    first_checkpoint,
+    jobs_in,
+    planned,
+    run_once,
+    snakemake,
+    start,
+)
 
 import ufate
 from ufate import storage
@@ -262,7 +274,7 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     shutil.rmtree(project / RUN)
 
     running = start(project, target, overlay=overlay)
-    wait_for(lambda: (project / RUN / "checkpoint.safetensors").exists())
+    first_checkpoint(project, running)
     for process in psutil.Process(running.pid).children(recursive=True):
         if "ufate.steps.train" in process.cmdline():
             process.kill()
@@ -322,3 +334,18 @@ def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
     for folder in (project / RESULTS, project / RESULTS.parent):
         assert not {path.suffix for path in folder.iterdir()} & {".csv", ".png", ".html", ".tex"}
     assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier
+
+
+def test_the_slurm_profile_plans_the_papers_study_with_no_data_and_no_network(tmp_path):
+    fewer = ["--config", "seeds=[0]", "zoo={models: [resnet18.a1_in1k, ViT-B-32/openai]}"]
+    done = subprocess.run(
+        [sys.executable, "-m", "snakemake", "--profile", "slurm", "-n", *fewer],
+        cwd=copy_project(tmp_path, "{}"),
+        env=os.environ | {"SLURM_CONF": os.devnull, "HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    jobs = {rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", done.stdout, re.MULTILINE)}
+    assert (jobs["download"], jobs["score"]) == (3, 4)
+    assert {"table1", "table2", "figure1", "figure3", "figure4"} <= set(jobs)

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import timm
 import torch
+import yaml
 from scipy.stats import pearsonr
 from shapes import picture
 
@@ -31,9 +32,16 @@ def selected(**settings):
 def test_models_are_selected_by_name_pattern_and_size():
     (one,) = selected(models=["resnet18.a1_in1k", "timm/resnet18.a1_in1k"])
     assert (one.family, one.corpus, one.parameters) == ("resnet", "ImageNet-1k", 11.18)
-    small = selected(models=["resnet*.a1_in1k"], max_parameters=22, exclude=["resnet18*"])
+    small = selected(models=[{"match": "resnet*.a1_in1k", "max_parameters": 22}], exclude=["*18*"])
     assert [model.name for model in small] == ["resnet34.a1_in1k"]
     assert selected(models=["ViT-B-32/openai"])[0].library == "open_clip"
+
+
+def test_the_paper_config_selects_as_many_models_as_the_paper():
+    models = selected(**yaml.safe_load((LISTS / "paper.yaml").read_bytes())["zoo"])
+    libraries = [model.library for model in models if model.family != catalogue.UNKNOWN]
+    assert libraries.count("timm") > 900
+    assert libraries.count("open_clip") > 100
 
 
 def test_the_frozen_lists_hold_each_set_of_weights_once():

@@ -133,9 +133,14 @@ properties:
   zoo:
     <<: *section
     properties:
-      models: *texts
+      models:
+        type: array
+        items:
+          <<: *section
+          type: [string, object]
+          required: [match]
+          properties: {match: *text, max_parameters: *positive}
       exclude: *texts
-      max_parameters: {type: [number, "null"], exclusiveMinimum: 0}
       local:
         type: array
         items:

@@ -1,6 +1,7 @@
 """Labels as people type them: what is one label, and what only looks like two."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -40,7 +41,8 @@ def check_spelling(column: pd.Series, name: str) -> None:
     labels = [label for label in column.dropna().unique() if isinstance(label, str)]
     alike = defaultdict(list)
     for label in labels:
-        alike[IDLE_MARKS.sub("", label).casefold()].append(label)
+        visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
+        alike[IDLE_MARKS.sub("", visible).casefold()].append(label)
     if twins := [" and ".join(map(repr, each)) for each in alike.values() if len(each) > 1]:
         raise ValueError(
             f"{name} has labels that differ only in case or punctuation: {'; '.join(twins[:4])}. "

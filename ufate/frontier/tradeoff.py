@@ -32,6 +32,7 @@ class Tradeoff:
 
     Attributes:
         method: "dst" or "lst".
+        unconstrained: The scores of the classifier that is free to be unfair.
         noise_floor: The unfairness that a perfectly fair classifier shows on these group sizes.
         resolved_from: The floor, or if larger the unfairness of the best classifier that cannot
             be told from a perfectly fair one. Left of it the curve says nothing about a cost.
@@ -53,6 +54,7 @@ class Tradeoff:
         Nothing is resolved below `fair_at`.
         """
         self.measure, self.curve, self._edges = measure, curve, band
+        self.unconstrained = measure.score(members[-1])
         self.noise_floor = noise_floor(members[-1], measure.strata, measure.gap)
         scores = map(measure.score, reversed(members))
         seemingly_fair = (each.unfairness for each in scores if each.unfairness_low <= ROUNDING)
@@ -63,7 +65,7 @@ class Tradeoff:
             warnings.warn(
                 f"Under {measure.notion!r} the groups {listing(self.small_groups)} have fewer than "
                 f"{FEWEST_TO_JUDGE} scored rows, overall or in some class. They are too few to "
-                f"judge, and no unfairness below {self.resolved_from:.3f} is resolved.",
+                "judge, and raise the least unfairness that can be resolved.",
                 stacklevel=2,
             )
 

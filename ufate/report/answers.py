@@ -65,13 +65,13 @@ def alarm(costs: pd.DataFrame, models: pd.DataFrame) -> str | None:
 
 def caveats(costs: pd.DataFrame) -> Iterator[str]:
     for column, lack in [
-        ("small_groups", f"have under {FEWEST_TO_JUDGE} scored rows, too few to judge"),
-        ("groups_left_out", "have no scored row, and are left out of the gap"),
+        ("small_groups", f"too small to judge, with under {FEWEST_TO_JUDGE} scored rows"),
+        ("groups_left_out", "left out of the gap, with no scored row"),
     ]:
         for row in costs.drop_duplicates("notion").to_dict("records"):
             if names := [group_name(group) for group in json.loads(row[column])]:
                 where = "" if row["notion"] == "dp" else " in a class that it compares"
-                yield f"{NOTIONS[row['notion']][0]}: the groups {listing(names)} {lack}{where}."
+                yield f"{NOTIONS[row['notion']][0]}. Groups {lack}{where}: {listing(names, 20)}."
     yield (
         f"A gap is {GAPS[costs['gap'].iloc[0]]}, in percentage points. Ranges are 95% intervals "
         "for the chance in which rows were scored. A band holds at each level of unfairness, not "
@@ -89,11 +89,7 @@ def caveats(costs: pd.DataFrame) -> Iterator[str]:
 
 
 def _about_model(model: dict[Any, Any]) -> str:
-    found = (
-        f"{model['model']} is right on {points(model['accuracy'])}% of the rows "
-        f"{_range(model, 'accuracy')}, with a gap of {points(model['unfairness'])} points "
-        f"{_range(model, 'unfairness')}."
-    )
+    found = f"{model['model']} {_scores(model)}"
     if model["unfairness_low"] <= 0:
         found += " These rows cannot tell that gap from zero."
     if pd.notna(model.get("dst_accuracy")):
@@ -109,13 +105,10 @@ def _about_model(model: dict[Any, Any]) -> str:
 
 def _about_data(limit: dict[Any, Any]) -> Iterator[str]:
     gap, least = limit["best_unfairness"], limit["unfairness"]
-    yield (
-        f"The most accurate classifier that we found is right on {points(limit['best_accuracy'])}% "
-        f"of the rows {_range(limit, 'best_accuracy')}, with a gap of {points(gap)} points."
-    )
+    yield f"With no regard for fairness, our best classifier {_scores(limit, 'best_')}"
     if gap <= least:
         yield (
-            "That gap is within what chance gives on these rows, so no cost of fairness shows. A "
+            "These rows cannot tell that gap from chance, so no cost of fairness shows. A "
             f"cost of up to {points(limit['cost_high'])} points cannot be ruled out."
         )
         return
@@ -132,12 +125,23 @@ def _about_data(limit: dict[Any, Any]) -> Iterator[str]:
 def _about_labels(limit: dict[Any, Any]) -> str:
     if limit["notion"] != "dp":
         return "A classifier that knew every label would lose nothing, since it makes no errors."
+    found = (
+        f"The true labels have a gap of {points(limit['best_unfairness'])} points themselves "
+        f"{_range(limit, 'best_unfairness')}"
+    )
     if limit["best_unfairness"] <= limit["unfairness"]:
-        return "The true labels differ between the groups by no more than chance."
+        return f"{found}, which these rows cannot tell from zero."
     return (
-        f"The true labels have a gap of {points(limit['best_unfairness'])} points themselves. Even "
-        f"a classifier that knew them all would lose {_cost(limit, 'cost')} to bring it down to "
-        f"{points(limit['unfairness'])}."
+        f"{found}. Even a classifier that knew them all would lose {_cost(limit, 'cost')} to "
+        f"bring it down to {points(limit['unfairness'])}."
+    )
+
+
+def _scores(row: dict[Any, Any], prefix: str = "") -> str:
+    accuracy, gap = f"{prefix}accuracy", f"{prefix}unfairness"
+    return (
+        f"is right on {points(row[accuracy])}% of the rows {_range(row, accuracy)}, with a gap of "
+        f"{points(row[gap])} points {_range(row, gap)}."
     )
 
 

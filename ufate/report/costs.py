@@ -12,20 +12,17 @@ from ufate.frontier.tradeoff import Tradeoff
 
 def cost_row(limit: Tradeoff, counts: Floats) -> dict[str, Any]:
     """`counts` is any classifier's table on the scored rows."""
-    measure, curve = limit.measure, limit.curve
+    measure = limit.measure
     absent = (group_sizes(counts, measure.strata) == 0).any(axis=0)
-    best_at = float(curve.unfairness[np.argmax(curve.accuracy >= curve.accuracy[-1])])
-    best, ends = limit.interval_at(1), ("", "_low", "_high")
+    best, ends = limit.unconstrained, ("", "_low", "_high")
+    half = limit.cost_at(best.unfairness / 2)
     return {
         "method": limit.method,
         "notion": measure.notion,
         "unfairness": limit.resolved_from,
         **{f"cost{end}": value for end, value in zip(ends, limit.cost_at(), strict=True)},
-        "best_accuracy": float(curve.accuracy[-1]),
-        "best_accuracy_low": best.low,
-        "best_accuracy_high": best.high,
-        "best_unfairness": best_at,
-        **{f"half_cost{end}": v for end, v in zip(ends, limit.cost_at(best_at / 2), strict=True)},
+        **{f"half_cost{end}": value for end, value in zip(ends, half, strict=True)},
+        **{f"best_{name}": value for name, value in best._asdict().items()},
         "gap": measure.gap,
         "noise_floor": limit.noise_floor,
         "test_rows": round(counts.sum()),

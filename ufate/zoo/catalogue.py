@@ -12,6 +12,7 @@ from typing import Any
 from ufate.zoo import LIBRARIES
 
 UNKNOWN = "unknown"
+ENTRY_KEYS = ("match", "max_parameters")
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,12 @@ def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
     listed = frozen(lists) if settings["models"] else []
     chosen: dict[str, Model] = {}
     for entry in settings["models"]:
-        found = [model for model in listed if _matches(model, entry)] or [_unlisted(entry)]
-        chosen |= {model.full_name: model for model in found}
-    most = settings["max_parameters"] or float("inf")
-    models = [
-        model
-        for model in chosen.values()
-        if (model.parameters or 0) <= most
-        and not any(_matches(model, entry) for entry in settings["exclude"])
-    ]
+        match, most = (entry, None) if isinstance(entry, str) else map(entry.get, ENTRY_KEYS)
+        for model in [model for model in listed if _matches(model, match)] or [_unlisted(match)]:
+            too_large = most and (model.parameters or 0) > most
+            if not (too_large or any(_matches(model, each) for each in settings["exclude"])):
+                chosen[model.full_name] = model
+    models = list(chosen.values())
     for entry in settings["local"]:
         local = Model(**{"name": Path(entry["path"]).name} | entry)
         if any(model.full_name == local.full_name for model in models):

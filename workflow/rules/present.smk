@@ -1,26 +1,17 @@
 # The tasks' CSV tables → each task's figure and page, and the paper's tables and figures.
 
 
-def folders_of(item):
-    return [str(RESULTS / task) for task in PLAN.tasks_of(item)]
+include: "../functions/present.smk"
 
 
-def files_of(item, *names):
-    if not folders_of(item):
-        return lambda wildcards: sys.exit(f"Error: {item} needs a task with images.")
-    return [f"{folder}/{name}" for folder in folders_of(item) for name in names]
-
-
-def figure_files(path, caption):
-    return {
-        "png": report(f"{path}.png", caption=f"../captions/{caption}.rst", category="Figures"),
-        "pdf": f"{path}.pdf",
-    }
-
-
-def table_files(name):
-    csv = report(RESULTS / f"{name}.csv", caption=f"../captions/{name}.rst", category="Tables")
-    return {"csv": csv, "markdown": RESULTS / f"{name}.md", "latex": RESULTS / f"{name}.tex"}
+localrules:
+    plot,
+    figure1,
+    figure3,
+    figure4,
+    table1,
+    table2,
+    page,
 
 
 rule plot:
@@ -34,7 +25,6 @@ rule plot:
         TASK / "logs/plot.log",
     benchmark:
         TASK / "logs/plot.tsv"
-    localrule: True
     conda:
         ENVIRONMENT
     resources:
@@ -103,16 +93,16 @@ rule table1:
         RESULTS / "logs/table1.log",
     benchmark:
         RESULTS / "logs/table1.tsv"
-    localrule: True
     conda:
         ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=10,
     params:
+        table="table1",
         settings=step_settings("tabulate", PLAN.table1()),
     shell:
-        "python3 -m ufate.steps.tabulate {rule} {output.csv:q} {input:q}"
+        "python3 -m ufate.steps.tabulate {params.table} {output.csv:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -126,20 +116,22 @@ use rule table1 as table2 with:
     benchmark:
         RESULTS / "logs/table2.tsv"
     params:
+        table="table2",
         settings=step_settings("tabulate", PLAN.table2()),
 
 
 rule page:
     input:
         tables=rules.summarise.output,
-        leaderboard=branch(lambda wildcards: wildcards.task in ZOO_PLAN.tasks, TASK / "leaderboard.csv"),
+        leaderboard=branch(
+            lambda wildcards: wildcards.task in ZOO_PLAN.tasks, TASK / "leaderboard.csv"
+        ),
     output:
         page=report(TASK / "report.html", caption="../captions/page.rst", category="Reports"),
     log:
         TASK / "logs/page.log",
     benchmark:
         TASK / "logs/page.tsv"
-    localrule: True
     conda:
         ENVIRONMENT
     resources:

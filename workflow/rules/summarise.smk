@@ -1,16 +1,7 @@
 # The posterior and every run's predictions → the task's CSV tables.
 
 
-def all_predictions(wildcards):
-    return [run_file(wildcards.task, run, "predictions.parquet") for run in PLAN.runs(wildcards.task)]
-
-
-def summarise_settings(wildcards):
-    settings = {
-        "scoring": config["scoring"] | {"notions": sorted(config["notions"])},
-        "reduced": PLAN.reductions(wildcards.task),
-    }
-    return fingerprint(settings, "ufate.steps.summarise")
+include: "../functions/summarise.smk"
 
 
 rule summarise:

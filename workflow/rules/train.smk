@@ -1,46 +1,8 @@
 # {task}/task.parquet → a model, its probe and their predictions, in a folder for each run;
 # and → {task}/posterior.safetensors, from which the tight curves follow.
 
-BACKBONE = DOWNLOADS / "backbones" / config["image_extractor"]["backbone"]
-OFFLINE = f"HF_HUB_CACHE={shlex.quote(str(BACKBONE))} HF_HUB_OFFLINE=1"
 
-
-def run_name(wildcards):
-    return RunName(wildcards.method, wildcards.notion, float(wildcards.lam), int(wildcards.seed))
-
-
-def run_file(task, run, name):
-    return f"{RUN}/{name}".format(task=task, **run._asdict())
-
-
-def pixels_of(wildcards):
-    size = PLAN.task(wildcards.task)["image_size"]
-    return image_files(wildcards.task, f"pixels-{size}.npy") if PLAN.has_images(wildcards.task) else []
-
-
-def train_source(wildcards):
-    if wildcards.method not in ON_REFERENCE_FEATURES:
-        return pixels_of(wildcards)
-    reference = RunName(REFERENCE, ANY_NOTION, 0.0, int(wildcards.seed))
-    return run_file(wildcards.task, reference, "representation.safetensors")
-
-
-def backbone_of(wildcards):
-    needed = PLAN.has_images(wildcards.task) and config["image_extractor"]["pretrained"]
-    return BACKBONE / "fetched.json" if needed else []
-
-
-def environment_of(wildcards):
-    return IMAGE_ENVIRONMENT if PLAN.has_images(wildcards.task) else ENVIRONMENT
-
-
-def train_settings(wildcards):
-    settings = PLAN.training(wildcards.task, run_name(wildcards))
-    return fingerprint(settings, "ufate.steps.train", METHODS[wildcards.method][0])
-
-
-def evidence_settings(wildcards):
-    return fingerprint(PLAN.network(wildcards.task) | config["posterior"], "ufate.steps.evidence")
+include: "../functions/train.smk"
 
 
 rule train:
@@ -62,12 +24,13 @@ rule train:
         # The store is mapped, not loaded, but a job that may cache it reads it only once.
         mem_mb=growing(2500, task=200, source=1),
         runtime=growing(15, task=10, source=0.01),
-        # A resource, not a param, so that changing it reruns nothing.
+        # Resources, not params, so that changing them reruns nothing.
         device=config["device"],
+        weights=str(BACKBONE),
     params:
         settings=train_settings,
     shell:
-        "{OFFLINE} python3 -m ufate.steps.train"
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.train"
         " {input.task:q} {output.model:q} {output.representation:q} {input.source:q}"
         " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
 
@@ -114,18 +77,21 @@ rule evidence:
         mem_mb=growing(2500, pixels=1),
         runtime=growing(30, pixels=0.04),
         device=config["device"],
+        weights=str(BACKBONE),
     params:
         settings=evidence_settings,
     shell:
-        "{OFFLINE} python3 -m ufate.steps.evidence {input.task:q} {input.pixels:q}"
-        " {output.evidence:q} --settings {params.settings:q} --device {resources.device:q}"
-        " 2> {log:q}"
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.evidence"
+        " {input.task:q} {input.pixels:q} {output.evidence:q}"
+        " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
 
 
 rule posterior:
     input:
         task=rules.prepare.output.task,
-        evidence=branch(lambda wildcards: PLAN.has_images(wildcards.task), TASK / "evidence.safetensors"),
+        evidence=branch(
+            lambda wildcards: PLAN.has_images(wildcards.task), TASK / "evidence.safetensors"
+        ),
     output:
         posterior=TASK / "posterior.safetensors",
     log:

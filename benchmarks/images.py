@@ -1,0 +1,109 @@
+"""Training on images and embedding them, as ratios within one run. The images are synthetic."""
+
+import io
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import pandas as pd
+import torch
+import typer
+from PIL import Image
+
+from benchmarks.timing import best_times, in_own_process, peak_megabytes, verdict
+from ufate.data import archive
+from ufate.data.recipe import Recipe
+from ufate.methods import runs
+from ufate.methods.inputs import Inputs
+from ufate.methods.rows import StoredImages
+from ufate.methods.training import Schedule, descend
+from ufate.steps.config import defaults
+from ufate.zoo import timm_models
+from ufate.zoo.catalogue import Model
+from ufate.zoo.encoder import embed_images
+
+BATCH, EMBED_BATCH = 128, 32
+OPTIONS = {"cross-entropy": {}, "ufate-dst": {"rff_dim": 1000, "gamma": 1e-4, "solve": "epoch"}}
+
+
+def photographs(n: int) -> Iterator[tuple[str, bytes]]:
+    """Smooth noise at 224 pixels, as JPEG files of about the size of FairFace's."""
+    generator = np.random.default_rng(0)
+    for _ in range(n):
+        blots = Image.fromarray(generator.integers(256, size=(10, 10, 3), dtype=np.uint8))
+        blots.resize((224, 224)).save(content := io.BytesIO(), "JPEG")
+        yield "", content.getvalue()
+
+
+def store(folder: Path, n: int, size: int) -> None:
+    archive.write_archive(photographs(n), folder / "images.parquet")
+    archive.write_pixels(folder / "images.parquet", size, folder / "pixels.npy")
+
+
+def megabytes_to_store(n: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        store(Path(folder), 2 * archive.BLOCK, 112)  # loads the libraries' code and buffers
+        return peak_megabytes(lambda: store(Path(folder), n, 112))[1]
+
+
+def training(folder: Path, n: int, device: torch.device) -> list[bool]:
+    labels = pd.DataFrame({"y": np.arange(n) % 2, "s": np.arange(n) % 7})
+    split = {"validation": 0.1, "test": 0.1, "seed": 0}
+    places = pd.DataFrame({"image": np.arange(n)})
+    task = Recipe(target="y", sensitive=[{"column": "s"}]).task(labels, split, places)
+    extractor = defaults()["image_extractor"] | {"pretrained": False}
+    inputs = Inputs.of_images(task, folder / "pixels.npy", extractor)
+    rows, epochs = inputs.rows(task, device), []
+    schedule = Schedule(epochs=1, batch_size=BATCH, learning_rate=1e-4, weight_decay=0)
+    for method, options in OPTIONS.items():
+        settings = {"method": method, "notion": "eoo", "lam": 0.5, "options": options}
+        model = runs.build(task, inputs, settings | {"sensitive_kernel": "categorical"}, device)
+        with torch.no_grad():
+            model.to(device).start(rows[:BATCH])
+        epochs.append(partial(descend, model, rows, schedule))  # ends with the solve
+
+    def load() -> None:
+        for batch in rows.shuffled(n // BATCH):
+            cast(StoredImages, batch.x[0]).load(device).float()
+
+    plain, ufate, loading = best_times(*epochs, load, repeats=2)
+    print(f"images a second: {n / plain:.0f} by cross-entropy, {n / ufate:.0f} by U-FaTE")
+    return [
+        verdict("a U-FaTE epoch / a plain one", ufate / plain, 1.2),
+        verdict("loading / a U-FaTE epoch", loading / ufate, 0.1),
+    ]
+
+
+def extraction(folder: Path, n: int, device: torch.device) -> bool:
+    archive.write_archive(photographs(n), folder / "few.parquet")
+    encoder = timm_models.load(Model("timm", "resnet18.a1_in1k"), device)
+    batch = torch.randn(EMBED_BATCH, 3, 224, 224, device=device)
+    batch = batch.contiguous(memory_format=torch.channels_last)
+
+    @torch.inference_mode()
+    def forward() -> None:
+        torch.cat([encoder.images(batch) for _ in range(n // EMBED_BATCH)]).cpu()
+
+    ours = partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH)
+    bare, whole = best_times(forward, ours, repeats=3)
+    print(f"ResNet-18, images a second: {n / bare:.1f} bare, {n / whole:.1f} extracted")
+    return verdict("share of the bare rate that extraction loses", 1 - bare / whole, 0.15)
+
+
+def main(images: int = 1280, size: int = 112, device: str = "cpu") -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        store(Path(folder), images, size)
+        met = training(Path(folder), images, torch.device(device))
+        met.append(extraction(Path(folder), images // 4, torch.device(device)))
+    few, many = in_own_process(megabytes_to_store, [images // 2, 5 * images])
+    print(f"peak memory to store the images: {few:.0f} MB, and {many:.0f} MB for ten times as many")
+    met.append(verdict("memory at ten times the images", round(many / few, 2), 1))
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    typer.run(main)

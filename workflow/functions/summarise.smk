@@ -1,0 +1,15 @@
+# The inputs and settings of the rules in rules/summarise.smk.
+
+
+def all_predictions(wildcards):
+    return [
+        run_file(wildcards.task, run, "predictions.parquet") for run in PLAN.runs(wildcards.task)
+    ]
+
+
+def summarise_settings(wildcards):
+    settings = {
+        "scoring": config["scoring"] | {"notions": sorted(config["notions"])},
+        "reduced": PLAN.reductions(wildcards.task),
+    }
+    return fingerprint(settings, "ufate.steps.summarise")

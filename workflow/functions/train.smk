@@ -1,0 +1,43 @@
+# The inputs and settings of the rules in rules/train.smk.
+
+BACKBONE = DOWNLOADS / "backbones" / config["image_extractor"]["backbone"]
+
+
+def run_name(wildcards):
+    return RunName(wildcards.method, wildcards.notion, float(wildcards.lam), int(wildcards.seed))
+
+
+def run_file(task, run, name):
+    return f"{RUN}/{name}".format(task=task, **run._asdict())
+
+
+def pixels_of(wildcards):
+    size = PLAN.task(wildcards.task)["image_size"]
+    return (
+        image_files(wildcards.task, f"pixels-{size}.npy") if PLAN.has_images(wildcards.task) else []
+    )
+
+
+def train_source(wildcards):
+    if wildcards.method not in ON_REFERENCE_FEATURES:
+        return pixels_of(wildcards)
+    reference = RunName(REFERENCE, ANY_NOTION, 0.0, int(wildcards.seed))
+    return run_file(wildcards.task, reference, "representation.safetensors")
+
+
+def backbone_of(wildcards):
+    needed = PLAN.has_images(wildcards.task) and config["image_extractor"]["pretrained"]
+    return BACKBONE / "fetched.json" if needed else []
+
+
+def environment_of(wildcards):
+    return IMAGE_ENVIRONMENT if PLAN.has_images(wildcards.task) else ENVIRONMENT
+
+
+def train_settings(wildcards):
+    settings = PLAN.training(wildcards.task, run_name(wildcards))
+    return fingerprint(settings, "ufate.steps.train", METHODS[wildcards.method][0])
+
+
+def evidence_settings(wildcards):
+    return fingerprint(PLAN.network(wildcards.task) | config["posterior"], "ufate.steps.evidence")
