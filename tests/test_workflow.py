@@ -331,8 +331,8 @@ def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
     earlier = (project / RESULTS / "points.csv").read_bytes()
     output = snakemake(project, overlay="training: {learning_rate: 1e30}", succeeds=False)
     assert "loss is not finite" in output
-    for folder in (project / RESULTS, project / RESULTS.parent):
-        assert not {path.suffix for path in folder.iterdir()} & {".csv", ".png", ".html", ".tex"}
+    left = [*(project / RESULTS).glob("*.*"), *(project / RESULTS.parent).glob("*.*")]
+    assert {path.stem for path in left} == {"task", "posterior", "table2"}  # none needs a training
     assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier
 
 
