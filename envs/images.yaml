@@ -1,7 +1,6 @@
 # For the rules that download, or that put images through a network.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
   - filelock >=3.16

@@ -1,7 +1,6 @@
 # For --software-deployment-method conda. The rules find the ufate package through PYTHONPATH.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
   - cvxpy >=1.6,<2

@@ -155,6 +155,14 @@ def test_curves_of_another_task_are_refused(table, folder, tmp_path, change, opt
     assert reason in printed
 
 
+def test_booleans_predict_a_target_of_0_and_1_and_other_labels_can_be_mapped(table, tmp_path):
+    hired = table["hired"] == "yes"
+    coded = table.assign(hired=hired.astype(int), said=hired, ranked=hired + 1)
+    options = ["--prediction", "said", "--prediction", "ranked"]
+    assert audit(coded, tmp_path, *options, "--map", "ranked:1=0", "--map", "ranked:2=1")[0] == 0
+    assert (pd.read_csv(tmp_path / "out/audit.csv")["accuracy"] == 1).all()
+
+
 def test_the_limit_sets_the_exit_status(table, tmp_path):
     gap = np.ptp((table["strict"] == "YES").groupby(table["team"]).mean())
     options = ["--prediction", "strict", "--notion", "dp", "--max-unfairness"]

@@ -60,7 +60,9 @@ def first(column, value, rows=3):
         (changed(income=" " + CLEAN["income"], job=CLEAN["job"].str.upper()), "a.csv", {}),
         (lambda path: CLEAN.to_csv(path, index=False), "a.csv.gz", {}),
         (lambda path: CLEAN.astype({"job": "category"}).to_parquet(path), "a.parquet", {}),
+        (lambda path: CLEAN.set_index("region").to_parquet(path), "a.parquet", {}),
         (lambda path: CLEAN.to_excel(path, index=False), "a.xlsx", {}),
+        (lambda path: CLEAN.to_excel(path, index=False), "a.xlsx", {"decimal": ","}),
         (lambda path: CLEAN.to_excel(path, startrow=2, startcol=1, index=False), "a.xlsx", {}),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
@@ -129,6 +131,27 @@ def test_labels_can_be_mapped_and_rows_dropped_on_request(tmp_path):
 def test_labels_of_any_spelling(tmp_path, labels, positive, meant):
     task = task_of(tmp_path, changed(income=labels * 100), positive=positive)
     assert task.y.names[task.positive] == meant
+
+
+def test_a_mapping_never_changes_a_column_that_it_was_not_meant_for(tmp_path):
+    content = changed(income=[0, 1] * 100, region=["0", "1", "01", "2"] * 50)
+    with pytest.raises(ValueError, match="would change each of 'income', 'region'"):
+        task_of(tmp_path, content, positive=1, relabel={"0": "2"})
+    task = task_of(tmp_path, content, positive=1, relabel={"Income:0": "1", "income:1": "2"})
+    assert (task.y.names, task.s.names) == ((1, 2), ("0", "01", "1", "2"))
+    assert list(task.y.codes[:2]) == [0, 1]
+
+
+def test_a_number_as_the_mark_of_a_missing_value_and_dates_as_groups(tmp_path):
+    task = task_of(tmp_path, first("score", -999.0), form={"missing": ["-999"]})
+    assert task.features["score"].isna().sum() == 3
+    days = CLEAN.assign(region=pd.to_datetime(["2024-01-01", "2024-01-02"] * 100))
+    assert task_of(tmp_path, days.to_parquet, "a.parquet").s.names == ("2024-01-01", "2024-01-02")
+
+
+def test_rows_keep_their_places_past_an_empty_one(tmp_path):
+    header, rest = TEXT.split("\n", 1)
+    assert list(task_of(tmp_path, f"{header}\n,,,\n{rest}").features.index) == list(range(1, 201))
 
 
 def test_the_choice_of_features(tmp_path):

@@ -9,6 +9,7 @@ import torch
 import yaml
 from scipy.stats import pearsonr
 from shapes import picture
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from ufate.data.archive import BrokenImageError, write_archive
 from ufate.report.figure import drawing
@@ -69,14 +70,14 @@ def test_the_corpus_is_the_largest_that_the_tag_names(tag, corpus):
     assert corpus_of(tag) == corpus
 
 
-def grey_levels(tmp_path, network, last=None):
+def grey_levels(tmp_path, network, last=None, batch_size=16):
     images = [(f"{row}.jpg", picture(row)) for row in range(20)] + [last] * bool(last)
     write_archive(iter(images), tmp_path / "images")
     encoder = Encoder(
         lambda image: torch.tensor(np.array(image)).permute(2, 0, 1).float(), network, 0
     )
     with blaming_the_model():
-        return embed_images(encoder, tmp_path / "images", CPU, batch_size=16)
+        return embed_images(encoder, tmp_path / "images", CPU, batch_size)
 
 
 def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
@@ -92,6 +93,18 @@ def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
     assert sizes == [16, 8, 4, 4, 4, 4, 4]
     with pytest.raises(ModelError, match="One image does not fit"):
         grey_levels(tmp_path, lambda batch: network(batch, most=0))
+
+
+def test_no_more_than_the_features_is_kept_of_a_batch(tmp_path):
+    storages = []
+
+    def class_token(batch):
+        tokens = batch.flatten(2).mT.clone()
+        storages.append(StorageWeakRef(tokens.untyped_storage()))
+        assert all(storage.expired() for storage in storages[:-2])
+        return tokens[:, 0]
+
+    assert grey_levels(tmp_path, class_token, batch_size=4).shape == (20, 3)
 
 
 def test_only_a_models_own_faults_are_blamed_on_it(tmp_path):

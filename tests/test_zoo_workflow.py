@@ -154,6 +154,11 @@ def test_a_new_sensitive_attribute_embeds_nothing(project):
     jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
     assert jobs["score"] == 5
     assert not {"archive", "pixels", "fetch", "embed"} & set(jobs)
+    labels = pd.read_csv(project / "shapes/labels.csv")
+    labels.assign(shape=labels["site"]).to_csv(project / "shapes/labels.csv", index=False)
+    assert planned(project) == jobs
+    labels[::-1].to_csv(project / "shapes/labels.csv", index=False)
+    assert planned(project)["embed"] == 5
 
 
 @pytest.mark.parametrize(

@@ -175,7 +175,7 @@ def run(context: typer.Context) -> None:
     """Run the bundled workflow in this folder. It takes Snakemake's targets and options."""
     if not find_spec("snakemake"):
         raise ValueError("`ufate run` needs Snakemake. Install ufate with its extra, [workflow].")
-    # A name such as config/paper.yaml or slurm means the bundled one, unless this folder has it.
+    # A name such as config/paper.yaml means the bundled one, unless this folder has it.
     arguments = [
         str(ROOT / name) if _is_bundled(name) and not Path(name).exists() else name
         for name in context.args
@@ -186,7 +186,7 @@ def run(context: typer.Context) -> None:
 
 
 def _is_bundled(name: str) -> bool:
-    return (name == "slurm" or name.startswith("config/")) and (ROOT / name).exists()
+    return name.startswith("config/") and (ROOT / name).exists()
 
 
 def main() -> None:
@@ -197,4 +197,10 @@ def main() -> None:
         app()
     except (ValueError, FloatingPointError, OSError, MemoryError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        # Python's own status would be that of a model over the limit.
+        print(f"Unexpected error: {error!r}. PYTHONDEVMODE=1 shows where.", file=sys.stderr)
         sys.exit(BAD_INPUT)

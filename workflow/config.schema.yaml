@@ -18,7 +18,7 @@ $defs:
   text: &text {type: string, minLength: 1}
   maybe_text: &maybe_text {type: [string, "null"], minLength: 1}
   texts: &texts {type: array, items: *text}
-  label: &label {type: [string, integer, boolean]}
+  label: &label {type: [string, integer], description: "Quote labels such as yes and no."}
   lambdas: &lambdas
     <<: *list
     items:

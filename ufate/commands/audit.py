@@ -52,15 +52,14 @@ def audit(
     with noting() as notes:
         table = reader.read(data, form)
         names = [reader.column_named(table, name, "A prediction column") for name in predictions]
+        table = recipe.relabelled(table, names)
         columns, y, s, positive = _scored(table, list(dict.fromkeys(names)), recipe, stored)
         if stored:
             stored.check_measure(notions, gap, positive)
             warnings.warn(SEEN_ROWS, stacklevel=1)
         counts = {}
         for name, column in columns.items():
-            predicted = predicted_codes(
-                column, y, positive=positive, threshold=threshold, relabel=recipe.relabel
-            )
+            predicted = predicted_codes(column, y, positive=positive, threshold=threshold)
             counts[str(name)] = count_table(y.codes, s.codes, predicted, len(y.names), len(s.names))
         measures = [Measure.of(y, s, notion=each, gap=gap, positive=positive) for each in notions]
 

@@ -45,7 +45,12 @@ Bins = Annotated[
 ]
 Map = Annotated[
     list[str] | None,
-    option("--map", say="Read one label as another.", panel=LABELS, value="OLD=NEW"),
+    option(
+        "--map",
+        say="Read one label as another. COL:OLD=NEW keeps to one column.",
+        panel=LABELS,
+        value="OLD=NEW",
+    ),
 ]
 DropMissing = Annotated[
     bool, option("--drop-missing", say="Leave out rows that lack a label or group.", panel=LABELS)

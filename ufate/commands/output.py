@@ -13,6 +13,8 @@ def staged(out: Path, inputs: Iterable[Path], *, foreign: str) -> Iterator[Path]
     """`foreign` names a file of the other command, whose results this one must not mix with."""
     if (out / foreign).exists():
         raise ValueError(f"{out} holds another command's results. Give --out a folder of its own.")
+    if out.is_file():
+        raise ValueError(f"--out must be a folder, but {out} is a file.")
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as folder:
         yield Path(folder)

@@ -1,7 +1,6 @@
 """A user's column of predictions, as labels or as scores, in the target's class codes."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,27 +8,24 @@ import pandas as pd
 
 from ufate.checks import listing
 from ufate.data.labels import Codes, Labels
-from ufate.data.spelling import label_column, label_named
+from ufate.data.spelling import label_column, label_named, text_of
+
+BITS = {"false": "0", "true": "1"}
 
 
 def predicted_codes(
-    column: pd.Series,
-    y: Labels,
-    *,
-    positive: int | None,
-    threshold: float | None,
-    relabel: Mapping[str, Any],
+    column: pd.Series, y: Labels, *, positive: int | None, threshold: float | None
 ) -> Codes:
     """A column that holds nothing but the target's labels is never taken for scores."""
-    name, labels = f"The prediction column {column.name!r}", label_column(column, relabel)
-    meant = {label: label_named(label, y.names) for label in labels.unique().tolist()}
+    name, labels = f"The prediction column {column.name!r}", label_column(column)
+    meant = {label: _class_named(label, y.names) for label in labels.unique().tolist()}
     unknown = [label for label, found in meant.items() if found not in y.names]
     if not unknown:
         codes = {label: y.names.index(found) for label, found in meant.items()}
         return labels.map(codes).to_numpy(np.int64)
     numeric = column.dtype.kind in "iuf"
     if threshold is None or not numeric:
-        mend = "Map them to its labels with --map OLD=NEW."
+        mend = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
         if numeric:
             mend += " If they are scores, give --threshold."
         elif threshold is not None:
@@ -50,3 +46,14 @@ def predicted_codes(
             stacklevel=2,
         )
     return np.where(column >= threshold, positive, 1 - positive)
+
+
+def _class_named(label: Any, classes: tuple[Any, ...]) -> Any:
+    """A comparison such as score > 0.5 gives true and false, which are 1 and 0."""
+
+    def bit(name: Any) -> str:
+        return BITS.get(text_of(name).casefold(), text_of(name))
+
+    bits = {bit(name): name for name in classes}
+    found = bits.get(bit(label), label) if set(bits) == {"0", "1"} else label
+    return label_named(found, classes)

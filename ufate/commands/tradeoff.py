@@ -51,7 +51,7 @@ def tradeoff(
     settings = {"recipe": asdict(recipe), "file_format": asdict(form), "split": split}
     with noting() as notes:
         table = reader.read(data, form)
-        features = _embeddings(embeddings, len(table)) if embeddings else None
+        features = _embeddings(embeddings, table.index) if embeddings else None
         task = recipe.task(table, split, features)
         for notion in notions:
             Measure.of(*task.labels("test"), notion=notion, gap=gap, positive=task.positive)
@@ -75,7 +75,7 @@ def tradeoff(
             runs += trained_runs(task, methods, notions, seed, device)
         log.info("Solving for the curves")
         tables = summary_tables(task, posterior, runs, **scoring)
-        tables["rows"] = _rows(task, len(table))
+        tables["rows"] = _rows(task, table.index[-1] + 1)
         for name, each in tables.items():
             storage.write_csv(folder / f"{name}.csv", each)
         record = storage.provenance(scoring | {"methods": methods}, inputs)
@@ -88,16 +88,16 @@ def tradeoff(
     return tables
 
 
-def _embeddings(path: Path, rows: int) -> pd.DataFrame:
-    if path.suffix != ".npy":
+def _embeddings(path: Path, rows: pd.Index) -> pd.DataFrame:
+    if path.suffix != ".npy" or not path.stat().st_size:
         raise ValueError(f"--embeddings takes a .npy file, as numpy.save writes it, not {path}.")
     matrix = np.load(path)
-    if matrix.ndim != 2 or len(matrix) != rows or matrix.dtype.kind not in "iuf":
+    if matrix.ndim != 2 or len(matrix) != len(rows) or matrix.dtype.kind not in "iuf":
         raise ValueError(
-            f"{path} must hold a row of numbers for each of the table's {rows:,} rows, but has "
-            f"the shape {matrix.shape} and the type {matrix.dtype}."
+            f"{path} must hold a row of numbers for each of the table's {len(rows):,} rows, but "
+            f"has the shape {matrix.shape} and the type {matrix.dtype}."
         )
-    return pd.DataFrame(matrix.astype(np.float32)).rename(columns=str)
+    return pd.DataFrame(matrix.astype(np.float32), rows).rename(columns=str)
 
 
 def _rows(task: Task, n_rows: int) -> pd.DataFrame:

@@ -38,17 +38,20 @@ def load(path: Path, *, file_format: dict[str, Any] | None = None) -> pd.DataFra
 
 
 def read(path: Path, form: FileFormat) -> pd.DataFrame:
-    """Each column is numbers or text, whatever the kind of file. Empty rows are left out."""
+    """Each column is numbers or text, whatever the kind of file.
+
+    Empty rows are left out, and the index keeps each row's place below the header.
+    """
     if (size := path.stat().st_size) > MOST_BYTES:
         raise ValueError(f"{path} has {size / 2**30:.1f} GiB, and the limit is 2. Take a sample.")
-    table = _cells(path, form)
+    table = _cells(path, form).reset_index(drop=True)
     names = pd.Index([str(name).strip() for name in table.columns])
     if (repeated := names[names.str.casefold().duplicated() & (names != "")]).size:
         raise ValueError(f"{path} has more than one column named {listing(repeated.unique())}.")
     columns = [_cleaned(column, form) for _, column in table.items()]
     # A column without a name is the index that pandas or R wrote, or a spreadsheet's margin.
     named = {name: column for name, column in zip(names, columns, strict=True) if name}
-    table = pd.DataFrame(named).dropna(how="all").reset_index(drop=True)
+    table = pd.DataFrame(named).dropna(how="all")
     if table.empty or table.shape[1] < 2:
         raise ValueError(
             f"{path} has {len(table)} rows under the columns {listing(table.columns)}. "
@@ -56,7 +59,7 @@ def read(path: Path, form: FileFormat) -> pd.DataFrame:
         )
     if (again := table.eq(pd.Series(table.columns, table.columns)).all(axis=1)).any():
         raise ValueError(f"{path} repeats its header in {again.sum()} of its rows. Remove those.")
-    return table.apply(_numbers_if_possible, decimal=form.decimal)
+    return table.apply(_numbers_if_possible, form=form)
 
 
 def column_named(table: pd.DataFrame, name: str, role: str) -> str:
@@ -77,9 +80,13 @@ def _cells(path: Path, form: FileFormat) -> pd.DataFrame:
     }
     try:
         if kind in (".parquet", ".pq"):
-            return pd.read_parquet(path)
+            table = pd.read_parquet(path)
+            return table.reset_index([n for n in table.index.names if n and n not in table])
         if kind == ".xlsx":
-            cells = pd.read_excel(path, form.sheet or 0, **as_text)
+            book = pd.ExcelFile(path)
+            check_choice("The sheet", form.sheet or book.sheet_names[0], book.sheet_names)
+            typed = pd.read_excel(book, form.sheet or 0, **as_text | {"dtype": object})
+            cells = typed.map(lambda cell: _as_typed(cell, form.decimal))
         else:
             separator = "\t" if ".tsv" in path.name.lower() else None
             cells = pd.read_csv(
@@ -98,29 +105,39 @@ def _cells(path: Path, form: FileFormat) -> pd.DataFrame:
         raise ValueError(f"{path}: {error}. {MEND_HEADER} {MEND_SEPARATOR}") from error
     except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
-    cells = cells[cells.fillna("").ne("").any(axis=1)]
-    if cells.empty:
+    filled = cells.fillna("").ne("").any(axis=1)
+    if not filled.any():
         raise ValueError(f"{path} is empty.")
-    if (short := cells.isna().any(axis=1)).any():
+    if (short := cells.isna().any(axis=1) & filled).any():
         raise ValueError(
             f"{path} has {short.sum():,} rows with fewer fields than its header, such as "
             f"{listing(cells[short].iloc[0].dropna(), 4)}. Complete or remove them. " + MEND_HEADER
         )
+    cells = cells[filled.cummax()]
     return cells.iloc[1:].set_axis(cells.iloc[0], axis=1)
+
+
+def _as_typed(cell: Any, decimal: str) -> str:
+    return str(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
 
 
 def _cleaned(column: pd.Series, form: FileFormat) -> pd.Series:
     if column.dtype.kind in "iufmM":
-        return column.mask(column.isin(pd.to_numeric(list(form.missing), errors="coerce")))
-    text = column.astype(str).where(column.notna()).str.strip().str.normalize("NFC")
+        return column
+    text = column.astype(object).map(str).astype(str).where(column.notna())
+    text = text.str.strip().str.normalize("NFC")
     return text.mask(text.isin([*ALWAYS_MISSING, *form.missing]))
 
 
-def _numbers_if_possible(column: pd.Series, decimal: str) -> pd.Series:
-    if column.dtype.kind in "iufmM":
-        return column
-    known = column.mask(column.str.casefold().isin(MISSING_NUMBERS))
-    # With a decimal comma, a point could only group thousands. Swapped, it fails to parse.
-    spelled = known.str.translate(str.maketrans(",.", ".,")) if decimal == "," else known
-    numbers = pd.to_numeric(spelled, errors="coerce")
-    return numbers if numbers.count() == known.count() > 0 else column
+def _numbers_if_possible(column: pd.Series, form: FileFormat) -> pd.Series:
+    numbers = column
+    if column.dtype.kind not in "iufmM":
+        known = column.mask(column.str.casefold().isin(MISSING_NUMBERS))
+        # With a decimal comma, a point could only group thousands. Swapped, it fails to parse.
+        spelled = known.str.translate(str.maketrans(",.", ".,")) if form.decimal == "," else known
+        numbers = pd.to_numeric(spelled, errors="coerce")
+        # Codes such as 01 and 1 would become one.
+        merged = known.dropna().str.fullmatch(r"\d+").all() and numbers.nunique() < known.nunique()
+        if merged or not numbers.count() == known.count() > 0:
+            return column
+    return numbers.mask(numbers.isin(pd.to_numeric(list(form.missing), errors="coerce")))

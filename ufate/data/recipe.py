@@ -13,6 +13,7 @@ from ufate.checks import listing
 from ufate.data.features import feature_column
 from ufate.data.labels import Labels, encode_classes, encode_groups, positive_class
 from ufate.data.reader import MEND_HEADER, column_named
+from ufate.data.relabel import relabelled
 from ufate.data.spelling import check_spelling, label_column, label_named
 from ufate.data.split import given_split, split_rows
 from ufate.data.task import Task
@@ -40,7 +41,7 @@ class Recipe:
         self, table: pd.DataFrame, split: Mapping[str, Any], features: pd.DataFrame | None = None
     ) -> Task:
         """`features` stands in for the other columns. The task's keep the table's index."""
-        table, y, s = self.labelled(table)
+        table, y, s = self.labelled(self.relabelled(table))
         if (chances := len(y) * len(y.names) * len(s.names)) > MOST_CHANCES:
             raise ValueError(
                 f"Rows × classes × groups is {chances:,}, and the limit is {MOST_CHANCES:,}. "
@@ -54,12 +55,17 @@ class Recipe:
             parts = split_rows(y, s, **split)
         return Task(x, y, s, parts, self.positive_code(y))
 
+    def relabelled(self, table: pd.DataFrame, predictions: Sequence[str] = ()) -> pd.DataFrame:
+        target, *sensitive = self._label_names(table)
+        kinds = [[target, *predictions], *([name] for name in sensitive)]
+        return relabelled(table, self.relabel, kinds)
+
     def labelled(self, table: pd.DataFrame) -> tuple[pd.DataFrame, Labels, Labels]:
         """The rows that have a class and a group, with those."""
         target, *sensitive = self._label_names(table)
-        labels = {f"The target column {target!r}": label_column(table[target], self.relabel)}
+        labels = {f"The target column {target!r}": label_column(table[target])}
         for name, entry in zip(sensitive, self.sensitive, strict=True):
-            column = label_column(table[name], self.relabel)
+            column = label_column(table[name])
             labels[f"The sensitive column {name!r}"] = _binned(column, entry.get("bins"))
         for role, column in labels.items():
             check_spelling(column, role)
@@ -71,7 +77,7 @@ class Recipe:
             if len(found.names) > most:
                 raise ValueError(
                     f"{name} has {len(found.names):,} distinct values, and the limit is {most}. "
-                    "If it is a quantity or an identifier, bin it or choose another column."
+                    "Choose another column, or make fewer values of it, as with bins for a group."
                 )
         return table.loc[known.index], y, s
 
@@ -86,7 +92,8 @@ class Recipe:
         return columns.dropna()
 
     def positive_code(self, y: Labels) -> int | None:
-        return positive_class(y.names, label_named(self.positive, y.names))
+        named = None if self.positive is None else label_named(self.positive, y.names)
+        return positive_class(y.names, named)
 
     def _label_names(self, table: pd.DataFrame) -> list[str]:
         wanted = [self.target, *(entry["column"] for entry in self.sensitive)]

@@ -4,8 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from numbers import Real
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -25,14 +24,10 @@ def text_of(label: Any) -> str:
     return str(int(label) if whole else label)
 
 
-def label_column(column: pd.Series, relabel: Mapping[str, Any]) -> pd.Series:
-    """With the user's mapping applied, and whole numbers as integers."""
-    labels = column.dropna().unique().tolist()
-    if any(text_of(label) in relabel for label in labels):
-        mapped = {label: text_of(relabel.get(text_of(label), label)) for label in labels}
-        column = column.map(mapped).astype(object)
-        numbers = pd.to_numeric(column, errors="coerce")
-        column = numbers if numbers.count() == column.count() else column
+def label_column(column: pd.Series) -> pd.Series:
+    """With whole numbers as integers, and times as text."""
+    if column.dtype.kind in "mM":
+        return column.astype(str).where(column.notna())
     whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
     return column.astype("Int64") if whole else column
 
@@ -62,12 +57,11 @@ def check_spelling(column: pd.Series, name: str) -> None:
             )
 
 
-def label_named(name: Any, labels: Iterable[Any]) -> Any:
+def label_named(name: Any, labels: Collection[Any]) -> Any:
     """The label that a user means by this text or number, or else `name` as it is."""
-    spellings = {text_of(label).casefold(): label for label in labels}
-    if isinstance(name, bool):  # YAML reads yes and true alike
-        texts = ("true", "yes") if name else ("false", "no")
-        return next((spellings[text] for text in texts if text in spellings), name)
-    if isinstance(name, str | Real):
-        return spellings.get(text_of(name).strip().casefold(), name)
-    return name
+    text = text_of(name).strip()
+    exact = {text_of(label): label for label in labels}
+    folded = {spelling.casefold(): label for spelling, label in exact.items()}
+    # YAML reads yes as True, and a config's keys come back as text.
+    spellings = [text.casefold(), *{"True": ["yes"], "False": ["no"]}.get(text, [])]
+    return exact.get(text, next((folded[each] for each in spellings if each in folded), name))

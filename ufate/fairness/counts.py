@@ -64,7 +64,8 @@ def stratum_rates(counts: Floats, strata: Strata) -> list[tuple[Floats, Floats]]
     if not tables:
         raise ValueError(
             "Unfairness under 'eo' or 'eoo' is undefined here: each class that the notion "
-            "conditions on has rows in one group only, so there is nothing to compare."
+            "conditions on has rows in one group only, so there is nothing to compare. Leave "
+            "the notion out, or merge groups."
         )
     return tables
 

@@ -4,7 +4,6 @@ A network's features are too sure of the rows that trained it. So each row's com
 that never saw it, as log odds, which mean the same whichever network gave them.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -27,6 +26,8 @@ class Evidence(Method):
     def __init__(self, extractor: Extractor, n_classes: int, n_groups: int) -> None:
         super().__init__()
         self.extractor = extractor
+        # Features of unit norm differ little from their mean, and the heads would learn slowly.
+        self.standardise = nn.BatchNorm1d(extractor.width)
         self.heads = nn.ModuleList(nn.Linear(extractor.width, n) for n in (n_classes, n_groups))
 
     def forward(self, rows: Rows) -> Tensor:
@@ -39,7 +40,7 @@ class Evidence(Method):
         return functional.cross_entropy(classes, batch.y) + on_groups
 
     def _logits(self, rows: Rows) -> list[Tensor]:
-        features = self.extractor(*rows.x) * math.sqrt(self.extractor.width)
+        features = self.standardise(self.extractor(*rows.x))
         return [head(features) for head in self.heads]
 
 

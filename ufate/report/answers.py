@@ -132,8 +132,8 @@ def _about_labels(limit: dict[Any, Any]) -> str:
     if limit["best_unfairness"] <= limit["unfairness"]:
         return f"{found}, which these rows cannot tell from zero."
     return (
-        f"{found}. Even a classifier that knew them all would lose {_cost(limit, 'cost')} to "
-        f"bring it down to {points(limit['unfairness'])}."
+        f"{found}. To bring it down to {points(limit['unfairness'])}, a classifier that knew them "
+        f"all would fall from 100% to {points(1 - limit['cost'])}%."
     )
 
 

@@ -74,6 +74,8 @@ def second_table(tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> Pape
     )
     theirs = published.TABLE_2.set_index("dataset").add_prefix("published_")
     data = data.join(theirs, on="dataset")
+    # The paper's count leaves out the test rows, although it trains on them.
+    data = data.rename(columns={"published_training_rows": "published_rows_besides_test"})
     columns: Columns = {
         "rff_dim": ("RFF dim.", 1, ",.0f"),
         "r": ("r", 1, ".0f"),

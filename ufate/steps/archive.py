@@ -15,8 +15,6 @@ def archive(source: Path, labels_file: Path, archive_file: Path, settings: Setti
     images = import_module(DATASETS[settings["dataset"]][0]).load(source, **settings["options"])
     labels, wanted = images.labels, np.ones(len(images.labels), dtype=bool)
     if settings["first_rows"]:
-        if "split" not in labels:
-            raise ValueError("first_rows needs a column named split. Use max_rows.")
         most = labels["split"].map(settings["first_rows"]).fillna(np.inf)
         wanted = (labels.groupby("split").cumcount() < most).to_numpy()
     digest = write_archive(images.read(wanted), archive_file)

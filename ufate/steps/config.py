@@ -57,6 +57,7 @@ def _check_task(task: Config, place: str, notions: list[str]) -> None:
         raise ValueError(f"{place} needs {listing(absent)} for the dataset {dataset!r}.")
     foreign = {key for _, keys in DATASETS.values() for key in keys} - set(DATASETS[dataset][1])
     foreign |= TABLE_KEYS if dataset in IMAGE_DATASETS else IMAGE_KEYS
+    foreign |= {"first_rows"} if dataset == "images" else set()
     if idle := sorted(given & foreign):
         raise ValueError(
             f"{place} has {listing(idle)}, which the dataset {dataset!r} doesn't take."

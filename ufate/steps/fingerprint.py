@@ -21,7 +21,7 @@ def fingerprint(settings: dict[str, Any], *modules: str) -> str:
 
 
 @cache
-def stamp(path: Path) -> str:
+def stamp(path: Path, besides: Path | None = None) -> str:
     """Of a user's input: a file's content, or the names, sizes and times of a folder's files."""
     if not path.is_dir():
         return sha256(path)
@@ -32,6 +32,7 @@ def stamp(path: Path) -> str:
         if not name.startswith(".")
     )
     found = ((file, file.stat()) for file in files if file.exists())
+    found = (each for each in found if not (besides and os.path.samestat(each[1], besides.stat())))
     states = sorted((str(file), state.st_size, state.st_mtime_ns) for file, state in found)
     return hashlib.sha256(repr(states).encode()).hexdigest()
 

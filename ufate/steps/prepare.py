@@ -8,8 +8,10 @@ import pandas as pd
 from ufate import storage
 from ufate.data import DATASETS, IMAGE_DATASETS
 from ufate.data.features import warn_of_giveaways
+from ufate.data.image_folder import read_labels
 from ufate.data.recipe import Recipe
 from ufate.data.task import IMAGE_COLUMN
+from ufate.digest import sha256
 from ufate.notes import noting
 from ufate.steps.command import Settings, log, run
 
@@ -21,6 +23,10 @@ def prepare(source: Path, out: Path, settings: Settings) -> None:
     with noting() as notes:
         if settings["dataset"] in IMAGE_DATASETS:
             table, archived = storage.read_table(source)
+            if own := settings["options"].get("labels"):
+                # Read afresh: an edit of a user's labels leaves the archive as it is.
+                table = read_labels(**settings["options"])[0]
+                header["inputs"][own] = sha256(Path(own))
             images = pd.DataFrame({IMAGE_COLUMN: table.index})
             header["inputs"] |= archived["inputs"]
         else:

@@ -43,7 +43,9 @@ def embed_images(
                 batch = waiting[:size]
                 try:
                     found = encoder.images(batch.to(device))
-                except (torch.OutOfMemoryError, MemoryError) as error:
+                except (RuntimeError, MemoryError) as error:
+                    if not _is_out_of_memory(error):
+                        raise
                     if (size := len(batch) // 2) == 0:
                         raise ModelError("One image does not fit in memory.") from error
                     logging.getLogger(__name__).warning("Out of memory: batches of %d now.", size)
@@ -51,7 +53,8 @@ def embed_images(
                 if not isinstance(found, Tensor) or found.ndim != 2:
                     raise ModelError("It does not give one vector of features for each image.")
                 # Left on the device, so that a GPU works while the next batch is decoded.
-                features.append(found)
+                # A transformer gives a view of all its tokens, which the copy lets go.
+                features.append(found.clone())
                 waiting = waiting[len(batch) :]
                 progress.update(len(batch))
     return finite(torch.cat([each.cpu() for each in features]))
@@ -61,6 +64,11 @@ def finite(features: Tensor) -> np.ndarray:
     if not features.isfinite().all():
         raise ModelError("Its features are not finite.")
     return features.float().cpu().numpy()
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    on_the_cpu = "can't allocate memory" in str(error)
+    return on_the_cpu or isinstance(error, torch.OutOfMemoryError | MemoryError)
 
 
 def _batches(encoder: Encoder, images: Path, size: int) -> Iterator[Tensor]:

@@ -16,7 +16,7 @@ class ModelError(Exception):
 
 @contextmanager
 def blaming_the_model() -> Iterator[None]:
-    """Errors from within the libraries are the model's. Those of our code, data and disk aren't."""
+    """Errors within the libraries are the model's. Those of our code, data or machine aren't."""
     try:
         yield
     except (ModelError, BrokenImageError):
@@ -24,7 +24,7 @@ def blaming_the_model() -> Iterator[None]:
     except Exception as error:
         origin = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
         no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if no_room or origin.is_relative_to(PACKAGE):
+        if no_room or "CUDA error" in str(error) or origin.is_relative_to(PACKAGE):
             raise
         reason = " ".join(str(error).split())[:300]
         raise ModelError(f"{type(error).__name__}: {reason}") from error

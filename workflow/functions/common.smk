@@ -1,5 +1,6 @@
 # Checks the config, and holds what every stage shares.
 
+import hashlib
 import json
 import math
 import os

@@ -4,22 +4,25 @@ TASK_OF_SOURCE = {PLAN.source_name(task): task for task in config["tasks"]}
 TASK_OF_DOWNLOAD = {PLAN.download_name(task): task for task in config["tasks"]}
 
 
-def own_files(task):
+def own_path(task):
     source = PLAN.source(task)
     bundled = PACKAGE / "data" / CENSUS_FILE if source["dataset"] == "census" else None
-    return [
-        Path(path) for path in (source["path"] or bundled, source["options"].get("labels")) if path
-    ]
+    return Path(source["path"]) if source["path"] else bundled
+
+
+def label_file(task):
+    name = PLAN.task(task).get("labels")
+    return name and Path(name)
 
 
 def raw_files(task):
     """A user's files count as changed by their stamp in `params`, and not by their time."""
-    return ancient(own_files(task)[0]) if own_files(task) else DOWNLOADS / PLAN.download_name(task)
+    return ancient(own_path(task)) if own_path(task) else DOWNLOADS / PLAN.download_name(task)
 
 
 def reading_settings(step, task, settings):
-    stamps = {"stamps": [stamp(path) for path in own_files(task)]}
-    return fingerprint(settings | stamps, f"ufate.steps.{step}", DATASETS[settings["dataset"]][0])
+    files = {"files": own_path(task) and stamp(own_path(task), besides=label_file(task))}
+    return fingerprint(settings | files, f"ufate.steps.{step}", DATASETS[settings["dataset"]][0])
 
 
 def image_files(task, name):
@@ -33,12 +36,24 @@ def task_source(wildcards):
 
 
 def prepare_settings(wildcards):
-    return reading_settings("prepare", wildcards.task, PLAN.preparation(wildcards.task))
+    task = wildcards.task
+    labels = {"labels": label_file(task) and stamp(label_file(task))}
+    return reading_settings("prepare", task, PLAN.preparation(task) | labels)
 
 
 def archive_settings(wildcards):
+    """Of a user's label file only the list of images counts, or each edit would embed them again."""
     task = TASK_OF_SOURCE[wildcards.source]
-    return reading_settings("archive", task, PLAN.source(task))
+    source = PLAN.source(task)
+    if label_file(task):
+        from ufate.data.image_folder import read_labels  # pandas is slow to import
+
+        try:
+            names = read_labels(**source["options"])[1]
+        except ValueError as error:
+            sys.exit(f"Error: {error}")
+        source["listed"] = hashlib.sha256(json.dumps(names).encode()).hexdigest()
+    return reading_settings("archive", task, source)
 
 
 def download_settings(wildcards):

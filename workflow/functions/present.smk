@@ -1,5 +1,7 @@
 # The inputs and settings of the rules in rules/present.smk.
 
+ZOO_TABLES = [f"{name}.csv" for name in "curves costs leaderboard failures zoo_curves".split()]
+
 
 def folders_of(item):
     return [str(RESULTS / task) for task in PLAN.tasks_of(item)]
@@ -21,3 +23,8 @@ def figure_files(path, caption):
 def table_files(name):
     csv = report(RESULTS / f"{name}.csv", caption=f"../captions/{name}.rst", category="Tables")
     return {"csv": csv, "markdown": RESULTS / f"{name}.md", "latex": RESULTS / f"{name}.tex"}
+
+
+def zoo_tables(wildcards):
+    names = ["leaderboard.csv", "failures.csv"] if wildcards.task in ZOO_PLAN.tasks else []
+    return [RESULTS / wildcards.task / name for name in names]

@@ -56,7 +56,7 @@ use rule plot as figure3 with:
 
 use rule plot as figure1 with:
     input:
-        files_of("figure1", "leaderboard.csv"),
+        files_of("figure1", *ZOO_TABLES),
     output:
         **figure_files(RESULTS / "figure1", "zoo"),
     log:
@@ -71,7 +71,7 @@ use rule plot as figure1 with:
 
 use rule plot as figure4 with:
     input:
-        files_of("figure4", "leaderboard.csv"),
+        files_of("figure4", *ZOO_TABLES),
     output:
         **figure_files(RESULTS / "figure4", "zoo"),
     log:
@@ -123,9 +123,7 @@ use rule table1 as table2 with:
 rule page:
     input:
         tables=rules.summarise.output,
-        leaderboard=branch(
-            lambda wildcards: wildcards.task in ZOO_PLAN.tasks, TASK / "leaderboard.csv"
-        ),
+        zoo=zoo_tables,
     output:
         page=report(TASK / "report.html", caption="../captions/page.rst", category="Reports"),
     log:
@@ -140,5 +138,5 @@ rule page:
     params:
         settings=step_settings("page", {"template": stamp(PACKAGE / "report/page.html")}),
     shell:
-        "python3 -m ufate.steps.page {output.page:q} {input.leaderboard:q}"
+        "python3 -m ufate.steps.page {output.page:q} {input.zoo:q}"
         " --settings {params.settings:q} 2> {log:q}"

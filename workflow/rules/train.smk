@@ -102,8 +102,8 @@ rule posterior:
         ENVIRONMENT
     threads: 2
     resources:
-        mem_mb=growing(3000, task=3000),
-        runtime=growing(30, task=60),
+        mem_mb=growing(4000, task=500),
+        runtime=growing(60, task=10),
     params:
         settings=step_settings("posterior", {"seed": config["posterior"]["seed"]}),
     shell:
