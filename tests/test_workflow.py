@@ -165,6 +165,7 @@ def test_provenance_leads_from_the_tables_back_to_the_settings(project):
     assert record["inputs"][path] in storage.provenance({}, [project / path])["inputs"].values()
     header = storage.read_arrays(project / RUN / "representation.safetensors")[1]
     assert header["settings"]["training"]["epochs"] == 3
+    assert header["threads"] == 1  # the rule's, however many cores there are
     assert header["settings"]["code"] != record["settings"]["code"]
     source = project / "ufate/data" / CENSUS_FILE
     assert record["task"]["inputs"] == {

@@ -38,6 +38,11 @@ def job_device(device: str) -> torch.device:
     return where
 
 
+def hardware(device: torch.device) -> dict[str, object]:
+    """What decides a job's rounding, for its provenance."""
+    return {"device": device.type, "threads": torch.get_num_threads()}
+
+
 @cache  # keeps the lock, which the system frees when the process ends, however it ends
 def _seat(cards: int) -> tuple[int, BaseFileLock]:
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")

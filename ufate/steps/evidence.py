@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ufate import storage
 from ufate.data.task import Task
-from ufate.device import job_device
+from ufate.device import hardware, job_device
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.evidence import cross_fitted_evidence
 from ufate.methods.inputs import Inputs
@@ -16,7 +16,7 @@ def evidence(
     task_file: Path, pixels: Path, out: Path, settings: Settings, device: str = "auto"
 ) -> None:
     where, task = job_device(device), Task.load(task_file)
-    header = storage.provenance(settings, [task_file]) | {"device": where.type}
+    header = storage.provenance(settings, [task_file]) | hardware(where)
     checkpoints = [
         Checkpoint(out.with_name(f"checkpoint-{fold}.safetensors"), header)
         for fold in range(settings["image_folds"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ufate import storage
 from ufate.data.task import Task
-from ufate.device import job_device
+from ufate.device import hardware, job_device
 from ufate.methods import runs
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.inputs import Inputs
@@ -28,7 +28,7 @@ def train(
     else:
         inputs = Inputs.of_features(storage.read_arrays(source)[0]["z"])
         hashed.append(source)
-    header = storage.provenance(settings, hashed) | {"device": where.type}
+    header = storage.provenance(settings, hashed) | hardware(where)
     checkpoint = Checkpoint(model_file.with_name("checkpoint.safetensors"), header)
     model, z, labels = runs.fit(task, inputs, settings, where, checkpoint)
     weights = {name: tensor.cpu().numpy() for name, tensor in model.state_dict().items()}
