@@ -41,6 +41,7 @@ def three_classes() -> np.ndarray:
     return generator.dirichlet([5] * 12).reshape(3, 4, 1) * generator.dirichlet([9, 6, 3], (3, 4))
 
 
+LARGE_GROUPS = [([0.8, 0.6], [0.4, 0.2]), ([0.9, 0.5], [0.2, 0.05])]  # true and false positives
 UNEVEN = np.geomspace(1, 30, 96)
 CASES = {  # the population, and the rows in a trial
     "two fair groups": (population([1, 1], 0.7, 0.2), 4000),
@@ -71,6 +72,17 @@ def unfairness_coverage(case: str, notion: str, gap: str) -> float:
     within = strata(notion, truth)
     intervals = [unfairness_interval(counts, within, gap) for counts in samples(truth, rows)]
     return coverage(intervals, unfairness_of(truth, within, gap))
+
+
+def width_over_walds(notion: str, rates: tuple[ArrayLike, ArrayLike]) -> float:
+    counts = 10_000 * population([1, 1], *rates, base=0.5)
+    variances = []
+    for stratum in strata(notion, counts):
+        table = counts[stratum].sum(axis=0)
+        rate = table[:, 1] / table.sum(axis=1)
+        variances.append((rate * (1 - rate) / table.sum(axis=1)).sum())
+    wald = 2 * 1.96 * np.sqrt(sum(variances)) / len(variances)
+    return np.ptp(unfairness_interval(counts, strata(notion, counts), "max")) / wald
 
 
 def least_coverage(
@@ -128,7 +140,12 @@ def main() -> None:
     found["band of the LST, two unequal groups"] = label_space_coverage((0.2, 0.6))
     found["band of the LST, 96 equal groups"] = label_space_coverage([0.4] * 96)
     print(pd.Series(found).to_string())
-    sys.exit(not verdict("the most trials missed", 1 - min(found.values()), 0.07))
+    widest = max(width_over_walds(*case) for case in product(NOTIONS, LARGE_GROUPS))
+    met = [
+        verdict("the most trials missed", 1 - min(found.values()), 0.07),
+        verdict("width over Wald's, with two large groups", widest, 1.5),
+    ]
+    sys.exit(not all(met))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from scipy.stats import binomtest
 
 from benchmarks.coverage import (
     CASES,
+    LARGE_GROUPS,
     coverage,
     data_space_coverage,
     label_space_coverage,
@@ -11,9 +12,10 @@ from benchmarks.coverage import (
     samples,
     strata,
     unfairness_coverage,
+    width_over_walds,
 )
 from ufate.fairness.counts import GAPS, accuracy_of, unfairness_of
-from ufate.fairness.intervals import accuracy_interval, noise_floor, too_small, unfairness_interval
+from ufate.fairness.intervals import accuracy_interval, noise_floor, too_small
 from ufate.fairness.notions import NOTIONS
 
 
@@ -34,16 +36,9 @@ def test_accuracy_intervals_are_exact_binomial_ones():
 
 
 @pytest.mark.parametrize("notion", NOTIONS)
-@pytest.mark.parametrize("rates", [([0.8, 0.6], [0.4, 0.2]), ([0.9, 0.5], [0.2, 0.05])])
+@pytest.mark.parametrize("rates", LARGE_GROUPS)
 def test_with_two_large_groups_the_interval_is_nearly_as_short_as_walds(notion, rates):
-    counts = 10_000 * population([1, 1], *rates, base=0.5)
-    variances = []
-    for stratum in strata(notion, counts):
-        table = counts[stratum].sum(axis=0)
-        rate = table[:, 1] / table.sum(axis=1)
-        variances.append((rate * (1 - rate) / table.sum(axis=1)).sum())
-    wald = 2 * 1.96 * np.sqrt(sum(variances)) / len(variances)
-    assert 0.95 < np.ptp(unfairness_interval(counts, strata(notion, counts), "max")) / wald <= 1.5
+    assert 0.95 < width_over_walds(notion, rates) <= 1.5
 
 
 @pytest.mark.parametrize("gap", GAPS)
