@@ -16,10 +16,14 @@ class Network(Family):
     """A running average of a perceptron's weights, which is far less noisy than its last ones."""
 
     STEPS_PER_CHECK, BATCH, PATIENCE, MOST_CHECKS = 100, 256, 3, 60
+    # Among many cells some get chances too small for a normal float32, and those are very slow.
+    MOST_CELLS_IN_FLOAT32 = 32
 
     def __init__(self, fold: Fold) -> None:
         super().__init__(fold)
         x, cells, labels = fold.x.one_hot, fold.cells, np.arange(math.prod(fold.shape))
+        if len(labels) > self.MOST_CELLS_IN_FLOAT32:
+            x = x.astype(np.float64)
         held_x, held_cells = x[~fold.fit], cells[~fold.fit]
         generator = np.random.default_rng(fold.seed)
         network = MLPClassifier(
