@@ -72,10 +72,9 @@ def column_named(table: pd.DataFrame, name: str, role: str) -> str:
 
 def _cells(path: Path, form: FileFormat) -> pd.DataFrame:
     kind = path.suffix.lower()
-    as_text: dict[str, Any] = {
+    as_found: dict[str, Any] = {
         "header": None,  # pandas would rename a repeated name
         "skiprows": form.header_row - 1,
-        "dtype": str,
         "na_filter": False,
     }
     try:
@@ -85,7 +84,7 @@ def _cells(path: Path, form: FileFormat) -> pd.DataFrame:
         if kind == ".xlsx":
             book = pd.ExcelFile(path)
             check_choice("The sheet", form.sheet or book.sheet_names[0], book.sheet_names)
-            typed = pd.read_excel(book, form.sheet or 0, **as_text | {"dtype": object})
+            typed = pd.read_excel(book, form.sheet or 0, dtype=object, **as_found)
             cells = typed.map(lambda cell: _as_typed(cell, form.decimal))
         else:
             separator = "\t" if ".tsv" in path.name.lower() else None
@@ -94,7 +93,8 @@ def _cells(path: Path, form: FileFormat) -> pd.DataFrame:
                 sep=form.separator or separator,
                 encoding=form.encoding,
                 engine="python",
-                **as_text,
+                dtype=str,
+                **as_found,
             )
     except UnicodeError as error:
         raise ValueError(
