@@ -16,6 +16,8 @@ from sklearn.linear_model import LogisticRegression
 
 from ufate.data.task import Task
 
+pytestmark = pytest.mark.slow
+
 GOOD, GATED = ["test_resnet.r160_in1k", "test_vit.r160_in1k"], "test_byobnet.r160_in1k"
 CONFIG = f"""
 tasks: [shapes]
