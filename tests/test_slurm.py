@@ -20,7 +20,7 @@ methods: [ufate-dst]
 notions: [dp]
 seeds: [0]
 task_settings: {census: {max_rows: 4000}}
-training: {epochs: 30, batch_size: 128}
+training: {epochs: 60, batch_size: 128}
 method_settings: {ufate-dst: {lambdas: [0, 0.9], rff_dim: 64}}
 """
 

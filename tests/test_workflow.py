@@ -269,7 +269,7 @@ def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
 
 @no_gpu
 def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
-    overlay, target = "training: {epochs: 25}", RUN / "representation.safetensors"
+    overlay, target = "training: {epochs: 40}", RUN / "representation.safetensors"
     snakemake(project, target, overlay=overlay)
     undisturbed = storage.read_arrays(project / target)[0]["z"]
     shutil.rmtree(project / RUN)
