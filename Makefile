@@ -22,5 +22,5 @@ lint: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable ".[workflow,zoo,test,lint]"
+	$(BIN)/pip install --constraint constraints.txt --editable ".[cluster,zoo,test,lint]"
 	touch $@

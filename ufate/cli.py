@@ -3,7 +3,6 @@
 import logging
 import os
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -173,8 +172,6 @@ def audit(
 )
 def run(context: typer.Context) -> None:
     """Run the bundled workflow in this folder. It takes Snakemake's targets and options."""
-    if not find_spec("snakemake"):
-        raise ValueError("`ufate run` needs Snakemake. Install ufate with its extra, [workflow].")
     # A name such as config/paper.yaml means the bundled one, unless this folder has it.
     arguments = [
         str(ROOT / name) if _is_bundled(name) and not Path(name).exists() else name

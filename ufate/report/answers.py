@@ -89,7 +89,7 @@ def caveats(costs: pd.DataFrame) -> Iterator[str]:
 
 
 def _about_model(model: dict[Any, Any]) -> str:
-    found = f"{model['model']} {_scores(model)}"
+    found = f"The model “{model['model']}” {_scores(model)}"
     if model["unfairness_low"] <= 0:
         found += " These rows cannot tell that gap from zero."
     if pd.notna(model.get("dst_accuracy")):
