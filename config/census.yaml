@@ -7,6 +7,6 @@ method_settings:
   ufate-lst: {lambdas: [0.9]}
   arl: {lambdas: [0, 0.35, 0.5, 0.8]}
   maxent-arl: {lambdas: [0, 0.3, 0.5, 0.9]}
-  fairhsic: {lambdas: [0, 0.5, 0.6, 0.75]}
-  optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8], training: {epochs: 3}} # its steps are slow
+  fairhsic: {lambdas: [0, 0.5, 0.6, 0.75, 0.95]}
+  optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8, 0.95], training: {epochs: 3}} # its steps are slow
   k-topt: {lambdas: [0, 0.5, 0.9, 0.99]}

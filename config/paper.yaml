@@ -41,6 +41,8 @@ training: {epochs: 10, batch_size: 128, learning_rate: 1.0e-4}
 method_settings:
   ufate-dst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4}
   ufate-lst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4, lambdas: [0, 0.5, 0.9, 0.99], training: {epochs: 10}}
+  fairhsic: {lambdas: [0, 0.5, 0.6, 0.75, 0.95]}
+  optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8, 0.95]}
   k-topt: {rff_dim: 1000, gamma: 1.0e-4}
 
 scoring: {gap: std}
