@@ -10,6 +10,7 @@ from typing import cast
 
 import numpy as np
 import pandas as pd
+import timm
 import torch
 import typer
 from PIL import Image
@@ -26,7 +27,7 @@ from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
 from ufate.zoo.encoder import embed_images
 
-BATCH, EMBED_BATCH = 128, 32
+BATCH, EMBED_BATCH, BACKBONE = 128, 32, "resnet18.a1_in1k"
 OPTIONS = {"cross-entropy": {}, "ufate-dst": {"rff_dim": 1000, "gamma": 1e-4, "solve": "epoch"}}
 
 
@@ -80,13 +81,15 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
 
 def extraction(folder: Path, n: int, device: torch.device) -> bool:
     archive.write_archive(photographs(n), folder / "few.parquet")
-    encoder = timm_models.load(Model("timm", "resnet18.a1_in1k"), device)
+    encoder = timm_models.load(Model("timm", BACKBONE), device)
+    network = timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
+    network.to(device, memory_format=torch.channels_last)
     batch = torch.randn(EMBED_BATCH, 3, 224, 224, device=device)
     batch = batch.contiguous(memory_format=torch.channels_last)
 
     @torch.inference_mode()
     def forward() -> None:
-        torch.cat([encoder.images(batch) for _ in range(n // EMBED_BATCH)]).cpu()
+        torch.cat([network(batch) for _ in range(n // EMBED_BATCH)]).cpu()
 
     ours = partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH)
     bare, whole = best_times(forward, ours, repeats=3)

@@ -73,9 +73,7 @@ def test_the_corpus_is_the_largest_that_the_tag_names(tag, corpus):
 def grey_levels(tmp_path, network, last=None, batch_size=16):
     images = [(f"{row}.jpg", picture(row)) for row in range(20)] + [last] * bool(last)
     write_archive(iter(images), tmp_path / "images")
-    encoder = Encoder(
-        lambda image: torch.tensor(np.array(image)).permute(2, 0, 1).float(), network, 0
-    )
+    encoder = Encoder(lambda image: image, network and (lambda batch: network(batch.float())), 0)
     with blaming_the_model():
         return embed_images(encoder, tmp_path / "images", CPU, batch_size)
 

@@ -45,9 +45,11 @@ def count(archive: Path) -> int:
 
 
 def encoded(archive: Path) -> Encoded:
-    file = parquet.ParquetFile(archive)
+    file = parquet.ParquetFile(archive, pre_buffer=False)
     for group in range(file.num_row_groups):
-        yield from zip(*file.read_row_group(group).to_pydict().values(), strict=True)
+        yield from zip(
+            *file.read_row_group(group, use_threads=False).to_pydict().values(), strict=True
+        )
 
 
 def decode(name: str, content: bytes) -> Image.Image:

@@ -46,7 +46,7 @@ def load(model: Model, device: torch.device) -> Encoder:
         return network.encode_text(tokenizer(prompts).to(device), normalize=True)
 
     images = partial(network.encode_image, normalize=True)
-    return Encoder(transform, images, millions(network.visual), texts)
+    return Encoder.of(transform, images, millions(network.visual), texts)
 
 
 def listed() -> Iterator[Model]:

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
 from PIL.Image import Image
 from torch import Tensor
+from torchvision.transforms import Compose, ToTensor
 from tqdm import tqdm
 
 from ufate.data import archive
@@ -21,10 +23,30 @@ from ufate.zoo.failures import ModelError
 class Encoder:
     """The model's own transform and, if it reads text, its own tokenizer are inside."""
 
-    transform: Callable[[Image], Tensor]
-    images: Callable[[Tensor], Tensor]
+    crop: Callable[[Image], Image]
+    images: Callable[[Tensor], Tensor]  # from the crops' bytes, [image, channel, height, width]
     parameters: float  # millions
     texts: Callable[[list[str]], Tensor] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        transform: Compose,
+        network: Callable[[Tensor], Tensor],
+        parameters: float,
+        texts: Callable[[list[str]], Tensor] | None = None,
+    ) -> Self:
+        """The transform's arithmetic is far quicker on a whole batch, and on the model's device."""
+        steps = getattr(transform, "transforms", [])
+        cut = next((i for i, step in enumerate(steps) if isinstance(step, ToTensor)), None)
+        if cut is None:
+            raise ModelError("Its transform does not give one tensor of pixels.")
+        normalise = Compose(steps[cut + 1 :])
+
+        def images(pixels: Tensor) -> Tensor:
+            return network(normalise(pixels.float().div_(255)))
+
+        return cls(Compose(steps[:cut]), images, parameters, texts)
 
 
 def millions(module: torch.nn.Module) -> float:
@@ -72,10 +94,11 @@ def _is_out_of_memory(error: Exception) -> bool:
 
 
 def _batches(encoder: Encoder, images: Path, size: int) -> Iterator[Tensor]:
-    def prepared(image: tuple[str, bytes]) -> Tensor:
-        return encoder.transform(archive.decode(*image)).permute(1, 2, 0)
+    def prepared(image: tuple[str, bytes]) -> np.ndarray:
+        return np.asarray(encoder.crop(archive.decode(*image)))
 
     encoded = archive.encoded(images)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         while block := list(islice(encoded, size)):
-            yield torch.stack(list(pool.map(prepared, block))).permute(0, 3, 1, 2)  # channels last
+            pixels = torch.from_numpy(np.stack(list(pool.map(prepared, block))))
+            yield pixels.permute(0, 3, 1, 2)  # channels last

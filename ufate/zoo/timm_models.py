@@ -29,7 +29,7 @@ def load(model: Model, device: torch.device) -> Encoder:
     network: Any = timm.create_model(name, pretrained=True, num_classes=0)
     network.eval().to(device, memory_format=torch.channels_last)
     transform = create_transform(**resolve_model_data_config(network))
-    return Encoder(transform, network, millions(network))
+    return Encoder.of(transform, network, millions(network))
 
 
 def listed() -> Iterator[Model]:
