@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -82,7 +82,7 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
 def extraction(folder: Path, n: int, device: torch.device) -> bool:
     archive.write_archive(photographs(n), folder / "few.parquet")
     encoder = timm_models.load(Model("timm", BACKBONE), device)
-    network = timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
+    network: Any = timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
     network.to(device, memory_format=torch.channels_last)
     batch = torch.randn(EMBED_BATCH, 3, 224, 224, device=device)
     batch = batch.contiguous(memory_format=torch.channels_last)
