@@ -1,0 +1,151 @@
+# The default run: the bundled census data, sized for a laptop.
+# To change it, edit this file or pass an overlay with --configfile. An overlay's mappings are
+# merged into these, and its lists replace these. Only the jobs that an edit affects run again.
+
+# Each task gets a folder in here. Give an overlay its own, so that it replaces nothing.
+results: results
+
+# Datasets and backbones are downloaded to here, and shared by all overlays.
+downloads: downloads
+mirror: null # a server that stands in for the Census Bureau's or the hub's datasets
+
+# auto: CUDA if there is one, else the CPU, with a notice. cuda: fail without one. cpu.
+# Changing it reruns nothing.
+device: auto
+
+# One model is trained for each task, method, notion, λ of the method, and seed.
+tasks: [census]
+methods: [ufate-dst, ufate-lst] # method_settings lists them all
+notions: [dp, eo, eoo] # demographic parity, equal opportunity, equalised odds
+seeds: [0, 1]
+
+# docs/config.md lists every key of a task, for the paper's datasets and for your own.
+task_settings:
+  census:
+    dataset: census
+    target: employed
+    positive: 1 # the class that eo conditions on
+    sensitive: # several entries mean their intersection
+      - column: AGEP
+        bins: [25, 45, 65] # where each band after the first starts; omit for a group per value
+    sensitive_as_input: true # every other column is a feature anyway
+    sensitive_kernel: categorical # or gaussian, for one numeric column without bins
+    max_rows: null # a number draws a smaller sample, for a trial
+
+# Shares of the rows; the rest train. Validation rows choose and test rows score.
+# This seed is independent of the training seeds, so every model is scored on the same rows.
+split:
+  validation: 0.1
+  test: 0.3
+  seed: 0
+
+# held-out: fit on the training rows. in-sample: fit on all rows, test rows included, as the
+# paper does.
+protocol: held-out
+
+# The network from a table's columns to features of unit norm.
+extractor:
+  hidden: 64
+  width: 32
+
+# The same for images: a timm backbone up to one of its stages, then an average pool and a linear
+# layer. With stage: null the whole backbone is kept.
+image_extractor:
+  backbone: resnet18.a1_in1k
+  pretrained: true # false starts from random weights, and downloads nothing
+  stage: 2
+  pool: 3
+  width: 256
+
+# AdamW, on a cosine schedule that starts at learning_rate.
+training:
+  epochs: 6
+  batch_size: 512
+  learning_rate: 0.003
+  weight_decay: 2.0e-5
+
+# A method that trains may also override `protocol` and any key of `training`.
+method_settings:
+  ufate-dst:
+    lambdas: [0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99] # the weight of fairness, in [0, 1)
+    rff_dim: 256 # D, the number of random Fourier features
+    gamma: 0.001 # the ridge γ of the paper's eq. 9
+    solve: epoch # solve the encoder once an epoch, or at every step
+  ufate-lst:
+    lambdas: [0, 0.9]
+    rff_dim: 256
+    gamma: 0.001
+    solve: epoch
+    training:
+      epochs: 2 # it is handed the labels, so there is little to learn
+  arl:
+    lambdas: [0, 0.2, 0.35, 0.5, 0.8]
+    dim: 2 # of the representation
+    adversary_steps: 5 # for each of the encoder's
+    adversary_rate: 0.03
+  maxent-arl:
+    lambdas: [0, 0.3, 0.5, 0.7, 0.9]
+    dim: 2
+    adversary_steps: 3
+    adversary_rate: 0.03
+  fairhsic:
+    lambdas: [0, 0.3, 0.5, 0.6, 0.75]
+    dim: 1
+    training:
+      batch_size: 128 # a step forms the batch's kernel matrix
+  optnet-arl:
+    lambdas: [0, 0.5, 0.7, 0.8, 0.9]
+    dim: 1
+    gamma: 100 # the ridge of its kernel regressions
+    training:
+      batch_size: 128 # a step inverts the batch's kernel matrix
+  k-topt: # solves on the features of the cross-entropy run of its seed
+    lambdas: [0, 0.5, 0.7, 0.9, 0.99]
+    rff_dim: 256
+    gamma: 0.001
+  cross-entropy: {} # the unconstrained reference: one run for each seed
+
+# The three-layer classifier on each frozen representation.
+probe:
+  hidden: 32
+  epochs: 10
+  batch_size: 512
+  learning_rate: 0.003
+
+# The models behind the tight data-space curve. They tune themselves, and are always held out.
+posterior:
+  seed: 0
+  image_folds: 5 # an image task's features come from this many networks, each new to its rows
+
+# Pretrained models, which are scored on every image task. docs/zoo.md has the details.
+zoo:
+  # Names or patterns from config/timm.csv and config/open_clip.csv, or {match, max_parameters}
+  # with the size in millions.
+  models: []
+  exclude: []
+  local: [] # your own checkpoints: {library, path}, and optionally name, family and corpus
+  prompts: # for zero-shot models: by target column, a prompt for each class
+    High_Cheekbones:
+      true: This is a photo of a person with high cheekbones.
+      false: This is a photo of a person with not high cheekbones.
+    gender:
+      Male: This is a photo of a male person.
+      Female: This is a photo of a female person.
+  max_on_disk: 8 # how many models' weights may be on disk at once
+  keep_embeddings: true
+  batch_size: 32 # halved whenever memory runs out
+  lambda_path: # with some λ, each model also gets a curve from the closed-form solver
+    lambdas: []
+    rff_dim: 1000
+    gamma: 0.001
+  finished_only: false # true summarises the models that have finished, and runs no other
+
+# The tasks that each of the paper's items shows. null: all that it can.
+items: {table1: null, table2: null, figure1: null, figure3: null, figure4: null}
+
+scoring:
+  gap: max # how groups' rates are compared: max or mean over pairs, or their std
+  distance_weight: 0.5 # the share of unfairness in a squared distance
+
+plot:
+  dpi: 200
