@@ -26,6 +26,8 @@ rule all:
     input:
         expand(rules.plot.output, task=config["tasks"]),
         expand(rules.page.output, task=config["tasks"]),
+        expand(rules.summarise.output, task=config["tasks"]),
+        expand(rules.leaderboard.output, task=ZOO_PLAN.tasks),
         rules.table1.output,
         rules.table2.output,
         rules.figure3.output,
@@ -50,6 +52,7 @@ onerror:
 
 onsuccess:
     outdated.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
+    asked = {(job.name, job.wildcards.get("task")) for job in workflow.dag.jobs}
     for task in config["tasks"]:
-        if (RESULTS / task / "report.html").exists():
+        if {("plot", task), ("page", task)} <= asked:
             print(f"The tables, the figure and report.html are in {RESULTS / task}/")

@@ -24,7 +24,7 @@ task_settings:
   census:
     dataset: census
     target: employed
-    positive: 1 # the class that eo conditions on
+    positive: 1 # the class that eo conditions on; evident for 0/1, no/yes and false/true
     sensitive: # several entries mean their intersection
       - column: AGEP
         bins: [25, 45, 65] # where each band after the first starts; omit for a group per value
@@ -60,7 +60,7 @@ image_extractor:
 # AdamW, on a cosine schedule that starts at learning_rate.
 training:
   epochs: 6
-  batch_size: 512
+  batch_size: null # sized for 80 steps an epoch, between 32 and 512 rows
   learning_rate: 0.003
   weight_decay: 2.0e-5
 

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,18 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 import ufate
-from benchmarks.synthetic import Steps, draw_labels
+from benchmarks.synthetic import Steps, draw_labels, known_posterior, notion_of, true_counts
 from benchmarks.timing import verdict
-from ufate.data.labels import Labels
-from ufate.data.split import split_rows
-from ufate.data.task import Task
-from ufate.fairness.counts import GAPS, unfairness_of
-from ufate.fairness.intervals import unfairness_interval
-from ufate.fairness.measure import Measure
-from ufate.fairness.notions import NOTIONS, Strata, strata_of
-from ufate.frontier.data_space import DataSpaceTradeoff
-from ufate.frontier.members import rule_members
+from ufate.core import DEFAULT_NOTIONS
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
+from ufate.core.split import split_rows
+from ufate.core.task import Task
+from ufate.limits.data_space import Rules
 
+GAPS = ("max", "mean", "std")
 TRIALS = 1000
 
 
@@ -59,30 +56,26 @@ def samples(truth: np.ndarray, rows: int, trials: int = TRIALS) -> np.ndarray:
     return drawn.reshape(trials, *truth.shape).astype(float)
 
 
-def strata(notion: str, truth: np.ndarray) -> Strata:
-    return strata_of(notion, tuple(range(len(truth))), 1)
-
-
 def coverage(intervals: Iterable[tuple[float, float]], value: float) -> float:
     return float(np.mean([low - 1e-9 <= value <= high + 1e-9 for low, high in intervals]))
 
 
 def unfairness_coverage(case: str, notion: str, gap: str) -> float:
     truth, rows = CASES[case]
-    within = strata(notion, truth)
-    intervals = [unfairness_interval(counts, within, gap) for counts in samples(truth, rows)]
-    return coverage(intervals, unfairness_of(truth, within, gap))
+    own = notion_of(notion, truth.shape, gap)
+    intervals = [own.interval(Counts.plain(table)) for table in samples(truth, rows)]
+    return coverage(intervals, own.unfairness(Counts.plain(truth)))
 
 
 def width_over_walds(notion: str, rates: tuple[ArrayLike, ArrayLike]) -> float:
     counts = 10_000 * population([1, 1], *rates, base=0.5)
-    variances = []
-    for stratum in strata(notion, counts):
+    own, variances = notion_of(notion, counts.shape), []
+    for stratum in own.strata:
         table = counts[stratum].sum(axis=0)
         rate = table[:, 1] / table.sum(axis=1)
         variances.append((rate * (1 - rate) / table.sum(axis=1)).sum())
     wald = 2 * 1.96 * np.sqrt(sum(variances)) / len(variances)
-    return np.ptp(unfairness_interval(counts, strata(notion, counts), "max")) / wald
+    return np.ptp(own.interval(Counts.plain(counts))) / wald
 
 
 def least_coverage(
@@ -114,33 +107,31 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     classes, groups = draw_labels(world.posterior(x), generator)
     y, s = Labels(classes, (0, 1)), Labels(groups, (0, 1, 2))
     task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0), 1)
-    measure = Measure.of(y, s, notion=notion, gap="max", positive=1)
-    rules = rule_members(task, world.posterior(x), measure)
-    decisions = [member.rule.chances(world.boxes) for member in rules if member.rule]
+    rules = Rules.fit(task, known_posterior(task, world.posterior(x)), notion_of(notion, (2, 3)))
+    decisions = [rule.chances(world.boxes) for rule in rules.candidates]
 
-    def scored_on(cells: np.ndarray) -> DataSpaceTradeoff:
-        tables = [np.tensordot(cells, chances, (0, 0)) for chances in decisions]
-        return DataSpaceTradeoff(
-            measure, [replace(m, test=t) for m, t in zip(rules, tables, strict=True)]
-        )
+    def scored_on(cells: np.ndarray) -> ufate.Tradeoff:
+        return rules.through([true_counts(cells, chances) for chances in decisions])
 
     shares = world.boxes / world.boxes.sum()
-    truth = scored_on(1e9 * shares).curve
-    levels = np.linspace(0, 1.2 * truth.unfairness[-1], 25)
+    truth = scored_on(1e9 * shares)
+    levels = np.linspace(0, 1.2 * truth.unconstrained.unfairness, 25)
     curves = [scored_on(cells) for cells in samples(shares, 3000, trials)]
-    return least_coverage(curves, levels, truth.accuracy_at(levels))
+    return least_coverage(curves, levels, truth.height_at(levels))
 
 
 def main() -> None:
     found = {
         f"{case}, {notion}, {gap}": unfairness_coverage(case, notion, gap)
-        for case, notion, gap in product(CASES, NOTIONS, GAPS)
+        for case, notion, gap in product(CASES, DEFAULT_NOTIONS, GAPS)
     }
-    found |= {f"band of the DST, {notion}": data_space_coverage(notion) for notion in NOTIONS}
+    found |= {
+        f"band of the DST, {notion}": data_space_coverage(notion) for notion in DEFAULT_NOTIONS
+    }
     found["band of the LST, two unequal groups"] = label_space_coverage((0.2, 0.6))
     found["band of the LST, 96 equal groups"] = label_space_coverage([0.4] * 96)
     print(pd.Series(found).to_string())
-    widest = max(width_over_walds(*case) for case in product(NOTIONS, LARGE_GROUPS))
+    widest = max(width_over_walds(*case) for case in product(DEFAULT_NOTIONS, LARGE_GROUPS))
     met = [
         verdict("the most trials missed", 1 - min(found.values()), 0.07),
         verdict("width over Wald's, with two large groups", widest, 1.5),

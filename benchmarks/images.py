@@ -17,12 +17,12 @@ from PIL import Image
 
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, verdict
 from ufate.data import archive
-from ufate.data.recipe import Recipe
 from ufate.methods import runs
 from ufate.methods.inputs import Inputs
 from ufate.methods.rows import StoredImages
 from ufate.methods.training import Schedule, descend
-from ufate.steps.config import defaults
+from ufate.pipeline.config import defaults
+from ufate.tables.recipe import Recipe
 from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
 from ufate.zoo.encoder import embed_images

@@ -1,14 +1,19 @@
 """Tasks whose posterior p(y, s | x) is known, and the true optimum that follows from it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
 from scipy.optimize import linprog
 from scipy.special import softmax
 
-from ufate.fairness.notions import Strata
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
+from ufate.core.notion import Mask, Notion
+from ufate.core.task import Task
+from ufate.limits.posterior.blend import Blend
+from ufate.limits.posterior.model import Posterior, RowCoder
 
 WIDTH = 6
 
@@ -65,7 +70,7 @@ def draw_labels(posterior: np.ndarray, generator: np.random.Generator) -> tuple[
     return np.unravel_index(cells, posterior.shape[1:])
 
 
-def optimum(posterior: np.ndarray, strata: Strata, tolerance: float) -> float:
+def optimum(posterior: np.ndarray, strata: Mask, tolerance: float) -> float:
     """The best accuracy within a `max` gap: the plain linear programme, with a decision a row."""
     distinct, repeats = np.unique(posterior, axis=0, return_counts=True)
     mass = distinct * (repeats / len(posterior))[:, None, None]
@@ -91,3 +96,22 @@ def optimum(posterior: np.ndarray, strata: Strata, tolerance: float) -> float:
         method="highs-ipm",
     )
     return float(-best.fun) / rows
+
+
+def notion_of(name: str, shape: tuple[int, ...], gap: str = "max", **options: Any) -> Notion:
+    """For classes and groups that are numbered from 0, with 1 as the positive class."""
+    y, s = (
+        Labels(codes.ravel(), tuple(range(n)))
+        for codes, n in zip(np.indices(shape[:2]), shape, strict=False)
+    )
+    return Notion.of(name, y, s, positive=1, gap=gap, **options)
+
+
+def true_counts(posterior: np.ndarray, chances: np.ndarray) -> Counts:
+    """Rows scored by their true posterior, which leaves out the noise of their labels."""
+    return Counts.plain(np.tensordot(posterior, chances, (0, 0)))
+
+
+def known_posterior(task: Task, rows: np.ndarray) -> Posterior:
+    """In place of a fitted one. It has no models, so it takes no new rows."""
+    return Posterior(rows, RowCoder.fit(task.features), [], Blend(*np.ones((3, 1))), None)

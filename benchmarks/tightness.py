@@ -7,9 +7,8 @@ import pandas as pd
 import typer
 
 import ufate
-from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum
+from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum, true_counts
 from benchmarks.timing import best_times, verdict
-from ufate.fairness.counts import accuracy_of, unfairness_of
 
 ROWS, FRESH_ROWS, SHARES = 50_000, 30_000, (0.1, 0.25, 0.5, 0.75, 1.0)
 SHAPES = [(2, 2), (2, 4), (2, 7), (3, 3)]  # classes, groups
@@ -22,16 +21,16 @@ def shortfalls(world: Mixture | Steps, generator: np.random.Generator) -> list[d
     truth, rows = world.posterior(fresh), []
     curves = ufate.data_space_tradeoffs(x, y, sensitive_features=s, pos_label=1)
     for notion, curve in curves.items():
-        strata = curve.measure.strata
+        strata = curve.notion.strata
         bayes = np.eye(truth.shape[1])[truth.sum(axis=2).argmax(axis=1)]
-        unconstrained = unfairness_of(np.tensordot(truth, bayes, (0, 0)), strata)
+        unconstrained = curve.notion.unfairness(true_counts(truth, bayes))
         for share in SHARES:
             chances = curve.classifier(share * unconstrained).predict_proba(fresh)
-            counts = np.tensordot(truth, chances, (0, 0))
-            reached = unfairness_of(counts, strata)
+            counts = true_counts(truth, chances)
+            reached = curve.notion.unfairness(counts)
             # A classifier that overshoots its tolerance is held to the optimum where it landed.
             best = optimum(truth, strata, max(reached, share * unconstrained))
-            shortfall = 100 * (best - accuracy_of(counts))
+            shortfall = 100 * (best - counts.accuracy)
             rows.append(
                 {
                     "notion": notion,

@@ -16,22 +16,20 @@ from threadpoolctl import threadpool_limits
 import ufate
 from benchmarks import peers
 from benchmarks.timing import verdict
-from ufate import storage
+from ufate.core import DEFAULT_NOTIONS, storage
+from ufate.core.counts import Counts
+from ufate.core.task import Task
 from ufate.data import census
-from ufate.data.recipe import Recipe
-from ufate.data.task import Task
-from ufate.fairness.counts import expected_counts
-from ufate.fairness.notions import NOTIONS
-from ufate.frontier.curves import Curve, envelope
-from ufate.frontier.data_space import FittedTradeoff
+from ufate.limits.envelope import envelope
+from ufate.tables.recipe import Recipe
 
 KEPT = Path("results/benchmarks/peers")
 SHARES = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0)
 
 
 class Contest(NamedTuple):
-    ours: FittedTradeoff
-    rivals: list[Curve]
+    ours: ufate.Tradeoff
+    rivals: list[np.ndarray]
 
 
 def load(name: str, adult: Path, split: int) -> Task:
@@ -68,16 +66,12 @@ def kept_file(task: Task, notion: str, peer: str) -> Path:
     return KEPT / f"{peer}-{version(peer)}-{notion}-{key.hexdigest()[:16]}.safetensors"
 
 
-def peer_curve(task: Task, chances: np.ndarray, ours: FittedTradeoff) -> Curve:
+def peer_curve(task: Task, chances: np.ndarray, ours: ufate.Tradeoff) -> np.ndarray:
     """Their envelope is taken on the test rows, which favours them."""
-    test = task.rows("test")
-    y, s = task.y.codes[test], task.s.codes[test]
-    tables = (
-        expected_counts(y, s, np.column_stack([1 - each, each]), len(task.s.names))
-        for each in chances.clip(0, 1)
-    )
-    accuracy, unfairness, *_ = zip(*map(ours.measure.score, tables), strict=True)
-    return envelope([0, *unfairness], [ours.curve.accuracy[0], *accuracy])
+    y, s = task.labels("test")
+    tables = (Counts.of(y, s, np.column_stack([1 - each, each])) for each in chances.clip(0, 1))
+    accuracy, unfairness, *_ = zip(*map(ours.notion.score, tables), strict=True)
+    return envelope([0, *unfairness], [ours.height_at(0), *accuracy])
 
 
 def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
@@ -91,7 +85,7 @@ def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
     )
     seconds = {"ufate": time.process_time() - start} | dict.fromkeys(peers.PEERS, 0.0)
     contests = []
-    for notion in NOTIONS:
+    for notion in DEFAULT_NOTIONS:
         rivals = []
         for peer in peers.PEERS:
             chances, spent = peer_chances(task, notion, peer)
@@ -103,17 +97,17 @@ def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
 
 def report(splits: Sequence[Contest]) -> bool:
     """Curves are averaged over the splits at the same levels, and then compared."""
-    gap = np.mean([ours.measure.score(ours.members[-1].test).unfairness for ours, _ in splits])
+    gap = np.mean([ours.unconstrained.unfairness for ours, _ in splits])
     floor = np.mean([ours.noise_floor for ours, _ in splits])
 
     def lead(levels: np.ndarray) -> np.ndarray:
         leads = [
-            [ours.curve.accuracy_at(levels) - rival.accuracy_at(levels) for rival in rivals]
+            [ours.height_at(levels) - np.interp(levels, *rival) for rival in rivals]
             for ours, rivals in splits
         ]
         return 100 * np.mean(leads, axis=0).min(axis=0)
 
-    print(f"{splits[0].ours.measure.notion}: unconstrained gap {gap:.3f}, noise floor {floor:.3f}")
+    print(f"{splits[0].ours.notion.name}: unconstrained gap {gap:.3f}, noise floor {floor:.3f}")
     print(
         "  lead in points, by share of that gap:",
         dict(zip(SHARES, lead(gap * np.array(SHARES)).round(2).tolist(), strict=True)),

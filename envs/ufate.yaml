@@ -7,6 +7,7 @@ dependencies:
   - filelock >=3.16
   - jinja2 >=3.1,<4
   - joblib >=1.4,<2
+  - lightgbm >=4.4,<5
   - matplotlib-base >=3.9,<4
   - numpy >=2,<3
   - openpyxl >=3.1,<4

@@ -12,12 +12,11 @@ import pytest
 import torch
 from scipy.special import expit
 
-from ufate.data.recipe import Recipe
-from ufate.fairness.measure import Measure
-from ufate.fairness.notions import NOTIONS
-from ufate.frontier.limits import Limits
-from ufate.report.summary import summary_tables
-from ufate.zoo.corpora import CORPORA
+from benchmarks.synthetic import known_posterior
+from ufate.study import Study
+from ufate.study.options import Options
+from ufate.tables.recipe import Recipe
+from ufate.zoo.catalogue import CORPORA
 from ufate.zoo.leaderboard import leaderboard
 
 # The problems here are small, and threads would only wait for each other.
@@ -91,7 +90,7 @@ def server():
 
 @pytest.fixture(scope="session")
 def made_up():
-    """A synthetic task's tables, with a leaderboard of 1,000 made-up models."""
+    """A synthetic task's study, with a leaderboard of 1,000 made-up models."""
     rng = np.random.default_rng(0)
     s, skill = rng.integers(2, size=9000), rng.normal(size=9000)
     chance = expit(2.5 * (skill + s - 0.5))
@@ -100,19 +99,14 @@ def made_up():
         table, {"validation": 0.1, "test": 0.3, "seed": 0}
     )
     posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(2)[s][:, None]
-    tables = summary_tables(task, posterior, [], notions=NOTIONS, gap="max", distance_weight=0.5)
-    models = []
+    study, models, decisions = Study.of(task, known_posterior(task, posterior), Options()), [], {}
     for index, rank in enumerate(np.minimum(rng.geometric(0.4, 1000), len(CORPORA))):
         score = (
             skill + rng.uniform(0.4, 1.1) * s + rng.normal(0, rng.uniform(1, 4) / (2 + rank), 9000)
         )
         about = {"model": f"model {index}", "scoring": "zero-shot" if index < 150 else "probe"}
         about |= {"family": "made up", "parameters": 1, "corpus": list(CORPORA)[-rank]}
-        models.append((about, task.counts((score > 0.4).astype(int), "test")))
-    limits = {
-        Measure.of(task.y, task.s, notion=notion, gap="max", positive=1): Limits.of(
-            tables["curves"], tables["costs"], notion
-        )
-        for notion in NOTIONS
-    }
-    return tables | {"leaderboard": leaderboard(models, limits, 0.5)}
+        models.append(about)
+        decisions[about["model"]] = (score > 0.4).astype(int)
+    board = leaderboard(study.placed(decisions), pd.DataFrame(models))
+    return study.with_tables({"leaderboard": board})

@@ -9,7 +9,6 @@ from sklearn.linear_model import Ridge
 
 import ufate
 from ufate.data import census
-from ufate.data.recipe import Recipe
 from ufate.kernel.problem import Problem
 from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE, runs
 from ufate.methods.checkpoint import Checkpoint
@@ -18,8 +17,9 @@ from ufate.methods.fairhsic import FairHSIC
 from ufate.methods.inputs import Inputs
 from ufate.methods.optnet_arl import explained
 from ufate.methods.probe import Probe
-from ufate.steps.config import defaults
-from ufate.steps.plan import Plan, RunName
+from ufate.pipeline.config import defaults
+from ufate.pipeline.plan import Plan, RunName
+from ufate.tables.recipe import Recipe
 
 BASELINES = ["arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt"]
 CPU, PLAN = torch.device("cpu"), Plan(defaults())
@@ -124,8 +124,9 @@ def test_fairhsics_penalty_is_the_normalised_hsic_of_two_gaussian_kernels(leaky)
 def test_a_minibatch_may_lack_a_group_or_a_stratum(leaky, method):
     x, _, s = leaky(400)
     rare = np.arange(400) % 25 == 0
-    task = task_of(x, rare.astype(int), np.where(np.arange(400) < 12, 2, s % 2))
-    assert scores(task, method, "eoo", 0.5, batch_size=8, epochs=1)[0] > 0.9
+    telling = np.column_stack([x, 6 * rare])
+    task = task_of(telling, rare.astype(int), np.where(np.arange(400) < 12, 2, s % 2))
+    assert scores(task, method, "eoo", 0.1, batch_size=8, epochs=3)[0] > 0.985  # a constant: 0.96
 
 
 class Killed(Checkpoint):

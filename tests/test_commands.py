@@ -12,7 +12,7 @@ import pytest
 from fairlearn import metrics
 
 from ufate import cli
-from ufate.commands.options import mapping
+from ufate.cli.options import mapping
 
 TASK = ["--target", "hired", "--sensitive", "team"]
 HOSTILE = "=</script><img src=x onerror=alert(1)> $x^$"
@@ -60,6 +60,10 @@ def folder(table, tmp_path_factory):
     assert status == 0, printed
     (folder / "printed.txt").write_text(printed)
     return folder
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != ".lock"}
 
 
 def audit(table, tmp_path, *options):
@@ -168,7 +172,7 @@ def test_the_limit_sets_the_exit_status(table, tmp_path):
     options = ["--prediction", "strict", "--notion", "dp", "--max-unfairness"]
     assert audit(table, tmp_path, *options, gap + 1e-6)[0] == 0
     status, printed = audit(table, tmp_path, *options, gap - 1e-6)
-    assert status == cli.OVER_THE_LIMIT
+    assert status == cli.TOO_UNFAIR
     assert f"strict, dp {gap:.4f}" in printed
 
 
@@ -186,12 +190,12 @@ def test_the_limit_sets_the_exit_status(table, tmp_path):
     ],
 )
 def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change, options, message):
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/audit.csv").write_text("earlier")
+    assert audit(table, tmp_path, "--prediction", "strict", "--notion", "eoo")[0] == 0
+    earlier = contents(tmp_path / "out")
     status, printed = audit(table.assign(**change), tmp_path, *options)
     assert status == cli.BAD_INPUT
     assert message in printed
-    assert [path.read_text() for path in (tmp_path / "out").iterdir()] == ["earlier"]
+    assert contents(tmp_path / "out") == earlier
 
 
 def test_results_never_replace_the_data_or_the_other_commands_results(table, folder, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 from snakemake.utils import update_config
 
-from ufate.steps.config import checked
+from ufate.pipeline.config import checked
 
 ROOT = Path(__file__).parents[1]
 
@@ -51,7 +51,6 @@ def test_numbers_get_one_spelling():
         ("task_settings: {census: {padding: 0.25}}", "'padding', which the dataset 'census'"),
         ("task_settings: {census: {path: nowhere.csv}}", "'nowhere.csv', which does not exist"),
         ("zoo: {local: [{library: timm, path: nowhere}]}", "not a folder"),
-        ("task_settings: {census: {positive: null}}", "needs a positive class"),
     ],
 )
 def test_bad_config_is_named(overlay, message):

@@ -4,17 +4,13 @@ import pandas as pd
 import pytest
 
 import ufate
-from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum
-from ufate.data.labels import Labels
-from ufate.data.split import split_rows
-from ufate.data.task import Task
-from ufate.fairness.counts import GAPS, accuracy_of, unfairness_of
-from ufate.fairness.measure import Score
-from ufate.fairness.notions import NOTIONS, strata_of
-from ufate.frontier.rates import GroupRates
-from ufate.frontier.regions import region_of
-from ufate.frontier.rules import Programme, Rule
-from ufate.frontier.study import Run, Study
+from benchmarks.coverage import GAPS
+from benchmarks.synthetic import Mixture, Steps, draw_labels, notion_of, optimum, true_counts
+from ufate.core import DEFAULT_NOTIONS as NOTIONS
+from ufate.core.notion import Score
+from ufate.limits.data_space import Rule
+from ufate.limits.placement import region_of
+from ufate.limits.prices import GroupRates, PriceSolver
 
 
 def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
@@ -25,9 +21,13 @@ def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
     return x, world.posterior(x), *draw_labels(world.posterior(x), rng)
 
 
-def true_score(posterior, chances, strata, gap="max"):
-    counts = np.tensordot(posterior, chances, (0, 0))
-    return accuracy_of(counts), unfairness_of(counts, strata, gap)
+def true_score(posterior, chances, notion):
+    counts = true_counts(posterior, chances)
+    return counts.accuracy, notion.unfairness(counts)
+
+
+def likeliest(posterior):
+    return np.eye(posterior.shape[1])[posterior.sum(axis=2).argmax(axis=1)]
 
 
 def curves_of(x, y, s, **options):
@@ -38,27 +38,27 @@ def curves_of(x, y, s, **options):
 @pytest.mark.parametrize(("kind", "classes"), [(Mixture, 2), (Mixture, 3), (Steps, 2)])
 def test_given_the_true_posterior_the_rules_solve_the_linear_programme(kind, classes, notion):
     _, posterior, y, s = sample(kind, classes, rows=3000)
-    strata = strata_of(notion, tuple(range(classes)), 1)
-    rates = GroupRates(posterior, y, s, strata)
+    own = notion_of(notion, (classes, 3))
+    rates = GroupRates(posterior, y, s, own.strata)
     rates.corrected = rates.expected  # the programme itself knows no labels
-    programme = Programme(rates, "max")
-    _, unconstrained = true_score(posterior, Rule.likeliest(classes, 3).chances(posterior), strata)
+    solver = PriceSolver(rates, "max")
+    _, unconstrained = true_score(posterior, likeliest(posterior), own)
     for tolerance in unconstrained * np.array([0.6, 0.2]):
         accuracy, reached = true_score(
-            posterior, programme.rule(tolerance).chances(posterior), strata
+            posterior, Rule(solver.weights(tolerance)).chances(posterior), own
         )
         assert reached == pytest.approx(tolerance, abs=0.005)
-        assert -1e-6 < optimum(posterior, strata, reached) - accuracy < 0.003
+        assert -1e-6 < optimum(posterior, own.strata, reached) - accuracy < 0.003
 
 
 @pytest.mark.parametrize("gap", GAPS)
 def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap):
     _, posterior, y, s = sample(rows=30_000)
     blurred = 0.6 * posterior + 0.4 * posterior.sum(axis=2, keepdims=True) / 3
-    strata = strata_of("dp", (0, 1), 1)
-    _, unconstrained = true_score(posterior, Rule.likeliest(2, 3).chances(posterior), strata, gap)
-    rule = Programme(GroupRates(blurred, y, s, strata), gap).rule(unconstrained / 2)
-    _, reached = true_score(posterior, rule.chances(blurred), strata, gap)
+    own = notion_of("dp", (2, 3), gap)
+    _, unconstrained = true_score(posterior, likeliest(posterior), own)
+    rule = Rule(PriceSolver(GroupRates(blurred, y, s, own.strata), gap).weights(unconstrained / 2))
+    _, reached = true_score(posterior, rule.chances(blurred), own)
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
 
 
@@ -71,12 +71,12 @@ def fitted():
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = fitted[3][notion], sample(rows=4000, seed=1)
-    for level in dst.members[-1].tolerance * np.array([0.4, 1]):
+    for level in dst.classifiers.candidates[1].tolerance * np.array([0.4, 1]):
         accuracy, reached = true_score(
-            truth, dst.classifier(level).predict_proba(fresh), dst.measure.strata
+            truth, dst.classifier(level).predict_proba(fresh), dst.notion
         )
         assert reached < level + dst.noise_floor
-        assert accuracy > optimum(truth, dst.measure.strata, reached) - 0.01
+        assert accuracy > optimum(truth, dst.notion.strata, reached) - 0.01
         low, high = dst.interval_at(reached)
         assert low < accuracy < high
 
@@ -85,7 +85,7 @@ def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
 def test_the_curve_is_concave_and_spans_from_the_constant_to_the_unconstrained(fitted, notion):
     x, y, s, curves = fitted
     dst, test = curves[notion], curves[notion].test_rows
-    slopes = np.diff(dst.curve.accuracy) / np.diff(dst.curve.unfairness)
+    slopes = np.diff(dst.vertices[1]) / np.diff(dst.vertices[0])
     assert (slopes > -1e-9).all()
     assert (np.diff(slopes) < 1e-6).all()
     assert dst.points.iloc[0, :2].tolist() == pytest.approx(
@@ -95,7 +95,7 @@ def test_the_curve_is_concave_and_spans_from_the_constant_to_the_unconstrained(f
         (dst.classifier(1).predict(x[test]) == y[test]).mean()
     )
     lst = ufate.label_space_tradeoff(y[test], sensitive_features=s[test], notion=notion)
-    assert (dst.curve.accuracy <= lst.accuracy_at(dst.curve.unfairness)).all()
+    assert (dst.vertices[1] <= lst.accuracy_at(dst.vertices[0])).all()
 
 
 def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fitted):
@@ -109,12 +109,14 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
         test_rows=test,
         n_jobs=2,
     )["eoo"]
-    assert [m.tolerance for m in other.members] == [m.tolerance for m in curves["eoo"].members]
+    assert [r[1:] for r in other.classifiers.candidates] == [
+        r[1:] for r in curves["eoo"].classifiers.candidates
+    ]
     for level in (0, 0.05, 1):
         np.testing.assert_array_equal(
             *(dst.classifier(level).predict_proba(x[:500]) for dst in (other, curves["eoo"]))
         )
-    assert other.curve.accuracy[-1] < curves["eoo"].curve.accuracy[-1] - 0.1
+    assert other.accuracy_at(1) < curves["eoo"].accuracy_at(1) - 0.1
 
 
 def test_lots_follow_the_seed_also_a_row_at_a_time(fitted):
@@ -132,7 +134,7 @@ def test_left_of_the_floor_there_is_no_cost_and_no_region(fitted):
     assert 0 < dst.noise_floor <= dst.resolved_from < 3 * dst.noise_floor
     assert np.isnan(dst.cost_at(dst.noise_floor / 2)).all()
     truth, cost = sample(rows=4000, seed=1)[1], dst.cost_at()
-    free, fair = (optimum(truth, dst.measure.strata, level) for level in (1, dst.resolved_from))
+    free, fair = (optimum(truth, dst.notion.strata, level) for level in (1, dst.resolved_from))
     assert cost.low <= free - fair < cost.high
     with pytest.warns(UserWarning, match="noise and not a cost"):
         dst.accuracy_at(0)
@@ -145,7 +147,7 @@ def test_left_of_the_floor_there_is_no_cost_and_no_region(fitted):
 
     level = 3 * dst.noise_floor
     on_dst, on_lst = dst.accuracy_at(level), lst.accuracy_at(level)
-    assert verdict(0.9, dst.noise_floor / 2).region == "unresolved"
+    assert verdict(0.9, dst.noise_floor / 2) == ("unresolved", True)
     assert verdict(on_dst - 0.1, level) == ("possible", False)
     assert verdict(on_dst, level) == ("possible", True)
     assert verdict(on_dst + 0.001, level) == ("extra-data", True)
@@ -229,24 +231,3 @@ def test_bad_input_is_named(change, message):
     good = {"x": np.ones((40, 2)), "y": [0, 1] * 20, "s": [0, 0, 1, 1] * 10}
     with pytest.raises(ValueError, match=message):
         curves_of(**good | change)
-
-
-@pytest.mark.parametrize(
-    ("protocol", "sees_labels", "good_on", "joins"),
-    [
-        ("held-out", False, "validation", True),
-        ("held-out", False, "test", False),
-        ("in-sample", False, "validation", False),
-        ("held-out", True, "validation", False),
-    ],
-)
-def test_which_runs_join_the_envelope(protocol, sees_labels, good_on, joins):
-    x, posterior, y, s = sample()
-    y, s = Labels(y, (0, 1)), Labels(s, (0, 1, 2))
-    task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0.2, test=0.3, seed=0), 1)
-    perfect = task.rows("test") | task.rows(good_on)
-    labels = {"notion": "dp", "protocol": protocol, "sees_labels": sees_labels}
-    run = Run.of(task, labels, np.where(perfect, y.codes, 0))
-    study = Study.of(task, posterior, [run], notion="dp", gap="max")
-    assert (study.runs_in_dst == [run], study.dst.accuracy_at(1) == 1) == (joins, joins)
-    assert region_of(study.measure.score(run.test), study.dst, study.lst).region != "impossible"

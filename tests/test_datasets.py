@@ -12,15 +12,13 @@ import pytest
 from pyarrow import parquet
 from shapes import picture
 
+from ufate.core.task import Task
 from ufate.data import IMAGE_DATASETS, census, fairface
 from ufate.data import download as downloads
 from ufate.data.archive import write_pixels
-from ufate.data.task import Task
-from ufate.steps.archive import archive
-from ufate.steps.config import checked, defaults
-from ufate.steps.download import download
-from ufate.steps.plan import Plan
-from ufate.steps.prepare import prepare
+from ufate.pipeline.config import checked, defaults
+from ufate.pipeline.plan import Plan
+from ufate.pipeline.prepare import archive, download, prepare
 
 N = 120
 ROW = np.arange(N)

@@ -12,16 +12,16 @@ from snakemake.utils import update_config
 from typer.testing import CliRunner
 
 from ufate import cli
-from ufate.steps.config import checked, defaults
+from ufate.pipeline.config import checked, defaults
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_examples_run(page, monkeypatch):
+def test_the_examples_run(page, monkeypatch, tmp_path):
     matplotlib.use("agg")
-    monkeypatch.chdir(ROOT)
+    monkeypatch.chdir(tmp_path)
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     names = {}
     exec("\n".join(examples), names)

@@ -4,10 +4,10 @@ import pytest
 from scipy.optimize import linprog
 
 import ufate
-from ufate.fairness.measure import Score
-from ufate.frontier.curves import concave_fit, envelope
-from ufate.frontier.distances import distance_to_curve
-from ufate.frontier.points import method_curve, representative
+from ufate.core.notion import Score
+from ufate.limits.envelope import concave_fit, envelope
+from ufate.limits.placement import distance_to_curve
+from ufate.study.trained import method_vertices, representative
 
 # The paper's Table 1 as published: accuracy, unfairness, distance to the DST and to the LST.
 TABLE_1 = {
@@ -89,7 +89,7 @@ def test_envelope_is_the_best_lottery_within_each_tolerance(seed):
     curve = envelope(unfairness, accuracy)
     for tolerance in np.linspace(0, 1.1, 9):
         best = linprog(-accuracy, [unfairness], [tolerance], [np.ones(13)], [1])
-        assert curve.accuracy_at(tolerance) == pytest.approx(-best.fun)
+        assert np.interp(tolerance, *curve) == pytest.approx(-best.fun)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -98,7 +98,7 @@ def test_distance_to_a_curve_is_the_least_along_it(seed):
     accuracy, unfairness = np.random.default_rng(seed).random(2)
     grid = np.linspace(0, 1, 100_001)
     squares = (
-        0.3 * ((grid - unfairness) / 0.6) ** 2 + 0.7 * (curve.accuracy_at(grid) - accuracy) ** 2
+        0.3 * ((grid - unfairness) / 0.6) ** 2 + 0.7 * (np.interp(grid, *curve) - accuracy) ** 2
     )
     ours = distance_to_curve(accuracy, unfairness, curve, max_unfairness=0.6, weight=0.3)
     assert ours == pytest.approx(np.sqrt(squares.min()), abs=1e-5)
@@ -107,13 +107,13 @@ def test_distance_to_a_curve_is_the_least_along_it(seed):
 def test_a_concave_fit_keeps_a_concave_curve_and_averages_out_luck():
     x = np.linspace(0, 1, 15)
     truth = 0.5 + 0.3 * np.minimum(3 * x, 1)
-    assert concave_fit(x, truth).accuracy == pytest.approx(truth)
+    assert concave_fit(x, truth)[1] == pytest.approx(truth)
     rng, biases = np.random.default_rng(0), []
     for _ in range(200):
         noisy = truth + np.pad(rng.normal(0, 0.01, 13), 1)
         fit, hull = concave_fit(x, noisy), envelope(x, noisy)
-        assert (fit.accuracy <= hull.accuracy_at(x) + 1e-12).all()
-        biases.append([(curve.accuracy_at(x) - truth).mean() for curve in (fit, hull)])
+        assert (fit[1] <= np.interp(x, *hull) + 1e-12).all()
+        biases.append([(np.interp(x, *curve) - truth).mean() for curve in (fit, hull)])
     of_fit, of_envelope = np.mean(biases, axis=0)
     assert -0.002 < of_fit <= 0 < 0.005 < of_envelope
 
@@ -139,10 +139,10 @@ POINTS = pd.DataFrame(
 
 
 def test_a_method_curve_joins_seed_means_and_spans_the_seeds():
-    curve = method_curve(POINTS, constant=0.5).set_index("unfairness")
+    curve = pd.DataFrame(method_vertices(POINTS, constant=0.5).T).set_index(0)
     assert curve.loc[0].tolist() == [0.5] * 3
     assert curve.loc[0.2].tolist() == pytest.approx([0.80, 0.78, 0.82])
-    assert curve.loc[0.6, "accuracy"] == pytest.approx(0.89)
+    assert curve.loc[0.6, 1] == pytest.approx(0.89)
 
 
 def test_validation_rows_choose_the_representative_and_test_rows_score_it():

@@ -7,15 +7,15 @@ import timm
 import torch
 from torch.nn import functional
 
-from ufate.data.recipe import Recipe
 from ufate.methods import runs
-from ufate.methods.evidence import cross_fitted_evidence
 from ufate.methods.image_extractor import ImageExtractor
 from ufate.methods.inputs import Inputs
+from ufate.methods.log_odds import cross_fitted_log_odds
 from ufate.methods.rows import StoredImages
 from ufate.methods.training import Schedule
-from ufate.steps.config import defaults
-from ufate.steps.plan import Plan, RunName
+from ufate.pipeline.config import defaults
+from ufate.pipeline.plan import Plan, RunName
+from ufate.tables.recipe import Recipe
 
 CPU = torch.device("cpu")
 TINY = {"backbone": "test_resnet", "pretrained": False, "stage": 2, "pool": 1, "width": 16}
@@ -89,7 +89,7 @@ def test_evidence_is_no_surer_of_training_rows_than_of_new_ones(tmp_path, signal
     # Without a signal the networks still learn their own rows by heart.
     task, inputs = image_task(tmp_path, signal)
     schedule = Schedule(epochs=12, batch_size=32, learning_rate=0.01, weight_decay=0)
-    evidence = cross_fitted_evidence(task, inputs, schedule, 0, CPU, [None, None])
+    evidence = cross_fitted_log_odds(task, inputs, schedule, 0, CPU, [None, None])
     for labels, columns in ((task.y, evidence[:, :2]), (task.s, evidence[:, 2:])):
         for part in ("train", "test"):
             assert (

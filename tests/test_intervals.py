@@ -4,19 +4,20 @@ from scipy.stats import binomtest
 
 from benchmarks.coverage import (
     CASES,
+    GAPS,
     LARGE_GROUPS,
     coverage,
     data_space_coverage,
     label_space_coverage,
     population,
     samples,
-    strata,
     unfairness_coverage,
     width_over_walds,
 )
-from ufate.fairness.counts import GAPS, accuracy_of, unfairness_of
-from ufate.fairness.intervals import accuracy_interval, noise_floor, too_small
-from ufate.fairness.notions import NOTIONS
+from benchmarks.synthetic import notion_of
+from ufate.core import DEFAULT_NOTIONS as NOTIONS
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
 
 
 # Each case meets every notion and every gap, and benchmarks/coverage.py tries every pair.
@@ -29,10 +30,10 @@ def test_unfairness_intervals_cover_the_truth(case, turn):
 
 def test_accuracy_intervals_are_exact_binomial_ones():
     truth, rows = CASES["a tiny group"]
-    tables = samples(truth, rows)
-    assert coverage(map(accuracy_interval, tables), accuracy_of(truth)) >= 0.93
-    expected = binomtest(round(rows * accuracy_of(tables[0])), rows).proportion_ci()
-    assert accuracy_interval(tables[0]) == pytest.approx(tuple(expected))
+    tables = list(map(Counts.plain, samples(truth, rows)))
+    assert coverage(map(Counts.accuracy_interval, tables), Counts.plain(truth).accuracy) >= 0.93
+    expected = binomtest(round(rows * tables[0].accuracy), rows).proportion_ci()
+    assert tables[0].accuracy_interval() == pytest.approx(tuple(expected))
 
 
 @pytest.mark.parametrize("notion", NOTIONS)
@@ -45,18 +46,17 @@ def test_with_two_large_groups_the_interval_is_nearly_as_short_as_walds(notion, 
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_noise_floor_is_what_a_fair_classifier_shows(notion, gap):
     truth = population(np.arange(1.0, 8), 0.7, 0.2)
-    shown = [
-        unfairness_of(counts, strata(notion, truth), gap) for counts in samples(truth, 5000, 400)
-    ]
-    assert noise_floor(5000 * truth, strata(notion, truth), gap) == pytest.approx(
-        np.mean(shown), rel=0.06
-    )
+    own = notion_of(notion, truth.shape, gap)
+    shown = [own.unfairness(Counts.plain(counts)) for counts in samples(truth, 5000, 400)]
+    assert own.noise_floor(Counts.plain(5000 * truth)) == pytest.approx(np.mean(shown), rel=0.06)
 
 
 def test_a_group_is_too_small_by_its_rows_in_the_stratum():
     counts = 1000 * population([5, 95], 0.7, 0.2)
-    flagged = [too_small(counts, strata(notion, counts)).tolist() for notion in ("dp", "eo")]
-    assert flagged == [[False, False], [True, False]]
+    flagged = [
+        notion_of(notion, (2, 2)).small_groups(Counts.plain(counts)) for notion in ("dp", "eo")
+    ]
+    assert flagged == [[], [0]]
 
 
 @pytest.mark.parametrize("base", [(0.2, 0.6), (0.4, 0.4, 0.4)])
@@ -66,3 +66,43 @@ def test_the_band_of_the_exact_curve_covers_the_populations(base):
 
 def test_the_band_of_the_tight_curve_covers_that_of_its_classifiers():
     assert data_space_coverage("dp", trials=100) >= 0.93
+
+
+def test_a_ratio_and_a_reference_by_hand():
+    counts = Counts.plain(1000 * population([1, 1, 1], [0.9, 0.6, 0.45], [0.1, 0.2, 0.4]))
+
+    def gap(name, gap, reference=None):
+        return notion_of(name, (2, 3), gap, reference=reference).unfairness(counts)
+
+    assert [gap("eo", "ratio"), gap("eoo", "ratio")] == pytest.approx([0.5, 0.75])
+    assert [gap("eo", "ratio", group) for group in range(3)] == pytest.approx([0.5, 0.25, 0])
+    assert [gap("eo", "max", 1), gap("eo", "mean", 1)] == pytest.approx([0.3, 0.225])
+    nobody = Counts.plain(1000 * population([1, 1, 1], 0, 0))
+    assert notion_of("dp", (2, 3), "ratio").unfairness(nobody) == 0
+
+
+@pytest.mark.parametrize("case", ["two fair groups", "two unfair groups", "a tiny group"])
+@pytest.mark.parametrize(("gap", "reference"), [("ratio", None), ("ratio", 1), ("max", 1)])
+def test_their_intervals_cover_the_truth(case, gap, reference):
+    truth, rows = CASES[case]
+    own = notion_of("eoo", truth.shape, gap, reference=reference)
+    intervals = [own.interval(Counts.plain(table)) for table in samples(truth, rows, 400)]
+    assert coverage(intervals, own.unfairness(Counts.plain(truth))) >= 0.93
+
+
+def test_a_weight_is_no_sample_size_and_copies_of_a_row_add_nothing():
+    rng, own = np.random.default_rng(0), notion_of("eoo", (2, 2))
+    y, s, decided = rng.integers(2, size=(3, 2000))
+
+    def score(rows=slice(None), **design):
+        labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1))
+        return own.score(Counts.of(*labels, decided[rows], **design))
+
+    assert score(weights=np.full(2000, 50.0)) == pytest.approx(score(), abs=3e-4)
+    copies = np.repeat(np.arange(2000), 5)
+    assert score(copies, clusters=copies) == pytest.approx(score(), abs=3e-4)
+    weights = rng.integers(1, 9, 2000)
+    weighted, repeated = score(weights=weights * 1.0), score(np.repeat(np.arange(2000), weights))
+    assert weighted[:2] == pytest.approx(repeated[:2])
+    kish = weights.sum() ** 2 / (weights**2).sum()
+    assert weighted.accuracy_high - weighted.accuracy == pytest.approx(0.98 / kish**0.5, rel=0.03)

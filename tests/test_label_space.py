@@ -7,8 +7,9 @@ import pytest
 from scipy.optimize import linprog, minimize
 
 import ufate
-from ufate.fairness.counts import GAPS, accuracy_of, expected_counts, unfairness_of
-from ufate.fairness.notions import NOTIONS
+from benchmarks.coverage import GAPS
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
 
 CENSUS = Path(ufate.__file__).parent / "data/acs_employment_MA_2018.csv.gz"
 
@@ -127,10 +128,10 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
     lst, rng = lst_of(y, s, gap=gap), np.random.default_rng(seed)
 
     def score(chances):
-        counts = expected_counts(y, s, chances, groups)
-        return accuracy_of(counts), unfairness_of(counts, lst.measure.strata, gap)
+        counts = Counts.of(Labels(y, lst.notion.classes), Labels(s, lst.notion.groups), chances)
+        return counts.accuracy, lst.notion.unfairness(counts)
 
-    for level in rng.uniform(0, lst.curve.unfairness[-1], 3):
+    for level in rng.uniform(0, lst.unconstrained.unfairness, 3):
         best = lst.classifier(level).predict_proba(y, sensitive_features=s)
         assert score(best) == pytest.approx((lst.accuracy_at(level), level), abs=1e-6)
         # Rivals range from slight changes to the best, the hardest case, to wholly random ones.
@@ -140,7 +141,7 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
             assert accuracy <= lst.accuracy_at(unfairness) + 1e-7
 
 
-@pytest.mark.parametrize("notion", NOTIONS[1:])
+@pytest.mark.parametrize("notion", ["eo", "eoo"])
 def test_given_the_class_a_perfect_classifier_is_fair(notion):
     lst = lst_of(*random_labels(0, 3, 4, n=9000), notion)
     assert (lst.accuracy_at(0), lst.interval_at(0), lst.cost_at()) == (1, (1, 1), (0, 0, 0))

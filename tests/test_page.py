@@ -1,22 +1,20 @@
 """report.html, in headless Chromium."""
 
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from ufate import Study
 from ufate.report import answers, typeset
-from ufate.report.page import page_of
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
-RECORD = {
-    "settings": {"gap": "max"},
-    "versions": {"ufate": "0"},
-    "task": {
-        "settings": {"recipe": {"target": HOSTILE, "sensitive": [{"column": HOSTILE}]}},
-        **{"classes": ["no", HOSTILE], "positive": 1, "inputs": {HOSTILE: "0" * 64}},
-    },
+SOURCE = {
+    "settings": {"recipe": {"target": HOSTILE, "sensitive": [{"column": HOSTILE}]}},
+    **{"inputs": {HOSTILE: "0" * 64}, "notes": [HOSTILE]},
 }
 
 
@@ -31,9 +29,11 @@ def browser():
 @pytest.fixture
 def opened(browser, made_up, tmp_path):
     def open_with(models):
-        tables = made_up | {"groups": made_up["groups"].assign(group=HOSTILE)}
+        classes = replace(made_up.task.y, names=("no", HOSTILE))
+        study = replace(made_up, task=replace(made_up.task, y=classes, source=SOURCE))
+        groups = made_up.tables["groups"].assign(group=HOSTILE)
         file = tmp_path / "report.html"
-        file.write_text(page_of(HOSTILE, tables, models, RECORD, [HOSTILE]), "utf-8")
+        study.with_tables({"groups": groups, "leaderboard": models}).report(file, HOSTILE)
         page = browser.new_context(offline=True).new_page()
         page.on("pageerror", trouble.append)
         page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request))
@@ -46,7 +46,7 @@ def opened(browser, made_up, tmp_path):
 
 
 def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
-    models = made_up["leaderboard"].query("model == 'model 3'").assign(model=HOSTILE)
+    models = made_up.tables["leaderboard"].query("model == 'model 3'").assign(model=HOSTILE)
     page = opened(models)
     answer = page.get_by_text("Halving that gap costs").first
     assert answer.bounding_box()["y"] < page.locator("svg").first.bounding_box()["y"]
@@ -62,11 +62,11 @@ def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
 
 
 def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
-    page = opened(made_up["leaderboard"])
+    page = opened(made_up.tables["leaderboard"])
     assert page.locator("circle.model").count() == 3000
     table, parity = (
         page.locator("table.models").first,
-        made_up["leaderboard"].query("notion == 'dp'"),
+        made_up.tables["leaderboard"].query("notion == 'dp'"),
     )
     gaps = parity.set_index("model")["unfairness"]
 
@@ -80,13 +80,14 @@ def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
 
 
 def test_no_cost_is_stated_where_the_rows_resolve_none(made_up):
-    costs, nothing = made_up["costs"].query("notion == 'eo'"), made_up["distances"]
-    noisy = costs.assign(unfairness=0.9, half_cost=float("nan"), best_accuracy_low=0.6)
-    text = " ".join(answers.summary(noisy, nothing).split())
+    rng = np.random.default_rng(0)
+    x, s = rng.normal(size=(300, 1)), rng.integers(2, size=300)
+    noisy = Study.fit(x, rng.normal(x[:, 0]) > 0, sensitive_features=s, notions="eo", n_jobs=1)
+    text = " ".join(answers.summary(noisy).split())
     assert "no cost of fairness shows" in text
     assert "these figures are rough" in text
     assert "Halving" not in text
-    assert "rough" not in answers.summary(costs, nothing)
+    assert "rough" not in answers.summary(made_up)
 
 
 def test_text_stays_text_in_markdown_and_latex():

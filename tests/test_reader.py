@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate import storage
-from ufate.data import reader
-from ufate.data.features import warn_of_giveaways
-from ufate.data.recipe import Recipe
+from ufate.core import storage
+from ufate.tables import reader
+from ufate.tables.features import warn_of_giveaways
+from ufate.tables.recipe import Recipe
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -32,7 +32,8 @@ def task_of(tmp_path, content, name="data.csv", form=None, **recipe):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     settings = {"target": "income", "sensitive": [{"column": "region"}], "positive": ">50k"}
     with warnings.catch_warnings(action="ignore"):
-        return Recipe(**settings | recipe).task(reader.load(path, file_format=form), SPLIT)
+        table, read_as = reader.load(path, file_format=form), reader.FileFormat(**form or {})
+        return Recipe(**settings | recipe).task(table, SPLIT, form=read_as)
 
 
 def changed(**columns):
@@ -183,6 +184,6 @@ def test_a_feature_that_gives_the_target_away_is_named(tmp_path):
 def test_a_name_that_a_spreadsheet_would_run_stays_text(tmp_path):
     table = pd.DataFrame({"name": ["=1+1", "@x", "-a", "65+", "NA"], "value": -0.5})
     storage.write_csv(tmp_path / "a.csv", table)
-    stored = storage.read_csv(tmp_path / "a.csv")
+    stored = pd.read_csv(tmp_path / "a.csv", keep_default_na=False)
     assert list(stored["name"]) == ["'=1+1", "'@x", "'-a", "65+", "NA"]
     assert (stored["value"] == -0.5).all()

@@ -277,7 +277,8 @@ task_settings:
     drop_missing: true
     training: {epochs: 2}
   scans:
-    {dataset: images, path: ., labels: labels.csv, file_column: name, target: gender, sensitive: *sex}
+    {dataset: images, path: ., labels: labels.csv, file_column: name, target: gender,
+     sensitive: *sex}
   folktables:
     {dataset: folktables, state: WA, year: 2018, target: employed, sensitive: [{column: AGEP}]}
   celeba: {dataset: celeba, image_size: 32, target: High_Cheekbones, sensitive: [{column: Male}]}

@@ -8,8 +8,10 @@ import pytest
 from fairlearn import metrics
 
 import ufate
-from ufate.fairness.counts import accuracy_of, count_table, unfairness_of
-from ufate.fairness.notions import NOTIONS, strata_of
+from benchmarks.synthetic import notion_of
+from ufate.core import NOTIONS
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
 
 
 def random_case(seed, classes=2):
@@ -61,10 +63,12 @@ def test_every_gap_follows_its_definition_row_by_row(seed, classes):
 
 def test_expected_counts_of_a_lottery_are_scored():
     y, s = np.array([0, 1, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 1])
-    perfect, always = (count_table(y, s, p, 2, 2) for p in (y, np.ones_like(y)))
+    perfect, always = (
+        Counts.of(Labels(y, (0, 1)), Labels(s, (0, 1)), p).table for p in (y, np.ones_like(y))
+    )
     lottery = (perfect + 3 * always) / 4
-    assert accuracy_of(lottery) == pytest.approx(1 / 4 + 3 / 4 * 4 / 6)
-    assert unfairness_of(lottery, strata_of("dp", (0, 1), 1)) == pytest.approx(2 / 3 / 4)
+    assert Counts.plain(lottery).accuracy == pytest.approx(1 / 4 + 3 / 4 * 4 / 6)
+    assert notion_of("dp", (2, 2)).unfairness(Counts.plain(lottery)) == pytest.approx(2 / 3 / 4)
 
 
 def test_many_groups_and_classes_do_not_overflow_their_codes():
@@ -175,9 +179,9 @@ def test_a_constant_classifier_is_exactly_fair(notion):
 
 def test_scoring_and_reporting_need_neither_torch_nor_snakemake():
     code = (
-        "import sys, ufate, ufate.steps.probe, ufate.steps.summarise, ufate.steps.plot;"
+        "import sys, ufate, ufate.pipeline.probe, ufate.pipeline.summarise, ufate.pipeline.present;"
         "ufate.unfairness, ufate.distance; assert 'torch' not in sys.modules;"
-        "import ufate.steps.train; ufate.UFaTE, ufate.fair_encoders;"
+        "import ufate.pipeline.train; ufate.UFaTE, ufate.fair_encoders;"
         "assert 'snakemake' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,10 +8,10 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist, pdist
 
 import ufate
-from ufate.fairness.notions import NOTIONS
+from ufate.core import NOTIONS
 from ufate.kernel.dependence import dependence
 from ufate.kernel.moments import Moments
-from ufate.kernel.sensitive import encode_sensitive, group_factor
+from ufate.kernel.problem import encode_sensitive, group_factor
 
 GAMMA = 1e-4
 LAMBDAS = [0, 0.3, 0.7, 0.95]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate.data.table import TableCoder
+from ufate.tables.coder import TableCoder
 
 VALUES = pd.Series(np.random.default_rng(0).normal(size=1000))
 

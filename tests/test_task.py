@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate import storage
+from ufate.core import storage
+from ufate.core.split import PARTS
+from ufate.core.task import Task
 from ufate.data import census
-from ufate.data.recipe import Recipe
-from ufate.data.split import PARTS
-from ufate.data.task import Task
+from ufate.tables.recipe import Recipe
 
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 BANDS = {"column": "AGEP", "bins": [25, 45, 65]}
@@ -118,7 +118,7 @@ def test_foreign_and_newer_files_are_refused(tmp_path):
 
 def test_a_failed_write_leaves_the_earlier_file(tmp_path):
     def fail():
-        with storage.whole(tmp_path / "file") as partial:
+        with storage.atomic_write(tmp_path / "file") as partial:
             partial.write_text("half")
             raise OSError("disk full")
 

@@ -27,14 +27,14 @@ from projects import (
 )
 
 import ufate
-from ufate import storage
+from ufate.core import storage
+from ufate.core.task import Task
 from ufate.data import CENSUS_FILE
-from ufate.data.table import TableCoder
-from ufate.data.task import Task
 from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.runs import build
+from ufate.tables.coder import TableCoder
 
 RESULTS = Path("results/small/census")
 RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
@@ -101,10 +101,13 @@ def test_distances_and_regions_follow_from_the_curves(project):
             assert stated == pytest.approx(np.sqrt(squares.min() / 2), abs=1e-3)
             heights[method] = np.interp(row.unfairness, own["unfairness"], own["accuracy"])
         assert row.accuracy <= heights["lst"]
-        assert row.region in (
-            "unresolved",
-            "possible" if row.accuracy <= heights["dst"] else "extra-data",
+        resolved = curves.query("method == 'dst' and notion == @row.notion and resolved")
+        beyond = row.accuracy > heights["dst"] and row.method == "ufate-lst"
+        region = "extra-data" if beyond else "possible"
+        assert row.region == (
+            "unresolved" if row.unfairness < resolved["unfairness"].min() else region
         )
+    assert set(distances["region"]) >= {"possible", "extra-data"}
 
 
 def test_table_1_gives_point_to_point_distances_to_both_pairs(project):
@@ -240,20 +243,44 @@ def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
 
 
 @pytest.mark.parametrize(
-    ("file", "addition", "jobs"),
+    ("file", "old", "new", "jobs"),
     [
-        ("kernel/solver.py", "# A comment.", {}),
-        ("kernel/solver.py", "CODE = 1", training(6)),
-        ("methods/ufate_lst.py", "CODE = 1", training(2)),
-        ("methods/arl.py", "CODE = 1", {}),
-        ("report/figure.py", "CODE = 1", {"plot": 1, "figure3": 1}),
-        ("report/page.html", "<p>", {"page": 1}),
+        ("kernel/solver.py", "> 1e-12", "> 1e-13", training(6)),
+        ("methods/ufate_lst.py", "WIDTH = 16", "WIDTH = 8", training(2)),
+        ("core/checks.py", "must be one of", "has to be one of", {}),
+        ("core/__init__.py", '"dp": D', '"new": Definition("negative", "", "", ""), "dp": D', {}),
+        ("core/notion.py", "FLOOR_DRAWS = 2000", "FLOOR_DRAWS = 3000", SUMMARIES),
+        ("report/figure.py", "fontsize=10.5", "fontsize=11", {"plot": 1, "figure3": 1}),
+        ("report/page.html", "<h2>Groups", "<h2>The groups", {"page": 1}),
     ],
 )
-def test_a_code_edit_reruns_what_it_affects(project, file, addition, jobs):
-    with (project / "ufate" / file).open("a") as code:
-        code.write(f"{addition}\n")
+def test_a_code_edit_reruns_what_it_affects(project, file, old, new, jobs):
+    path = project / "ufate" / file
+    assert old in path.read_text("utf-8")
+    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     assert planned(project) == jobs
+
+
+def test_one_target_is_not_announced_as_all_the_tables(project):
+    output = snakemake(project, "table2", "--forcerun", "table2")
+    assert jobs_in(output) == {"table2": 1}
+    assert "The tables" not in output
+
+
+def test_an_edited_export_changes_no_other_result(project):
+    earlier = (project / RESULTS.parent / "table1.md").read_bytes()
+    for path in (project / RESULTS).glob("*.csv"):
+        path.write_text("cut")
+    snakemake(project, "table1", "--forcerun", "table1")
+    assert (project / RESULTS.parent / "table1.md").read_bytes() == earlier
+
+
+def test_a_download_that_is_there_is_never_made_again(project):
+    task = "{dataset: folktables, state: WA, year: 2018}"
+    overlay, target = f"task_settings: {{census: {task}}}", RESULTS / "task.parquet"
+    assert planned(project, overlay, target) == {"download": 1, "prepare": 1}
+    (project / "downloads/folktables-WA-2018").mkdir(parents=True)
+    assert planned(project, overlay, target, "--forceall") == {"prepare": 1}
 
 
 def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
@@ -277,7 +304,7 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     running = start(project, target, overlay=overlay)
     first_checkpoint(project, running)
     for process in psutil.Process(running.pid).children(recursive=True):
-        if "ufate.steps.train" in process.cmdline():
+        if "ufate.pipeline.train" in process.cmdline():
             process.kill()
     running.communicate()
     assert running.returncode
@@ -319,6 +346,7 @@ def test_auto_says_that_it_fell_back_and_cuda_fails(project):
     [
         ("training: {epoch: 3}", "Did you mean 'epochs'"),
         ("task_settings: {census: {sensitive: [{column: AGEP, bins: [200]}]}}", "only one group"),
+        ("task_settings: {census: {target: SEX, positive: null}}", "needs a positive class"),
     ],
 )
 def test_bad_input_stops_before_any_training(project, overlay, message):

@@ -12,13 +12,13 @@ from shapes import picture
 from torch.multiprocessing.reductions import StorageWeakRef
 
 from ufate.data.archive import BrokenImageError, write_archive
+from ufate.pipeline.config import defaults
+from ufate.pipeline.plan import Plan
+from ufate.pipeline.zoo_plan import ZooPlan
 from ufate.report.figure import drawing
 from ufate.report.zoo_figure import draw_zoo
-from ufate.steps.config import defaults
-from ufate.steps.plan import Plan
-from ufate.steps.zoo_plan import ZooPlan
 from ufate.zoo import catalogue, lanes
-from ufate.zoo.corpora import corpus_of
+from ufate.zoo.catalogue import corpus_of
 from ufate.zoo.encoder import Encoder, embed_images
 from ufate.zoo.failures import ModelError, blaming_the_model
 from ufate.zoo.leaderboard import summary
@@ -144,8 +144,8 @@ def test_a_lower_cap_clears_the_lanes_beyond_it(tmp_path):
 
 
 def test_the_summary_gives_each_corpus_its_correlation(made_up):
-    board = made_up["leaderboard"].query("notion == 'eo' and scoring == 'probe'")
-    found = summary(made_up["leaderboard"]).set_index(["scoring", "by", "name", "notion"])
+    board = made_up.tables["leaderboard"].query("notion == 'eo' and scoring == 'probe'")
+    found = summary(made_up.tables["leaderboard"]).set_index(["scoring", "by", "name", "notion"])
     own = board[board["corpus"] == "ImageNet-21k"]
     row = found.loc["probe", "corpus", "ImageNet-21k", "eo"]
     assert row["models"] == len(own)
@@ -157,12 +157,11 @@ def test_the_summary_gives_each_corpus_its_correlation(made_up):
 
 def test_figure_4_shows_a_thousand_made_up_models_and_says_how_many_are_missing(made_up, tmp_path):
     failures = pd.DataFrame({"scoring": ["probe"] * 7})
-    tables = made_up | {
-        "failures": failures,
-        "zoo_curves": pd.DataFrame(columns=["model", "notion"]),
-    }
+    study = made_up.with_tables(
+        {"failures": failures, "zoo_curves": pd.DataFrame(columns=["model", "notion"])}
+    )
     with drawing([tmp_path / "figure4.png"], dpi=130) as figure:
-        draw_zoo(figure, {"made up": tables}, kinds_apart=True)
+        draw_zoo(figure, {"made up": study}, kinds_apart=True)
     *rows, below = figure.subfigs
     assert rows[0].get_suptitle().endswith("150 zero-shot")
     assert rows[1].get_suptitle().endswith("850 with a logistic probe; 7 missing")

@@ -4,16 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ufate.fairness.scoring import unfairness
-    from ufate.frontier.data_space import data_space_tradeoff, data_space_tradeoffs
-    from ufate.frontier.distances import distance
-    from ufate.frontier.label_space import label_space_tradeoff
-    from ufate.frontier.tradeoff import Tradeoff
+    from ufate.core.notion import unfairness
     from ufate.kernel.encoders import fair_encoders
+    from ufate.limits.data_space import data_space_tradeoff, data_space_tradeoffs
+    from ufate.limits.label_space import label_space_tradeoff
+    from ufate.limits.placement import distance
+    from ufate.limits.tradeoff import Tradeoff
     from ufate.methods.estimator import UFaTE
+    from ufate.study import Study
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
+    "Study",
     "Tradeoff",
     "UFaTE",
     "data_space_tradeoff",
@@ -26,14 +28,15 @@ __all__ = [
 
 # Imported on first use, because torch takes seconds and scoring doesn't need it.
 _MODULES = {
-    "Tradeoff": "ufate.frontier.tradeoff",
+    "Study": "ufate.study",
+    "Tradeoff": "ufate.limits.tradeoff",
     "UFaTE": "ufate.methods.estimator",
-    "data_space_tradeoff": "ufate.frontier.data_space",
-    "data_space_tradeoffs": "ufate.frontier.data_space",
-    "distance": "ufate.frontier.distances",
+    "data_space_tradeoff": "ufate.limits.data_space",
+    "data_space_tradeoffs": "ufate.limits.data_space",
+    "distance": "ufate.limits.placement",
     "fair_encoders": "ufate.kernel.encoders",
-    "label_space_tradeoff": "ufate.frontier.label_space",
-    "unfairness": "ufate.fairness.scoring",
+    "label_space_tradeoff": "ufate.limits.label_space",
+    "unfairness": "ufate.core.notion",
 }
 
 

@@ -12,7 +12,7 @@ $defs:
     <<: *section
     properties:
       epochs: *count
-      batch_size: {type: integer, minimum: 8}
+      batch_size: {type: [integer, "null"], minimum: 8}
       learning_rate: *positive
       weight_decay: {type: number, minimum: 0}
   text: &text {type: string, minLength: 1}
@@ -48,7 +48,7 @@ properties:
       pattern: "^(?!(datasets|logs|outdated|zoo)$)[A-Za-z0-9][A-Za-z0-9_.-]*$"
       description: A task's name becomes a folder's. datasets, logs, outdated and zoo are taken.
   methods: {<<: *list, minItems: 0, items: {type: string}}
-  notions: {<<: *list, items: {enum: [dp, eo, eoo]}}
+  notions: {<<: *list} # its items are the names in ufate.core.NOTIONS
   seeds: {<<: *list, items: *seed}
   task_settings:
     type: object

@@ -6,7 +6,7 @@ DATASETS = {
     "folktables": ("ufate.data.folktables", ("state", "year")),
     "celeba": ("ufate.data.celeba", ()),
     "fairface": ("ufate.data.fairface", ("padding",)),
-    "table": ("ufate.data.reader", ("file_format",)),
+    "table": ("ufate.tables.reader", ("file_format",)),
     "images": ("ufate.data.image_folder", ("labels", "file_column", "file_format")),
 }
 IMAGE_DATASETS = {"celeba", "fairface", "images"}

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from pyarrow import parquet
 from tqdm import tqdm
 
-from ufate import storage
+from ufate.core import storage
 from ufate.data.image_set import Encoded
 
 BLOCK = 128
@@ -30,7 +30,7 @@ def write_archive(images: Encoded, path: Path) -> str:
     """Store the files as they are, and return the SHA-256 of all their content."""
     digest = hashlib.sha256()
     with (
-        storage.whole(path) as partial,
+        storage.atomic_write(path) as partial,
         parquet.ParquetWriter(partial, SCHEMA, use_dictionary=False, write_statistics=False) as out,
     ):
         while block := list(islice(images, BLOCK)):
@@ -67,7 +67,7 @@ def decode(name: str, content: bytes) -> Image.Image:
 def write_pixels(archive: Path, size: int, path: Path) -> None:
     """The central square of each image, as a .npy file of bytes [image, size, size, channel]."""
     header = {"descr": "|u1", "fortran_order": False, "shape": (count(archive), size, size, 3)}
-    with storage.whole(path) as partial, partial.open("wb") as file:
+    with storage.atomic_write(path) as partial, partial.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for image in tqdm(_decoded(archive), total=count(archive), unit="image", mininterval=5):
             file.write(ImageOps.fit(image, (size, size)).tobytes())

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from ufate.data import reader
 from ufate.data.image_set import ImageSet
+from ufate.tables import reader
 
 
 def load(

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ufate.checks import (
+from ufate.core.checks import (
     check_choice,
     check_lambda,
     check_lengths,
@@ -16,12 +16,11 @@ from ufate.checks import (
     check_whole,
     listing,
 )
-from ufate.data.labels import encode_classes, positive_class, warn_if_reordered
-from ufate.device import choose_device
+from ufate.core.labels import encode_classes, positive_class, warn_if_reordered
+from ufate.kernel.device import choose_device
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments
-from ufate.kernel.problem import Problem
-from ufate.kernel.sensitive import encode_sensitive
+from ufate.kernel.problem import Problem, encode_sensitive
 from ufate.kernel.solver import Solver
 
 CHUNK_ROWS = 2048

@@ -8,7 +8,7 @@ each stratum, side by side. With C = LLᵀ and L⁻¹[A M] = QR, each λ is an e
 import torch
 from torch import Tensor
 
-from ufate.checks import check_lambda
+from ufate.core.checks import check_lambda
 from ufate.kernel.moments import Moments
 from ufate.kernel.problem import Problem
 

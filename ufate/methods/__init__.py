@@ -5,7 +5,7 @@ METHODS = {
     "ufate-dst": ("ufate.methods.ufate_dst", "DataSpace"),
     "ufate-lst": ("ufate.methods.ufate_lst", "LabelSpace"),
     "arl": ("ufate.methods.arl", "ARL"),
-    "maxent-arl": ("ufate.methods.maxent_arl", "MaxEntARL"),
+    "maxent-arl": ("ufate.methods.arl", "MaxEntARL"),
     "fairhsic": ("ufate.methods.fairhsic", "FairHSIC"),
     "optnet-arl": ("ufate.methods.optnet_arl", "OptNetARL"),
     "k-topt": ("ufate.methods.k_topt", "KTOpt"),

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ufate import storage
+from ufate.core import storage
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from ufate.checks import check_choice, check_lengths, check_whole
-from ufate.data.labels import (
+from ufate.core.checks import check_choice, check_lengths, check_whole
+from ufate.core.labels import (
     Codes,
     as_frame,
     encode_classes,
@@ -17,16 +17,15 @@ from ufate.data.labels import (
     recode_classes,
     warn_if_reordered,
 )
-from ufate.data.table import TableCoder
-from ufate.device import choose_device
-from ufate.kernel.problem import Problem
-from ufate.kernel.sensitive import encode_sensitive, recode_sensitive
+from ufate.kernel.device import choose_device
+from ufate.kernel.problem import Problem, encode_sensitive, recode_sensitive
 from ufate.methods.extractors import TableExtractor
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.training import Schedule, train
 from ufate.methods.ufate_dst import DataSpace
 from ufate.methods.ufate_lst import LabelSpace
+from ufate.tables.coder import TableCoder
 
 SPACES = {"data": DataSpace, "label": LabelSpace}
 

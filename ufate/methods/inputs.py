@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ufate.data.table import TableCoder
-from ufate.data.task import Task
+from ufate.core.task import Task
 from ufate.methods.extractors import Extractor, Frozen, TableExtractor
 from ufate.methods.rows import Rows, StoredImages
+from ufate.tables.coder import TableCoder
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from ufate.checks import check_lambda, check_positive, check_whole
+from ufate.core.checks import check_lambda, check_positive, check_whole
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments
 from ufate.kernel.problem import Problem

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ufate.checks import check_positive
-from ufate.kernel.gram import centred_gram
+from ufate.core.checks import check_positive
+from ufate.kernel.dependence import centred_gram
 from ufate.kernel.problem import Problem
 from ufate.methods.extractors import Extractor
 from ufate.methods.penalised import Penalised

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ufate.checks import check_lambda, check_whole
+from ufate.core.checks import check_lambda, check_whole
 from ufate.kernel.dependence import FEWEST_ROWS
 from ufate.kernel.problem import Problem
 from ufate.methods.extractors import Extractor

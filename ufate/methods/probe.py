@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
-from ufate.data.labels import Codes
+from ufate.core.labels import Codes
 
 FEWEST_STEPS = 500  # a small table needs more epochs to converge
 

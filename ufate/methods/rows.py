@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ufate.data.labels import Codes
+from ufate.core.labels import Codes
 
 TABLE_CHUNK, IMAGE_CHUNK = 1024, 64  # rows at a time, where no gradient is taken
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ufate.data.task import Task
+from ufate.core.task import Task
 from ufate.kernel.problem import Problem
 from ufate.methods import ANY_NOTION, METHODS
 from ufate.methods.checkpoint import Checkpoint

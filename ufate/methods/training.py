@@ -10,11 +10,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ufate.checks import check_positive, check_whole
+from ufate.core.checks import check_positive, check_whole
 from ufate.kernel.dependence import FEWEST_ROWS
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.rows import Rows
+
+# Without a batch size: large batches would leave a small table too few steps to learn from.
+STEPS_PER_EPOCH, SMALLEST_BATCH, LARGEST_BATCH = 80, 32, 512
 
 log = logging.getLogger(__name__)
 
@@ -61,13 +64,14 @@ M = TypeVar("M", bound=Method)
 @dataclass(frozen=True, kw_only=True)
 class Schedule:
     epochs: int
-    batch_size: int
+    batch_size: int | None  # None sizes the batches by the rows
     learning_rate: float
     weight_decay: float
 
     def __post_init__(self) -> None:
         check_whole(1, epochs=self.epochs)
-        check_whole(2 * FEWEST_ROWS, batch_size=self.batch_size)
+        if self.batch_size is not None:
+            check_whole(2 * FEWEST_ROWS, batch_size=self.batch_size)
         check_positive(learning_rate=self.learning_rate)
         if self.weight_decay != 0:
             check_positive(weight_decay=self.weight_decay)
@@ -99,7 +103,8 @@ def train(
 def descend(
     model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
 ) -> None:
-    n_batches = math.ceil(len(rows) / schedule.batch_size)
+    fitted_size = min(max(len(rows) // STEPS_PER_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
+    n_batches = math.ceil(len(rows) / (schedule.batch_size or fitted_size))
     optimizer = CosineAdamW(
         model.descended(),
         learning_rate=schedule.learning_rate,

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ufate.checks import check_choice, check_lambda, check_positive, check_whole
+from ufate.core.checks import check_choice, check_lambda, check_positive, check_whole
 from ufate.kernel.dependence import dependence
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments

@@ -7,17 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from ufate.checks import listing
-from ufate.fairness.intervals import FEWEST_TO_JUDGE
-from ufate.report.groups import group_name
-from ufate.report.style import NOTIONS
+from ufate.core import NOTIONS
+from ufate.core.checks import listing
+from ufate.core.labels import group_name
+from ufate.core.notion import FEWEST_TO_JUDGE, Score
+from ufate.study import Study
 
-MEANINGS = {
-    "dp": "Every group should get each decision equally often.",
-    "eo": "Those who truly are {positive} should be recognised equally often in every group.",
-    "eoo": "Each kind of error should be equally common in every group.",
-}
-GAPS = {
+GAP_MEANINGS = {
     "max": "the largest difference between two groups' rates",
     "mean": "the mean difference between two groups' rates",
     "std": "the standard deviation of the groups' rates",
@@ -40,17 +36,39 @@ def findings(costs: pd.DataFrame, models: pd.DataFrame) -> Iterator[str]:
     yield _about_labels(limits["lst"])
 
 
-def summary(costs: pd.DataFrame, models: pd.DataFrame) -> str:
+def summary(study: Study) -> str:
     """The findings of every notion, for a terminal."""
-    paragraphs = list(filter(None, [alarm(costs, models)]))
+    costs, models = study.tables["costs"], outside_models(study)
+    paragraphs = list(alarms(study))
     for notion, own in costs.groupby("notion"):
         found = findings(own, models[models["notion"] == notion])
-        paragraphs.append(" ".join([f"{NOTIONS[str(notion)][0]}.", *found]))
+        paragraphs.append(" ".join([f"{NOTIONS[str(notion)].title}.", *found]))
     return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in paragraphs)
 
 
-def alarm(costs: pd.DataFrame, models: pd.DataFrame) -> str | None:
-    """For the top of the page, where the rows are so few that every figure is rough."""
+def outside_models(study: Study) -> pd.DataFrame:
+    """Those that were audited or pretrained. A trained method is a whole family of models."""
+    found = (study.tables[name] for name in ("audit", "leaderboard") if name in study.tables)
+    return next(found, pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float))
+
+
+def alarms(study: Study) -> Iterator[str]:
+    """For the top of the page: what can void the rest."""
+    tables = study.tables
+    yield from filter(None, [_rough(tables["costs"], outside_models(study))])
+    if "points" in tables and "beats_dst" in tables["points"]:
+        for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
+            yield (
+                f"{NOTIONS[str(notion)].title}: runs of {listing(runs['method'].unique())} beat "
+                "the DST by more than noise, from the same features and on rows that they never "
+                "saw. So the DST is loose here: more is possible than it shows."
+            )
+    if failed := len(tables.get("failures", ())):
+        yield f"Pretrained models missing: {failed:,}. failures.csv says why."
+    yield from study.notes
+
+
+def _rough(costs: pd.DataFrame, models: pd.DataFrame) -> str | None:
     best = costs[costs["method"] == "dst"].filter(like="best_accuracy")
     scores = pd.concat([best.rename(columns=lambda name: name.removeprefix("best_")), models])
     margin = (scores["accuracy_high"] - scores["accuracy_low"]).max() / 2
@@ -71,10 +89,10 @@ def caveats(costs: pd.DataFrame) -> Iterator[str]:
         for row in costs.drop_duplicates("notion").to_dict("records"):
             if names := [group_name(group) for group in json.loads(row[column])]:
                 where = "" if row["notion"] == "dp" else " in a class that it compares"
-                yield f"{NOTIONS[row['notion']][0]}. Groups {lack}{where}: {listing(names, 20)}."
+                yield f"{NOTIONS[row['notion']].title}. Groups {lack}{where}: {listing(names, 20)}."
     yield (
-        f"A gap is {GAPS[costs['gap'].iloc[0]]}, in percentage points. Ranges are 95% intervals "
-        "for the chance in which rows were scored. A band holds at each level of unfairness, not "
+        f"A gap is {GAP_MEANINGS[costs['gap'].iloc[0]]}, in percentage points. Ranges are 95% "
+        "intervals for the chance in which rows were scored. A band holds at each level, not "
         "at all levels at once."
     )
     if "dst" in set(costs["method"]):

@@ -13,13 +13,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ufate import storage
+from ufate.core import NOTIONS, storage
 from ufate.report import panel
-from ufate.report.style import METHODS, NOTIONS
+from ufate.report.style import STYLES
+from ufate.study import Study
 
-Tables = Mapping[str, pd.DataFrame]
-
-STYLE = {
+LOOK = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", 1.05),
     "hatch.linewidth": 0.5,
@@ -31,16 +30,17 @@ STYLE = {
 @contextmanager
 def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
     """An empty figure, which is saved to each path once it is drawn."""
-    with matplotlib.rc_context(STYLE):
+    with matplotlib.rc_context(LOOK):
         figure = Figure(layout="constrained")
         yield figure
         for path in paths:
-            with storage.whole(path) as partial:
+            with storage.atomic_write(path) as partial:
                 figure.savefig(partial, dpi=dpi)
 
 
-def draw_tradeoffs(figure: Figure, tasks: Mapping[str, Tables], *, runs: bool) -> None:
+def draw_tradeoffs(figure: Figure, studies: Mapping[str, Study], *, runs: bool) -> None:
     """With `runs`, each trained model is a mark and the regions are shaded."""
+    tasks = {name: study.tables for name, study in studies.items()}
     titles = [title_of(name, tables["costs"]) for name, tables in tasks.items()]
     everything = pd.concat([tables["points"] for tables in tasks.values()])
     rows = lay_out(figure, titles, set(everything["notion"]), _legend(everything, runs))
@@ -63,7 +63,7 @@ def title_of(name: str, costs: pd.DataFrame) -> str:
     """A reduced run says so."""
     reduced = costs["reduced"].fillna("").iloc[0] if "reduced" in costs else ""
     note = f". Reduced run: {reduced}" if reduced else ""
-    return f"{name}: {costs['test_rows'].iloc[0]:,} test rows{note}"
+    return f"{name}: {costs['test_rows'].iloc[0]:,} test rows{note}".removeprefix(": ")
 
 
 def lay_out(
@@ -94,7 +94,7 @@ def span(row: Mapping[str, Axes], lowest: float) -> None:
 def _legend(points: pd.DataFrame, runs: bool) -> list[Artist]:
     protocols = points[points["method"] != "dst"].groupby("method")["protocol"].first()
     handles: list[Artist] = []
-    for method in dict.fromkeys(name for name in [*METHODS, *protocols.index] if name in protocols):
+    for method in dict.fromkeys(name for name in [*STYLES, *protocols.index] if name in protocols):
         line = panel.line_of(method)
         if protocols[method] != "held-out" or method.startswith("ufate"):
             line["label"] += f", {protocols[method]}"

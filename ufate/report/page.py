@@ -1,29 +1,27 @@
-"""report.html: one file that opens offline, made from a task's tables."""
+"""report.html: one file that opens offline, made from a study."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
 import pandas as pd
 
+from ufate.core import NOTIONS
+from ufate.core.labels import group_name
 from ufate.report import answers, plane
-from ufate.report.groups import group_name
-from ufate.report.style import NOTIONS, REGIONS, method_style
+from ufate.report.style import REGIONS, method_style
+from ufate.study import Study
 
 DISTANCES = {"dst_accuracy": "DST at this gap (%)", "dist_dst": "To DST", "dist_lst": "To LST"}
 MOST_GROUP_ROWS = 2000
 
 
-def page_of(
-    title: str,
-    tables: Mapping[str, pd.DataFrame],
-    models: pd.DataFrame,
-    record: Mapping[str, Any],
-    notes: Sequence[str],
-) -> str:
-    """`tables` has curves, costs and groups. `record` is what provenance.json holds."""
-    costs, task, models = tables["costs"], record["task"], _named(models)
+def page_of(study: Study, title: str) -> str:
+    tables, task, record = study.tables, study.task.header, study.provenance
+    found = [tables.get("distances"), answers.outside_models(study)]
+    models = pd.concat([each for each in found if each is not None and len(each)] or found[1:])
+    costs, models = tables["costs"], _named(models)
     positive = None if task["positive"] is None else task["classes"][task["positive"]]
     sections = []
     for notion in (notion for notion in NOTIONS if notion in set(costs["notion"])):
@@ -34,7 +32,7 @@ def page_of(
         audited = own[own["method"].isna()]
         sections.append(
             {
-                "meaning": answers.MEANINGS[notion].format(positive=f"“{positive}”"),
+                "meaning": NOTIONS[notion].meaning.format(positive=f"“{positive}”"),
                 "findings": list(answers.findings(own_costs, audited)),
                 "plane": plane.Plane(curves, own_costs, own),
                 "models": own.to_dict("records"),
@@ -57,7 +55,7 @@ def page_of(
         sensitive=group_name([entry["column"] for entry in recipe["sensitive"]]),
         scored=costs["test_rows"].iloc[0],
         held_out="dst" in set(costs["method"]),
-        alarms=[*filter(None, [answers.alarm(costs, models)]), *notes],
+        alarms=[*answers.alarms(study), *task.get("notes", [])],
         reduced=reduced,
         sections=sections,
         regions=REGIONS,

@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ufate.report.style import NOTIONS, REGIONS, axis_label, method_style
+from ufate.core import NOTIONS
+from ufate.report.style import REGIONS, axis_label, method_style
 
 if TYPE_CHECKING:
-    from ufate.frontier.tradeoff import Tradeoff
+    from ufate.limits.tradeoff import Tradeoff
 
 TIGHT = ("lst", "dst")
 UNRESOLVED: dict[str, Any] = {
@@ -88,7 +89,7 @@ def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
     ax.axvspan(
         0, 100 * floor, label="Unresolved" if not ax.patches else None, zorder=0, **UNRESOLVED
     )
-    _label(ax, tradeoff.measure.notion, tradeoff.measure.gap, right)
+    _label(ax, tradeoff.notion.name, tradeoff.notion.gap, right)
     ax.set_ylabel("Accuracy (%)")
     ax.legend()
     return ax
@@ -108,4 +109,4 @@ def _heights(curve: pd.DataFrame, column: str, grid: np.ndarray) -> np.ndarray:
 
 
 def _label(ax: Axes, notion: str, gap: str, right: float) -> None:
-    ax.set(title=NOTIONS[notion][0], xlabel=axis_label(notion, gap), xlim=(0, 100 * right))
+    ax.set(title=NOTIONS[notion].title, xlabel=axis_label(notion, gap), xlim=(0, 100 * right))

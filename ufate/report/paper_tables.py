@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ufate.data.task import Task
+from ufate.core import NOTIONS
+from ufate.core.task import Task
 from ufate.report import published
-from ufate.report.style import METHODS, NOTIONS, method_style
+from ufate.report.style import STYLES, method_style
 
 # Column → (heading, factor, format)
 Columns = dict[str, tuple[str, float, str]]
@@ -20,11 +21,11 @@ class PaperTable(NamedTuple):
 
 
 def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bool]) -> PaperTable:
-    """From each task's own table1.csv. Printed figures stand beside the task that they are of."""
+    """From each study's own. Printed figures stand beside the task that they are of."""
     theirs = published.TABLE_1.set_index(["notion", "method"]) / [100, 100, 1, 1]
     parts = []
     for name, table in tasks.items():
-        order = {"notion": ["eo", "eoo", "dp"], "method": [*table["method"], *reversed(METHODS)]}
+        order = {"notion": ["eo", "eoo", "dp"], "method": [*table["method"], *reversed(STYLES)]}
         rank = {key: {value: i for i, value in enumerate(values)} for key, values in order.items()}
         ranks = pd.DataFrame({key: table[key].map(rank[key]) for key in rank})
         own = table.loc[ranks.sort_values(list(rank)).index]
@@ -36,7 +37,7 @@ def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bo
     text = pd.DataFrame(
         {
             "Task": data["task"],
-            "Notion": [NOTIONS[notion][1] for notion in data["notion"]],
+            "Notion": [NOTIONS[notion].abbreviation for notion in data["notion"]],
             "Method": [method_style(method)[0] for method in data["method"]],
             "Protocol": data["protocol"],
         }

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from ufate.core import NOTIONS
 from ufate.report.answers import points
-from ufate.report.style import NOTIONS, REGIONS, axis_label, method_style
+from ufate.report.style import REGIONS, axis_label, method_style
 
 LEFT, RIGHT, TOP, BOTTOM = 46, 372, 8, 296  # the plotting area, within 380 × 340
 
@@ -26,7 +27,7 @@ class Plane:
         lowest = min([*tight["accuracy_low"], *models["accuracy_low"]])
         room = max(1 - lowest, 0.02)
         self._low, self._high = lowest - 0.08 * room, 1 + 0.06 * room
-        self.title = NOTIONS[limit["notion"]][0]
+        self.title = NOTIONS[limit["notion"]].title
         self.label = axis_label(limit["notion"], limit["gap"])
         self.unresolved = self.x(self._floor) - LEFT
 

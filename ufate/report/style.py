@@ -1,15 +1,12 @@
-"""What each notion, method and region is called, and how it is drawn."""
+"""What each method and region is called, and how it is drawn."""
 
 from typing import Any
 
-NOTIONS = {
-    "dp": ("Demographic parity", "DPV"),
-    "eo": ("Equal opportunity", "EOD"),
-    "eoo": ("Equalised odds", "EOOD"),
-}
+from ufate.core import NOTIONS
+
 # Name, colour, line and mark. The colours are Okabe and Ito's and two of Tol's, which stay apart
 # under colour blindness.
-METHODS: dict[str, tuple[str, str, Any, str]] = {
+STYLES: dict[str, tuple[str, str, Any, str]] = {
     "lst": ("LST, exact", "#D55E00", "-.", ""),
     "dst": ("DST, tight", "#0072B2", "-", ""),
     "ufate-lst": ("U-FaTE's LST", "#CC79A7", ":", "s"),
@@ -29,8 +26,8 @@ REGIONS = {
 
 
 def method_style(method: str) -> tuple[str, str, Any, str]:
-    return METHODS.get(method, (method, "#999933", "-", "h"))
+    return STYLES.get(method, (method, "#999933", "-", "h"))
 
 
 def axis_label(notion: str, gap: str) -> str:
-    return f"Unfairness: {NOTIONS[notion][1]}, {gap} gap (%)"
+    return f"Unfairness: {NOTIONS[notion].abbreviation}, {gap} gap (%)"

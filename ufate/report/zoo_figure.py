@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ufate.report import panel
-from ufate.report.figure import Tables, lay_out, span, title_of
+from ufate.report.figure import lay_out, span, title_of
+from ufate.study import Study
 from ufate.zoo.catalogue import UNKNOWN
 
 # Okabe and Ito's and Tol's, which stay apart under colour blindness. The commonest corpus is grey.
@@ -17,8 +18,9 @@ OTHER = "other or unknown"
 KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
 
 
-def draw_zoo(figure: Figure, tasks: Mapping[str, Tables], *, kinds_apart: bool) -> None:
-    """Each task's tables are curves, costs, leaderboard, failures and zoo_curves."""
+def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool) -> None:
+    """Each study holds its zoo's tables."""
+    tasks = {name: study.tables for name, study in studies.items()}
     everything = pd.concat([tables["leaderboard"] for tables in tasks.values()])
     # By their share within a kind, or the many probed models would take every colour.
     shares = everything.groupby("scoring")["corpus"].value_counts(normalize=True)
@@ -76,7 +78,7 @@ def _draw_models(
             ax.plot(x, y, color=colour, linewidth=0.3 if crowded else 0.8, zorder=4)
 
 
-def _title(name: str, tables: Tables, kinds: list[str]) -> str:
+def _title(name: str, tables: Mapping[str, pd.DataFrame], kinds: list[str]) -> str:
     models, failures = (tables[table] for table in ("leaderboard", "failures"))
     counts = (
         f"{models.loc[models['scoring'] == kind, 'model'].nunique():,} {KINDS[kind][0]}"

@@ -9,8 +9,7 @@ import open_clip
 import torch
 from torch import Tensor
 
-from ufate.zoo.catalogue import Model
-from ufate.zoo.corpora import corpus_of
+from ufate.zoo.catalogue import Model, corpus_of
 from ufate.zoo.encoder import Encoder, millions
 from ufate.zoo.failures import ModelError
 

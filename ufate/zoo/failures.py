@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ufate.bundle import PACKAGE
 from ufate.data.archive import BrokenImageError
+
+PACKAGE = Path(__file__).parents[1]
 
 
 class ModelError(Exception):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from ufate import storage
+from ufate.core import storage
 from ufate.zoo import LIBRARIES
 
 

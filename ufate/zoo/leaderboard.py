@@ -1,14 +1,7 @@
 """Scored models as a leaderboard, and its summary by family and by corpus."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
-
-from ufate.fairness.counts import Floats
-from ufate.fairness.measure import Measure
-from ufate.frontier.limits import Limits
 
 FIRST = [
     *("model", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
@@ -16,19 +9,10 @@ FIRST = [
 ]
 
 
-def leaderboard(
-    models: Iterable[tuple[Mapping[str, Any], Floats]],
-    limits: Mapping[Measure, Limits],
-    weight: float,
-) -> pd.DataFrame:
-    """A row for each model, given as its description and test counts, and for each notion."""
-    rows = []
-    for description, counts in models:
-        for measure, limit in limits.items():
-            score = measure.score(counts)
-            labels = {"notion": measure.notion, "protocol": "held-out"}
-            rows.append({**description, **labels, **score._asdict(), **limit.place(score, weight)})
-    table = pd.DataFrame(rows).sort_values(["accuracy", "model"], ascending=[False, True])
+def leaderboard(placed: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
+    """From a row for each model and notion, and a row that describes each model."""
+    table = placed.merge(described, on="model").assign(protocol="held-out")
+    table = table.sort_values(["accuracy", "model"], ascending=[False, True], ignore_index=True)
     gaps = table.pivot(index="model", columns="notion", values="unfairness")
     table = table.join(gaps.add_prefix("unfairness_"), on="model")
     return table[[*FIRST, *table.columns.drop(FIRST)]]

@@ -7,10 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ufate.checks import listing
-from ufate.data.labels import Codes
-from ufate.data.spelling import label_named
-from ufate.data.task import Task
+from ufate.core.checks import listing
+from ufate.core.labels import Codes
+from ufate.core.task import Task
+from ufate.tables.spelling import label_named
 
 
 def by_probe(task: Task, features: np.ndarray) -> Codes:

@@ -13,14 +13,13 @@ from itertools import product
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
 
-from ufate.bundle import PACKAGE
 from ufate.data import CENSUS_FILE, DATASETS, DOWNLOADED
 from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE
-from ufate.steps import outdated
-from ufate.steps.config import checked
-from ufate.steps.fingerprint import fingerprint, stamp
-from ufate.steps.plan import Plan, RunName
-from ufate.steps.zoo_plan import ZooPlan
+from ufate.pipeline import PACKAGE, outdated
+from ufate.pipeline.config import checked
+from ufate.pipeline.fingerprint import fingerprint, stamp
+from ufate.pipeline.plan import Plan, RunName
+from ufate.pipeline.zoo_plan import ZooPlan
 
 try:
     config.update(checked(config))
@@ -57,7 +56,7 @@ wildcard_constraints:
 
 def step_settings(step, settings):
     """A function, because Snakemake would take the braces of plain JSON for wildcards."""
-    return lambda wildcards: fingerprint(settings, f"ufate.steps.{step}")
+    return lambda wildcards: fingerprint(settings, f"ufate.pipeline.{step}")
 
 
 def growing(base, **per_megabyte):

@@ -2,6 +2,12 @@
 
 TASK_OF_SOURCE = {PLAN.source_name(task): task for task in config["tasks"]}
 TASK_OF_DOWNLOAD = {PLAN.download_name(task): task for task in config["tasks"]}
+# No rule makes a download that is there already, so no upgrade of ours can fetch it again.
+TO_DOWNLOAD = [
+    re.escape(name)
+    for name, task in TASK_OF_DOWNLOAD.items()
+    if PLAN.task(task)["dataset"] in DOWNLOADED and not (DOWNLOADS / name).exists()
+]
 
 
 def own_path(task):
@@ -22,7 +28,8 @@ def raw_files(task):
 
 def reading_settings(step, task, settings):
     files = {"files": own_path(task) and stamp(own_path(task), besides=label_file(task))}
-    return fingerprint(settings | files, f"ufate.steps.{step}", DATASETS[settings["dataset"]][0])
+    loader = f"{DATASETS[settings['dataset']][0]}:load"
+    return fingerprint(settings | files, f"ufate.pipeline.prepare:{step}", loader)
 
 
 def image_files(task, name):
@@ -57,6 +64,5 @@ def archive_settings(wildcards):
 
 
 def download_settings(wildcards):
-    """No code hash: a change of ours is no reason to download again."""
     source = PLAN.source(TASK_OF_DOWNLOAD[wildcards.download])
     return json.dumps({key: source[key] for key in ("dataset", "options")}, sort_keys=True)

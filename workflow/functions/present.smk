@@ -1,16 +1,12 @@
 # The inputs and settings of the rules in rules/present.smk.
 
-ZOO_TABLES = [f"{name}.csv" for name in "curves costs leaderboard failures zoo_curves".split()]
-
-
-def folders_of(item):
-    return [str(RESULTS / task) for task in PLAN.tasks_of(item)]
+WITH_ZOO = ["study.safetensors", "zoo.safetensors"]
 
 
 def files_of(item, *names):
-    if not folders_of(item):
+    if not PLAN.tasks_of(item):
         return lambda wildcards: sys.exit(f"Error: {item} needs a task with images.")
-    return [f"{folder}/{name}" for folder in folders_of(item) for name in names]
+    return [RESULTS / task / name for task in PLAN.tasks_of(item) for name in names]
 
 
 def figure_files(path, caption):
@@ -25,6 +21,6 @@ def table_files(name):
     return {"csv": csv, "markdown": RESULTS / f"{name}.md", "latex": RESULTS / f"{name}.tex"}
 
 
-def zoo_tables(wildcards):
-    names = ["leaderboard.csv", "failures.csv"] if wildcards.task in ZOO_PLAN.tasks else []
+def study_and_zoo(wildcards):
+    names = WITH_ZOO if wildcards.task in ZOO_PLAN.tasks else WITH_ZOO[:1]
     return [RESULTS / wildcards.task / name for name in names]

@@ -12,4 +12,4 @@ def summarise_settings(wildcards):
         "scoring": config["scoring"] | {"notions": sorted(config["notions"])},
         "reduced": PLAN.reductions(wildcards.task),
     }
-    return fingerprint(settings, "ufate.steps.summarise")
+    return fingerprint(settings, "ufate.pipeline.summarise:summarise")

@@ -36,8 +36,9 @@ def environment_of(wildcards):
 
 def train_settings(wildcards):
     settings = PLAN.training(wildcards.task, run_name(wildcards))
-    return fingerprint(settings, "ufate.steps.train", METHODS[wildcards.method][0])
+    return fingerprint(settings, "ufate.pipeline.train:train", ":".join(METHODS[wildcards.method]))
 
 
 def evidence_settings(wildcards):
-    return fingerprint(PLAN.network(wildcards.task) | config["posterior"], "ufate.steps.evidence")
+    settings = PLAN.network(wildcards.task) | config["posterior"]
+    return fingerprint(settings, "ufate.pipeline.train:evidence")

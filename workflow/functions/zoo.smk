@@ -6,7 +6,8 @@ FEATURES = MODEL / "{unit}.safetensors"
 
 def embed_settings(wildcards):
     settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
-    return fingerprint(settings, "ufate.steps.embed", ZOO_PLAN.library_module(wildcards.model))
+    loader = f"{ZOO_PLAN.library_module(wildcards.model)}:load"
+    return fingerprint(settings, "ufate.pipeline.zoo:embed", loader)
 
 
 def fetch_settings(wildcards):

@@ -13,7 +13,7 @@ rule download:
     benchmark:
         DOWNLOADS / "logs/{download}.tsv"
     wildcard_constraints:
-        download=f"({'|'.join(DOWNLOADED)})[A-Za-z0-9.-]*",
+        download="|".join(TO_DOWNLOAD) or "(?!)",
     localrule: True  # compute nodes often have no internet
     conda:
         IMAGE_ENVIRONMENT
@@ -24,7 +24,7 @@ rule download:
     params:
         settings=download_settings,
     shell:
-        "python3 -m ufate.steps.download {output.folder:q}"
+        "python3 -m ufate.pipeline.prepare download --out {output.folder:q}"
         " --settings {params.settings:q} --mirror={resources.mirror:q} 2>&1 | tee {log:q}"
 
 
@@ -44,8 +44,8 @@ rule backbone:
     params:
         cache=subpath(output.fetched, parent=True),
     shell:
-        "HF_HUB_CACHE={params.cache:q} python3 -m ufate.steps.fetch backbone"
-        " {output.fetched:q} {wildcards.backbone:q} 2> {log:q}"
+        "HF_HUB_CACHE={params.cache:q} python3 -m ufate.pipeline.zoo backbone"
+        " --outcome {output.fetched:q} --name {wildcards.backbone:q} 2> {log:q}"
 
 
 rule archive:
@@ -66,7 +66,8 @@ rule archive:
     params:
         settings=archive_settings,
     shell:
-        "python3 -m ufate.steps.archive {input.source:q} {output.labels:q} {output.images:q}"
+        "python3 -m ufate.pipeline.prepare archive --source {input.source:q}"
+        " --labels {output.labels:q} --images {output.images:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -85,9 +86,11 @@ rule pixels:
         mem_mb=growing(2000),
         runtime=growing(15, images=0.02),
     params:
-        settings=lambda wildcards: fingerprint({"size": int(wildcards.size)}, "ufate.steps.pixels"),
+        settings=lambda wildcards: fingerprint(
+            {"size": int(wildcards.size)}, "ufate.pipeline.prepare:pixels"
+        ),
     shell:
-        "python3 -m ufate.steps.pixels {input.images:q} {output.pixels:q}"
+        "python3 -m ufate.pipeline.prepare pixels --images {input.images:q} --out {output.pixels:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -106,8 +109,9 @@ rule prepare:
     resources:
         mem_mb=2000,
         runtime=10,
+        notions=" ".join(config["notions"]),  # only checked, so another reruns nothing
     params:
         settings=prepare_settings,
     shell:
-        "python3 -m ufate.steps.prepare {input.source:q} {output.task:q}"
-        " --settings {params.settings:q} 2>&1 | tee {log:q}"
+        "python3 -m ufate.pipeline.prepare prepare --source {input.source:q} --out {output.task:q}"
+        " --settings {params.settings:q} --notions {resources.notions:q} 2>&1 | tee {log:q}"

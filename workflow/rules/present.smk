@@ -1,4 +1,4 @@
-# The tasks' CSV tables → each task's figure and page, and the paper's tables and figures.
+# The tasks' studies → each task's figure and page, and the paper's tables and figures.
 
 
 include: "../functions/present.smk"
@@ -16,9 +16,7 @@ localrules:
 
 rule plot:
     input:
-        rules.summarise.output.points,
-        rules.summarise.output.curves,
-        rules.summarise.output.costs,
+        rules.summarise.output.study,
     output:
         **figure_files(TASK / "tradeoff", "tradeoff"),
     log:
@@ -32,16 +30,16 @@ rule plot:
         runtime=10,
     params:
         step="plot",
-        folders=subpath(output.png, parent=True),
-        settings=step_settings("plot", config["plot"] | {"runs": True}),
+        settings=step_settings("present:plot", config["plot"] | {"runs": True}),
     shell:
-        "python3 -m ufate.steps.{params.step} {output.png:q} {output.pdf:q} {params.folders:q}"
+        "python3 -m ufate.pipeline.present {params.step}"
+        " --png {output.png:q} --pdf {output.pdf:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
 use rule plot as figure3 with:
     input:
-        files_of("figure3", "points.csv", "curves.csv", "costs.csv"),
+        files_of("figure3", "study.safetensors"),
     output:
         **figure_files(RESULTS / "figure3", "figure3"),
     log:
@@ -50,13 +48,12 @@ use rule plot as figure3 with:
         RESULTS / "logs/figure3.tsv"
     params:
         step="plot",
-        folders=folders_of("figure3"),
-        settings=step_settings("plot", config["plot"] | {"runs": False}),
+        settings=step_settings("present:plot", config["plot"] | {"runs": False}),
 
 
 use rule plot as figure1 with:
     input:
-        files_of("figure1", *ZOO_TABLES),
+        files_of("figure1", *WITH_ZOO),
     output:
         **figure_files(RESULTS / "figure1", "zoo"),
     log:
@@ -65,13 +62,12 @@ use rule plot as figure1 with:
         RESULTS / "logs/figure1.tsv"
     params:
         step="plot_zoo",
-        folders=folders_of("figure1"),
-        settings=step_settings("plot_zoo", config["plot"] | {"kinds_apart": False}),
+        settings=step_settings("present:plot_zoo", config["plot"] | {"kinds_apart": False}),
 
 
 use rule plot as figure4 with:
     input:
-        files_of("figure4", *ZOO_TABLES),
+        files_of("figure4", *WITH_ZOO),
     output:
         **figure_files(RESULTS / "figure4", "zoo"),
     log:
@@ -80,13 +76,12 @@ use rule plot as figure4 with:
         RESULTS / "logs/figure4.tsv"
     params:
         step="plot_zoo",
-        folders=folders_of("figure4"),
-        settings=step_settings("plot_zoo", config["plot"] | {"kinds_apart": True}),
+        settings=step_settings("present:plot_zoo", config["plot"] | {"kinds_apart": True}),
 
 
 rule table1:
     input:
-        files_of("table1", "table1.csv"),
+        files_of("table1", "study.safetensors"),
     output:
         **table_files("table1"),
     log:
@@ -100,9 +95,9 @@ rule table1:
         runtime=10,
     params:
         table="table1",
-        settings=step_settings("tabulate", PLAN.table1()),
+        settings=step_settings("present:table1", PLAN.table1()),
     shell:
-        "python3 -m ufate.steps.tabulate {params.table} {output.csv:q} {input:q}"
+        "python3 -m ufate.pipeline.present {params.table} --out {output.csv:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -117,13 +112,12 @@ use rule table1 as table2 with:
         RESULTS / "logs/table2.tsv"
     params:
         table="table2",
-        settings=step_settings("tabulate", PLAN.table2()),
+        settings=step_settings("present:table2", PLAN.table2()),
 
 
 rule page:
     input:
-        tables=rules.summarise.output,
-        zoo=zoo_tables,
+        study_and_zoo,
     output:
         page=report(TASK / "report.html", caption="../captions/page.rst", category="Reports"),
     log:
@@ -136,7 +130,7 @@ rule page:
         mem_mb=1000,
         runtime=10,
     params:
-        settings=step_settings("page", {"template": stamp(PACKAGE / "report/page.html")}),
+        settings=step_settings("present:page", {"template": stamp(PACKAGE / "report/page.html")}),
     shell:
-        "python3 -m ufate.steps.page {output.page:q} {input.zoo:q}"
+        "python3 -m ufate.pipeline.present page --out {output.page:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"

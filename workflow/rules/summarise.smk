@@ -1,4 +1,4 @@
-# The posterior and every run's predictions → the task's CSV tables.
+# The posterior and every run's predictions → the task's study, and its tables as CSV files.
 
 
 include: "../functions/summarise.smk"
@@ -10,12 +10,14 @@ rule summarise:
         posterior=rules.posterior.output.posterior,
         predictions=all_predictions,
     output:
+        study=TASK / "study.safetensors",
         points=TASK / "points.csv",
         curves=TASK / "curves.csv",
         distances=TASK / "distances.csv",
         costs=TASK / "costs.csv",
         groups=TASK / "groups.csv",
         table1=TASK / "table1.csv",
+        rows=TASK / "rows.csv",
         provenance=TASK / "provenance.json",
     log:
         TASK / "logs/summarise.log",
@@ -27,9 +29,8 @@ rule summarise:
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
-        folder=subpath(output.points, parent=True),
         settings=summarise_settings,
     shell:
-        "python3 -m ufate.steps.summarise"
-        " {input.task:q} {input.posterior:q} {params.folder:q} {input.predictions:q}"
+        "python3 -m ufate.pipeline.summarise summarise"
+        " --task {input.task:q} --posterior {input.posterior:q} {input.predictions:q}"
         " --settings {params.settings:q} 2> {log:q}"

@@ -30,8 +30,9 @@ rule train:
     params:
         settings=train_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.train"
-        " {input.task:q} {output.model:q} {output.representation:q} {input.source:q}"
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.train train"
+        " --task {input.task:q} --model {output.model:q}"
+        " --representation {output.representation:q} {input.source:q}"
         " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
 
 
@@ -52,11 +53,11 @@ rule probe:
         mem_mb=growing(600, task=50, representation=10),
         runtime=growing(5, representation=0.1),
     params:
-        settings=step_settings("probe", {"probe": config["probe"]}),
+        settings=step_settings("probe:probe", {"probe": config["probe"]}),
     shell:
-        "python3 -m ufate.steps.probe"
-        " {input.task:q} {input.representation:q} {output.probe:q}"
-        " {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline.probe probe --task {input.task:q}"
+        " --representation {input.representation:q} --probe {output.probe:q}"
+        " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
 
 
 rule evidence:
@@ -81,8 +82,8 @@ rule evidence:
     params:
         settings=evidence_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.evidence"
-        " {input.task:q} {input.pixels:q} {output.evidence:q}"
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.train evidence"
+        " --task {input.task:q} --pixels {input.pixels:q} --out {output.evidence:q}"
         " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
 
 
@@ -105,7 +106,8 @@ rule posterior:
         mem_mb=growing(4000, task=500),
         runtime=growing(60, task=10),
     params:
-        settings=step_settings("posterior", {"seed": config["posterior"]["seed"]}),
+        settings=step_settings("summarise:posterior", {"seed": config["posterior"]["seed"]}),
     shell:
-        "python3 -m ufate.steps.posterior {input.task:q} {output.posterior:q} {input.evidence:q}"
+        "python3 -m ufate.pipeline.summarise posterior"
+        " --task {input.task:q} --out {output.posterior:q} {input.evidence:q}"
         " --settings {params.settings:q} --jobs {threads} 2> {log:q}"

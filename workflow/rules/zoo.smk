@@ -24,7 +24,8 @@ rule fetch:
     params:
         settings=fetch_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} python3 -m ufate.steps.fetch zoo {output.fetched:q}"
+        "HF_HUB_CACHE={resources.weights:q} python3 -m ufate.pipeline.zoo fetch"
+        " --outcome {output.fetched:q}"
         " --settings {params.settings:q} --cap {resources.cap} 2> {log:q}"
 
 
@@ -52,8 +53,9 @@ rule embed:
     params:
         settings=embed_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.steps.embed"
-        " {input.fetched:q} {output.features:q} {output.outcome:q} {input.archive:q}"
+        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.zoo embed"
+        " --fetched {input.fetched:q} --features {output.features:q}"
+        " --out {output.outcome:q} {input.archive:q}"
         " --settings {params.settings:q} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"
 
@@ -76,9 +78,10 @@ rule score:
         mem_mb=growing(1000, features=6),
         runtime=growing(10, features=0.05),
     params:
-        settings=step_settings("score", {}),
+        settings=step_settings("probe:score", {}),
     shell:
-        "python3 -m ufate.steps.score {input.task:q} {output.predictions:q} {input.features:q}"
+        "python3 -m ufate.pipeline.probe score"
+        " --task {input.task:q} --out {output.predictions:q} {input.features:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -99,19 +102,19 @@ rule lambda_path:
         mem_mb=growing(1500, features=4),
         runtime=growing(15, features=0.05),
     params:
-        settings=step_settings("lambda_path", ZOO_PLAN.lambda_path()),
+        settings=step_settings("train:lambda_path", ZOO_PLAN.lambda_path()),
     shell:
-        "python3 -m ufate.steps.lambda_path {input.task:q} {input.features:q}"
-        " {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline.train lambda_path --task {input.task:q}"
+        " --features {input.features:q} --out {output.predictions:q}"
+        " --settings {params.settings:q} 2> {log:q}"
 
 
 rule leaderboard:
     input:
-        task=rules.prepare.output.task,
-        curves=rules.summarise.output.curves,
-        costs=rules.summarise.output.costs,
+        study=rules.summarise.output.study,
         predictions=lambda wildcards: ZOO_PLAN.predictions(wildcards.task),
     output:
+        zoo=TASK / "zoo.safetensors",
         leaderboard=TASK / "leaderboard.csv",
         summary=TASK / "zoo_summary.csv",
         curves=TASK / "zoo_curves.csv",
@@ -129,7 +132,7 @@ rule leaderboard:
         runtime=20,
     params:
         models=lambda wildcards: json.dumps(ZOO_PLAN.entries(wildcards.task)),
-        settings=step_settings("leaderboard", config["scoring"]),
+        settings=step_settings("summarise:leaderboard", config["scoring"]),
     shell:
-        "printf %s {params.models:q} | python3 -m ufate.steps.leaderboard {input.task:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "printf %s {params.models:q} | python3 -m ufate.pipeline.summarise leaderboard"
+        " --study {input.study:q} --out {output.zoo:q} --settings {params.settings:q} 2> {log:q}"

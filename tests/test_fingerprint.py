@@ -1,0 +1,90 @@
+"""A step's code hash follows what the step does, and nothing else."""
+
+import shutil
+
+import pytest
+
+from ufate.pipeline import PACKAGE, fingerprint
+
+STEPS = {
+    "prepare": ("ufate.pipeline.prepare:prepare", "ufate.tables.reader:load"),
+    "archive": ("ufate.pipeline.prepare:archive", "ufate.data.fairface:load"),
+    "arl": ("ufate.pipeline.train:train", "ufate.methods.arl:ARL"),
+    "maxent-arl": ("ufate.pipeline.train:train", "ufate.methods.arl:MaxEntARL"),
+    "evidence": ("ufate.pipeline.train:evidence",),
+    "embed": ("ufate.pipeline.zoo:embed", "ufate.zoo.timm_models:load"),
+    "posterior": ("ufate.pipeline.summarise:posterior",),
+    "summarise": ("ufate.pipeline.summarise:summarise",),
+}
+TRAINING = {"arl", "maxent-arl", "evidence"}
+
+
+def hashes():
+    for cached in (fingerprint.code_hash, fingerprint._definition, fingerprint._module):
+        cached.cache_clear()
+    return {step: fingerprint.code_hash(*entries) for step, entries in STEPS.items()}
+
+
+@pytest.fixture(scope="module")
+def unedited():
+    return hashes()
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "changed"),
+    [
+        # Wording, types and refusals.
+        ("core/checks.py", "must be one of", "has to be one of", set()),
+        ("data/archive.py", "Cannot read the image", "Could not read", set()),
+        ("zoo/encoder.py", "Out of memory: batches", "No memory: batches", set()),
+        ("methods/training.py", "Try a lower learning_rate.", "Lower the rate.", set()),
+        ("methods/training.py", "The one training loop.", "The loop.", set()),
+        ("methods/training.py", "    seed: int,", "    seed: int | float,", set()),
+        ("core/labels.py", "max(50, 0.9 *", "max(60, 0.9 *", set()),
+        ("__init__.py", '__version__ = "', '__version__ = "9', set()),
+        # Registries, and code that a step never reaches.
+        (
+            "core/__init__.py",
+            '"dp": D',
+            '"new": Definition("negative", "", "", ""), "dp": D',
+            set(),
+        ),
+        ("methods/__init__.py", '"arl":', '"mine": ("a", "B"), "arl":', set()),
+        ("core/intervals.py", "MISS = 0.05", "MISS = 0.1", {"summarise"}),
+        ("core/task.py", "decisions[rows]", "decisions[rows] + 0", {"summarise"}),
+        # Behaviour: a constant, a method, a base class, a lazy import and a default.
+        ("methods/arl.py", "LOOK_AHEAD = 4", "LOOK_AHEAD = 5", {"maxent-arl"}),
+        ("methods/arl.py", "HIDDEN = 32", "HIDDEN = 16", {"arl", "maxent-arl"}),
+        ("methods/penalised.py", "eps=1e-8", "eps=1e-6", {"arl", "maxent-arl"}),
+        ("methods/optimizer.py", "beta1=0.9", "beta1=0.8", TRAINING),
+        ("methods/image_extractor.py", "255 *", "256 *", TRAINING),
+        (
+            "core/task.py",
+            '(protocol == "in-sample")',
+            '(protocol != "held-out")',
+            TRAINING - {"evidence"},
+        ),
+        ("data/archive.py", 'convert("RGB")', 'convert("L")', {"embed"}),
+        (
+            "zoo/timm_models.py",
+            "num_classes=0)\n    network.eval",
+            "num_classes=1)\n    network.eval",
+            {"embed"},
+        ),
+        (
+            "tables/reader.py",
+            'decimal: str = "."',
+            'decimal: str = ","',
+            {"prepare", "posterior", "summarise"},
+        ),
+    ],
+)
+def test_an_edit_changes_the_hashes_of_the_steps_that_it_can_affect(
+    unedited, tmp_path, monkeypatch, file, old, new, changed
+):
+    copy = shutil.copytree(PACKAGE, tmp_path / "ufate", ignore=shutil.ignore_patterns("*.pyc"))
+    code = (copy / file).read_text("utf-8")
+    assert old in code
+    (copy / file).write_text(code.replace(old, new), "utf-8")
+    monkeypatch.setattr(fingerprint, "PACKAGE", copy)
+    assert {step for step, code in hashes().items() if code != unedited[step]} == changed

@@ -1,1 +1,0 @@
-"""What `ufate tradeoff`, `ufate audit` and `ufate run` do."""

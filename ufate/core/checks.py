@@ -1,0 +1,65 @@
+"""What users are told of their input: errors that name the cause, and warnings."""
+
+import logging
+import math
+import warnings
+from collections.abc import Collection, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any
+
+
+def listing(values: Iterable[Any], most: int = 8) -> str:
+    shown = [repr(value) for value in values]
+    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + rest
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if value in list(choices):
+        return
+    spellings = {str(choice).lower(): choice for choice in choices}
+    nearest = get_close_matches(str(value).lower(), spellings, n=1)
+    hint = f" Did you mean {spellings[nearest[0]]!r}?" if nearest else ""
+    raise ValueError(f"{name} must be one of {listing(choices, 20)}, not {value!r}.{hint}")
+
+
+def check_lambda(lam: Any) -> None:
+    if not (isinstance(lam, Real) and 0 <= float(lam) < 1):
+        raise ValueError(f"λ (lam) must be a number in [0, 1), not {lam!r}.")
+
+
+def check_positive(**values: Any) -> None:
+    for name, value in values.items():
+        if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+            raise ValueError(f"{name} must be a positive number, not {value!r}.")
+
+
+def check_whole(at_least: int, **values: Any) -> None:
+    for name, value in values.items():
+        if not (isinstance(value, Integral) and int(value) >= at_least):
+            raise ValueError(f"{name} must be a whole number from {at_least} up, not {value!r}.")
+
+
+def check_lengths(**columns: Sized) -> None:
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name} has {len(column):,} rows" for name, column in columns.items())
+        raise ValueError(f"The lengths differ: {lengths}.")
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Warnings go to the user at once, and into this list for the report."""
+    notes: list[str] = []
+
+    def record(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+        if str(message) not in notes:
+            logging.getLogger("ufate").warning("Warning: %s", message)
+            if category is UserWarning:
+                notes.append(str(message))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = record
+        yield notes

@@ -1,0 +1,154 @@
+"""Stored results: Parquet and safetensors files that carry a format version and provenance."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import safetensors.numpy
+from pyarrow import parquet
+
+from ufate import __version__
+
+FORMAT = 2
+PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
+FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+
+Header = dict[str, Any]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
+    return {
+        "settings": settings,
+        "versions": {"ufate": __version__} | {name: version(name) for name in PACKAGES},
+        "inputs": {str(path): sha256(path) for path in inputs},
+    }
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """A place to write to, which becomes `path` only once the writing has succeeded."""
+    partial = path.with_name(f".partial-{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """An export for people. Text that a spreadsheet would run gets an apostrophe before it."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_MARKS) else cell
+
+    safe = frame.apply(lambda cells: cells.map(inert) if cells.dtype.kind == "O" else cells)
+    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def write_header(path: Path, header: Header) -> None:
+    write_text(path, _dump(header, indent=1) + "\n")
+
+
+def read_header(path: Path) -> Header:
+    return _load(path.read_bytes(), path)
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> None:
+    # safetensors copies raw memory, whatever the strides say.
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    with atomic_write(path) as partial:
+        partial.write_bytes(safetensors.numpy.save(contiguous, {"ufate": _dump(header)}))
+
+
+def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = _load((file.metadata() or {}).get("ufate"), path)
+        return safetensors.numpy.load_file(path), header
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is cut off or damaged ({error}).") from error
+
+
+def write_nested(path: Path, content: Header) -> None:
+    """Dicts and lists that hold arrays and DataFrames besides what JSON takes.
+
+    Each array is stored under its place in them, such as `folds/0/prior`.
+    """
+    arrays = {}
+
+    def plain(value: Any, place: str) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[place[1:]] = value
+            return {"$array": place[1:]}
+        if isinstance(value, pd.DataFrame):
+            cells = value.astype(object).where(value.notna(), None)
+            return {"$table": [(n, str(value[n].dtype), cells[n].tolist()) for n in value]}
+        if isinstance(value, dict):
+            return {key: plain(item, f"{place}/{key}") for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item, f"{place}/{index}") for index, item in enumerate(value)]
+        return value
+
+    write_arrays(path, arrays, plain(content, ""))
+
+
+def read_nested(path: Path) -> Header:
+    arrays, header = read_arrays(path)
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(restored, value))
+        if not isinstance(value, dict):
+            return value
+        if "$array" in value:
+            return arrays[value["$array"]]
+        if "$table" in value:
+            return pd.DataFrame({n: pd.Series(cells, dtype=t) for n, t, cells in value["$table"]})
+        return {key: restored(item) for key, item in value.items()}
+
+    return restored(header)
+
+
+def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    metadata = {**table.schema.metadata, b"ufate": _dump(header)}
+    with atomic_write(path) as partial:
+        parquet.write_table(table.replace_schema_metadata(metadata), partial)
+
+
+def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
+    table = parquet.ParquetFile(path).read()
+    return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
+
+
+def _dump(header: Header, indent: int | None = None) -> str:
+    return json.dumps({"format": FORMAT, **header}, indent=indent, default=lambda v: v.item())
+
+
+def _load(text: str | bytes | None, path: Path) -> Header:
+    header = json.loads(text or "null")
+    if not (isinstance(header, dict) and isinstance(header.get("format"), int)):
+        raise ValueError(f"{path} was not written by ufate.")
+    if (stored := header.pop("format")) > FORMAT:
+        raise ValueError(
+            f"{path} has format {stored}, and this ufate reads up to {FORMAT}. Upgrade."
+        )
+    return header

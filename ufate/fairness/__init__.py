@@ -1,1 +1,0 @@
-"""Notions, counts and gaps. No torch."""

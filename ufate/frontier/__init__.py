@@ -1,1 +1,0 @@
-"""Curves, regions and distances. No torch."""

@@ -1,0 +1,1 @@
+"""The two limits: their curves and classifiers, and where a model lies against them."""

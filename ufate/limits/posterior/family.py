@@ -1,0 +1,139 @@
+"""What the model families for p(y, s | x) share, and the family of perceptrons.
+
+A fitted family is a dataclass of arrays and text, so it is stored without a pickle. The libraries
+that fit them are slow to import, and are imported only to fit.
+"""
+
+import copy
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ufate.core.labels import Codes
+
+LEAST_CHANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class CodedRows:
+    """The same rows twice: with a code for each category, and with a column for each."""
+
+    ordinal: np.ndarray
+    one_hot: np.ndarray
+    n_categorical: int  # the first columns of `ordinal`
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "CodedRows":
+        return CodedRows(self.ordinal[rows], self.one_hot[rows], self.n_categorical)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Models fit the `fit` rows, and stop when they no longer improve on the `stop` rows."""
+
+    x: CodedRows
+    y: Codes
+    s: Codes
+    shape: tuple[int, int]  # classes, groups
+    fit: np.ndarray
+    stop: np.ndarray
+    seed: int
+
+    @property
+    def cells(self) -> Codes:
+        return np.ravel_multi_index((self.y, self.s), self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Calling it gives the posterior [row, class, group]."""
+
+    shape: tuple[int, int]
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        raise NotImplementedError
+
+    def __call__(self, x: CodedRows) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron(Family):
+    weights: list[np.ndarray]
+    biases: list[np.ndarray]
+    cells: np.ndarray  # that its outputs stand for: a fold may lack some
+
+    def __call__(self, x: CodedRows) -> np.ndarray:
+        values = x.one_hot
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (np.maximum(values, 0) if layer else values) @ weights + biases
+        # Of two cells, scikit-learn gives just the second's log odds.
+        logits = np.pad(values, [(0, 0), (len(self.cells) - values.shape[1], 0)])
+        chances = np.zeros((len(values), math.prod(self.shape)))
+        chances[:, self.cells] = softmax(logits, axis=1)
+        return np.maximum(chances, LEAST_CHANCE).reshape(-1, *self.shape)
+
+
+class Linear(Perceptron):
+    """For wide inputs and for few rows."""
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import LogisticRegression
+
+        x = fold.x.one_hot[fold.fit]
+        # The wider the table, the less any one column is expected to say.
+        model = LogisticRegression(C=3 / max(float(x.var(axis=0).sum()), 1), max_iter=60)
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            model.fit(x, fold.cells[fold.fit])
+        return cls(fold.shape, [model.coef_.T], [model.intercept_], model.classes_)
+
+
+class Network(Perceptron):
+    """A running average of a perceptron's weights, which is far less noisy than its last ones."""
+
+    STEPS_PER_CHECK, BATCH, PATIENCE, MOST_CHECKS = 100, 256, 3, 60
+    # Among many cells some get chances too small for a normal float32, and those are very slow.
+    MOST_CELLS_IN_FLOAT32 = 32
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        from sklearn.neural_network import MLPClassifier
+
+        x, cells, labels = fold.x.one_hot, fold.cells, np.arange(math.prod(fold.shape))
+        if len(labels) > cls.MOST_CELLS_IN_FLOAT32:
+            x = x.astype(np.float64)
+        held, truth = fold.x[fold.stop], (fold.y[fold.stop], fold.s[fold.stop])
+        generator = np.random.default_rng(fold.seed)
+        network: Any = MLPClassifier(
+            (64, 64),
+            alpha=0.01,
+            batch_size=cls.BATCH,
+            learning_rate_init=0.003,
+            shuffle=False,
+            random_state=fold.seed,
+        )
+        fitting = np.flatnonzero(fold.fit)
+        steps = min(cls.STEPS_PER_CHECK, 1 + len(fitting) // cls.BATCH)
+        losses = []
+        for check in range(cls.MOST_CHECKS):
+            rows = np.resize(generator.permutation(fitting), steps * cls.BATCH)
+            network.partial_fit(x[rows], cells[rows], classes=labels)
+            if check == 0:
+                average = copy.deepcopy(
+                    cls(fold.shape, network.coefs_, network.intercepts_, labels)
+                )
+            latest = [*network.coefs_, *network.intercepts_]
+            for mean, new in zip([*average.weights, *average.biases], latest, strict=True):
+                mean += (new - mean) * max(0.15, 2 / (check + 2))
+            losses.append(-np.log(average(held)[np.arange(len(truth[0])), *truth]).mean())
+            if losses[-1] == min(losses):
+                best = copy.deepcopy(average)
+            if len(losses) > cls.PATIENCE and min(losses[: -cls.PATIENCE]) - min(losses) < 5e-4:
+                break
+        return best

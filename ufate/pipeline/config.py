@@ -1,0 +1,101 @@
+"""The workflow's config, checked against its schema and with one spelling for each number."""
+
+import math
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.exceptions import best_match
+
+from ufate.core import NOTIONS
+from ufate.core.checks import check_choice, listing
+from ufate.data import DATASETS, IMAGE_DATASETS
+from ufate.methods import METHODS
+from ufate.pipeline import ROOT
+from ufate.pipeline.plan import Config
+
+NEEDED = {
+    "folktables": ("state", "year"),
+    "fairface": ("padding",),
+    "table": ("path",),
+    "images": ("path", "labels"),
+}
+TABLE_KEYS = {"features", "exclude", "categorical", "sensitive_as_input"}
+IMAGE_KEYS = {"image_size", "first_rows"}
+
+
+def checked(config: Config) -> Config:
+    schema = yaml.safe_load((ROOT / "workflow/config.schema.yaml").read_bytes())
+    schema["properties"]["notions"]["items"] = {"enum": list(NOTIONS)}
+    config = _typed(config, schema)
+    if error := best_match(Draft202012Validator(schema).iter_errors(config)):
+        _explain(error)
+    for method in config["methods"]:
+        check_choice("Each entry of methods", method, METHODS)
+    for item, names in config["items"].items():
+        for name in names or []:
+            check_choice(f"Each entry of items.{item}", name, config["task_settings"])
+    for name in config["tasks"]:
+        check_choice("Each entry of tasks", name, config["task_settings"])
+        _check_task(config["task_settings"][name], f"task_settings.{name}")
+    for model in config["zoo"]["local"]:
+        if not Path(model["path"]).is_dir():
+            raise ValueError(f"zoo.local has the path {model['path']!r}, which is not a folder.")
+    return config
+
+
+def defaults() -> Config:
+    return checked(yaml.safe_load((ROOT / "config.yaml").read_bytes()))
+
+
+def _check_task(task: Config, place: str) -> None:
+    check_choice(f"{place}.dataset", dataset := task["dataset"], DATASETS)
+    given = {key for key, value in task.items() if value is not None}
+    if absent := [key for key in NEEDED.get(dataset, ()) if key not in given]:
+        raise ValueError(f"{place} needs {listing(absent)} for the dataset {dataset!r}.")
+    foreign = {key for _, keys in DATASETS.values() for key in keys} - set(DATASETS[dataset][1])
+    foreign |= TABLE_KEYS if dataset in IMAGE_DATASETS else IMAGE_KEYS
+    foreign |= {"first_rows"} if dataset == "images" else set()
+    if idle := sorted(given & foreign):
+        raise ValueError(
+            f"{place} has {listing(idle)}, which the dataset {dataset!r} doesn't take."
+        )
+    for key in {"path", "labels"} & given:
+        if not Path(task[key]).exists():
+            raise ValueError(f"{place}.{key} is {task[key]!r}, which does not exist.")
+
+
+def _typed(value: Any, schema: Any) -> Any:
+    """Values as the schema types them: YAML reads 1e-3 as text, as --config does nested values."""
+    if not isinstance(schema, dict):
+        return value
+    if isinstance(value, dict):
+        known, other = schema.get("properties", {}), schema.get("additionalProperties")
+        # YAML reads the keys true and 1 as other than text, and JSON could not sort them.
+        return {str(key): _typed(item, known.get(key, other)) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item, schema.get("items")) for item in value]
+    types = schema.get("type", "")
+    if types == "boolean" and str(value).lower() in ("true", "false"):
+        return str(value).lower() == "true"
+    if ("number" in types or "integer" in types) and not isinstance(value, bool):
+        with suppress(ValueError, TypeError):
+            number = float(value) + 0.0  # −0.0 is 0.0
+            if not math.isfinite(number):
+                return str(value)  # NaN would pass every bound
+            return int(number) if "integer" in types and number.is_integer() else number
+    return value
+
+
+def _explain(error: ValidationError) -> None:
+    path = [str(key) for key in error.absolute_path if not isinstance(key, int)]
+    rules: Any = error.schema
+    given: Any = error.instance
+    if error.validator == "additionalProperties":
+        for key in given:
+            place = f" under {'.'.join(path)}" if path else ""
+            check_choice(f"A config key{place}", key, rules["properties"])
+    hint = f" {rules['description']}" if "description" in rules else ""
+    raise ValueError(f"Config {'.'.join(path)}: {error.message}.{hint}")

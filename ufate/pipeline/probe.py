@@ -1,0 +1,47 @@
+"""The steps from stored features to a prediction for every row. They need no torch."""
+
+import pandas as pd
+
+from ufate.core import storage
+from ufate.core.task import Task
+from ufate.methods.probe import Probe
+from ufate.pipeline.command import File, Files, Settings, log, run
+from ufate.zoo.scoring import by_probe, zero_shot
+
+
+def probe(task: File, representation: File, probe: File, out: File, settings: Settings) -> None:
+    """A trained model's representation → its probe, and the probe's predictions."""
+    own = Task.load(task)
+    arrays, trained = storage.read_arrays(representation)
+    labels = trained["run"]
+    z, fitting = arrays["z"], own.fitting_rows(labels["protocol"])
+    fitted = Probe.fit(z[fitting], own.y.codes[fitting], seed=labels["seed"], **settings["probe"])
+    predicted = fitted.predict(z).astype(own.y.codes.dtype)
+    header = storage.provenance(settings, [task, representation]) | {"run": labels}
+    storage.write_arrays(probe, fitted.arrays, header)
+    storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
+    log.info(
+        "accuracy on the rows that it fitted: %.4f", (predicted == own.y.codes)[fitting].mean()
+    )
+
+
+def score(task: File, out: File, settings: Settings, files: Files) -> None:
+    """`files` hold a pretrained model's features of the images, and if zero-shot of the prompts."""
+    arrays, outcomes = zip(*map(storage.read_arrays, files), strict=True)
+    failure = next((each["failure"] for each in outcomes if each["failure"]), None)
+    own, table = Task.load(task), pd.DataFrame()
+    if not failure:
+        features = arrays[0]["features"][own.image_rows]
+        if len(files) > 1:
+            labels = list(outcomes[1]["settings"]["prompts"])
+            predicted = zero_shot(own, features, arrays[1]["features"], labels)
+        else:
+            predicted = by_probe(own, features)
+        table["predicted"] = predicted.astype(own.y.codes.dtype)
+    header = storage.provenance(settings, [task, *files])
+    header |= {"failure": failure, "parameters": outcomes[0].get("parameters")}
+    storage.write_table(out, table, header)
+
+
+if __name__ == "__main__":
+    run(probe, score)

@@ -1,0 +1,114 @@
+"""The zoo's part of a config: its models, their order, and the files and settings of their jobs."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ufate.core import NOTIONS
+from ufate.pipeline import ROOT
+from ufate.pipeline.fingerprint import stamp
+from ufate.pipeline.plan import Config, Plan
+from ufate.zoo import LIBRARIES, lanes
+from ufate.zoo.catalogue import select
+
+
+class ZooPlan:
+    """Models go by their slugs. Paths are text, since a thousand models make many of them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._settings = plan, plan.config["zoo"]
+        self._results = Path(plan.config["results"])
+        self.folder = self._results / "zoo"
+        self.models = {model.slug: model for model in select(self._settings, ROOT / "config")}
+        self.tasks = list(filter(plan.has_images, plan.config["tasks"])) if self.models else []
+        if self.models and not self.tasks:
+            raise ValueError("zoo has models, but none of the tasks has images.")
+        self._sources = {task: plan.source_name(task) for task in self.tasks}
+        self._prompts: dict[str, dict[str, str]] = {}
+        if any(map(self._is_zero_shot, self.models)):
+            self._prompts = {self._prompt_unit(task): self._prompts_of(task) for task in self.tasks}
+
+        finished_only = self._settings["finished_only"]
+        self._active = {slug for slug in self.models if not finished_only or self._is_scored(slug)}
+
+    def identity(self, slug: str) -> Config:
+        """What decides a model's features. Its family and corpus do not."""
+        model = self.models[slug]
+        return {"library": model.library, "name": model.name, "path": model.path}
+
+    def library_module(self, slug: str) -> str:
+        return LIBRARIES[self.models[slug].library][0]
+
+    def embedding(self, slug: str, unit: str) -> Config:
+        path = self.models[slug].path
+        found = {"checkpoint": path and stamp(Path(path)), "prompts": self._prompts.get(unit)}
+        return {"model": self.identity(slug), **found}
+
+    def lambda_path(self) -> Config:
+        path = self._settings["lambda_path"]
+        return {
+            "notions": {name: NOTIONS[name].strata for name in self._plan.config["notions"]},
+            "path": path | {"lambdas": sorted(path["lambdas"])},
+            "probe": self._plan.config["probe"],
+        }
+
+    def weights(self, slug: str) -> str:
+        return f"{self.folder}/weights/{lanes.lane_of(slug, self._settings['max_on_disk'])}/{slug}"
+
+    def turns(self, to_embed: Collection[str], to_fetch: Collection[str]) -> list[tuple[str, str]]:
+        """Weights that are on disk go first. The model that was tried last goes last, so that one
+        which the cluster always kills does not hold up its lane in every run."""
+
+        def place(slug: str) -> tuple[bool, float]:
+            tries = (log.stat().st_mtime for log in (self.folder / slug).glob("embed-*.log"))
+            return slug in to_fetch, max(tries, default=0)
+
+        return list(lanes.turns(sorted(sorted(to_embed), key=place), self._settings["max_on_disk"]))
+
+    def files(self, slug: str, task: str, suffix: str) -> list[str]:
+        """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""
+        units = [self._sources[task], *[self._prompt_unit(task)] * self._is_zero_shot(slug)]
+        return [f"{self.folder}/{slug}/{unit}.{suffix}" for unit in units]
+
+    def predictions(self, task: str) -> list[str]:
+        if task not in self.tasks:
+            raise ValueError(
+                "This needs a task with images, and models in zoo.models or zoo.local."
+            )
+        return [path for slug in sorted(self._active) for path in self._scores(slug, task).values()]
+
+    def entries(self, task: str) -> list[dict[str, Any]]:
+        """For the leaderboard. A model that is left out as unfinished has no scores."""
+        return [
+            {
+                "model": asdict(model),
+                "retry": self.files(slug, task, "json"),
+                **(self._scores(slug, task) if slug in self._active else {}),
+            }
+            for slug, model in self.models.items()
+        ]
+
+    def _scores(self, slug: str, task: str) -> dict[str, str]:
+        names = ["predictions", *["lambda_path"] * bool(self._settings["lambda_path"]["lambdas"])]
+        return {name: f"{self._results}/{task}/zoo/{slug}/{name}.parquet" for name in names}
+
+    def _is_scored(self, slug: str) -> bool:
+        scores = (path for task in self.tasks for path in self._scores(slug, task).values())
+        return all(Path(path).exists() for path in scores)
+
+    def _is_zero_shot(self, slug: str) -> bool:
+        return LIBRARIES[self.models[slug].library][1] == "zero-shot"
+
+    def _prompt_unit(self, task: str) -> str:
+        target = self._plan.task(task)["target"]
+        return f"prompts-{hashlib.sha256(target.encode()).hexdigest()[:8]}"
+
+    def _prompts_of(self, task: str) -> dict[str, str]:
+        target = self._plan.task(task)["target"]
+        if target not in self._settings["prompts"]:
+            raise ValueError(
+                f"Zero-shot models need a prompt for each class: zoo.prompts.{target}."
+            )
+        return self._settings["prompts"][target]

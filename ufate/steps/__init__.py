@@ -1,1 +1,0 @@
-"""What the workflow calls: parse arguments, call the library, write files."""

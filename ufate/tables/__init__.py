@@ -1,0 +1,1 @@
+"""A user's table: reading it, and the recipe that makes a task of it."""
