@@ -16,7 +16,7 @@ device: auto
 # One model is trained for each task, method, notion, λ of the method, and seed.
 tasks: [census]
 methods: [ufate-dst, ufate-lst] # method_settings lists them all
-notions: [dp, eo, eoo] # demographic parity, equal opportunity, equalised odds
+notions: [dp, eo, eoo] # demographic parity, equal opportunity, equalised odds; also fpr
 seeds: [0, 1]
 
 # docs/config.md lists every key of a task, for the paper's datasets and for your own.
@@ -143,8 +143,13 @@ zoo:
 # The tasks that each of the paper's items shows. null: all that it can.
 items: {table1: null, table2: null, figure1: null, figure3: null, figure4: null}
 
+# A task may have a `scoring` of its own, whose keys replace these.
 scoring:
-  gap: max # how groups' rates are compared: max or mean over pairs, or their std
+  gap: max # how groups' rates are compared: max or mean over pairs, their std, or their ratio
+  reference: null # a group to compare each other with, in place of all pairs
+  min_group: 30 # a group with fewer rows in a stratum is shown, and left out of the gap
+  utility: accuracy # or balanced, or a list of {truth, decision, payoff}
+  max_selection: null # at most this share of the rows gets the positive decision
   distance_weight: 0.5 # the share of unfairness in a squared distance
 
 plot:

@@ -16,7 +16,9 @@ from ufate.core.counts import Counts
 from ufate.core.labels import Labels
 from ufate.core.split import split_rows
 from ufate.core.task import Task
-from ufate.limits.data_space import Rules
+from ufate.core.utility import Utility
+from ufate.limits.data_space import FairRules
+from ufate.limits.paired import costs_of
 
 GAPS = ("max", "mean", "std")
 TRIALS = 1000
@@ -107,11 +109,13 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     classes, groups = draw_labels(world.posterior(x), generator)
     y, s = Labels(classes, (0, 1)), Labels(groups, (0, 1, 2))
     task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0), 1)
-    rules = Rules.fit(task, known_posterior(task, world.posterior(x)), notion_of(notion, (2, 3)))
-    decisions = [rule.chances(world.boxes) for rule in rules.candidates]
+    posterior, accuracy = known_posterior(task, world.posterior(x)), Utility.of("accuracy", (0, 1))
+    rules = FairRules.fit(task, posterior, notion_of(notion, (2, 3)), accuracy)
+    costs = costs_of(rules.ladder)
+    decisions = [rule.chances(world.boxes) for rule in rules.ladder.rules]
 
     def scored_on(cells: np.ndarray) -> ufate.Tradeoff:
-        return rules.through([true_counts(cells, chances) for chances in decisions])
+        return rules.through([true_counts(cells, chances) for chances in decisions], costs)
 
     shares = world.boxes / world.boxes.sum()
     truth = scored_on(1e9 * shares)

@@ -70,7 +70,9 @@ def peer_curve(task: Task, chances: np.ndarray, ours: ufate.Tradeoff) -> np.ndar
     """Their envelope is taken on the test rows, which favours them."""
     y, s = task.labels("test")
     tables = (Counts.of(y, s, np.column_stack([1 - each, each])) for each in chances.clip(0, 1))
-    accuracy, unfairness, *_ = zip(*map(ours.notion.score, tables), strict=True)
+    accuracy, unfairness, *_ = zip(
+        *(ours.notion.score(t, ours.utility) for t in tables), strict=True
+    )
     return envelope([0, *unfairness], [ours.height_at(0), *accuracy])
 
 

@@ -45,7 +45,7 @@ method_settings:
   optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8, 0.95]}
   k-topt: {rff_dim: 1000, gamma: 1.0e-4}
 
-scoring: {gap: std}
+scoring: {gap: std, min_group: 0}
 
 zoo:
   # The paper does not list its models. These are the small ones, and up to base size those of the

@@ -13,8 +13,8 @@ import torch
 from scipy.special import expit
 
 from benchmarks.synthetic import known_posterior
+from ufate.limits.options import Options
 from ufate.study import Study
-from ufate.study.options import Options
 from ufate.tables.recipe import Recipe
 from ufate.zoo.catalogue import CORPORA
 from ufate.zoo.leaderboard import leaderboard

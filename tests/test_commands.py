@@ -79,7 +79,9 @@ def test_tradeoff_answers_in_sentences_that_match_its_curves(folder):
     gap = costs.query("method == 'dst' and notion == 'dp'")["best_unfairness"].item()
     lost = dst["accuracy"].max() - np.interp(gap / 2, dst["unfairness"], dst["accuracy"])
     assert 0.3 < gap < 0.6
-    sentence = f"Halving that gap costs {100 * lost:.1f} points of accuracy"
+    cost = costs.query("method == 'dst' and notion == 'dp'").iloc[0]
+    assert cost["half_cost_low"] < lost < cost["half_cost_high"]
+    sentence = f"Halving that gap costs {100 * cost['half_cost']:.1f} points of accuracy"
     assert sentence in (folder / "printed.txt").read_text()
     assert sentence in (folder / "curves/report.html").read_text("utf-8")
     assert (folder / "curves/tradeoff.png").read_bytes().startswith(b"\x89PNG")

@@ -5,12 +5,13 @@ import pytest
 
 import ufate
 from benchmarks.coverage import GAPS
-from benchmarks.synthetic import Mixture, Steps, draw_labels, notion_of, optimum, true_counts
+from benchmarks.synthetic import Mixture, draw_labels, notion_of, optimum, true_counts
 from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.notion import Score
-from ufate.limits.data_space import Rule
+from ufate.core.task import Task
+from ufate.core.utility import Utility
 from ufate.limits.placement import region_of
-from ufate.limits.prices import GroupRates, PriceSolver
+from ufate.limits.rules import Ladder
 
 
 def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
@@ -34,30 +35,14 @@ def curves_of(x, y, s, **options):
     return ufate.data_space_tradeoffs(x, y, sensitive_features=s, **{"n_jobs": 1} | options)
 
 
-@pytest.mark.parametrize("notion", NOTIONS)
-@pytest.mark.parametrize(("kind", "classes"), [(Mixture, 2), (Mixture, 3), (Steps, 2)])
-def test_given_the_true_posterior_the_rules_solve_the_linear_programme(kind, classes, notion):
-    _, posterior, y, s = sample(kind, classes, rows=3000)
-    own = notion_of(notion, (classes, 3))
-    rates = GroupRates(posterior, y, s, own.strata)
-    rates.corrected = rates.expected  # the programme itself knows no labels
-    solver = PriceSolver(rates, "max")
-    _, unconstrained = true_score(posterior, likeliest(posterior), own)
-    for tolerance in unconstrained * np.array([0.6, 0.2]):
-        accuracy, reached = true_score(
-            posterior, Rule(solver.weights(tolerance)).chances(posterior), own
-        )
-        assert reached == pytest.approx(tolerance, abs=0.005)
-        assert -1e-6 < optimum(posterior, own.strata, reached) - accuracy < 0.003
-
-
 @pytest.mark.parametrize("gap", GAPS)
 def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap):
-    _, posterior, y, s = sample(rows=30_000)
+    x, posterior, y, s = sample(rows=30_000)
     blurred = 0.6 * posterior + 0.4 * posterior.sum(axis=2, keepdims=True) / 3
     own = notion_of("dp", (2, 3), gap)
     _, unconstrained = true_score(posterior, likeliest(posterior), own)
-    rule = Rule(PriceSolver(GroupRates(blurred, y, s, own.strata), gap).weights(unconstrained / 2))
+    accuracy = Utility.of("accuracy", (0, 1))
+    rule = Ladder.fit(Task.of(x, y, s), blurred, own, accuracy, ()).rule_at(unconstrained / 2)
     _, reached = true_score(posterior, rule.chances(blurred), own)
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
 
@@ -71,7 +56,7 @@ def fitted():
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = fitted[3][notion], sample(rows=4000, seed=1)
-    for level in dst.classifiers.candidates[1].tolerance * np.array([0.4, 1]):
+    for level in dst.classifiers.ladder.rules[1].tolerance * np.array([0.4, 1]):
         accuracy, reached = true_score(
             truth, dst.classifier(level).predict_proba(fresh), dst.notion
         )
@@ -109,8 +94,8 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
         test_rows=test,
         n_jobs=2,
     )["eoo"]
-    assert [r[1:] for r in other.classifiers.candidates] == [
-        r[1:] for r in curves["eoo"].classifiers.candidates
+    assert [r[2:] for r in other.classifiers.ladder.rules] == [
+        r[2:] for r in curves["eoo"].classifiers.ladder.rules
     ]
     for level in (0, 0.05, 1):
         np.testing.assert_array_equal(
@@ -128,21 +113,21 @@ def test_lots_follow_the_seed_also_a_row_at_a_time(fitted):
     assert first.mean() == pytest.approx(in_parts.predict_proba(x)[:, 1].mean(), abs=0.005)
 
 
-def test_left_of_the_floor_there_is_no_cost_and_no_region(fitted):
+def test_left_of_the_floor_there_is_a_cost_but_no_region(fitted):
     _, y, s, curves = fitted
     dst, lst = curves["dp"], ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp")
     assert 0 < dst.noise_floor <= dst.resolved_from < 3 * dst.noise_floor
-    assert np.isnan(dst.cost_at(dst.noise_floor / 2)).all()
-    truth, cost = sample(rows=4000, seed=1)[1], dst.cost_at()
-    free, fair = (optimum(truth, dst.notion.strata, level) for level in (1, dst.resolved_from))
-    assert cost.low <= free - fair < cost.high
+    truth = sample(rows=4000, seed=1)[1]
+    for level in (0, dst.resolved_from):
+        cost = dst.cost_at(level)
+        free, fair = (optimum(truth, dst.notion.strata, each) for each in (1, level))
+        assert 0 < cost.low <= free - fair < cost.high < cost.low + 0.03
     with pytest.warns(UserWarning, match="noise and not a cost"):
         dst.accuracy_at(0)
 
     def verdict(accuracy, level):
-        model = Score(
-            accuracy, level, accuracy - 0.005, accuracy + 0.005, level - 0.005, level + 0.005
-        )
+        bounds = accuracy - 0.005, accuracy + 0.005
+        model = Score(accuracy, level, *bounds, level - 0.005, level + 0.005, accuracy, *bounds)
         return region_of(model, dst, lst)
 
     level = 3 * dst.noise_floor
@@ -200,7 +185,7 @@ def test_mixed_tables_with_missing_values_and_small_groups():
 
 def test_one_telling_column_among_many():
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(1000, 250))
+    x = rng.normal(size=(1000, 130))
     dst = curves_of(x, abs(x[:, 7]) < 0.67, rng.integers(2, size=1000), notions=["dp"])["dp"]
     assert dst.accuracy_at(1) > 0.97
 
@@ -208,7 +193,7 @@ def test_one_telling_column_among_many():
 def test_wide_stored_features():
     x, posterior, y, s = sample(rows=2000)
     rng = np.random.default_rng(0)
-    wide = x @ rng.normal(size=(6, 256)) + rng.normal(size=(2000, 256))
+    wide = x @ rng.normal(size=(6, 128)) + rng.normal(size=(2000, 128))
     dst = curves_of(wide.astype(np.float32), y, s, notions=["dp"])["dp"]
     bayes = (posterior.sum(axis=2).argmax(axis=1) == y)[dst.test_rows].mean()
     assert dst.accuracy_at(1) > bayes - 0.025

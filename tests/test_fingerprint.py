@@ -1,6 +1,7 @@
 """A step's code hash follows what the step does, and nothing else."""
 
-import shutil
+from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -20,7 +21,7 @@ TRAINING = {"arl", "maxent-arl", "evidence"}
 
 
 def hashes():
-    for cached in (fingerprint.code_hash, fingerprint._definition, fingerprint._module):
+    for cached in (fingerprint.code_hash, fingerprint._definition):
         cached.cache_clear()
     return {step: fingerprint.code_hash(*entries) for step, entries in STEPS.items()}
 
@@ -46,12 +47,13 @@ def unedited():
         (
             "core/__init__.py",
             '"dp": D',
-            '"new": Definition("negative", "", "", ""), "dp": D',
+            '"new": Definition("each", *"abcd"), "dp": D',
             set(),
         ),
         ("methods/__init__.py", '"arl":', '"mine": ("a", "B"), "arl":', set()),
         ("core/intervals.py", "MISS = 0.05", "MISS = 0.1", {"summarise"}),
-        ("core/task.py", "decisions[rows]", "decisions[rows] + 0", {"summarise"}),
+        ("core/task.py", "decisions[rows])", "decisions[rows] + 0)", {"summarise"}),
+        ("report/figure.py", "fontsize=10.5", "fontsize=11", set()),
         # Behaviour: a constant, a method, a base class, a lazy import and a default.
         ("methods/arl.py", "LOOK_AHEAD = 4", "LOOK_AHEAD = 5", {"maxent-arl"}),
         ("methods/arl.py", "HIDDEN = 32", "HIDDEN = 16", {"arl", "maxent-arl"}),
@@ -80,11 +82,15 @@ def unedited():
     ],
 )
 def test_an_edit_changes_the_hashes_of_the_steps_that_it_can_affect(
-    unedited, tmp_path, monkeypatch, file, old, new, changed
+    unedited, monkeypatch, file, old, new, changed
 ):
-    copy = shutil.copytree(PACKAGE, tmp_path / "ufate", ignore=shutil.ignore_patterns("*.pyc"))
-    code = (copy / file).read_text("utf-8")
-    assert old in code
-    (copy / file).write_text(code.replace(old, new), "utf-8")
-    monkeypatch.setattr(fingerprint, "PACKAGE", copy)
+    code, parse = (PACKAGE / file).read_bytes(), fingerprint._module.__wrapped__
+    assert old.encode() in code
+    read = Path.read_bytes
+    edited = code.replace(old.encode(), new.encode())
+    monkeypatch.setattr(Path, "read_bytes", lambda p: edited if p == PACKAGE / file else read(p))
+    # Only that module is parsed again.
+    others = fingerprint._module
+    own = cache(lambda name: (parse if fingerprint._file(name) == PACKAGE / file else others)(name))
+    monkeypatch.setattr(fingerprint, "_module", own)
     assert {step for step, code in hashes().items() if code != unedited[step]} == changed

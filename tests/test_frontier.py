@@ -130,12 +130,12 @@ POINTS = pd.DataFrame(
     columns=[
         "lam",
         "seed",
-        "accuracy",
+        "utility",
         "unfairness",
-        "validation_accuracy",
+        "validation_utility",
         "validation_unfairness",
     ],
-).assign(**dict.fromkeys(Score._fields[2:], 0.0))
+).assign(**dict.fromkeys({*Score._fields} - {"utility", "unfairness"}, 0.0))
 
 
 def test_a_method_curve_joins_seed_means_and_spans_the_seeds():
@@ -147,4 +147,4 @@ def test_a_method_curve_joins_seed_means_and_spans_the_seeds():
 
 def test_validation_rows_choose_the_representative_and_test_rows_score_it():
     chosen = representative(POINTS)
-    assert chosen[["lam", "accuracy", "unfairness"]].tolist() == pytest.approx([0.5, 0.8, 0.2])
+    assert chosen[["lam", "utility", "unfairness"]].tolist() == pytest.approx([0.5, 0.8, 0.2])

@@ -18,6 +18,7 @@ from benchmarks.synthetic import notion_of
 from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.counts import Counts
 from ufate.core.labels import Labels
+from ufate.core.utility import Utility
 
 
 # Each case meets every notion and every gap, and benchmarks/coverage.py tries every pair.
@@ -96,7 +97,9 @@ def test_a_weight_is_no_sample_size_and_copies_of_a_row_add_nothing():
 
     def score(rows=slice(None), **design):
         labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1))
-        return own.score(Counts.of(*labels, decided[rows], **design))
+        return own.score(
+            Counts.of(*labels, decided[rows], **design), Utility.of("accuracy", (0, 1))
+        )
 
     assert score(weights=np.full(2000, 50.0)) == pytest.approx(score(), abs=3e-4)
     copies = np.repeat(np.arange(2000), 5)

@@ -3,13 +3,11 @@
 import shutil
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from ufate import Study
-from ufate.report import answers, typeset
+from ufate.report import typeset
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 SOURCE = {
@@ -48,7 +46,7 @@ def opened(browser, made_up, tmp_path):
 def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
     models = made_up.tables["leaderboard"].query("model == 'model 3'").assign(model=HOSTILE)
     page = opened(models)
-    answer = page.get_by_text("Halving that gap costs").first
+    answer = page.get_by_text("Parity costs").first
     assert answer.bounding_box()["y"] < page.locator("svg").first.bounding_box()["y"]
     page.locator("circle.model").first.hover()
     parity = models.query("notion == 'dp'").iloc[0]
@@ -79,15 +77,24 @@ def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
     assert after_click("Model") == [f"model {index}" for index in range(1000)]
 
 
-def test_no_cost_is_stated_where_the_rows_resolve_none(made_up):
-    rng = np.random.default_rng(0)
-    x, s = rng.normal(size=(300, 1)), rng.integers(2, size=300)
-    noisy = Study.fit(x, rng.normal(x[:, 0]) > 0, sensitive_features=s, notions="eo", n_jobs=1)
-    text = " ".join(answers.summary(noisy).split())
-    assert "no cost of fairness shows" in text
-    assert "these figures are rough" in text
-    assert "Halving" not in text
-    assert "rough" not in answers.summary(made_up)
+@pytest.mark.parametrize(("width", "height"), [(390, 844), (1200, 800)])
+def test_the_first_screen_has_a_line_for_each_notion_and_a_plane(
+    browser, made_up, tmp_path, width, height
+):
+    recipe = {"recipe": {"target": "y", "sensitive": [{"column": "s"}]}}
+    task = replace(made_up.task, source={"settings": recipe, "inputs": {}})
+    findings = {name: table for name, table in made_up.findings.items() if name != "leaderboard"}
+    replace(made_up, task=task, findings=findings).report(file := tmp_path / "report.html")
+    page = browser.new_page(viewport={"width": width, "height": height})
+    page.goto(file.as_uri())
+    assert ["Parity costs" in line for line in page.locator("#answers li").all_inner_texts()] == [
+        True
+    ] * 3
+    plane = page.locator("svg").first.bounding_box()
+    assert plane["y"] + plane["height"] < height
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("path.constant").count() == 3
+    assert page.get_by_text("The LST is 100.0% throughout").count() == 2
 
 
 def test_text_stays_text_in_markdown_and_latex():

@@ -8,15 +8,26 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels
+from ufate.core.split import assign_folds
+from ufate.core.task import Task
 from ufate.limits.posterior.blend import Blend
 from ufate.limits.posterior.family import Fold, Linear, Network
-from ufate.limits.posterior.model import FAMILIES, RowCoder
+from ufate.limits.posterior.model import Posterior, RowCoder
 from ufate.limits.posterior.trees import Boosting, Tree, best_first
 
 
 def fold_of(x, y, s):
     table, stop = pd.DataFrame(x), np.arange(len(y)) % 5 == 0
-    return Fold(RowCoder.fit(table)(table), y, s, (y.max() + 1, s.max() + 1), ~stop, stop, 0)
+    return Fold(
+        RowCoder.fit(table)(table),
+        y,
+        s,
+        np.ones(len(y)),
+        (y.max() + 1, s.max() + 1),
+        ~stop,
+        stop,
+        0,
+    )
 
 
 def world(kind, rows=8000):
@@ -45,7 +56,7 @@ def test_each_family_learns_the_kind_of_task_that_it_is_there_for(family, kind, 
     assert divergence(truth, found) < left * divergence(truth, truth.mean(axis=0))
 
 
-@pytest.mark.parametrize("family", FAMILIES.values())
+@pytest.mark.parametrize("family", [Linear, Tree, Boosting, Network])
 def test_each_family_takes_categories_and_a_cell_that_it_never_saw(family):
     rng = np.random.default_rng(0)
     job = rng.choice(list("abcdef"), 1500)
@@ -104,6 +115,32 @@ def test_the_blend_calibrates_a_good_family_and_ignores_a_useless_one():
     truth, fold = world(Mixture)
     overconfident = softmax(2 * np.log(truth), axis=(1, 2))
     useless = np.random.default_rng(0).permutation(truth)
-    blend = Blend.fit([overconfident, useless], fold.y, fold.s)
+    blend = Blend.fit([overconfident, useless], fold.y, fold.s, fold.weights)
     assert max(blend.class_weights[1], blend.group_weights[1]) < 0.05
     assert divergence(truth, blend([overconfident, useless])) < divergence(truth, overconfident) / 3
+
+
+def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_stopped_by_them():
+    rng = np.random.default_rng(0)
+    x = (known := Steps.random(2, 2, rng)).sample(800, rng)
+    y, s = draw_labels(known.posterior(x), rng)
+    first = Posterior.fit(Task.of(x, y, s), seed=0, n_jobs=1)
+    # Shuffling the features among one fold's rows keeps the folds, and each column's scale.
+    predicted = assign_folds(y, s, 5, 0) == 0
+    other = x.copy()
+    other[predicted] = rng.permutation(x[predicted])
+    second = Posterior.fit(Task.of(other, y, s), seed=0, n_jobs=1)
+    rows = first.coder(pd.DataFrame(x))
+    for name, model in first.folds[0].items():
+        np.testing.assert_array_equal(model(rows), second.folds[0][name](rows))
+    assert not np.allclose(first.folds[1]["Linear"](rows), second.folds[1]["Linear"](rows))
+
+
+def test_weights_shape_the_posterior_as_repeated_rows_would():
+    rng = np.random.default_rng(0)
+    x, y, s = rng.integers(2, size=(3, 3000))
+    weights = np.where((x == 1) & (y == 1), 4, 1)
+    found = Posterior.fit(Task.of(x, y, s, sample_weight=weights), seed=0, n_jobs=1).rows
+    assert [found[x == each, 1].sum(axis=1).mean() for each in (0, 1)] == pytest.approx(
+        [0.5, 0.8], abs=0.03
+    )

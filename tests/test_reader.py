@@ -8,7 +8,7 @@ import pytest
 
 from ufate.core import storage
 from ufate.tables import reader
-from ufate.tables.features import warn_of_giveaways
+from ufate.tables.diagnostics import warn_of_doubtful_data
 from ufate.tables.recipe import Recipe
 
 RNG = np.random.default_rng(0)
@@ -86,9 +86,9 @@ def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
         ("Pay survey\n" + TEXT, "--header-row"),
         ("Pay survey,,,\n" + TEXT, "--header-row"),
         (TEXT.replace("income", "incomes"), "Did you mean 'incomes'"),
-        (TEXT.replace("job", "Score "), "more than one column named 'Score'"),
+        (TEXT.replace("job", "Region "), "more than one column named 'region'"),
         (TEXT + TEXT, "repeats its header in 1 of its rows"),
-        (TEXT + "0.5,café", "1 rows with fewer fields"),
+        (TEXT + "0.5,café", "Line 202 has fewer fields"),
         (first("income", ">50K."), r"'>50K\.' and '>50K'.*--map"),
         (first("region", "süd"), "'süd' and 'Süd'.*--map"),
         (first("region", "None\u200b"), "differ only in case or punctuation"),
@@ -176,8 +176,8 @@ def test_a_feature_that_gives_the_target_away_is_named(tmp_path):
         "pay": 40 + 20 * rich + CLEAN["score"],
         "band": [f"{i % 5}{r}" for i, r in enumerate(rich)],
     }
-    with pytest.warns(UserWarning, match="gives the target away") as caught:
-        warn_of_giveaways(task_of(tmp_path, changed(**leaks)))
+    with pytest.warns(UserWarning, match="give the target away") as caught:
+        warn_of_doubtful_data(task_of(tmp_path, changed(**leaks)))
     assert [str(each.message).split("'")[1] for each in caught] == ["pay", "band"]
 
 

@@ -9,7 +9,7 @@ from fairlearn import metrics
 
 import ufate
 from benchmarks.synthetic import notion_of
-from ufate.core import NOTIONS
+from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.counts import Counts
 from ufate.core.labels import Labels
 

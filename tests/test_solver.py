@@ -8,7 +8,7 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist, pdist
 
 import ufate
-from ufate.core import NOTIONS
+from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.kernel.dependence import dependence
 from ufate.kernel.moments import Moments
 from ufate.kernel.problem import encode_sensitive, group_factor

@@ -19,10 +19,10 @@ from test_commands import contents, ufate
 from benchmarks.synthetic import known_posterior
 from ufate import Study
 from ufate.core import folder
+from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
 from ufate.pipeline import config, train
 from ufate.report.answers import summary
-from ufate.study.options import Options
 from ufate.study.trained import Run
 from ufate.tables.recipe import Recipe
 
@@ -34,7 +34,17 @@ BANDS = pd.cut(LOANS["balance"], [-99, -5, 0, 99], right=False, labels=["<-5", "
 TASK = ["--target", "repaid", "--sensitive", "balance", "--bins=-5,0"]
 CURVES = [*TASK, "--exclude", "decision", "--exclude", "score"]
 AUDIT = ["audit", FILE, *TASK, "--prediction", "decision"]
-TABLES = ["points", "curves", "costs", "distances", "table1", "groups", "rows"]
+TABLES = [
+    "points",
+    "curves",
+    "costs",
+    "distances",
+    "table1",
+    "groups",
+    "scenarios",
+    "proxies",
+    "rows",
+]
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +136,7 @@ def test_the_fitted_recipe_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
         np.testing.assert_allclose(
             study.posterior(rows[test]), study.posterior.rows[test], atol=1e-6
         )
-    with pytest.raises(ValueError, match="not 'job'"):
+    with pytest.raises(ValueError, match="'job' is missing"):
         study.dst["dp"].classifier(1).predict(table.drop(columns="job"))
     with pytest.raises(ValueError, match="'pay' was fitted as numbers, but holds 'high'"):
         study.dst["dp"].classifier(1).predict(table.assign(pay="high"))
@@ -146,7 +156,7 @@ def test_an_audit_takes_labels_or_scores_of_all_rows_or_the_test_rows(study, tmp
     test, guess = study.task.rows("test"), np.where(LOANS["score"] >= 0.5, "yes", "no")
     models = {"all": list(guess), "test": guess[test], "score": LOANS["score"].where(test)}
     found = study.audit(models, threshold=0.5)
-    assert (found.drop(columns="model").groupby("notion").nunique() <= 1).all(axis=None)
+    assert (found.drop(columns=["model", "column"]).groupby("notion").nunique() <= 1).all(axis=None)
     assert found["accuracy"].to_numpy() == pytest.approx((guess == LOANS["repaid"])[test].mean())
     study.with_models({"my model": guess}).report(tmp_path / "report.html")
     assert "“my model”" in (tmp_path / "report.html").read_text("utf-8")
@@ -177,8 +187,10 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
         return Study.of(task, known_posterior(task, rows), Options(["eo"]), runs)
 
     alone, beside = study_of(p), study_of(p, *(x + rng.normal(0, 0.6, (14, n)) > 0))
-    np.testing.assert_array_equal(beside.dst["eo"].vertices, alone.dst["eo"].vertices)
-    same_tables(alone, beside, ["costs"])
+    np.testing.assert_array_equal(
+        beside.dst["eo"].vertices, alone.on_test_rows["eo"]["dst"].vertices
+    )
+    np.testing.assert_array_equal(beside.dst["eo"].costs.vertices, alone.dst["eo"].costs.vertices)
     assert "loose" not in summary(beside)
 
     blurred = expit(1.5 * (x + rng.normal(size=n)) + 0.5 * (s - 1.5))
@@ -253,7 +265,7 @@ def test_format_1_opens_whole_and_can_be_saved_as_format_2(maker, tmp_path):
     for path in (FORMAT_1 / maker).glob("*.csv"):
         old, new = pd.read_csv(path), pd.read_csv(tmp_path / path.name)
         pd.testing.assert_frame_equal(new[old.columns], old, atol=1e-6, obj=path.name)
-    same_tables(study, Study.load(tmp_path), TABLES[:-1])
+    same_tables(study, Study.load(tmp_path), TABLES[:6])
     assert list(study.tables["groups"]["group"]) == ["<-5", "-5 to <0", "0+"]
     with pytest.raises(ValueError, match="format 1, which holds no classifier"):
         study.dst["dp"].classifier(0.2)

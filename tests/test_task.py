@@ -17,6 +17,11 @@ def table():
     return census.load()
 
 
+@pytest.fixture(autouse=True)
+def _no_diagnostics(monkeypatch):
+    monkeypatch.setattr("ufate.tables.recipe.warn_of_doubtful_data", id)  # for speed
+
+
 def task_of(table, split=SPLIT, **change):
     settings = {"target": "employed", "sensitive": [BANDS], "positive": 1}
     return Recipe(**settings | change, sensitive_as_input=True).task(table, split)

@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ufate
-from ufate.core import NOTIONS
+from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows

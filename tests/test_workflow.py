@@ -248,7 +248,7 @@ def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
         ("kernel/solver.py", "> 1e-12", "> 1e-13", training(6)),
         ("methods/ufate_lst.py", "WIDTH = 16", "WIDTH = 8", training(2)),
         ("core/checks.py", "must be one of", "has to be one of", {}),
-        ("core/__init__.py", '"dp": D', '"new": Definition("negative", "", "", ""), "dp": D', {}),
+        ("core/__init__.py", '"dp": D', '"new": Definition("each", *"abcd"), "dp": D', {}),
         ("core/notion.py", "FLOOR_DRAWS = 2000", "FLOOR_DRAWS = 3000", SUMMARIES),
         ("report/figure.py", "fontsize=10.5", "fontsize=11", {"plot": 1, "figure3": 1}),
         ("report/page.html", "<h2>Groups", "<h2>The groups", {"page": 1}),

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ufate.core.notion import unfairness
+    from ufate.core.scoring import unfairness
     from ufate.kernel.encoders import fair_encoders
     from ufate.limits.data_space import data_space_tradeoff, data_space_tradeoffs
     from ufate.limits.label_space import label_space_tradeoff
@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from ufate.limits.tradeoff import Tradeoff
     from ufate.methods.estimator import UFaTE
     from ufate.study import Study
+    from ufate.study.estimator import FairClassifier
 
 __version__ = "0.2.0"
 __all__ = [
+    "FairClassifier",
     "Study",
     "Tradeoff",
     "UFaTE",
@@ -28,6 +30,7 @@ __all__ = [
 
 # Imported on first use, because torch takes seconds and scoring doesn't need it.
 _MODULES = {
+    "FairClassifier": "ufate.study.estimator",
     "Study": "ufate.study",
     "Tradeoff": "ufate.limits.tradeoff",
     "UFaTE": "ufate.methods.estimator",
@@ -36,7 +39,7 @@ _MODULES = {
     "distance": "ufate.limits.placement",
     "fair_encoders": "ufate.kernel.encoders",
     "label_space_tradeoff": "ufate.limits.label_space",
-    "unfairness": "ufate.core.notion",
+    "unfairness": "ufate.core.scoring",
 }
 
 

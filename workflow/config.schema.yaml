@@ -33,6 +33,23 @@ $defs:
   adversarial: &adversarial
     <<: *section
     properties: {<<: *penalised, adversary_steps: *count, adversary_rate: *positive}
+  group: &group {type: [string, integer, boolean, array]}
+  scoring: &scoring
+    <<: *section
+    properties:
+      gap: {enum: [max, mean, std, ratio]}
+      reference: {type: [string, integer, boolean, array, "null"]}
+      min_group: {type: integer, minimum: 0}
+      utility:
+        type: [string, array]
+        pattern: ^(accuracy|balanced)$
+        description: "It is accuracy, balanced, or a list of {truth, decision, payoff}."
+        items:
+          <<: *section
+          required: [truth, decision, payoff]
+          properties: {truth: *group, decision: *group, payoff: {type: number}}
+      max_selection: {type: [number, "null"], exclusiveMinimum: 0, maximum: 1}
+      distance_weight: {type: number, minimum: 0, maximum: 1}
   shown: &shown {type: [array, "null"], items: *text}
 
 <<: *section
@@ -72,6 +89,9 @@ properties:
             header_row: *count
             sheet: *maybe_text
             missing: *texts
+            no_header: {type: boolean}
+            thousands: {enum: [".", ",", null]}
+            date_formats: {type: object, additionalProperties: *text}
         first_rows:
           type: [object, "null"]
           additionalProperties: false
@@ -86,6 +106,11 @@ properties:
         split_column: *maybe_text
         relabel: {type: object, additionalProperties: *label}
         drop_missing: {type: boolean}
+        groups: {type: array, items: *group}
+        weight: *maybe_text
+        clusters: *texts
+        scores: *texts
+        scoring: *scoring
         training: *training
         sensitive:
           <<: *list
@@ -165,11 +190,7 @@ properties:
   items:
     <<: *section
     properties: {table1: *shown, table2: *shown, figure1: *shown, figure3: *shown, figure4: *shown}
-  scoring:
-    <<: *section
-    properties:
-      gap: {enum: [max, mean, std]}
-      distance_weight: {type: number, minimum: 0, maximum: 1}
+  scoring: *scoring
   plot:
     <<: *section
     properties: {dpi: *count}

@@ -10,6 +10,7 @@ import typer
 
 from ufate.cli import options as shared
 from ufate.cli.options import FEATURES, option
+from ufate.core.checks import readable
 from ufate.pipeline import ROOT
 
 TOO_UNFAIR, BAD_INPUT = 1, 2
@@ -35,6 +36,14 @@ def tradeoff(
     positive: shared.Positive = None,
     notion: shared.Notions = None,
     gap: shared.GapOption = None,
+    reference: shared.Reference = None,
+    utility: shared.UtilityOption = None,
+    payoff: shared.Payoffs = None,
+    max_selection: shared.MaxSelection = None,
+    weight: shared.Weight = None,
+    cluster: shared.Clusters = None,
+    group: shared.Groups = None,
+    min_group: shared.MinGroup = None,
     method: Annotated[
         list[str] | None, option(say="Also train this: ufate-dst, ufate-lst or a baseline.")
     ] = None,
@@ -47,6 +56,12 @@ def tradeoff(
     feature: Annotated[list[str] | None, _columns("Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
     categorical: Annotated[list[str] | None, _columns("Its numbers are codes.")] = None,
+    score: Annotated[
+        list[str] | None, _columns("A model of your own's scores, as evidence.")
+    ] = None,
+    scores_only: Annotated[
+        bool, option("--scores-only", say="Use --score in place of the features.", panel=FEATURES)
+    ] = False,
     sensitive_as_input: Annotated[
         bool, option("--sensitive-as-input", say="Let models see the groups.", panel=FEATURES)
     ] = False,
@@ -62,11 +77,14 @@ def tradeoff(
     encoding: shared.Encoding = "utf-8-sig",
     header_row: shared.HeaderRow = 1,
     sheet: shared.Sheet = None,
+    no_header: shared.NoHeader = False,
+    thousands: shared.Thousands = None,
+    date_format: shared.DateFormats = None,
 ) -> None:
     """Find what fairness costs on a table: the curves, a figure and a report."""
     from ufate.cli import commands
+    from ufate.limits.options import MIN_GROUP, Options
     from ufate.report.answers import summary
-    from ufate.study.options import Options
     from ufate.tables.reader import FileFormat
     from ufate.tables.recipe import Recipe
 
@@ -76,20 +94,36 @@ def tradeoff(
         target=target,
         sensitive=shared.sensitive_entries(sensitive, bins or []),
         positive=positive,
-        features=feature or None,
+        features=[] if scores_only else feature or None,
+        scores=score or [],
         exclude=exclude or [],
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
         relabel=shared.mapping(relabel or []),
         drop_missing=drop_missing,
+        groups=group or [],
+        weight=weight,
+        clusters=cluster or [],
     )
+    limits = {"reference": reference, "max_selection": max_selection, "min_group": min_group}
+    asked = shared.study_options(notion, utility, payoff, gap, **limits)
     study = commands.tradeoff(
         data,
         out,
         recipe,
-        Options(**_given(notion, gap)),
-        form=FileFormat(separator, decimal, encoding, header_row, sheet, missing or []),
+        Options(**{"min_group": MIN_GROUP} | asked),
+        form=FileFormat(
+            separator,
+            decimal,
+            encoding,
+            header_row,
+            sheet,
+            missing or [],
+            no_header,
+            thousands,
+            shared.date_formats(date_format),
+        ),
         embeddings=embeddings,
         methods=sorted(set(method or [])),
         test_share=test_share,
@@ -97,7 +131,7 @@ def tradeoff(
         device=device,
     )
     print(summary(study))
-    print(f"The report is {out / 'report.html'}")
+    print(f"The report is {readable(out / 'report.html')}")
 
 
 @app.command()
@@ -111,8 +145,15 @@ def audit(
     out: shared.Out,
     positive: shared.Positive = None,
     threshold: Annotated[
-        float | None, option(say="A score of at least this means the positive class.")
+        list[float] | None,
+        option(say="A score of at least this means the positive class. Repeat it for several."),
     ] = None,
+    sweep: Annotated[
+        bool, option("--sweep", say="Try 19 thresholds, and draw a score as a curve.")
+    ] = False,
+    margin: Annotated[
+        float, typer.Option(min=0, help="The utility that a fairer alternative may lose.")
+    ] = 0,
     against: Annotated[
         Path | None, option(say="The --out of `ufate tradeoff` on this table.", value="DIR")
     ] = None,
@@ -122,6 +163,14 @@ def audit(
     ] = None,
     notion: shared.Notions = None,
     gap: shared.GapOption = None,
+    reference: shared.Reference = None,
+    utility: shared.UtilityOption = None,
+    payoff: shared.Payoffs = None,
+    max_selection: shared.MaxSelection = None,
+    weight: shared.Weight = None,
+    cluster: shared.Clusters = None,
+    group: shared.Groups = None,
+    min_group: shared.MinGroup = None,
     bins: shared.Bins = None,
     relabel: shared.Map = None,
     drop_missing: shared.DropMissing = False,
@@ -131,6 +180,9 @@ def audit(
     encoding: shared.Encoding = "utf-8-sig",
     header_row: shared.HeaderRow = 1,
     sheet: shared.Sheet = None,
+    no_header: shared.NoHeader = False,
+    thousands: shared.Thousands = None,
+    date_format: shared.DateFormats = None,
 ) -> None:
     """Score models' predictions, and place them against the limits."""
     from ufate.cli import commands
@@ -144,19 +196,36 @@ def audit(
         positive=positive,
         relabel=shared.mapping(relabel or []),
         drop_missing=drop_missing,
+        groups=group or [],
+        weight=weight,
+        clusters=cluster or [],
     )
+    limits = {"reference": reference, "max_selection": max_selection, "min_group": min_group}
+    asked = shared.study_options(notion, utility, payoff, gap, **limits)
     study = commands.audit(
         data,
         out,
         recipe,
-        _given(notion, gap),
-        form=FileFormat(separator, decimal, encoding, header_row, sheet, missing or []),
+        asked,
+        form=FileFormat(
+            separator,
+            decimal,
+            encoding,
+            header_row,
+            sheet,
+            missing or [],
+            no_header,
+            thousands,
+            shared.date_formats(date_format),
+        ),
         predictions=prediction,
-        threshold=threshold,
+        thresholds=threshold or [],
+        sweep=sweep,
+        margin=margin,
         against=against,
     )
     print(summary(study))
-    print(f"The report is {out / 'report.html'}")
+    print(f"The report is {readable(out / 'report.html')}")
     if max_unfairness is not None:
         scores = study.tables["audit"]
         # The rounding keeps a gap of exactly the limit within it.
@@ -164,6 +233,58 @@ def audit(
         for name, measured, value in over[["model", "notion", "unfairness"]].to_numpy():
             print(f"Over the limit of {max_unfairness:g}: {name}, {measured} {value:.4f}")
         sys.exit(TOO_UNFAIR if len(over) else 0)
+
+
+@app.command()
+def predict(
+    data: shared.Data,
+    study: Annotated[Path, option("--from", say="The --out of `ufate tradeoff`.", value="DIR")],
+    max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
+    out: Annotated[Path, option(say="The CSV file for the decisions.", value="FILE")],
+    notion: Annotated[shared.Notion | None, option(say="Needed if the study has several.")] = None,
+    cautious: Annotated[
+        bool, option("--cautious", say="Aim lower, to meet the tolerance 95% of the time.")
+    ] = False,
+    id_column: Annotated[str | None, option("--id", say="Copy this column.", value="COL")] = None,
+    lots_by: Annotated[
+        str | None, option(say="Break near ties by a hash of this key.", value="COL")
+    ] = None,
+    missing: shared.Missing = None,
+    separator: shared.Separator = None,
+    decimal: Annotated[
+        str | None, option(say="By default, the study's.", panel=shared.FILE)
+    ] = None,
+    encoding: shared.Encoding = "utf-8-sig",
+    header_row: shared.HeaderRow = 1,
+    sheet: shared.Sheet = None,
+    no_header: shared.NoHeader = False,
+    thousands: shared.Thousands = None,
+    date_format: shared.DateFormats = None,
+) -> None:
+    """Decide new rows with one of a study's classifiers. A row always gets the same decision."""
+    from ufate.cli.deciding import predict as decide
+
+    form: dict[str, Any] = {
+        "separator": separator,
+        "decimal": decimal,
+        "encoding": encoding,
+        "header_row": header_row,
+    }
+    form |= {"sheet": sheet, "missing": missing, "no_header": no_header, "thousands": thousands}
+    form["date_formats"] = shared.date_formats(date_format)
+    print(
+        decide(
+            data,
+            study,
+            out,
+            notion=notion and str(notion),
+            level=max_unfairness,
+            cautious=cautious,
+            id_column=id_column,
+            key_column=lots_by,
+            file_options={name: value for name, value in form.items() if value is not None},
+        )
+    )
 
 
 @app.command(
@@ -180,12 +301,6 @@ def run(context: typer.Context) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"  # a folder named ufate in here must not pass for the package
     snakefile = ["--snakefile", str(ROOT / "Snakefile")]
     os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments, *snakefile])
-
-
-def _given(notions: list[Any] | None, gap: Any) -> dict[str, Any]:
-    """The study's options that the user gave."""
-    options = {"notions": sorted(set(map(str, notions or []))), "gap": gap and str(gap)}
-    return {name: value for name, value in options.items() if value}
 
 
 def _is_bundled(name: str) -> bool:

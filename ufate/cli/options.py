@@ -16,6 +16,12 @@ class Gap(StrEnum):
     max = "max"
     mean = "mean"
     std = "std"
+    ratio = "ratio"
+
+
+class Utility(StrEnum):
+    accuracy = "accuracy"
+    balanced = "balanced"
 
 
 def option(*names: str, say: str, panel: str | None = None, value: str | None = None) -> Any:
@@ -23,9 +29,15 @@ def option(*names: str, say: str, panel: str | None = None, value: str | None = 
 
 
 LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
+DECISION, SAMPLE = "What a decision is worth", "The sample"
 
 Data = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="A CSV, TSV, Parquet or xlsx file.")
+    Path,
+    typer.Argument(
+        exists=True,
+        dir_okay=False,
+        help="A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata or SAS file.",
+    ),
 ]
 Target = Annotated[str, option(say="The column of true classes.", value="COL")]
 Sensitive = Annotated[
@@ -39,6 +51,43 @@ Notions = Annotated[
     list[Notion] | None, option(say="Repeat it for several. By default, dp, eo and eoo.")
 ]
 GapOption = Annotated[Gap | None, option(say="How groups' rates are compared. By default, max.")]
+UtilityOption = Annotated[Utility | None, option(say="By default, accuracy.", panel=DECISION)]
+Payoffs = Annotated[
+    list[str] | None,
+    option(
+        say="An outcome's payoff, as in no:yes=-5. Others are 0.",
+        panel=DECISION,
+        value="TRUE:DECIDED=VALUE",
+    ),
+]
+MaxSelection = Annotated[
+    float | None, option(say="At most this share gets the positive decision.", panel=DECISION)
+]
+Reference = Annotated[
+    str | None, option(say="Compare each group with this one, not all pairs.", value="GROUP")
+]
+MinGroup = Annotated[
+    int | None,
+    option(
+        say="Leave smaller groups out of the gap. By default 30, and 0 in a plain audit.",
+        panel=SAMPLE,
+    ),
+]
+Groups = Annotated[
+    list[str] | None,
+    option(say="Study only this group. Repeat it for each.", panel=SAMPLE, value="GROUP"),
+]
+Weight = Annotated[
+    str | None, option(say="The column of survey weights.", panel=SAMPLE, value="COL")
+]
+Clusters = Annotated[
+    list[str] | None,
+    option(
+        say="Marks rows that belong together. Repeat it for a key of several.",
+        panel=SAMPLE,
+        value="COL",
+    ),
+]
 Bins = Annotated[
     list[str] | None,
     option(say="Cut a numeric sensitive column: age=25,45,65.", panel=LABELS, value="COL=EDGES"),
@@ -62,6 +111,13 @@ Separator = Annotated[str | None, option(say="By default it is found.", panel=FI
 Decimal = Annotated[str, option(say="The decimal mark: . or ,", panel=FILE)]
 Encoding = Annotated[str, option(say="Such as cp1252 or utf-16.", panel=FILE)]
 HeaderRow = Annotated[int, option(say="The row with the column names.", panel=FILE)]
+NoHeader = Annotated[
+    bool, option("--no-header", say="It has no names, so they are 1, 2 and so on.", panel=FILE)
+]
+Thousands = Annotated[str | None, option(say="The mark that groups digits: . or ,", panel=FILE)]
+DateFormats = Annotated[
+    list[str] | None, option(say="As in born=%d/%m/%Y.", panel=FILE, value="COL=FORMAT")
+]
 Sheet = Annotated[str | None, option(say="Of an xlsx file. By default, the first.", panel=FILE)]
 
 
@@ -78,6 +134,38 @@ def sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any
                 f"--bins takes a sensitive column and its edges, as in age=25,45,65, not {text!r}."
             ) from None
     return list(entries.values())
+
+
+def study_options(
+    notions: list[Any] | None, utility: Any, payoffs: list[str] | None, gap: Any, **others: Any
+) -> dict[str, Any]:
+    """Those that the user gave."""
+    if utility and payoffs:
+        raise ValueError("Give --utility or --payoff, not both.")
+    found = {
+        "notions": sorted(set(map(str, notions))) if notions else None,
+        "utility": list(map(_payoff, payoffs)) if payoffs else utility and str(utility),
+        "gap": gap and str(gap),
+    }
+    return {name: value for name, value in (found | others).items() if value is not None}
+
+
+def _payoff(text: str) -> list[Any]:
+    outcome, _, value = text.rpartition("=")
+    try:
+        true, decided = outcome.split(":")
+        return [true, decided, float(value.replace("−", "-"))]
+    except ValueError:
+        raise ValueError(
+            f"--payoff takes TRUE:DECIDED=VALUE, as in no:yes=-5, not {text!r}."
+        ) from None
+
+
+def date_formats(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or []:
+        if "=%" not in pair:
+            raise ValueError(f"--date-format takes COL=FORMAT, as in born=%d/%m/%Y, not {pair!r}.")
+    return {name: f"%{rest}" for name, rest in (pair.split("=%", 1) for pair in pairs or [])}
 
 
 def mapping(pairs: list[str]) -> dict[str, str]:

@@ -2,18 +2,24 @@
 
 import logging
 import math
+import os
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 
 def listing(values: Iterable[Any], most: int = 8) -> str:
     shown = [repr(value) for value in values]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def readable(path: Any) -> str:
+    """A file's name need not be UTF-8, but a page must."""
+    return os.fsencode(path).decode(errors="replace")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
@@ -49,13 +55,14 @@ def check_lengths(**columns: Sized) -> None:
 
 
 @contextmanager
-def recorded_warnings() -> Iterator[list[str]]:
+def recorded_warnings(show: bool = True) -> Iterator[list[str]]:
     """Warnings go to the user at once, and into this list for the report."""
     notes: list[str] = []
 
     def record(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         if str(message) not in notes:
-            logging.getLogger("ufate").warning("Warning: %s", message)
+            if show or category is not UserWarning:
+                logging.getLogger("ufate").warning("Warning: %s", message)
             if category is UserWarning:
                 notes.append(str(message))
 
@@ -63,3 +70,41 @@ def recorded_warnings() -> Iterator[list[str]]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = record
         yield notes
+
+
+class Faults:
+    """Gathers the errors of checks that don't depend on each other, and raises them as one."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        if isinstance(error, ValueError):
+            self._keep(error)
+        if self.found and (error is None or isinstance(error, ValueError)):
+            raise SeveralFaultsError(self.found) from None
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self._keep(error)
+
+    def _keep(self, error: ValueError) -> None:
+        new = error.faults if isinstance(error, SeveralFaultsError) else [str(error)]
+        self.found += [fault for fault in new if fault not in self.found]
+
+
+class SeveralFaultsError(ValueError):
+    def __init__(self, faults: list[str]) -> None:
+        super().__init__(faults)
+        self.faults = list(faults)
+
+    def __str__(self) -> str:
+        if len(self.faults) == 1:
+            return self.faults[0]
+        return "\n- ".join([f"{len(self.faults)} things are wrong:", *self.faults])

@@ -30,7 +30,9 @@ class Counts:
         """`decisions` holds a class code for each row, or the chances [row, decision] of lots."""
         shape = n_classes, n_groups, _ = len(y.names), len(s.names), len(y.names)
         cells = np.ravel_multi_index((y.codes, s.codes), shape[:2])
-        rows = np.bincount(cells, minlength=n_classes * n_groups).reshape(shape[:2])
+        rows = np.bincount(
+            cells if weights is None else cells[weights > 0], minlength=n_classes * n_groups
+        ).reshape(shape[:2])
         drawn = decisions.ndim == 2
         entries = n_classes * cells[:, None] + (
             np.arange(n_classes) if drawn else decisions[:, None]
@@ -54,6 +56,25 @@ class Counts:
     @property
     def accuracy(self) -> float:
         return float(np.einsum("ysy->", self.table) / self.table.sum())
+
+    def mean(self, payoffs: Floats) -> float:
+        """Of a row's payoff, [class, decision]."""
+        return float(np.einsum("ysd,yd->", self.table, payoffs) / self.table.sum())
+
+    def mean_interval(self, payoffs: Floats) -> Interval:
+        mean, total = self.mean(payoffs), self.table.sum()
+        deviations = np.broadcast_to(payoffs[:, None] - mean, self.table.shape).ravel()
+        units, squares = self.rows.sum(), self.table.ravel() @ deviations**2
+        if self.by_cluster is not None:
+            units = np.count_nonzero(self.by_cluster.sum(axis=1))
+            squares = np.sum((self.by_cluster @ deviations) ** 2)
+        quantile = -stdtrit(max(units - 1, 1), MISS / 2)
+        # As in Wilson's interval, a few more rows are taken to have met the far outcome.
+        down, up = (
+            quantile * np.sqrt(squares / total**2 + (quantile * (far - mean) / units) ** 2 / 2)
+            for far in (payoffs.min(), payoffs.max())
+        )
+        return Interval(float(mean - down), float(mean + up))
 
     def accuracy_interval(self) -> Interval:
         right = np.eye(len(self.table), dtype=bool)

@@ -1,6 +1,7 @@
 """Classes and groups of any type, checked and coded as small integers."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
@@ -33,11 +34,9 @@ class Labels:
 
 
 def as_frame(values: Any, name: str) -> pd.DataFrame:
-    """An array, list, Series or DataFrame as a table, whose rows are matched by position."""
-    if hasattr(values, "__array__") and not isinstance(values, pd.DataFrame | pd.Series):
-        values = np.asarray(values)
+    """Any array, list, dict of columns or data frame as a table. Rows are matched by position."""
     try:
-        frame = pd.DataFrame(values, copy=False)
+        frame = pd.DataFrame(plain_values(values), copy=False)
     except (ValueError, TypeError) as error:
         raise ValueError(f"{name} must be an array, list, Series or DataFrame: {error}") from error
     if frame.empty:
@@ -45,11 +44,45 @@ def as_frame(values: Any, name: str) -> pd.DataFrame:
     return frame
 
 
+def plain_values(values: Any) -> Any:
+    """As pandas or NumPy takes them, with the names of their columns."""
+    if isinstance(values, pd.DataFrame | pd.Series | np.ndarray):
+        return values
+    if isinstance(values, Mapping):
+        own = {name: plain_values(column) for name, column in values.items()}
+        return {
+            name: column.array if isinstance(column, pd.Series) else column
+            for name, column in own.items()
+        }
+    if hasattr(values, "detach"):  # a tensor, which may have a gradient, be sparse or be on a GPU
+        tensor = values.detach().cpu().to_dense()
+        return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
+    if hasattr(values, "toarray"):
+        return values.toarray()
+    if isinstance(values, list | tuple):
+        return (
+            np.array(list(map(plain_values, values)))
+            if values and hasattr(values[0], "detach")
+            else values
+        )
+    import narwhals  # slow to import
+
+    if isinstance(
+        found := narwhals.from_native(values, pass_through=True, allow_series=True),
+        narwhals.DataFrame | narwhals.Series,
+    ):
+        return found.to_pandas()
+    return np.asarray(values) if hasattr(values, "__array__") else values
+
+
 def warn_if_reordered(*inputs: Any) -> None:
     """Rows matched by position after one input was sorted would make any model look fair."""
-    indexes = [each.index for each in inputs if isinstance(each, pd.Series | pd.DataFrame)]
+    columns = (
+        own for each in inputs for own in (each.values() if isinstance(each, Mapping) else [each])
+    )
+    indexes = [each.index for each in columns if isinstance(each, pd.Series | pd.DataFrame)]
     for one, other in pairwise(indexes):
-        if not one.equals(other) and one.isin(other).all():
+        if one.nlevels == other.nlevels and not one.equals(other) and one.isin(other).all():
             warnings.warn(
                 "The inputs have the same index in different orders, but rows are matched by "
                 "position. Align them, or pass arrays if the positions are right.",
@@ -59,12 +92,18 @@ def warn_if_reordered(*inputs: Any) -> None:
 
 
 def encode_classes(y: Any, name: str = "y") -> Labels:
-    return _check_distinct(_encode_column(one_column(y, name), name), name, "class")
+    return _distinct(_encode_column(one_column(y, name), name), name, "class")
 
 
 def encode_groups(sensitive_features: Any, name: str = "sensitive_features") -> Labels:
     """Several columns give their intersection, and each group's name is then a tuple."""
-    return _check_distinct(_encode_intersection(sensitive_features, name), name, "group")
+    return _distinct(_encode_intersection(sensitive_features, name), name, "group")
+
+
+def check_labels(values: Any, name: str) -> None:
+    """One of several sensitive columns may have a single value, but not scores or identifiers."""
+    if len((labels := _encode_column(one_column(values, name), name)).names) > 1:
+        _distinct(labels, name, "group")
 
 
 def recode_classes(values: Any, classes: tuple[Any, ...], name: str) -> Codes:
@@ -109,6 +148,12 @@ def _encode_column(column: pd.Series, name: str) -> Labels:
     if missing := np.count_nonzero(codes < 0):
         raise ValueError(f"{name} is missing in {missing:,} of {len(codes):,} rows.")
     names = tuple(distinct.tolist())
+    if "nan" in names:
+        warnings.warn(
+            f"{name} has the label 'nan', which is what NumPy makes of a missing value among text. "
+            "It is taken for a label: drop those rows if it is not one.",
+            stacklevel=4,
+        )
     for label in names:
         if isinstance(label, Real) and not float(label).is_integer():
             raise ValueError(
@@ -137,7 +182,7 @@ def _encode_intersection(values: Any, name: str) -> Labels:
     return Labels(codes.ravel(), names)
 
 
-def _check_distinct(labels: Labels, name: str, kind: str) -> Labels:
+def _distinct(labels: Labels, name: str, kind: str) -> Labels:
     if len(labels.names) == 1:
         raise ValueError(f"{name} has only one {kind}, {labels.names[0]!r}; two are needed.")
     if len(labels.names) > max(50, 0.9 * len(labels)):
@@ -153,3 +198,37 @@ def _recode(labels: Labels, known: tuple[Any, ...], name: str, kinds: str) -> Co
     if unknown := [label for label in labels.names if label not in code_of]:
         raise ValueError(f"{name} holds {listing(unknown)}, but the {kinds} are {listing(known)}.")
     return np.array([code_of[label] for label in labels.names])[labels.codes]
+
+
+def check_has_positive(needer: str, classes: tuple[Any, ...], positive: int | None) -> None:
+    if positive is None:
+        raise ValueError(
+            f"{needer} needs a positive class, and none is evident among {listing(classes)}. "
+            "Name it with pos_label (--positive, or a task's positive)."
+        )
+
+
+def encode_clusters(values: Any, name: str = "clusters") -> Codes:
+    """Several columns make one key."""
+    frame = as_frame(values, name)
+    if missing := frame.isna().any(axis=1).sum():
+        raise ValueError(f"{name} is missing in {missing:,} of {len(frame):,} rows.")
+    keys = [column for _, column in frame.items()]
+    return frame.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
+
+
+def checked_weights(values: Any, name: str = "sample_weight") -> NDArray[np.float64]:
+    column = one_column(values, name)
+    weights = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    faults = {
+        "missing": column.isna().to_numpy(),
+        "not a number": np.isnan(weights),
+        "infinite": np.isinf(weights),
+        "negative": weights < 0,
+    }
+    for fault, rows in faults.items():
+        if rows.any():
+            raise ValueError(f"{name} is {fault} in {rows.sum():,} of {len(rows):,} rows.")
+    if not weights.any():
+        raise ValueError(f"{name} is zero in every row.")
+    return weights

@@ -23,73 +23,105 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
     return np.random.default_rng([seed, *purpose.encode()])
 
 
-def split_rows(y: Labels, s: Labels, *, validation: float, test: float, seed: int) -> Codes:
+def split_rows(
+    y: Labels,
+    s: Labels,
+    *,
+    validation: float,
+    test: float,
+    seed: int,
+    clusters: Codes | None = None,
+) -> Codes:
     """Each row's index into PARTS. Every (class, group) cell is split in the same shares."""
     if not (validation >= 0 and test > 0 and validation + test < 1):
         raise ValueError(
             f"The test share ({test}) must be positive, and with the validation share "
             f"({validation}) leave rows to train on."
         )
-    generator = stream(seed, "split")
-    cells = np.ravel_multi_index((y.codes, s.codes), (len(y.names), len(s.names)))
+    generator, (first, unit_of) = stream(seed, "split"), _units(len(y), clusters)
+    cells = np.ravel_multi_index((y.codes[first], s.codes[first]), (len(y.names), len(s.names)))
     sizes = np.bincount(cells)
     order = np.lexsort((generator.random(len(cells)), cells))
     rank = order.argsort() - (sizes.cumsum() - sizes)[cells]
     # A random offset for each cell rounds up as often as down, so small cells favour no part.
     position = (rank + generator.random(len(sizes))[cells]) / sizes[cells]
-    parts = np.digitize(position, [1 - validation - test, 1 - test]).astype(np.int8)
+    parts = np.digitize(position, [1 - validation - test, 1 - test]).astype(np.int8)[unit_of]
     return _checked(parts, y, s, PARTS if validation else ("train", "test"))
 
 
-def given_split(column: pd.Series, y: Labels, s: Labels, *, validation: float, seed: int) -> Codes:
-    """A dataset's own split. If it has no validation rows, that share of its training rows are."""
+def given_parts(column: pd.Series) -> Codes:
     codes = column.astype(str).str.casefold().map(SPELLINGS)
     if codes.isna().any():
         raise ValueError(
             f"The split column {column.name!r} must hold {listing(PARTS)}, not "
             f"{listing(column[codes.isna()].unique().tolist())}."
         )
-    return _with_validation(codes.to_numpy(np.int8, copy=True), y, s, validation, seed)
+    return codes.to_numpy(np.int8, copy=True)
 
 
-def _with_validation(parts: Codes, y: Labels, s: Labels, validation: float, seed: int) -> Codes:
+def given_split(
+    parts: Codes, y: Labels, s: Labels, *, validation: float, seed: int, clusters: Codes | None
+) -> Codes:
+    """A dataset's own split. If it has no validation rows, that share of its training rows are."""
     _checked(parts, y, s, ("train", "test"))
-    if not validation:
-        return parts
-    if PARTS.index("validation") not in parts:
-        train = np.flatnonzero(parts == PARTS.index("train"))
-        own = y.take(train), s.take(train)
-        drawn = split_rows(*own, validation=0, test=validation, seed=seed) == PARTS.index("test")
-        parts[train[drawn]] = PARTS.index("validation")
-    return _checked(parts, y, s, PARTS)
+    test = parts == PARTS.index("test")
+    if clusters is not None and (both := np.intersect1d(clusters[test], clusters[~test]).size):
+        raise ValueError(
+            f"The given split has {both:,} clusters with both test rows and others. Keep each "
+            "cluster on one side, or leave the split to us."
+        )
+    if validation and PARTS.index("validation") not in parts:
+        own = y.take(~test), s.take(~test)
+        units = None if clusters is None else clusters[~test]
+        drawn = split_rows(*own, validation=0, test=validation, seed=seed, clusters=units)
+        parts[~test] = np.where(drawn == PARTS.index("test"), PARTS.index("validation"), drawn)
+    return _checked(parts, y, s, PARTS if validation else ())
 
 
-def hold_out(y: Labels, s: Labels, test_rows: Any, seed: int, validation: float = 0) -> Codes:
+def hold_out(
+    y: Labels, s: Labels, test_rows: Any, *, validation: float, seed: int, clusters: Codes | None
+) -> Codes:
     """From a share of test rows, or from a boolean for each row."""
     if isinstance(test_rows, Real):
-        return split_rows(y, s, validation=validation, test=float(test_rows), seed=seed)
+        return split_rows(
+            y, s, validation=validation, test=float(test_rows), seed=seed, clusters=clusters
+        )
     mask = np.asarray(test_rows)
     if mask.dtype != bool or mask.shape != (len(y),):
         raise ValueError(
             f"test_rows must be a share, or a boolean for each of the {len(y):,} rows."
         )
-    return _with_validation(
-        np.where(mask, PARTS.index("test"), 0).astype(np.int8), y, s, validation, seed
-    )
+    parts = np.where(mask, PARTS.index("test"), PARTS.index("train")).astype(np.int8)
+    return given_split(parts, y, s, validation=validation, seed=seed, clusters=clusters)
 
 
-def assign_folds(y: Codes, s: Codes, folds: int, seed: int) -> Codes:
+def assign_folds(y: Codes, s: Codes, folds: int, seed: int, clusters: Codes | None = None) -> Codes:
     """Each (class, group) cell is dealt round the folds, so that every fold gets its share."""
-    order = np.lexsort((stream(seed, "folds").random(len(y)), s, y))
-    return order.argsort() % folds
+    first, unit_of = _units(len(y), clusters)
+    order = np.lexsort((stream(seed, "folds").random(len(first)), s[first], y[first]))
+    return (order.argsort() % folds)[unit_of]
+
+
+def _units(n_rows: int, clusters: Codes | None) -> tuple[Codes, Codes]:
+    """The first row of each unit that is split, and each row's unit. A cluster is one unit."""
+    if clusters is None:
+        return np.arange(n_rows), np.arange(n_rows)
+    return np.unique(clusters, return_index=True, return_inverse=True)[1:]
 
 
 def _checked(parts: Codes, y: Labels, s: Labels, needed: tuple[str, ...]) -> Codes:
     for part in needed:
         rows = parts == PARTS.index(part)
-        if len(np.unique(y.codes[rows])) < len(y.names) or len(np.unique(s.codes[rows])) < 2:
+        start, sizes = (
+            f"Too few rows to split: the {rows.sum():,} {part} rows",
+            np.bincount(y.codes, minlength=len(y.names)),
+        )
+        if len(absent := np.setdiff1d(np.arange(len(y.names)), y.codes[rows])):
+            named = ", ".join(f"{y.names[code]!r} ({sizes[code]:,} in all)" for code in absent[:8])
             raise ValueError(
-                f"Too few rows to split: the {rows.sum():,} {part} rows lack a class or have "
-                "only one group."
+                f"{start} lack the class {named}. Merge a rare class with another (--map), or "
+                "leave its rows out (--missing with --drop-missing)."
             )
+        if len(np.unique(s.codes[rows])) < 2:
+            raise ValueError(f"{start} have only one group.")
     return parts

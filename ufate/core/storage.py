@@ -15,6 +15,7 @@ import safetensors.numpy
 from pyarrow import parquet
 
 from ufate import __version__
+from ufate.core.checks import readable
 
 FORMAT = 2
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
@@ -32,7 +33,7 @@ def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
     return {
         "settings": settings,
         "versions": {"ufate": __version__} | {name: version(name) for name in PACKAGES},
-        "inputs": {str(path): sha256(path) for path in inputs},
+        "inputs": {readable(path): sha256(path) for path in inputs},
     }
 
 
@@ -54,13 +55,17 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    write_text(path, as_csv(frame))
+
+
+def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """An export for people. Text that a spreadsheet would run gets an apostrophe before it."""
 
     def inert(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_MARKS) else cell
 
     safe = frame.apply(lambda cells: cells.map(inert) if cells.dtype.kind == "O" else cells)
-    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+    return safe.rename(columns=inert).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def write_header(path: Path, header: Header) -> None:
@@ -130,12 +135,13 @@ def read_nested(path: Path) -> Header:
 def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     metadata = {**table.schema.metadata, b"ufate": _dump(header)}
-    with atomic_write(path) as partial:
-        parquet.write_table(table.replace_schema_metadata(metadata), partial)
+    with atomic_write(path) as partial, partial.open("wb") as file:  # Arrow takes only UTF-8 names
+        parquet.write_table(table.replace_schema_metadata(metadata), file)
 
 
 def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
-    table = parquet.ParquetFile(path).read()
+    with Path(path).open("rb") as file:
+        table = parquet.ParquetFile(file).read()
     return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
 
 

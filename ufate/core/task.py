@@ -1,6 +1,7 @@
 """A task: features, classes and groups, split three ways."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,13 +10,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ufate.core import storage
-from ufate.core.checks import check_choice, check_lengths, check_whole
+from ufate.core.checks import check_choice, check_lengths, check_whole, listing
 from ufate.core.counts import Counts
+from ufate.core.intervals import Floats
 from ufate.core.labels import (
     Codes,
     Labels,
     as_frame,
+    checked_weights,
     encode_classes,
+    encode_clusters,
     encode_groups,
     positive_class,
     warn_if_reordered,
@@ -33,7 +37,9 @@ class Task:
     s: Labels
     parts: Codes
     positive: int | None
-    source: storage.Header = field(default_factory=dict)  # provenance, notes and `columns`
+    source: storage.Header = field(default_factory=dict)  # provenance, notes, `columns`, `scores`
+    weights: Floats | None = None
+    clusters: Codes | None = None  # rows that belong together, such as one person's
 
     @classmethod
     def of(
@@ -41,18 +47,50 @@ class Task:
         X: Any,
         y: Any,
         s: Any,
-        pos_label: Any,
-        test_rows: Any,
-        seed: int,
-        validation: float = 0,
+        *,
+        pos_label: Any = None,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        scores: Any = None,
     ) -> Self:
-        """From a Python caller's inputs."""
+        """From a Python caller's inputs, with every row a training row. X may be None."""
+        classes, groups = encode_classes(y), encode_groups(s)
+        weights = None if sample_weight is None else checked_weights(sample_weight)
+        units = None if clusters is None else encode_clusters(clusters)
+        table = pd.DataFrame(index=range(len(classes))) if X is None else as_frame(X, "X")
+        own = None if scores is None else score_columns(scores)
+        given = {"sample_weight": weights, "clusters": units, "scores": own}
+        others = {name: each for name, each in given.items() if each is not None}
+        check_lengths(X=table, y=classes, sensitive_features=groups, **others)
+        warn_if_reordered(X, y, s, sample_weight, clusters, scores)
+        source = {} if own is None else {"scores": list(own.columns)}
+        table = with_scores(table.reset_index(drop=True), own)
+        parts, positive = np.zeros(len(table), np.int8), positive_class(classes.names, pos_label)
+        return cls(table, classes, groups, parts, positive, source, weights, units)
+
+    def split(self, test_rows: Any, seed: int, validation: float = 0) -> Self:
         check_whole(0, seed=seed)
-        table, classes, groups = as_frame(X, "X"), encode_classes(y), encode_groups(s)
-        check_lengths(X=table, y=classes, sensitive_features=groups)
-        warn_if_reordered(X, y, s)
-        parts = hold_out(classes, groups, test_rows, seed, validation)
-        return cls(table, classes, groups, parts, positive_class(classes.names, pos_label))
+        parts = hold_out(
+            self.y, self.s, test_rows, validation=validation, seed=seed, clusters=self.clusters
+        )
+        return replace(self, parts=parts)
+
+    def scored_whole(self) -> Self:
+        return replace(self, parts=np.full(len(self.y), PARTS.index("test"), np.int8))
+
+    def of_groups(self, names: Sequence[Any]) -> Self:
+        """Only their rows."""
+        for name in names:
+            check_choice("Each group to study", name, self.s.names)
+        if len(codes := sorted({self.s.names.index(name) for name in names})) < 2:
+            raise ValueError("Two groups are needed to compare.")
+        rows = np.isin(self.s.codes, codes)
+        groups = Labels(
+            np.searchsorted(codes, self.s.codes[rows]), tuple(self.s.names[c] for c in codes)
+        )
+        weights, clusters = self._design(rows)
+        some = {"features": self.features[rows], "y": self.y.take(rows), "parts": self.parts[rows]}
+        return replace(self, **some, s=groups, weights=weights, clusters=clusters)  # type: ignore[arg-type]
 
     @property
     def image_rows(self) -> np.ndarray:
@@ -73,7 +111,14 @@ class Task:
     def counts(self, decisions: np.ndarray, part: str | np.ndarray) -> Counts:
         """Of a part, or of the marked rows, from a decision or its chances for every row."""
         rows = self.rows(part) if isinstance(part, str) else part
-        return Counts.of(self.y.take(rows), self.s.take(rows), decisions[rows])
+        return self.counts_of(rows, decisions[rows])
+
+    def counts_of(self, rows: np.ndarray, decisions: np.ndarray) -> Counts:
+        """From the decisions of the marked rows alone."""
+        return Counts.of(self.y.take(rows), self.s.take(rows), decisions, *self._design(rows))
+
+    def _design(self, rows: np.ndarray) -> tuple[Any, Any]:
+        return tuple(None if each is None else each[rows] for each in (self.weights, self.clusters))  # type: ignore[return-value]
 
     def fitting_rows(self, protocol: str) -> NDArray[np.bool_]:
         """Both protocols score the test rows; `in-sample` has also been trained on them."""
@@ -97,6 +142,8 @@ class Task:
             "part": self.parts,
             "row": self.features.index,
         }
+        design = {"weight": self.weights, "cluster": self.clusters}
+        own |= {name: each for name, each in design.items() if each is not None}
         table = self.features.add_prefix("x:").assign(**own)
         storage.write_table(path, table, self.header | (provenance or {}))
 
@@ -104,6 +151,7 @@ class Task:
     def load(cls, path: Path) -> Self:
         table, header = storage.read_table(path)
         y, s, parts = (table.pop(name).to_numpy() for name in ("y", "s", "part"))
+        design = [table.pop(n).to_numpy() if n in table else None for n in ("weight", "cluster")]
         if "row" in table:  # format 1 has none
             table = table.set_index("row").rename_axis(None)
         features = table.rename(columns=lambda name: name.removeprefix("x:"))
@@ -114,7 +162,25 @@ class Task:
             parts,
             header.pop("positive"),
             header,
+            *design,
         )
+
+
+def score_columns(scores: Any) -> pd.DataFrame:
+    """A user's own model's scores, under names that say what they are."""
+    frame = as_frame(scores, "scores").reset_index(drop=True)
+    frame.columns = pd.Index([f"score {index + 1}" for index in range(frame.shape[1])])
+    return frame
+
+
+def with_scores(table: pd.DataFrame, scores: pd.DataFrame | None) -> pd.DataFrame:
+    if scores is None:
+        return table
+    if clash := [name for name in scores.columns if name in table]:
+        raise ValueError(
+            f"X has the columns {listing(clash)}, which is what the scores are called."
+        )
+    return table.join(scores.set_axis(table.index))
 
 
 def names_of(stored: list[Any]) -> tuple[Any, ...]:

@@ -16,7 +16,13 @@ from ufate.core.checks import (
     check_whole,
     listing,
 )
-from ufate.core.labels import encode_classes, positive_class, warn_if_reordered
+from ufate.core.labels import (
+    as_frame,
+    encode_classes,
+    plain_values,
+    positive_class,
+    warn_if_reordered,
+)
 from ufate.kernel.device import choose_device
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments
@@ -121,11 +127,12 @@ def fair_encoders(
 
 
 def _columns(features: Any) -> list[Any] | None:
-    return list(features.columns) if hasattr(features, "columns") else None
+    return list(as_frame(features, "features").columns) if hasattr(features, "columns") else None
 
 
 def _as_matrix(features: Any) -> np.ndarray:
-    matrix = np.asarray(features.detach().cpu() if isinstance(features, Tensor) else features)
+    features = plain_values(features)
+    matrix = np.asarray(features)
     if matrix.ndim != 2 or not matrix.shape[1]:
         raise ValueError(f"features must be a matrix of rows × columns, not {matrix.shape}.")
     return matrix

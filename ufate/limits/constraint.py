@@ -1,37 +1,59 @@
-"""Unfairness as a convex expression in the groups' rates, for the programmes of both curves."""
+"""A tolerance as convex constraints on the groups' rates, for the programmes of both limits."""
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
+from ufate.core.notion import Notion
 
-def unfairness_expression(strata: Sequence[cp.Expression], gap: str) -> cp.Expression:
-    """Each stratum's rates are [group, predicted class], without the first class."""
+
+def priced_decisions(notion: Notion) -> list[int]:
+    """Rates add up to 1, so one decision is left out. It is never the positive one."""
+    return [code for code in range(len(notion.classes)) if code != int(notion.positive == 0)]
+
+
+def within(
+    notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
+) -> list[cp.Constraint]:
+    """Each stratum comes as its compared groups, and their rates [group, priced decision]."""
+    if notion.gap == "ratio":
+        column, constraints = priced_decisions(notion).index(notion.positive or 0), []
+        for groups, rates in strata:
+            selected, highest = rates[:, column], cp.Variable()
+            bounded = selected if notion.reference is None else selected[groups == notion.reference]
+            constraints += [bounded <= highest, selected >= highest - tolerance * highest]
+        return constraints
     gaps = []
-    for rates in strata:
-        columns = [rates[:, index] for index in range(rates.shape[1])]
+    for groups, rates in strata:
+        columns = [
+            rates[:, at] for at in np.flatnonzero(notion.decisions[priced_decisions(notion)])
+        ]
         if len(columns) > 1:
-            columns.append(cp.sum(rates, axis=1))  # 1 − the first class's rate, with the same gap
-        gaps.append(cp.max(cp.hstack([_gap(column, gap) for column in columns])))
-    return cp.sum(cp.hstack(gaps)) / len(gaps)
+            columns.append(cp.sum(rates, axis=1))  # 1 − the last one's rate, with the same gap
+        gaps.append(cp.max(cp.hstack([_gap(notion, groups, column) for column in columns])))
+    return [cp.sum(cp.hstack(gaps)) / len(gaps) <= tolerance]
 
 
-def solve(problem: cp.Problem) -> None:
+def solve(problem: cp.Problem, **options: Any) -> None:
     # At a tolerance of zero the solver may stop just short of its own very strict precision.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        problem.solve(solver=cp.CLARABEL)
+        problem.solve(solver=cp.CLARABEL, **options)
     if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise FloatingPointError(f"The convex solver ended with the status {problem.status!r}.")
 
 
-def _gap(rates: cp.Expression, gap: str) -> cp.Expression:
-    if gap == "max":
+def _gap(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expression:
+    if notion.reference is None and notion.gap == "max":
         return cp.max(rates) - cp.min(rates)
-    if gap == "std":
+    if notion.reference is None and notion.gap == "std":
         # The best centre is the mean. As a variable it keeps the programme sparse.
         return cp.norm2(rates - cp.Variable()) / np.sqrt(rates.size - 1)
-    one, other = np.triu_indices(rates.size, 1)
-    return cp.norm1(rates[one] - rates[other]) / len(one)
+    one, other = notion.pairs(groups)
+    order, divisor = {"max": ("inf", 1), "mean": (1, len(one)), "std": (2, np.sqrt(2 * len(one)))}[
+        notion.gap
+    ]
+    return cp.norm(rates[one] - rates[other], order) / divisor

@@ -2,129 +2,69 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from ufate.core import DEFAULT_NOTIONS
 from ufate.core.counts import Counts
-from ufate.core.intervals import Floats
-from ufate.core.labels import (
-    as_frame,
-)
 from ufate.core.notion import Notion
 from ufate.core.task import Task
-from ufate.limits.envelope import concave_fit, envelope, on_envelope
-from ufate.limits.posterior.model import Posterior
-from ufate.limits.tradeoff import Classifiers, Lottery, Tradeoff
-
-# The tolerances that are solved for, as shares of the unconstrained unfairness.
-SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
-CERTAIN = 1e9  # weights this large draw no lots
-
-
-class Rule(NamedTuple):
-    """Decides ŷ with a chance proportional to exp Σ weights[y, s, ŷ] · p(y, s | x).
-
-    Its tolerance and expected accuracy are known without the test rows.
-    """
-
-    weights: Floats
-    tolerance: float = np.nan
-    expected_accuracy: float = np.nan
-
-    def chances(self, posterior: Floats) -> Floats:
-        """[row, decision]"""
-        # Over the first axis, which is several times faster than over a short last one.
-        return softmax(np.tensordot(self.weights, posterior, ((0, 1), (1, 2))), axis=0).T
-
-
-class RuleClassifier(Lottery):
-    """Predicts from X alone."""
-
-    def __init__(self, rules: "Rules", level: float, seed: int) -> None:
-        super().__init__(rules.notion.classes, seed)
-        self._posterior, self._shares = rules.posterior, rules.shares_at(level)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The chance of each decision, in the order of `classes_`. Not the chance of the class."""
-        posterior = self._posterior(as_frame(X, "X"))
-        return np.sum([share * rule.chances(posterior) for share, rule in self._shares], axis=0)
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self._draw(self.predict_proba(X))
+from ufate.core.utility import Utility
+from ufate.limits.classifier import RuleClassifier
+from ufate.limits.envelope import concave_fit, envelope, rising_fit
+from ufate.limits.options import Options
+from ufate.limits.paired import costs_of
+from ufate.limits.posterior.model import HALVED, Posterior
+from ufate.limits.rules import Ladder
+from ufate.limits.tradeoff import Classifiers, Costs, Tradeoff
 
 
 @dataclass(frozen=True, eq=False)
-class Rules(Classifiers):
-    task: Task
+class FairRules(Classifiers):
+    ladder: Ladder
     posterior: Posterior
-    notion: Notion
-    candidates: Sequence[Rule]  # the constant rule, the unconstrained one, then one a tolerance
 
     @classmethod
-    def fit(cls, task: Task, posterior: Posterior, notion: Notion) -> Self:
-        from ufate.limits.prices import GroupRates, PriceSolver  # cvxpy is slow to import
-
-        fitting, (_, n_classes, n_groups) = ~task.rows("test"), posterior.rows.shape
-        chances, y, s = posterior.rows[fitting], task.y.take(fitting), task.s.take(fitting)
-        rates = GroupRates(chances, y.codes, s.codes, notion.strata)
-
-        def rule(weights: Floats, aim: float = np.inf) -> Rule:
-            decided = Rule(weights).chances(chances)
-            score = notion.score(Counts.of(y, s, decided))
-            # A rule that misses its aim by no more than noise has met it.
-            tolerance = aim if score.unfairness_low <= aim < np.inf else score.unfairness
-            # By the posterior, accuracy rises smoothly with the tolerance. By the labels it
-            # jitters, and the envelope would drop good rules by chance.
-            return Rule(weights, tolerance, float(np.vdot(rates.reward.T, decided) / len(y)))
-
-        truthful = CERTAIN * np.eye(n_classes)
-        constant = rule(np.tile(truthful[np.bincount(y.codes).argmax()], (n_classes, n_groups, 1)))
-        free = rule(np.repeat(truthful[:, None], n_groups, axis=1))
-        solver = PriceSolver(rates, notion.gap)
-        fair = [rule(solver.weights(aim), aim) for aim in free.tolerance * np.array(SHARES)]
-        return cls(task, posterior, notion, [constant, free, *fair])
-
-    @cached_property
-    def chosen(self) -> list[int]:
-        """Those on the envelope of what is expected of them, from the fairest to the best."""
-        return on_envelope(*np.transpose([rule[1:] for rule in self.candidates]))
+    def fit(cls, task: Task, posterior: Posterior, notion: Notion, utility: Utility) -> Self:
+        return cls(Ladder.fit(task, posterior.rows, notion, utility), posterior)
 
     @property
-    def test_rows(self) -> np.ndarray:  # type: ignore[override]
-        return self.task.rows("test")
+    def test_rows(self) -> np.ndarray:
+        return self.ladder.task.rows("test")
+
+    def at(self, level: float, **options: Any) -> RuleClassifier:
+        return RuleClassifier(self.ladder, self.posterior, level, **options)
 
     def counts(self, index: int, part: str) -> Counts:
-        return self.task.counts(self.candidates[index].chances(self.posterior.rows), part)
+        rows = self.ladder.task.rows(part)
+        return self.ladder.task.counts_of(
+            rows, self.ladder.rules[index].chances(self.posterior.rows[rows])
+        )
 
-    def shares_at(self, level: float) -> list[tuple[float, Rule]]:
-        """Lots between the two chosen rules around this tolerance. The test rows have no say."""
-        rules = [self.candidates[index] for index in self.chosen]
-        tolerances = [rule.tolerance for rule in rules]
-        shares = (float(np.interp(level, tolerances, one)) for one in np.eye(len(rules)))
-        return [(share, rule) for share, rule in zip(shares, rules, strict=True) if share]
+    def tradeoff(self, part: str, costs: Costs | None = None) -> Tradeoff:
+        """Scored on the test rows, or on all."""
+        scored = [self.counts(index, part) for index in range(len(self.ladder.rules))]
+        return self.through(
+            scored, costs or costs_of(self.ladder, self.posterior.scenarios.get(HALVED))
+        )
 
-    def at(self, level: float, seed: int) -> RuleClassifier:
-        return RuleClassifier(self, level, seed)
-
-    def tradeoff(self) -> Tradeoff:
-        return self.through([self.counts(index, "test") for index in range(len(self.candidates))])
-
-    def through(self, scored: Sequence[Counts]) -> Tradeoff:
+    def through(self, scored: Sequence[Counts], costs: Costs) -> Tradeoff:
         """The curve from the constant rule through the chosen ones, given every rule's counts."""
-        counts = [scored[index] for index in dict.fromkeys([0, *self.chosen])]
-        scores = np.array([self.notion.score(each) for each in counts])
-        accuracy, unfairness, least, most, fairest, unfairest = scores.T
+        notion, utility, chosen = self.ladder.notion, self.ladder.utility, self.ladder.chosen
+        counts = [scored[index] for index in dict.fromkeys([0, *chosen])]
+        scores = np.array([notion.score(each, utility) for each in counts]).T
+        _, unfairness, _, _, fairest, unfairest, height, least, most = scores
         unfairest[0] = 0  # fair by construction, not by the luck of a sample
         # The band runs from every rule at its worst to every rule at its best.
-        band = envelope(unfairest, least), envelope(fairest, most)
+        band = envelope(unfairest, least, notion.is_convex), envelope(fairest, most)
         # If a rule met a tolerance of 0, whatever lies left of all the chosen ones is noise.
-        fair_at = float(unfairness[-len(self.chosen) :].min())
-        lines = [concave_fit(unfairness, accuracy), *band]
-        return Tradeoff.through("dst", self.notion, lines, counts, self, fair_at)
+        fair_at = float(unfairness[-len(chosen) :].min())
+        curve = (concave_fit if notion.is_convex else rising_fit)(unfairness, height)
+        fields = {"notion": notion, "utility": utility, "costs": costs, "classifiers": self}
+        return Tradeoff.through(
+            [curve, *band], counts, fair_at, method="dst", protocol="held-out", **fields
+        )
 
 
 def data_space_tradeoff(
@@ -138,27 +78,35 @@ def data_space_tradeoff(
     pos_label: Any = None,
     test_rows: Any = 0.3,
     n_jobs: int = -1,
+    **options: Any,
 ) -> Tradeoff:
-    """The best accuracy that a classifier reaches from X alone, within each level of unfairness.
+    """The best utility that a classifier reaches from X alone, within each level of unfairness.
 
     Args:
         X: A table, with any mix of numeric and categorical columns and missing values, or a
             matrix of stored features. It holds the sensitive columns only if you put them there.
+            With `scores` it may be None.
         y, sensitive_features, notion, gap, pos_label: As for `unfairness`.
         seed: Fixes the split and the models.
         test_rows: The share of rows to hold out and score, or a boolean for each row.
         n_jobs: The number of processes, or −1 for all cores. It does not change the result.
+
+    Options:
+        utility: "accuracy", "balanced", or a dict from (true class, decision) to a payoff.
+        max_selection: At most this share of the rows gets the positive decision.
+        reference, min_group, sample_weight: As for `unfairness`.
+        clusters: Rows that belong together, such as one person's. Several columns make one key.
+        scores: A model of your own's scores, as evidence beside the features.
     """
+    shared = {"gap": gap, "seed": seed, "pos_label": pos_label, "test_rows": test_rows}
     return data_space_tradeoffs(
         X,
         y,
         sensitive_features=sensitive_features,
         notions=[notion],
-        gap=gap,
-        seed=seed,
-        pos_label=pos_label,
-        test_rows=test_rows,
         n_jobs=n_jobs,
+        **shared,
+        **options,
     )[notion]
 
 
@@ -173,10 +121,17 @@ def data_space_tradeoffs(
     pos_label: Any = None,
     test_rows: Any = 0.3,
     n_jobs: int = -1,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    scores: Any = None,
+    **options: Any,
 ) -> dict[str, Tradeoff]:
     """`data_space_tradeoff` for several notions, at little more than the cost of one."""
-    task = Task.of(X, y, sensitive_features, pos_label, test_rows, seed)
-    names = [notions] if isinstance(notions, str) else notions
-    asked = [Notion.of(name, task.y, task.s, positive=task.positive, gap=gap) for name in names]
-    posterior = Posterior.fit(task, seed=seed, n_jobs=n_jobs)
-    return {notion.name: Rules.fit(task, posterior, notion).tradeoff() for notion in asked}
+    design = {"sample_weight": sample_weight, "clusters": clusters, "scores": scores}
+    task = Task.of(X, y, sensitive_features, pos_label=pos_label, **design).split(test_rows, seed)
+    asked = Options.of(notions, gap, **options)
+    each, utility = asked.notions_of(task), asked.utility_of(task)
+    posterior = Posterior.fit(task, seed=seed, n_jobs=n_jobs).with_halved(
+        task, seed=seed, n_jobs=n_jobs
+    )
+    return {n.name: FairRules.fit(task, posterior, n, utility).tradeoff("test") for n in each}

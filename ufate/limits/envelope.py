@@ -1,6 +1,6 @@
-"""Concave, rising lines through points of (unfairness, accuracy).
+"""Concave, rising lines through points of (unfairness, utility).
 
-Each is returned as its vertices, [unfairness, accuracy] × vertex, ready for `numpy.interp`.
+Each is returned as its vertices, [unfairness, utility] × vertex, ready for `numpy.interp`.
 """
 
 import numpy as np
@@ -9,18 +9,19 @@ from numpy.typing import ArrayLike
 from ufate.core.intervals import Floats
 
 
-def envelope(unfairness: ArrayLike, accuracy: ArrayLike) -> Floats:
-    """The upper concave envelope of some classifiers, up to the most accurate one.
+def envelope(unfairness: ArrayLike, utility: ArrayLike, concave: bool = True) -> Floats:
+    """The upper concave envelope of some classifiers, up to the best one.
 
-    Drawing lots between two classifiers gives the accuracy of the chord between them, and at
-    most its unfairness, because every gap is convex in the counts.
+    Drawing lots between two classifiers gives the utility of the chord between them, and at
+    most its unfairness, because a difference is convex in the counts. A ratio is not, so without
+    `concave` it keeps every classifier that no fairer one beats.
     """
-    points = np.array([unfairness, accuracy], dtype=np.float64)
-    return points[:, on_envelope(*points)]
+    points = np.array([unfairness, utility], dtype=np.float64)
+    return points[:, on_envelope(points[0], points[1], concave)]
 
 
-def on_envelope(x: Floats, y: Floats) -> list[int]:
-    """The indices of the envelope's vertices, from the fairest to the most accurate."""
+def on_envelope(x: Floats, y: Floats, concave: bool = True) -> list[int]:
+    """The indices of the envelope's vertices, from the fairest to the best."""
 
     def slope(left: int, right: int) -> float:
         return (y[right] - y[left]) / (x[right] - x[left])
@@ -29,7 +30,7 @@ def on_envelope(x: Floats, y: Floats) -> list[int]:
     for point in np.lexsort((-y, x)).tolist():
         if hull and y[point] <= y[hull[-1]]:
             continue
-        while len(hull) > 1 and slope(hull[-2], hull[-1]) <= slope(hull[-2], point):
+        while concave and len(hull) > 1 and slope(hull[-2], hull[-1]) <= slope(hull[-2], point):
             hull.pop()
         hull.append(point)
     return hull
@@ -56,3 +57,15 @@ def concave_fit(x: Floats, y: Floats) -> Floats:
     fitted[-1] = y[-1]
     capped = np.minimum(fitted, np.interp(knots, *envelope(x, y)))
     return np.array([np.append(x[0], knots), np.append(y[0], np.minimum(capped, y[-1]))])
+
+
+def rising_fit(x: Floats, y: Floats) -> Floats:
+    """As `concave_fit`, for a curve that need only rise."""
+    from scipy.optimize import isotonic_regression
+
+    if x[-1] <= x[0] or y[-1] <= y[0]:
+        return envelope(x[[0, -1]], y[[0, -1]])
+    order = [index for index in np.argsort(x, kind="stable") if x[0] < x[index] < x[-1]]
+    fitted = isotonic_regression(y[order]).x if order else np.array([])
+    capped = np.minimum(fitted, np.maximum.accumulate(y[order])).clip(y[0], y[-1])
+    return np.array([[x[0], *x[order], x[-1]], [y[0], *capped, y[-1]]])

@@ -1,5 +1,7 @@
 """The exact label-space trade-off: the best that a classifier can do if told Y and S."""
 
+from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,26 +9,23 @@ import numpy as np
 from ufate.core.checks import check_lengths
 from ufate.core.counts import Counts
 from ufate.core.intervals import MISS, ROUNDING, Floats
-from ufate.core.labels import (
-    encode_classes,
-    encode_groups,
-    positive_class,
-    recode_classes,
-    recode_groups,
-    warn_if_reordered,
-)
+from ufate.core.labels import recode_classes, recode_groups
 from ufate.core.notion import Notion
+from ufate.core.task import Task
+from ufate.core.utility import Utility
 from ufate.limits.envelope import envelope
-from ufate.limits.tradeoff import Classifiers, Lottery, Tradeoff
+from ufate.limits.options import Options
+from ufate.limits.tradeoff import Classifiers, Cost, Costs, Lottery, Tradeoff
 
 CHORD_ERROR = 1e-4  # how far the lines between the vertices may lie below the exact curve
+RATIO_PIECES = 8  # a curve in the ratio is split into these before its chords are tested
 
 
 class Optimum(NamedTuple):
     tolerance: float
-    accuracy: float
+    utility: float
     slope: float
-    counts: Counts
+    chances: Floats  # [class, group, decision]
 
 
 class Oracle(Lottery):
@@ -49,117 +48,185 @@ class Oracle(Lottery):
 class Oracles(Classifiers):
     """Solves the programme at the level asked for, so it is exact on these rows."""
 
-    def __init__(self, perfect: Counts, notion: Notion) -> None:
-        self._notion, self._sizes = notion, perfect.table.sum(axis=2)
-        self._perfect = Optimum(notion.unfairness(perfect), 1, 0, perfect)
+    def __init__(self, task: Task, part: str, notion: Notion, utility: Utility) -> None:
+        self._task, self._rows, self._notion, self._utility = task, task.rows(part), notion, utility
+        self._perfect = task.counts(task.y.codes, self._rows)
+        self._payoffs = utility.matrix(self._perfect)
+        self._shares = self._perfect.table.sum(axis=2) / self._perfect.table.sum()
         self._solved: dict[float, Optimum] = {}
 
-    def at(self, level: float, seed: int) -> Oracle:
-        table, sizes = self._optimum(level).counts.table, self._sizes[:, :, None]
-        truthful = np.broadcast_to(np.eye(len(table))[:, None], table.shape).copy()
-        return Oracle(np.divide(table, sizes, out=truthful, where=sizes > 0), self._notion, seed)
+    def at(self, level: float, *, seed: int, deterministic: bool, cautious: bool) -> Oracle:
+        if deterministic or cautious:
+            raise ValueError("The LST's classifier is exact on these rows, and must draw lots.")
+        return Oracle(self._optimum(level).chances, self._notion, seed)
 
-    def exact_accuracy(self, levels: Floats) -> Floats:
-        return np.vectorize(lambda level: self._optimum(level).accuracy, otypes=[float])(levels)
+    def exact_utility(self, levels: Floats) -> Floats:
+        return np.vectorize(lambda level: self._optimum(level).utility, otypes=[float])(levels)
 
-    def tradeoff(self) -> Tradeoff:
-        optima = [self._optimum(0), *self._after(self._optimum(0), self._perfect)]
-        curve = envelope([each.tolerance for each in optima], [each.accuracy for each in optima])
-        lines, counts = [curve, *self._band_around(*curve)], [each.counts for each in optima]
-        return Tradeoff.through("lst", self._notion, lines, counts, self)
+    def tradeoff(self, costs: Costs | None = None) -> Tradeoff:
+        """Without `costs`, they are those of these rows."""
+        notion, free = self._notion, self._free
+        pieces = 1 if notion.is_convex or not free.tolerance else RATIO_PIECES
+        ends = [self._optimum(level) for level in np.linspace(0, free.tolerance, pieces + 1)]
+        optima = [ends[0], *(each for pair in pairwise(ends) for each in self._after(*pair))]
+        levels, heights = envelope(*np.transpose([each[:2] for each in optima]), notion.is_convex)
+        counts = [self._counts(each.chances) for each in optima]
+        best = notion.score(counts[-1], self._utility)
 
-    def _band_around(self, unfairness: Floats, accuracy: Floats) -> list[Floats]:
-        if not self._notion.strata.all():
-            return [np.array([unfairness, accuracy])] * 2  # 1 everywhere, in any population
-        margin = _sampling_margin(self._sizes, accuracy[0])
-        surely_perfect = self._notion.interval(self._perfect.counts).high
-        return [
-            envelope([*unfairness, surely_perfect], [*(accuracy - margin), 1]),
-            _capped(unfairness, accuracy + margin),
-        ]
+        # Where the best classifier is fair in any population, the constraint never binds.
+        binds = notion.strata.all() or free.tolerance or self._utility.max_selection
+        margin = self._sampling_margin(free.utility - heights[0]) if binds else 0.0
+        sure = np.append(levels, max(best.unfairness_high * bool(binds), levels[-1]) + ROUNDING)
+        lost = free.utility - np.append(heights, free.utility)
+        most = np.append(lost[:-1] + margin, 0)
+        vertices = np.array([sure, lost, np.maximum(lost - margin, 0), most]).clip(0)
+        if crossings := [np.interp(-margin, -lost, sure)] * bool(lost[0] > margin > 0):
+            knots = np.union1d(sure, crossings)
+            vertices = np.array(
+                [knots, *(np.interp(knots, sure, line) for line in (lost, lost - margin, most))]
+            ).clip(0)
+        half = Cost(*(float(np.interp(best.unfairness / 2, vertices[0], v)) for v in vertices[1:]))
+        own = Costs(
+            vertices,
+            half,
+            best,
+            self._utility.trivial(self._perfect),
+            int(self._perfect.rows.sum()),
+            notion.widest_pair(counts[-1]),
+        )
+
+        # Any population's perfect classifier has an accuracy of 1, but not the same mean payoff.
+        exact = self._utility.name != "payoff" and not self._utility.max_selection
+        low, high = (1, 1) if exact else (best.utility_low, best.utility_high)
+        band = (
+            np.array([vertices[0], low - vertices[3]]),
+            np.array([vertices[0], high - vertices[2]]),
+        )
+        fields = {"notion": notion, "utility": self._utility, "costs": costs or own}
+        lines = [np.array([levels, heights]), *band]
+        return Tradeoff.through(
+            lines, counts, method="lst", protocol="exact", classifiers=self, **fields
+        )
 
     def _after(self, left: Optimum, right: Optimum) -> list[Optimum]:
         """The vertices after `left`, up to `right`.
 
-        The curve is concave, so it lies between their chord and their tangents. Where the
-        tangents cross, the room between the two is largest, and a corner is found exactly.
+        A concave curve lies between their chord and their tangents. Where the tangents cross, the
+        room between the two is largest, and a corner is found exactly. Any other is halved.
         """
-        width = right.tolerance - left.tolerance
-        if width < 1e-6 or left.slope <= right.slope:
+        width, error = right.tolerance - left.tolerance, CHORD_ERROR * self._utility.scale
+        if width < 1e-6:
             return [right]
-        chord = (right.accuracy - left.accuracy) / width
-        reach = width * (chord - right.slope) / (left.slope - right.slope)
-        if not 0 < reach < width or reach * (left.slope - chord) < CHORD_ERROR:
-            return [right]
+        chord, reach = (right.utility - left.utility) / width, width / 2
+        if self._notion.is_convex:
+            reach = width * (chord - right.slope) / max(left.slope - right.slope, 1e-100)
+            if not 0 < reach < width or reach * (left.slope - chord) < error:
+                return [right]
         middle = self._optimum(left.tolerance + reach)
+        if (
+            not self._notion.is_convex
+            and abs(middle.utility - left.utility - chord * reach) < error / 2
+        ):
+            return [middle, right]
         return [*self._after(left, middle), *self._after(middle, right)]
 
+    @cached_property
+    def _free(self) -> Optimum:
+        if self._utility.max_selection:
+            chances = self._solve(None).chances
+        else:
+            # Of decisions that pay a class the same, it gets its own.
+            best = (self._payoffs + 1e-12 * np.eye(len(self._payoffs))).argmax(axis=1)
+            chances = np.repeat(np.eye(len(best))[best][:, None], self._shares.shape[1], axis=1)
+        counts = self._counts(chances)
+        gap = self._notion.unfairness(counts)
+        return Optimum(gap if gap > 1e-6 else 0.0, self._utility.value(counts), 0, chances)
+
     def _optimum(self, tolerance: float) -> Optimum:
-        # Under eo and eoo the perfect classifier is fair, so only dp gets as far as a programme.
-        if tolerance >= self._perfect.tolerance - ROUNDING:
-            return self._perfect
+        if tolerance >= self._free.tolerance - ROUNDING:
+            return self._free
         if tolerance not in self._solved:
-            self._solved[tolerance] = _best_under_parity(self._sizes, self._notion.gap, tolerance)
+            self._solved[tolerance] = self._solve(tolerance)
         return self._solved[tolerance]
+
+    def _solve(self, tolerance: float | None) -> Optimum:
+        """Over the chances of each decision in each (class, group) cell."""
+        import cvxpy as cp  # slow to import, and a stored study has no need of it
+        from scipy import sparse
+
+        from ufate.limits.constraint import priced_decisions, solve, within
+
+        (n_classes, n_groups), shares = self._shares.shape, self._shares.ravel()
+        chances = cp.Variable((shares.size, n_classes), nonneg=True)
+        strata = []
+        for stratum, groups, _ in self._notion.comparisons(self._perfect):
+            among = self._shares * self._notion.strata[stratum, :, None]
+            parts = (among / among.sum(axis=0).clip(1e-100)).ravel()
+            averaging = sparse.csr_array(
+                (parts, (np.arange(parts.size) % n_groups, np.arange(parts.size)))
+            )
+            strata.append((groups, averaging[groups] @ chances[:, priced_decisions(self._notion)]))
+        fair = [] if tolerance is None else within(self._notion, strata, tolerance)
+        constraints = [*fair, cp.sum(chances, axis=1) == 1]
+        if budget := self._utility.max_selection:
+            constraints.append(shares @ chances[:, self._utility.positive] <= budget)
+        gains = shares[:, None] * np.repeat(self._payoffs, n_groups, axis=0) / self._utility.scale
+        solve(cp.Problem(cp.Maximize(cp.sum(cp.multiply(gains, chances))), constraints))
+
+        found = np.where(chances.value > 1e-8, chances.value, 0).reshape(n_classes, n_groups, -1)
+        # A cell with no rows is free, and gets its best decision.
+        truthful = np.eye(n_classes)[self._payoffs.argmax(axis=1)][:, None]
+        found = np.where(
+            self._shares[:, :, None] > 0, found / found.sum(axis=2, keepdims=True), truthful
+        )
+        worth = float(np.vdot(gains, found)) * self._utility.scale
+        slope = float(fair[0].dual_value) if fair and self._notion.is_convex else np.nan
+        return Optimum(tolerance or 0, worth, slope * self._utility.scale, found)
+
+    def _counts(self, chances: Floats) -> Counts:
+        if self._perfect.by_cluster is None:
+            return Counts.plain(self._perfect.rows[:, :, None] * chances)
+        y, s = self._task.y.codes[self._rows], self._task.s.codes[self._rows]
+        return self._task.counts_of(self._rows, chances[y, s])
+
+    def _sampling_margin(self, parity_cost: float) -> float:
+        """How far the costs of the population may lie from those of these rows.
+
+        An oracle's utility moves by no more than its worst error on the rows whose class differs,
+        given their group, plus the binomial noise in the groups' shares.
+        """
+        rates = self._perfect.rates(np.ones(len(self._payoffs), dtype=bool))
+        present = ~np.isnan(rates.values[:, 0])
+        rows = np.maximum(np.rint(rates.sizes[present].min(axis=1, keepdims=True)), 1)
+        # Half a row is added to each cell, so that a small, pure group does not look certain.
+        chances = (rates.values[present] * rows + 0.5) / (rows + len(self._payoffs) / 2)
+        drawn = np.random.default_rng(0).multinomial(
+            rows[:, 0].astype(np.int64), chances, (2000, len(rows))
+        )
+        differing = (
+            np.abs(drawn / rows - chances).sum(axis=2) / 2 @ self._shares.sum(axis=0)[present]
+        )
+        worst = float(np.ptp(self._payoffs, axis=1).max())
+        shares = 1.96 * np.sqrt(max(parity_cost * (worst - parity_cost), 0) / rows.sum())
+        return float(np.hypot(worst * np.quantile(differing, 1 - MISS), shares))
 
 
 def label_space_tradeoff(
-    y: Any, *, sensitive_features: Any, notion: str, gap: str = "max", pos_label: Any = None
+    y: Any,
+    *,
+    sensitive_features: Any,
+    notion: str,
+    gap: str = "max",
+    pos_label: Any = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    **options: Any,
 ) -> Tradeoff:
     """The exact LST of these rows: no classifier scored on them can lie above it.
 
-    The arguments are those of `unfairness`.
+    The arguments are those of `data_space_tradeoff`.
     """
-    classes, groups = encode_classes(y), encode_groups(sensitive_features)
-    check_lengths(y=classes, sensitive_features=groups)
-    warn_if_reordered(y, sensitive_features)
-    own = Notion.of(
-        notion, classes, groups, positive=positive_class(classes.names, pos_label), gap=gap
-    )
-    return Oracles(Counts.of(classes, groups, classes.codes), own).tradeoff()
-
-
-def _best_under_parity(sizes: Floats, gap: str, tolerance: float) -> Optimum:
-    """Choose each group's rates. It errs on as many rows as they differ from its true rates."""
-    import cvxpy as cp  # slow to import, and a stored study has no need of it
-
-    from ufate.limits.constraint import solve, unfairness_expression
-
-    present = sizes.sum(axis=0) > 0
-    rows = sizes[:, present].sum(axis=0)
-    true = (sizes[:, present] / rows).T
-    rates = cp.Variable(true.shape, nonneg=True)
-    errors = rows / rows.sum() @ cp.sum(cp.pos(true - rates), axis=1)
-    fair = unfairness_expression([rates[:, 1:]], gap) <= tolerance
-    solve(cp.Problem(cp.Minimize(errors), [fair, cp.sum(rates, axis=1) == 1]))
-
-    kept = np.minimum(true, np.maximum(rates.value, 0))
-    surplus, deficit = true - kept, np.maximum(rates.value - kept, 1e-30)
-    moved = np.einsum("sy,sp->ysp", surplus, deficit / deficit.sum(axis=1, keepdims=True))
-    counts = np.zeros((*sizes.shape, len(sizes)))
-    counts[:, present] = (moved + kept.T[:, :, None] * np.eye(len(sizes))[:, None]) * rows[:, None]
-    best = Counts.plain(counts)
-    return Optimum(tolerance, best.accuracy, float(fair.dual_value), best)
-
-
-def _sampling_margin(sizes: Floats, least_accuracy: float) -> float:
-    """How far the curve of the population may lie from that of these rows.
-
-    An oracle's accuracy moves by no more than the share of rows whose class differs, given their
-    group, plus the binomial noise in the groups' shares.
-    """
-    rows = sizes.sum(axis=0)
-    # Half a row is added to each cell, so that a small, pure group does not look certain.
-    rates = ((sizes + 0.5) / (sizes + 0.5).sum(axis=0)).T
-    drawn = np.random.default_rng(0).multinomial(rows.astype(np.int64), rates, (2000, len(rows)))
-    differing = np.abs(drawn - rates * rows[:, None]).sum(axis=(1, 2)) / 2 / rows.sum()
-    shares = 1.96 * np.sqrt(least_accuracy * (1 - least_accuracy) / rows.sum())
-    return float(np.hypot(np.quantile(differing, 1 - MISS), shares))
-
-
-def _capped(unfairness: Floats, accuracy: Floats) -> Floats:
-    """The curve up to where it reaches an accuracy of 1."""
-    below = accuracy < 1
-    return np.array(
-        [[*unfairness[below], np.interp(1, accuracy, unfairness)], [*accuracy[below], 1]]
-    )
+    design = {"sample_weight": sample_weight, "clusters": clusters}
+    task = Task.of(None, y, sensitive_features, pos_label=pos_label, **design).scored_whole()
+    asked = Options.of([notion], gap, **options)
+    return Oracles(task, "all", *asked.notions_of(task), asked.utility_of(task)).tradeoff()

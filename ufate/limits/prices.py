@@ -1,21 +1,22 @@
-"""The most accurate rule within a tolerance, given the posterior p(y, s | x) of each row.
+"""The best rule within a tolerance, given the posterior p(y, s | x) of each row.
 
-With one decision a row this is a convex programme, linear for the gaps `max` and `mean`. Its dual
-has only a price for each (stratum, group, predicted class), and predicts the class whose chance
-of being right, less its expected price, is the largest. We smooth that choice a little, which
-draws lots on near ties and lets Newton's method find the prices in a few passes over the rows.
-docs/tight-curves.md has the equations.
+With one decision a row this is a convex programme. Its dual has only a price for each (stratum,
+group, decision), and takes the decision whose expected payoff, less its expected price, is the
+largest. We smooth that choice a little, which draws lots on near ties and lets Newton's method
+find the prices in a few passes over the rows. docs/tight-curves.md has the equations.
 """
+
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from ufate.core.intervals import Floats
-from ufate.core.labels import Codes
-from ufate.limits.constraint import solve, unfairness_expression
+from ufate.limits.constraint import priced_decisions, solve, within
+from ufate.limits.sample import Prices, Sample
 
-# Classes whose scores are about this close share the decision, which costs about its square in
+# Decisions whose scores are about this close share the row, which costs about its square in
 # accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
 TEMPERATURE = 0.02
 # A rate may miss its bound by this many standard errors for each unit of price per share of rows.
@@ -23,135 +24,177 @@ TEMPERATURE = 0.02
 SLACK = 0.02
 MOST_STEPS = 25
 PRECISION = 1e-7  # of accuracy
+MOST_PRICES_TO_COMPILE = 64  # with more, compiling a step's programme costs more than it saves
 
 
 class GroupRates:
-    """There is a rate for each group in each stratum that has groups to compare.
+    """There is a rate for each group that is compared in each stratum, and last that of all rows
+    if there is a budget.
 
-    Methods take `chances` [predicted class, row] and return rates [rate, predicted class].
+    Methods take `chances` [decision, row] and return rates [rate, decision].
     """
 
-    def __init__(self, posterior: Floats, y: Codes, s: Codes, strata: np.ndarray) -> None:
+    def __init__(self, posterior: Floats, sample: Sample) -> None:
         n_rows, n_classes, n_groups = posterior.shape
-        self._cells = np.ravel_multi_index((y, s), (n_classes, n_groups))
-        cell_sizes = np.bincount(self._cells, minlength=n_classes * n_groups)
-        sizes = strata @ cell_sizes.reshape(n_classes, n_groups)
-        compared = (sizes > 0) & ((sizes > 0).sum(axis=1, keepdims=True) > 1)
-        self.sizes = sizes[compared]
-        self.stratum_of, group_of = np.nonzero(compared)
+        self.stratum_of, self.group_of = np.nonzero(sample.notion.compared(sample.perfect))
         # [rate, class, group]: the cells whose rows each rate counts.
-        counted = strata[self.stratum_of, :, None] & np.eye(n_groups, dtype=bool)[group_of, None]
-        self._counted = counted.reshape(len(counted), -1) / self.sizes[:, None]
-        self.membership = counted / np.tensordot(counted, posterior.mean(axis=0))[:, None, None]
+        strata, groups = sample.notion.strata[self.stratum_of], np.eye(n_groups)[self.group_of]
+        counted = strata[:, :, None] * groups[:, None]
+        if sample.utility.max_selection:
+            counted = np.concatenate([counted, np.ones((1, n_classes, n_groups))])
+        self._cells, self.row_weights = sample.cells, sample.weights
+        self.shares = np.tensordot(counted, sample.cell_shares)
+        self.sizes = np.tensordot(counted, sample.perfect.rows)
+        self._counted = counted.reshape(len(counted), -1) / (n_rows * self.shares[:, None])
+        expected_shares = np.tensordot(counted, np.tensordot(sample.weights, posterior, 1)) / n_rows
+        self.membership = counted / expected_shares[:, None, None]
         # [rate, row]: how much a row is expected to count toward a rate; 1 on average.
-        self.weights = np.tensordot(self.membership, posterior, ((1, 2), (1, 2)))
-        self._variances = np.maximum(
-            self.weights * (n_rows / self.sizes[:, None] - self.weights), 0
-        )
-        self.reward = np.ascontiguousarray(posterior.sum(axis=2).T)  # [class, row]
+        self.parts = np.tensordot(self.membership, posterior, ((1, 2), (1, 2)))
+        variances = np.maximum(self.parts * (1 / self.shares[:, None] - self.parts), 0)
+        self._variances = variances * sample.weights**2 * sample.rows_per_cluster
 
     def expected(self, chances: Floats) -> Floats:
         """By the posterior alone: little noise, but as biased as the posterior."""
-        return self.weights @ chances.T / chances.shape[1]
+        return self.parts @ (chances * self.row_weights).T / chances.shape[1]
 
     def corrected(self, chances: Floats) -> Floats:
         """Moved toward the rates that the true labels give, as far as those differ beyond noise.
 
         So a miscalibrated posterior cannot hide a gap, and a small group's luck is not chased.
         """
-        totals = [np.bincount(self._cells, row, self._counted.shape[1]) for row in chances]
+        n_cells = self._counted.shape[1]
+        totals = [np.bincount(self._cells, row * self.row_weights, n_cells) for row in chances]
         expected = self.expected(chances)
         miss = self._counted @ np.transpose(totals) - expected
         # The variance of that miss if the posterior were right: Σ variance · (chance − rate)² / n².
         squares = self._variances @ (chances**2).T - 2 * expected * (self._variances @ chances.T)
         squares += expected**2 * self._variances.sum(axis=1, keepdims=True)
         noise = squares / chances.shape[1] ** 2 + 1e-10
-        # The variance of the posterior's bias, by the method of moments.
-        bias = max(((miss**2 / noise).sum() - miss.size) / (1 / noise).sum(), 0)
+        # The variance of the posterior's bias, by the method of moments. All rows' rate has none.
+        own, groups = noise[: len(self.group_of)], miss[: len(self.group_of)]
+        bias = max(((groups**2 / own).sum() - groups.size) / (1 / own).sum(), 0)
         return expected + miss * bias / (bias + noise)
 
 
 class PriceSolver:
     """Solves for one tolerance after another, each from the prices of the last."""
 
-    def __init__(self, rates: GroupRates, gap: str) -> None:
-        self._rates, self._gap = rates, gap
-        shares = rates.sizes / rates.weights.shape[1]
-        self._ridge = (SLACK * 0.5 / np.sqrt(rates.sizes) / shares)[:, None]
-        # Only differences between classes matter, so the first class has no price.
-        self._prices = np.zeros((len(rates.sizes), len(rates.reward) - 1))
-        self._tolerance_price = (
-            0.0  # the most that rates within a tolerance of 1 cost at these prices
-        )
+    def __init__(self, posterior: Floats, sample: Sample) -> None:
+        self.rates, self._notion = GroupRates(posterior, sample), sample.notion
+        self._budget, self._priced = sample.utility.max_selection, priced_decisions(sample.notion)
+        # In this unit, the harmonic mean of the classes' worst errors, one temperature suits all.
+        regrets = np.ptp(sample.payoffs, axis=1)
+        self._unit = 1 / np.mean(1 / regrets[regrets > 0])
+        self._payoffs = sample.payoffs / self._unit
+        self._reward = self._payoffs.T @ posterior.sum(axis=2).T  # [decision, row]
+        self._n_grouped = len(self.rates.group_of)
+        spread: Any = 0.5  # of a decision: the most that it can be
+        if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
+            positive = self._notion.positive or 0
+            lead = self._reward[positive] - np.delete(self._reward, positive, axis=0).max(axis=0)
+            free = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
+            selected = self.rates.expected(free[None] * 1.0)[:, 0].clip(0.002, 0.5)
+            spread = np.sqrt(selected * (1 - selected))
+        self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
+        self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
+        self._prices = np.zeros((len(self._ridge), len(self._priced)))
+        self._aimed_at = np.zeros_like(self._prices)
+        self._tolerance_price = 0.0  # the most that rates within a tolerance of 1 cost
+        self._programme = _NewtonProgramme(self.rates, sample)
 
-    def weights(self, tolerance: float) -> Floats:
-        """Of the rule, [class, group, decision]."""
+    def solve(self, tolerance: float) -> tuple[Floats, Prices]:
+        """The rule's weights [class, group, decision], and its prices in the utility's units."""
+        tolerance = max(tolerance, 1e-6)
         for _ in range(MOST_STEPS):
-            if self._step(max(tolerance, 1e-6)) < PRECISION:
+            if self._step(tolerance) < PRECISION:
                 break
-        charges = np.tensordot(
-            self._rates.membership, np.pad(self._prices, [(0, 0), (1, 0)]), (0, 0)
-        )
-        return (np.eye(len(charges))[:, None] - charges) / TEMPERATURE
+        prices = np.zeros((len(self._prices), len(self._payoffs)))
+        prices[:, self._priced] = self._prices
+        charges = np.tensordot(self.rates.membership, prices, (0, 0))
+        weights = (self._payoffs[:, None] - charges) / TEMPERATURE
+
+        grouped, slope = slice(self._n_grouped), self._tolerance_price
+        by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
+        by_group[self.rates.stratum_of, self.rates.group_of] = prices[grouped]
+        if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
+            held_back = np.vdot(self._prices[grouped].clip(0), self._aimed_at[grouped])
+            slope = held_back / max(1 - tolerance, 1e-3)
+        rest = TEMPERATURE, prices[self._n_grouped :].sum(), self._support(tolerance), float(slope)
+        return weights, Prices(by_group * self._unit, *(float(v * self._unit) for v in rest))
+
+    def _support(self, tolerance: float) -> float:
+        """The most that rates within the tolerance and the budget can cost at these prices."""
+        budget = self._prices[self._n_grouped :].sum() * (self._budget or 0)
+        return self._tolerance_price * tolerance + budget
 
     def _step(self, tolerance: float) -> float:
         """One proximal Newton step on the dual. Returns the gain that it expected."""
         chances = self._chances(self._prices)
-        rates = self._rates.corrected(chances) - self._ridge * self._prices
-        hessian = self._hessian(chances)
-        prices, aimed_at = self._newton_prices(rates, hessian, tolerance)
-        move, price = prices - self._prices, float(np.vdot(prices, aimed_at)) / tolerance
+        rates = self.rates.corrected(chances) - self._ridge * self._prices
+        hessian, grouped = self._hessian(chances), slice(self._n_grouped)
+        unpriced = rates.ravel() + hessian @ self._prices.ravel()
+        prices, self._aimed_at = self._programme.solve(unpriced, hessian, tolerance)
+        move = prices - self._prices
+        more_support = float(np.vdot(prices, self._aimed_at)) - self._support(tolerance)
 
         def slope(length: float) -> float:
-            change = self._rates.expected(self._chances(self._prices + length * move) - chances)
-            moved = rates + change - self._ridge * length * move
-            return tolerance * (price - self._tolerance_price) - float(np.vdot(moved, move))
+            change = self.rates.expected(self._chances(self._prices + length * move) - chances)
+            return more_support - float(np.vdot(rates + change - self._ridge * length * move, move))
 
         gain, length = float(move.ravel() @ hessian @ move.ravel()), 1.0
         while slope(length) > gain / 2 and length > 1e-4:  # well past the minimum along this line
             length /= 2
         self._prices += length * move
-        self._tolerance_price += length * (price - self._tolerance_price)
+        if self._notion.gap != "ratio":  # whose rates form a cone, so that they cost nothing
+            price = float(np.vdot(prices[grouped], self._aimed_at[grouped])) / tolerance
+            self._tolerance_price += length * (price - self._tolerance_price)
         return gain
 
     def _chances(self, prices: Floats) -> Floats:
-        """[predicted class but the first, row]"""
-        scores = self._rates.reward.copy()
-        scores[1:] -= prices.T @ self._rates.weights
-        return _softmax(scores / TEMPERATURE)[1:]
+        """[priced decision, row]"""
+        scores = self._reward.copy()
+        scores[self._priced] -= prices.T @ self.rates.parts
+        # Over the first axis, which is several times faster than over a short last one.
+        powers = np.exp((scores - scores.max(axis=0)) / TEMPERATURE)
+        return powers[self._priced] / powers.sum(axis=0)
 
     def _hessian(self, chances: Floats) -> Floats:
         """How fast the rates fall as the prices rise. Only rows near a tie take part."""
         n_rates, free = self._prices.shape
         undecided = (chances * (1 - chances)).max(axis=0) > 1e-6
-        weights, near = self._rates.weights[:, undecided], chances[:, undecided]
+        parts, near = self.rates.parts[:, undecided], chances[:, undecided]
+        weighted = parts * self.rates.row_weights[undecided]
         hessian = np.empty((n_rates, free, n_rates, free))
         for one, other in zip(*np.triu_indices(free), strict=True):
-            block = (weights * (near[one] * ((one == other) - near[other]))) @ weights.T
+            block = (weighted * (near[one] * ((one == other) - near[other]))) @ parts.T
             hessian[:, one, :, other] = hessian[:, other, :, one] = block
         square = hessian.reshape(n_rates * free, -1) / (TEMPERATURE * chances.shape[1])
         return square + np.diag(np.repeat(self._ridge, free))
 
-    def _newton_prices(
-        self, rates: Floats, hessian: Floats, tolerance: float
-    ) -> tuple[Floats, Floats]:
-        """The least prices that meet the tolerance if rates answer linearly, and those rates."""
-        root = np.linalg.cholesky(hessian)
-        scaled, aimed_at = cp.Variable(rates.size), cp.Variable(rates.shape)
-        unpriced = rates.ravel() + hessian @ self._prices.ravel()
-        stratum_of = self._rates.stratum_of
-        strata = [aimed_at[stratum_of == stratum] for stratum in np.unique(stratum_of)]
+
+class _NewtonProgramme:
+    """The least prices that meet the tolerance and the budget, if rates answer linearly."""
+
+    def __init__(self, rates: GroupRates, sample: Sample) -> None:
+        notion, priced = sample.notion, priced_decisions(sample.notion)
+        self._aimed_at = cp.Variable((len(rates.sizes), len(priced)))
+        size = self._aimed_at.size
+        self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
+        self._unpriced, self._root = cp.Parameter(size), cp.Parameter((size, size))
+        places = (np.flatnonzero(rates.stratum_of == each) for each in np.unique(rates.stratum_of))
+        strata = [(rates.group_of[own], self._aimed_at[own]) for own in places]
         constraints = [
-            cp.vec(aimed_at, order="C") == unpriced - root @ scaled,
-            unfairness_expression(strata, self._gap) <= tolerance,
+            cp.vec(self._aimed_at, order="C") == self._unpriced - self._root @ self._scaled,
+            *within(notion, strata, self._tolerance),
         ]
-        solve(cp.Problem(cp.Minimize(cp.sum_squares(scaled)), constraints))
-        return solve_triangular(root.T, scaled.value).reshape(rates.shape), np.asarray(
-            aimed_at.value
-        )
+        if budget := sample.utility.max_selection:
+            constraints.append(self._aimed_at[-1, priced.index(notion.positive or 0)] <= budget)
+        self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
 
-
-def _softmax(scores: Floats) -> Floats:
-    """Over the first axis, which is several times faster than over a short last one."""
-    powers = np.exp(scores - scores.max(axis=0))
-    return powers / powers.sum(axis=0)
+    def solve(self, unpriced: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        """Those prices, and the rates that they should give."""
+        root = np.linalg.cholesky(hessian)
+        self._unpriced.value, self._root.value, self._tolerance.value = unpriced, root, tolerance
+        solve(self._problem, ignore_dpp=len(unpriced) > MOST_PRICES_TO_COMPILE, warm_start=False)
+        prices = solve_triangular(root.T, self._scaled.value)
+        return prices.reshape(self._aimed_at.shape), np.asarray(self._aimed_at.value)

@@ -1,6 +1,6 @@
 """A trade-off curve, with what the scored rows leave uncertain about it."""
 
-import math
+import hashlib
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,81 +13,101 @@ from numpy.typing import ArrayLike
 from ufate.core.checks import check_whole, listing
 from ufate.core.counts import Counts
 from ufate.core.intervals import ROUNDING, Floats, Interval
-from ufate.core.notion import FEWEST_TO_JUDGE, Notion, Score
+from ufate.core.notion import FEWEST_TO_JUDGE, AccuracyScore, Notion, Pair, Score
 from ufate.core.split import stream
+from ufate.core.utility import Utility
+from ufate.tables.spelling import text_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-COLUMNS = ["unfairness", "accuracy", "accuracy_low", "accuracy_high"]
-
 
 class Cost(NamedTuple):
-    """Accuracy given up against the unconstrained classifier, with its 95% interval."""
+    """Utility given up against the unconstrained classifier, with its 95% interval."""
 
     estimate: float
     low: float
     high: float
 
 
+class Costs(NamedTuple):
+    """What all of a task's rows say, whichever of them scored its curve."""
+
+    vertices: Floats  # [unfairness, cost, low, high] × vertex
+    half: Cost  # at half the unconstrained gap, whose own noise it allows for
+    best: Score  # of the unconstrained classifier
+    trivial: float  # the utility of the best constant decision
+    rows: int
+    pair: Pair | None  # the groups that the unconstrained classifier sets furthest apart
+
+    def at(self, level: float) -> Cost:
+        knots, *lines = self.vertices
+        return Cost(*(float(np.interp(level, knots, line, left=np.nan)) for line in lines))
+
+
 class Classifiers:
     """What lies behind a curve."""
 
-    test_rows: np.ndarray | None = None
+    @property
+    def test_rows(self) -> np.ndarray | None:
+        return None
 
-    def at(self, level: float, seed: int) -> "Lottery":
+    def at(self, level: float, *, seed: int, deterministic: bool, cautious: bool) -> "Lottery":
         raise ValueError(
             "This curve is a trained method's, or comes from a study of format 1, which holds no "
             "classifier. Fit the study again for that of its DST."
         )
 
-    def exact_accuracy(self, levels: Floats) -> Floats | None:
+    def exact_utility(self, levels: Floats) -> Floats | None:
         """Where more is known than the curve's vertices."""
         return None
 
 
 @dataclass(frozen=True, eq=False)
 class Tradeoff:
-    """The best accuracy within each level of unfairness.
+    """The best utility, by default accuracy, within each level of unfairness.
 
     Attributes:
         method: "dst", "lst", or a trained method's name.
-        vertices: [unfairness, accuracy, and the band's low and high] × vertex. They are joined by
+        vertices: [unfairness, utility, and the band's low and high] × vertex. They are joined by
             straight lines, and the curve is flat beyond the last.
-        unconstrained: The scores of the classifier that is free to be unfair.
+        best: The scores of the classifier that is free to be unfair.
         noise_floor: The unfairness that a perfectly fair classifier shows on these group sizes.
         resolved_from: The floor, or if larger the unfairness of the best classifier that cannot
-            be told from a perfectly fair one. Left of it the curve says nothing about a cost.
-        small_groups: The groups that have under 30 scored rows in a stratum.
+            be told from a perfectly fair one. Left of it the curve is noise; `cost_at` is not.
+        small_groups: The groups that count in the gap with under 30 scored rows in a stratum.
     """
 
     method: str
     notion: Notion = field(repr=False)
+    utility: Utility = field(repr=False)
     vertices: Floats = field(repr=False)
-    unconstrained: Score
+    best: Score
     noise_floor: float
     resolved_from: float
     small_groups: list[Any]
     protocol: str
+    costs: Costs = field(repr=False)
     classifiers: Classifiers = field(default_factory=Classifiers, repr=False)
 
     @classmethod
     def through(
         cls,
-        method: str,
-        notion: Notion,
         lines: Sequence[Floats],
         counts: Sequence[Counts],
-        classifiers: Classifiers,
         fair_at: float = 0,
+        **fields: Any,
     ) -> Self:
         """From the curve and its band's edges, and its classifiers' counts, the best one's last.
 
         Nothing is resolved below `fair_at`.
         """
-        floor, scores = notion.noise_floor(counts[-1]), map(notion.score, reversed(counts))
-        seemingly_fair = (each.unfairness for each in scores if each.unfairness_low <= ROUNDING)
-        resolved_from = max(floor, fair_at, next(seemingly_fair, 0.0))
+        notion: Notion = fields["notion"]
+        seemingly_fair = (
+            each for each in reversed(counts) if notion.interval(each).low <= ROUNDING
+        )
+        floor = notion.noise_floor(counts[-1])
+        resolved_from = max(floor, fair_at, next(map(notion.unfairness, seemingly_fair), 0.0))
         if small := notion.small_groups(counts[-1]):
             warnings.warn(
                 f"Under {notion.name!r} the groups {listing(small)} have fewer than "
@@ -96,37 +116,60 @@ class Tradeoff:
                 stacklevel=2,
             )
         knots = np.unique(np.concatenate([*(line[0] for line in lines), [resolved_from]]))
-        accuracy, low, high = (np.interp(knots, *line) for line in lines)
-        vertices = np.array(
-            [knots, accuracy, np.minimum(low, accuracy), np.maximum(high, accuracy)]
-        )
-        best, protocol = notion.score(counts[-1]), "exact" if method == "lst" else "held-out"
+        height, low, high = (np.interp(knots, *line) for line in lines)
         return cls(
-            method, notion, vertices, best, floor, resolved_from, small, protocol, classifiers
+            vertices=np.array([knots, height, np.minimum(low, height), np.maximum(high, height)]),
+            best=notion.score(counts[-1], fields["utility"]),
+            noise_floor=floor,
+            resolved_from=resolved_from,
+            small_groups=small,
+            **fields,
         )
 
     @property
+    def unconstrained(self) -> AccuracyScore:
+        """`best`, without its utility."""
+        return AccuracyScore(*self.best[:6])
+
+    @property
     def points(self) -> pd.DataFrame:
-        """The vertices of the curve and of its pointwise 95% band."""
-        table = pd.DataFrame(self.vertices.T, columns=COLUMNS)
-        return table.assign(resolved=table["unfairness"] >= self.resolved_from)
+        """The vertices of the curve and of its pointwise 95% band.
+
+        The accuracy columns repeat the utility's, and are blank if that is another.
+        """
+        knots, *lines = self.vertices
+        utility = dict(zip(("utility", "utility_low", "utility_high"), lines, strict=True))
+        blank = 1 if self.utility.name == "accuracy" else np.nan
+        accuracy = {
+            name.replace("utility", "accuracy"): line * blank for name, line in utility.items()
+        }
+        return pd.DataFrame(
+            {"unfairness": knots, **accuracy, "resolved": knots >= self.resolved_from, **utility}
+        )
 
     @property
     def test_rows(self) -> np.ndarray | None:
         """For a DST, the rows that no classifier was fitted to or chosen by."""
         return self.classifiers.test_rows
 
-    def accuracy_at(self, unfairness: ArrayLike) -> Any:
-        """The best accuracy within this unfairness: a float for a number, else an array."""
+    def utility_at(self, unfairness: ArrayLike) -> Any:
+        """The best mean payoff of a row within this unfairness: a float, or an array of them."""
         levels = checked_unfairness(unfairness)
         if self.method == "dst" and np.any(levels < self.resolved_from):
             warnings.warn(
                 f"These rows resolve no unfairness below {self.resolved_from:.4f}. There the "
-                "curve drops to the constant classifier, which is noise and not a cost.",
+                "curve drops to the constant classifier, which is noise and not a cost. "
+                "cost_at holds at every level.",
                 stacklevel=2,
             )
-        exact = self.classifiers.exact_accuracy(levels)
+        exact = self.classifiers.exact_utility(levels)
         return self.height_at(levels) if exact is None else exact[()]
+
+    def accuracy_at(self, unfairness: ArrayLike) -> Any:
+        """`utility_at`, for a curve of accuracy."""
+        if self.utility.name != "accuracy":
+            raise ValueError(f"This curve's utility is {self.utility.name!r}. Use utility_at.")
+        return self.utility_at(unfairness)
 
     def height_at(self, unfairness: ArrayLike) -> Any:
         """That of the line through the vertices, with no questions asked."""
@@ -138,30 +181,33 @@ class Tradeoff:
         return Interval(*(float(np.interp(level, knots, edge)) for edge in edges))
 
     def cost_at(self, unfairness: float | None = None) -> Cost:
-        """What this level of unfairness costs: by default the least that the rows resolve.
+        """What this level of unfairness costs, from 0 up: by default, `resolved_from`."""
+        if unfairness is not None:
+            return self.costs.at(float(checked_unfairness(unfairness)))
+        cost = self.costs.at(self.resolved_from)
+        # If no unfairness shows above the noise, that does not prove that fairness is free.
+        return cost if cost.estimate > ROUNDING else cost._replace(high=self.costs.vertices[3, 0])
 
-        Below `resolved_from` there is no answer, and all three numbers are NaN.
+    def classifier(
+        self,
+        max_unfairness: float,
+        *,
+        seed: int = 0,
+        deterministic: bool = False,
+        cautious: bool = False,
+    ) -> Any:
+        """The best classifier within this unfairness. It warns if it misses that.
+
+        Args:
+            seed: Fixes the lots that it draws.
+            deterministic: Draw no lots, so that a row always gets the same decision.
+            cautious: Aim lower, so that on new rows it is within the tolerance 95% of the time.
         """
-        level = self.resolved_from if unfairness is None else float(checked_unfairness(unfairness))
-        if level < self.resolved_from:
-            return Cost(math.nan, math.nan, math.nan)
-        accuracy, (low, high) = float(self.accuracy_at(level)), self.interval_at(level)
-        best, (best_low, best_high) = float(self.height_at(1)), self.interval_at(1)
-        if unfairness is None and accuracy >= best - ROUNDING:
-            # No unfairness shows above the noise, which does not prove that fairness is free.
-            low = self.interval_at(0).low
-        cost = max(best - accuracy, 0.0)
-        # The two accuracies share their rows, so taking them as independent errs on the wide side.
-        down = math.hypot(best - best_low, high - accuracy)
-        up = math.hypot(best_high - best, accuracy - low)
-        return Cost(cost, max(cost - down, 0.0), cost + up)
-
-    def classifier(self, max_unfairness: float, *, seed: int = 0) -> Any:
-        """The most accurate classifier within this unfairness. `seed` fixes the lots it draws."""
-        return self.classifiers.at(float(checked_unfairness(max_unfairness)), seed)
+        level = float(checked_unfairness(max_unfairness))
+        return self.classifiers.at(level, seed=seed, deterministic=deterministic, cautious=cautious)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the curve and its band, in per cent, on these axes or on new ones."""
+        """Draw the curve and its band on these axes or on new ones."""
         from ufate.report.panel import plot_tradeoff  # matplotlib is slow to import
 
         return plot_tradeoff(self, ax)
@@ -179,8 +225,12 @@ class Lottery:
         self.classes_ = pd.Series(classes).to_numpy()
         self._generator = stream(seed, "lots")
 
-    def _draw(self, chances: Floats) -> np.ndarray:
-        lots = self._generator.random((len(chances), 1))
+    def _draw(self, chances: Floats, keys: pd.Series | None = None) -> np.ndarray:
+        if keys is None:
+            lots = self._generator.random((len(chances), 1))
+        else:
+            digests = (hashlib.sha256(text_of(key).strip().encode()).digest()[:6] for key in keys)
+            lots = np.array([[int.from_bytes(digest) / 2**48] for digest in digests])
         return self.classes_[(lots >= chances.cumsum(axis=1)[:, :-1]).sum(axis=1)]
 
 

@@ -22,7 +22,7 @@ NEEDED = {
     "table": ("path",),
     "images": ("path", "labels"),
 }
-TABLE_KEYS = {"features", "exclude", "categorical", "sensitive_as_input"}
+TABLE_KEYS = {"features", "exclude", "categorical", "sensitive_as_input", "scores"}
 IMAGE_KEYS = {"image_size", "first_rows"}
 
 

@@ -79,8 +79,10 @@ def _definition(module: str, name: str) -> tuple[str, list[tuple[str, ...]], set
     code, names, attributes = definitions.get(name, []), {(module, "")}, set()
     if name in imports:
         names.add(imports[name])
+    functions = (each for each in code if isinstance(each, ast.FunctionDef))
+    known = {*definitions, *imports} - {arg.arg for each in functions for arg in each.args.args}
     for node in (each for statement in code for each in ast.walk(statement)):
-        if isinstance(node, ast.Name) and (node.id in definitions or node.id in imports):
+        if isinstance(node, ast.Name) and node.id in known:
             names.add((module, node.id))
         elif isinstance(node, ast.Attribute):
             attributes.add(node.attr)
@@ -106,7 +108,8 @@ def _module(module: str) -> Module:
                 (whole, "") if _file(whole) else (source, alias.name)
             )
     for node in _Behaviour().visit(tree).body:
-        name = getattr(node, "name", "")
+        if _is_telling_name(name := getattr(node, "name", "")):
+            continue
         if isinstance(node, ast.Assign | ast.AnnAssign):
             # A registry may grow freely: a job's settings hold the entry that it uses.
             if file.stem == "__init__" and isinstance(node.value, ast.Dict):
@@ -158,5 +161,9 @@ class _Behaviour(ast.NodeTransformer):
 
 def _is_telling(node: ast.AST) -> bool:
     value = node.value if isinstance(node, ast.Expr) else None
-    called = ast.unparse(value.func).lstrip("_") if isinstance(value, ast.Call) else ""
-    return isinstance(value, ast.Constant) or called.startswith(TELLING)
+    called = ast.unparse(value.func) if isinstance(value, ast.Call) else ""
+    return isinstance(value, ast.Constant) or _is_telling_name(called)
+
+
+def _is_telling_name(name: str) -> bool:
+    return name.lstrip("_").startswith(TELLING)

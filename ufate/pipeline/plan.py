@@ -12,7 +12,12 @@ from ufate.methods import ANY_NOTION, ON_REFERENCE_FEATURES, REFERENCE
 
 Config = dict[str, Any]
 
-TASK_DEFAULTS = {"sensitive_kernel": "categorical", "image_size": 112, "training": {}}
+TASK_DEFAULTS = {
+    "sensitive_kernel": "categorical",
+    "image_size": 112,
+    "training": {},
+    "scoring": {},
+}
 SOURCE_KEYS = ("dataset", "path", "first_rows")
 PAPER_SIZES = {"seeds": 5, "epochs": 10, "rff_dim": 1000, "celeba": 112, "fairface": 224}
 
@@ -58,6 +63,15 @@ class Plan:
             recipe["split_column"] = "split"
         sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
         return source | sample | {"recipe": recipe}
+
+    def scoring(self, task: str) -> Config:
+        """The options of its study."""
+        own = self.config["scoring"] | self.task(task)["scoring"]
+        if not isinstance(own["utility"], str):
+            own["utility"] = [
+                [each[key] for key in ("truth", "decision", "payoff")] for each in own["utility"]
+            ]
+        return own | {"notions": sorted(self.config["notions"])}
 
     def runs(self, task: str) -> list[RunName]:
         seeds, names = sorted(self.config["seeds"]), []

@@ -1,5 +1,7 @@
 """The steps from a dataset's name or a user's files to a task."""
 
+import json
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -8,11 +10,11 @@ import pandas as pd
 
 from ufate.core import storage
 from ufate.core.checks import recorded_warnings
-from ufate.core.notion import Notion
 from ufate.core.task import IMAGE_COLUMN, Task
 from ufate.data import DATASETS, IMAGE_DATASETS
 from ufate.data.archive import write_archive, write_pixels
 from ufate.data.image_folder import read_labels
+from ufate.limits.options import Options
 from ufate.pipeline.command import File, Settings, log, run
 from ufate.tables.reader import FileFormat
 from ufate.tables.recipe import Recipe
@@ -21,10 +23,10 @@ from ufate.tables.recipe import Recipe
 def download(out: File, settings: Settings, mirror: str = "") -> None:
     """A dataset's name → a folder of its files, checked."""
     # It outlasts a failure, so that the next try keeps the files that are already whole.
-    partial = out.with_name(f".partial-{out.name}")
+    unfinished = out.with_name(f".partial-{out.name}")
     loader = import_module(DATASETS[settings["dataset"]][0])
-    loader.download(partial, mirror or None, **settings["options"])
-    partial.replace(out)
+    loader.download(unfinished, mirror or None, **settings["options"])
+    unfinished.replace(out)
 
 
 def archive(source: File, labels: File, images: File, settings: Settings) -> None:
@@ -45,8 +47,11 @@ def pixels(images: File, out: File, settings: Settings) -> None:
     write_pixels(images, settings["size"], out)
 
 
-def prepare(source: File, out: File, settings: Settings, notions: str = "") -> None:
-    """A dataset's table, or the labels of its images → a task."""
+def prepare(source: File, out: File, settings: Settings, options: str = b"{}".hex()) -> None:
+    """A dataset's table, or the labels of its images → a task.
+
+    `options` is the study's, as JSON in hexadecimal. They are only checked.
+    """
     recipe, images = Recipe(**settings["recipe"]), None
     files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
     header = storage.provenance(settings, files)
@@ -66,16 +71,16 @@ def prepare(source: File, out: File, settings: Settings, notions: str = "") -> N
         if settings["max_rows"] and settings["max_rows"] < len(table):
             table = table.sample(settings["max_rows"], random_state=settings["split"]["seed"])
         form = FileFormat(**settings["options"].get("file_format", {}))
-        task = recipe.task(table, settings["split"], images, form)
-    _check_notions(task, notions.split())
+        # Now, and not after days of training.
+        check = partial(_check_options, options)
+        task = recipe.task(table, settings["split"], images, form, check)
+    check(task)
     task.save(out, header | {"notes": notes})
     log.info("%d rows; classes %s; groups %s", len(task.y), task.y.names, task.s.names)
 
 
-def _check_notions(task: Task, notions: list[str]) -> None:
-    """Now, and not after days of training."""
-    for name in notions:
-        Notion.of(name, *task.labels("test"), positive=task.positive)
+def _check_options(options: str, task: Task) -> None:
+    Options(**json.loads(bytes.fromhex(options))).check(task)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def _studies(files: list[Path]) -> dict[str, Study]:
     studies: dict[str, Study] = {}
     for path in files:
         if (name := path.parent.name) in studies:
-            studies[name] = studies[name].with_tables(storage.read_nested(path)["models"])
+            studies[name] = studies[name].with_tables(storage.read_nested(path)["findings"])
         else:
             studies[name] = Study.load(path.parent)
     return studies

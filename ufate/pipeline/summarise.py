@@ -10,10 +10,11 @@ import pandas as pd
 from ufate.core import storage
 from ufate.core.notion import Score
 from ufate.core.task import Task
+from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
 from ufate.pipeline.command import File, Files, OptionalFile, Settings, log, run
 from ufate.study import Study
-from ufate.study.options import Options
+from ufate.study.scenarios import fit_posterior
 from ufate.study.trained import Run
 from ufate.zoo import LIBRARIES
 from ufate.zoo import leaderboard as boards
@@ -32,7 +33,7 @@ def posterior(
             "log odds "
         )
         own = replace(own, features=log_odds, source={})
-    fitted = Posterior.fit(own, seed=settings["seed"], n_jobs=jobs)
+    fitted = fit_posterior(own, seed=settings["seed"], n_jobs=jobs)
     fitted.save(out, storage.provenance(settings, filter(None, [task, evidence])))
     for weights in zip(
         fitted.folds[0], fitted.blend.class_weights, fitted.blend.group_weights, strict=True
@@ -80,7 +81,8 @@ def leaderboard(study: File, out: File, settings: Settings) -> None:
             read.append(Path(entry["lambda_path"]))
             for name, predicted in storage.read_table(read[-1])[0].items():
                 notion, lam = str(name).split()
-                score = own.lst[notion].notion.score(own.task.counts(predicted.to_numpy(), "test"))
+                lst = own.lst[notion]
+                score = lst.notion.score(own.task.counts(predicted.to_numpy(), "test"), lst.utility)
                 paths.append((model.full_name, notion, float(lam), *score))
 
     # Snakemake deletes a failed job's outputs, and this file must outlast "every model failed".
@@ -97,7 +99,7 @@ def leaderboard(study: File, out: File, settings: Settings) -> None:
         "failures": pd.DataFrame(failures, columns=["model", "scoring", "reason"]),
     }
     provenance, exports = storage.provenance(settings, read), own.with_tables(tables).tables
-    storage.write_nested(out, provenance | {"models": tables})
+    storage.write_nested(out, provenance | {"findings": tables})
     for name in tables:
         storage.write_csv(folder / f"{name}.csv", exports[name])
     storage.write_header(folder / "zoo_provenance.json", provenance)

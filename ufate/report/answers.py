@@ -1,49 +1,24 @@
-"""The report's findings and caveats, in plain sentences."""
+"""The report's findings in plain sentences, none of which says more than its interval does."""
 
-import json
+import shlex
 import textwrap
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from ufate.core import NOTIONS
-from ufate.core.checks import listing
-from ufate.core.labels import group_name
-from ufate.core.notion import FEWEST_TO_JUDGE, Score
-from ufate.study import Study
+from ufate.core.notion import Score
+from ufate.report.notes import notes
+from ufate.report.words import Row, Words, points, quoted
+from ufate.study import Study, scenarios
 
-GAP_MEANINGS = {
-    "max": "the largest difference between two groups' rates",
-    "mean": "the mean difference between two groups' rates",
-    "std": "the standard deviation of the groups' rates",
-}
-WIDE = 0.02  # an accuracy that is known no better than this leaves most costs open
 MOST_NAMED = 4  # with more models, the table speaks for them
-
-
-def points(value: float) -> str:
-    return f"{100 * value:.1f}"
-
-
-def findings(costs: pd.DataFrame, models: pd.DataFrame) -> Iterator[str]:
-    """For one notion."""
-    if len(models) <= MOST_NAMED:
-        yield from map(_about_model, models.to_dict("records"))
-    limits = {row["method"]: row for row in costs.to_dict("records")}
-    if "dst" in limits:
-        yield from _about_data(limits["dst"])
-    yield _about_labels(limits["lst"])
-
-
-def summary(study: Study) -> str:
-    """The findings of every notion, for a terminal."""
-    costs, models = study.tables["costs"], outside_models(study)
-    paragraphs = list(alarms(study))
-    for notion, own in costs.groupby("notion"):
-        found = findings(own, models[models["notion"] == notion])
-        paragraphs.append(" ".join([f"{NOTIONS[str(notion)].title}.", *found]))
-    return "".join(f"\n{textwrap.fill(paragraph, 100)}\n" for paragraph in paragraphs)
+LEAST_PROXY = 0.1  # of the errors in guessing the group
+SEEING = {
+    "yes": "that see the groups",
+    "no": "that don't see the groups",
+    "in part": "that see some of the sensitive columns",
+}
 
 
 def outside_models(study: Study) -> pd.DataFrame:
@@ -52,120 +27,203 @@ def outside_models(study: Study) -> pd.DataFrame:
     return next(found, pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float))
 
 
-def alarms(study: Study) -> Iterator[str]:
-    """For the top of the page: what can void the rest."""
-    tables = study.tables
-    yield from filter(None, [_rough(tables["costs"], outside_models(study))])
-    if "points" in tables and "beats_dst" in tables["points"]:
-        for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
-            yield (
-                f"{NOTIONS[str(notion)].title}: runs of {listing(runs['method'].unique())} beat "
-                "the DST by more than noise, from the same features and on rows that they never "
-                "saw. So the DST is loose here: more is possible than it shows."
-            )
-    if failed := len(tables.get("failures", ())):
-        yield f"Pretrained models missing: {failed:,}. failures.csv says why."
-    yield from study.notes
+def summary(study: Study) -> str:
+    """The notes and the findings of every notion, for a terminal."""
+    paragraphs = list(notes(study))
+    for notion in study.options.notions:
+        answer = Answer(study, notion)
+        paragraphs.append(" ".join([f"{answer.words.title}.", *answer.findings()]))
+        paragraphs += answer.commands()
+    paragraphs += filter(None, [stand_ins(study)])
+    return "".join(
+        f"\n{text if text[0] == ' ' else textwrap.fill(text, 100)}\n" for text in paragraphs
+    )
 
 
-def _rough(costs: pd.DataFrame, models: pd.DataFrame) -> str | None:
-    best = costs[costs["method"] == "dst"].filter(like="best_accuracy")
-    scores = pd.concat([best.rename(columns=lambda name: name.removeprefix("best_")), models])
-    margin = (scores["accuracy_high"] - scores["accuracy_low"]).max() / 2
-    if not margin > WIDE:
+def stand_ins(study: Study) -> str | None:
+    table = study.tables.get("proxies")
+    if table is None or table.empty:
         return None
+    others = table[table["tells"].between(LEAST_PROXY, scenarios.CERTAIN, "left")]
+    others = others[~others["feature"].isin(scenarios.group_columns(table)["feature"])]
+    named = [
+        f"{quoted(row['feature'])} ({row['tells']:.0%})"
+        for row in others.drop_duplicates("feature").head(3).to_dict("records")
+    ]
+    if not named:
+        return "No other feature alone tells much about the groups, though several together may."
     return (
-        f"Only {costs['test_rows'].iloc[0]:,} rows are scored, so these figures are rough. An "
-        f"accuracy may be off by {points(margin)} points either way, and a gap by more. Quote the "
-        "ranges, not the single figures."
+        f"These features stand in for the groups most: {', '.join(named)}. That is the share of "
+        "the errors in guessing a row's group that each removes alone."
     )
 
 
-def caveats(costs: pd.DataFrame) -> Iterator[str]:
-    for column, lack in [
-        ("small_groups", f"too small to judge, with under {FEWEST_TO_JUDGE} scored rows"),
-        ("groups_left_out", "left out of the gap, with no scored row"),
-    ]:
-        for row in costs.drop_duplicates("notion").to_dict("records"):
-            if names := [group_name(group) for group in json.loads(row[column])]:
-                where = "" if row["notion"] == "dp" else " in a class that it compares"
-                yield f"{NOTIONS[row['notion']].title}. Groups {lack}{where}: {listing(names, 20)}."
-    yield (
-        f"A gap is {GAP_MEANINGS[costs['gap'].iloc[0]]}, in percentage points. Ranges are 95% "
-        "intervals for the chance in which rows were scored. A band holds at each level, not "
-        "at all levels at once."
-    )
-    if "dst" in set(costs["method"]):
+class Answer:
+    """For one notion."""
+
+    def __init__(self, study: Study, notion: str) -> None:
+        def rows(table: pd.DataFrame | None) -> list[Row]:
+            return [] if table is None else [*table[table["notion"] == notion].to_dict("records")]
+
+        self.words = Words(study.lst[notion].notion, study.lst[notion].utility)
+        self._limits = {row["method"]: row for row in rows(study.tables["costs"])}
+        self._scenarios = {row["scenario"]: row for row in rows(study.tables.get("scenarios"))}
+        self._models, self._folder = (
+            rows(outside_models(study)),
+            study.provenance["settings"].get("against"),
+        )
+        self._audited = "audit" in study.tables
+
+    @property
+    def meaning(self) -> str:
+        return NOTIONS[self.words.notion.name].meaning.format(positive=self.words.positive)
+
+    def headline(self) -> str:
+        """The answer in one line."""
+        words, limit = self.words, self._limits.get("dst")
+        if self._audited and len(self._models) == 1:
+            model = self._models[0]
+            lead = f" {self._lead(model)}" if pd.notna(model.get("lead")) else ""
+            return f"{quoted(model['model'])} has {words.gap(model)}.{lead}"
+        if self._audited or not limit:
+            gaps = sorted(
+                words.gap_number(f(m["unfairness"] for m in self._models)) for f in (min, max)
+            )
+            least, most = sorted(gaps, key=float)
+            unit = "" if words.is_ratio else " points"
+            return f"The {len(self._models)} models' {words.gap_name}s run from {least} to {most}{unit}."
+        found = f"Our best classifier has {words.gap(limit, 'best_unfairness')}."
+        if pd.isna(limit["parity_cost"]):
+            return found
+        return f"{found} Parity costs {words.cost(limit, 'parity_cost')}{self._seeing()}."
+
+    def findings(self) -> Iterator[str]:
+        if len(self._models) <= MOST_NAMED:
+            for model in self._models:
+                yield " ".join(self._about_model(model))
+        if "dst" in self._limits:
+            yield " ".join(self._about_best(self._limits["dst"]))
+            yield " ".join(self._about_costs(self._limits["dst"]))
+        yield from self._about_more_rows()
+        yield self._about_labels(self._limits["lst"])
+
+    def commands(self) -> Iterator[str]:
+        """Those that apply the alternatives that were found."""
+        found = (m for m in self._models if m.get("alternative") == "found")
+        for level in dict.fromkeys(
+            m["alternative_level"] for m in found if len(self._models) <= MOST_NAMED
+        ):
+            yield (
+                f"  ufate predict NEW_ROWS --from {shlex.quote(self._folder or 'STUDY')} --notion "
+                f"{self.words.notion.name} --max-unfairness {level:g} --out decisions.csv"
+            )
+
+    def _about_model(self, model: Row) -> Iterator[str]:
+        yield f"The model {quoted(model['model'])} {self.words.scores(model)}."
+        yield self._about_gap(model, "unfairness")
+        if pd.notna(model.get("lead")):
+            yield self._lead(model)
+        if model.get("alternative") == "found":
+            margin = f", or within {self.words.amount(model['margin'])}" * bool(model["margin"])
+            yield (
+                f"One of our classifiers is fairer, and at least as good{margin}: on the same rows "
+                f"it {self.words.scores(model, 'alternative_')}."
+            )
+        elif "alternative" in model:
+            yield "None of our classifiers is shown to be both fairer and as good, though one may be."
+
+    def _lead(self, model: Row) -> str:
+        words, sign = self.words, 1 if model["lead"] >= 0 else -1
+        if model["region"] == "over-budget":
+            return "It selects more than the budget allows, so our limits don't bind it."
+        found = (
+            f"At the same {words.gap_name}, our classifiers get {words.amount(abs(model['lead']))} "
+            f"{'more' if sign > 0 else 'less'}"
+        )
+        if pd.isna(model["lead_low"]):
+            return found + (
+                ", which is within the uncertainty." if model["region_uncertain"] else "."
+            )
+        doubt = ", which may be chance" * bool(model["lead_low"] <= 0 <= model["lead_high"])
+        return f"{found} {words.span(model, 'lead', sign)}{doubt}."
+
+    def _about_best(self, limit: Row) -> Iterator[str]:
+        yield f"With no regard for fairness, our best classifier {self.words.scores(limit, 'best_')}."
+        yield self._about_gap(limit, "best_unfairness")
+
+    def _about_gap(self, row: Row, column: str) -> str:
+        """Which groups differ, and whether that is beyond chance."""
+        if row[column] == 0:
+            return "Every group gets the same rates on these rows."
+        sure, found = row[f"{column}_low"] > 0, ""
+        if "pair_decision" in row:
+            lower, higher, among = (
+                quoted(row["pair_lower_group"]),
+                quoted(row["pair_higher_group"]),
+                row["pair_among"],
+            )
+            kind = NOTIONS[self.words.notion.name].strata
+            truly = f"not {self.words.positive}" if kind == "negative" else quoted(among)
+            found = "It" if kind == "all" else f"Among those who truly are {truly}, it"
+            found += (
+                f" says {quoted(row['pair_decision'])} for {points(row['pair_lower_rate'])}% of "
+                f"{lower} and {points(row['pair_higher_rate'])}% of {higher}"
+            )
+            if not sure:
+                found += ". "
+            elif kind == "all":
+                found += f", so {lower} is worse off if that decision is welcome."
+            else:
+                found += f", so {higher if row['pair_errs'] else lower} is worse off: it gets more of these errors."
+        fair = "that ratio from 1" if self.words.is_ratio else "that gap from zero"
+        return (
+            found
+            if sure
+            else f"{found}These rows cannot tell {fair}, nor rule out the rest of its range."
+        )
+
+    def _about_costs(self, limit: Row) -> Iterator[str]:
+        words = self.words
+        if pd.isna(limit["parity_cost"]):  # format 1 has no cost below the noise
+            least = points(limit["unfairness"])
+            if pd.notna(limit["half_cost"]):
+                yield f"Halving that gap costs {words.cost(limit, 'half_cost')}."
+            yield f"A gap of {least}, the least that these rows can show, costs {words.cost(limit, 'cost')}."
+            return
+        if words.is_ratio:
+            first = f"A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}"
+        else:
+            first = f"Halving that gap costs {words.cost(limit, 'half_cost')}"
+        yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self._seeing()}."
+        if limit["parity_cost_low"] <= 0:
+            yield "Fairness may cost nothing here."
+        for name in filter(self._scenarios.__contains__, (scenarios.KNOWN, scenarios.HIDDEN)):
+            other = self._scenarios[name]
+            yield (
+                f"For those {SEEING[other['sees_groups']]}, the best gets {words.level(other['utility'])}, "
+                f"and parity costs {words.cost(other, 'parity_cost')}."
+            )
+
+    def _seeing(self) -> str:
+        fitted = self._scenarios.get(scenarios.AS_FITTED)
+        return f", for classifiers {SEEING[fitted['sees_groups']]}" if fitted else ""
+
+    def _about_more_rows(self) -> Iterator[str]:
+        if not (half := self._scenarios.get("half the rows")):
+            return
+        words, moves = self.words, ("change", "change_at_parity")
+        top, fair = (f"{words.number(half[name])} {words.span(half, name)}" for name in moves)
+        lifts = any(half[f"{name}_high"] < 0 for name in moves)
         yield (
-            "The data-space limit (DST) is what our classifiers reach on rows that they never "
-            "saw. The true limit can only be higher. Some of those classifiers draw lots."
+            f"With half the rows to learn from, the curve moves by {top} at its top and {fair} at "
+            f"parity, so {'more rows would probably lift it' if lifts else 'no gain from more rows shows'}."
         )
-    yield (
-        "The label-space limit (LST) is what a classifier could reach if it were told each row's "
-        "class and group. The labels are taken to be right, and the rows to be independent."
-    )
 
-
-def _about_model(model: dict[Any, Any]) -> str:
-    found = f"The model “{model['model']}” {_scores(model)}"
-    if model["unfairness_low"] <= 0:
-        found += " These rows cannot tell that gap from zero."
-    if pd.notna(model.get("dst_accuracy")):
-        lead = model["dst_accuracy"] - model["accuracy"]
-        size = f"{points(abs(lead))} points {'more' if lead >= 0 else 'less'}"
-        doubt = ", which is within the uncertainty" if model["region_uncertain"] else ""
-        found += (
-            f" Within the same gap, our classifiers reach {points(model['dst_accuracy'])}% from "
-            f"this data: {size}{doubt}."
-        )
-    return found
-
-
-def _about_data(limit: dict[Any, Any]) -> Iterator[str]:
-    gap, least = limit["best_unfairness"], limit["unfairness"]
-    yield f"With no regard for fairness, our best classifier {_scores(limit, 'best_')}"
-    if gap <= least:
-        yield (
-            "These rows cannot tell that gap from chance, so no cost of fairness shows. A "
-            f"cost of up to {points(limit['cost_high'])} points cannot be ruled out."
-        )
-        return
-    if pd.isna(limit["half_cost"]):
-        yield "Half that gap is within what chance gives, so these rows cannot say what it costs."
-    else:
-        yield f"Halving that gap costs {_cost(limit, 'half_cost')}."
-    yield (
-        f"Bringing it down to {points(least)}, the least that these rows can show, costs "
-        f"{_cost(limit, 'cost')}."
-    )
-
-
-def _about_labels(limit: dict[Any, Any]) -> str:
-    if limit["notion"] != "dp":
-        return "A classifier that knew every label would lose nothing, since it makes no errors."
-    found = (
-        f"The true labels have a gap of {points(limit['best_unfairness'])} points themselves "
-        f"{_range(limit, 'best_unfairness')}"
-    )
-    if limit["best_unfairness"] <= limit["unfairness"]:
-        return f"{found}, which these rows cannot tell from zero."
-    return (
-        f"{found}. To bring it down to {points(limit['unfairness'])}, a classifier that knew them "
-        f"all would fall from 100% to {points(1 - limit['cost'])}%."
-    )
-
-
-def _scores(row: dict[Any, Any], prefix: str = "") -> str:
-    accuracy, gap = f"{prefix}accuracy", f"{prefix}unfairness"
-    return (
-        f"is right on {points(row[accuracy])}% of the rows {_range(row, accuracy)}, with a gap of "
-        f"{points(row[gap])} points {_range(row, gap)}."
-    )
-
-
-def _cost(limit: dict[Any, Any], column: str) -> str:
-    return f"{points(limit[column])} points of accuracy {_range(limit, column)}"
-
-
-def _range(row: dict[Any, Any], column: str) -> str:
-    return f"({points(row[f'{column}_low'])} to {points(row[f'{column}_high'])})"
+    def _about_labels(self, limit: Row) -> str:
+        words, oracle = self.words, "A classifier that knew every label"
+        if limit["parity_cost_high"] == 0 or limit["best_unfairness_high"] == 0:
+            return f"{oracle} would lose nothing to fairness."
+        found = f"{oracle} would have {words.gap(limit, 'best_unfairness')}"
+        if pd.isna(limit["parity_cost"]):
+            return f"{found}."
+        return f"{found}, and parity would cost it {words.cost(limit, 'parity_cost')}."

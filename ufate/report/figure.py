@@ -1,5 +1,6 @@
 """Figures with a row of planes for each task: the trade-off figure, and the paper's Figure 3."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from ufate.core import NOTIONS, storage
@@ -18,6 +20,7 @@ from ufate.report import panel
 from ufate.report.style import STYLES
 from ufate.study import Study
 
+CJK_FONTS = "CJK|Source Han|WenQuanYi|Droid Sans Fallback|Hiragino|PingFang|YaHei|Malgun|Yu Gothic"
 LOOK = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", 1.05),
@@ -30,7 +33,9 @@ LOOK = {
 @contextmanager
 def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
     """An empty figure, which is saved to each path once it is drawn."""
-    with matplotlib.rc_context(LOOK):
+    # Matplotlib takes each glyph from the first of these that has it.
+    cjk = sorted({font.name for font in fontManager.ttflist if re.search(CJK_FONTS, font.name)})
+    with matplotlib.rc_context(LOOK | {"font.family": ["sans-serif", *cjk[:3]]}):
         figure = Figure(layout="constrained")
         yield figure
         for path in paths:
@@ -40,30 +45,28 @@ def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
 
 def draw_tradeoffs(figure: Figure, studies: Mapping[str, Study], *, runs: bool) -> None:
     """With `runs`, each trained model is a mark and the regions are shaded."""
-    tasks = {name: study.tables for name, study in studies.items()}
-    titles = [title_of(name, tables["costs"]) for name, tables in tasks.items()]
-    everything = pd.concat([tables["points"] for tables in tasks.values()])
+    titles = [title_of(name, study) for name, study in studies.items()]
+    everything = pd.concat([study.tables["points"] for study in studies.values()])
     rows = lay_out(figure, titles, set(everything["notion"]), _legend(everything, runs))
-    for row, tables in zip(rows, tasks.values(), strict=True):
+    for row, study in zip(rows, studies.values(), strict=True):
+        trained = study.tables["points"].query("method != 'dst'")
         for notion, ax in row.items():
-            points, curves, costs = (
-                tables[name][tables[name]["notion"] == notion]
-                for name in ("points", "curves", "costs")
-            )
-            reach = max(points["unfairness"].max(), costs["best_unfairness"].max())
-            panel.draw_plane(ax, curves, costs, reach, shaded=runs)
-            for method, own in points[points["method"] != "dst"].groupby("method"):
-                line = panel.line_of(str(method))
+            points, curves = trained[trained["notion"] == notion], study.curves[notion]
+            panel.draw_plane(ax, curves, max([0, *points["unfairness"]]), shaded=runs)
+            for method, own in points.groupby("method"):
+                line, factor = panel.line_of(str(method)), panel.words_of(curves["dst"]).factor
                 if runs or not line["linestyle"]:
-                    panel.draw_points(ax, own, color=line["color"], **panel.mark_of(str(method)))
-        span(row, min(tables[name]["accuracy"].min() for name in ("points", "curves")))
+                    panel.draw_points(
+                        ax, own, factor, color=line["color"], **panel.mark_of(str(method))
+                    )
+        span(row, study, trained["utility"])
 
 
-def title_of(name: str, costs: pd.DataFrame) -> str:
+def title_of(name: str, study: Study) -> str:
     """A reduced run says so."""
-    reduced = costs["reduced"].fillna("").iloc[0] if "reduced" in costs else ""
-    note = f". Reduced run: {reduced}" if reduced else ""
-    return f"{name}: {costs['test_rows'].iloc[0]:,} test rows{note}".removeprefix(": ")
+    reduced = study.provenance["settings"].get("reduced")
+    rows = f"{study.tables['costs']['scored_rows'].iloc[0]:,} {'test ' * (study.scored_on == 'test')}rows"
+    return f"{name}: {rows}".removeprefix(": ") + (f". Reduced run: {reduced}" if reduced else "")
 
 
 def lay_out(
@@ -85,10 +88,14 @@ def lay_out(
     return rows
 
 
-def span(row: Mapping[str, Axes], lowest: float) -> None:
-    room = max(1 - lowest, 0.02)
-    limits = 100 * lowest - 4 * room, 100 + 7 * room
-    next(iter(row.values())).set(ylabel="Accuracy (%)", ylim=limits)
+def span(row: Mapping[str, Axes], study: Study, models: Iterable[float]) -> None:
+    """The panels share one axis, which holds both limits, the constant decision and the models."""
+    heights = [*models, *(each for dst in study.dst.values() for each in dst.vertices[1])]
+    heights += [lst.height_at(1) for lst in study.lst.values()]
+    words = panel.words_of(next(iter(study.lst.values())))
+    room = max(max(heights) - min(heights), 0.02 * words.utility.scale)
+    ends = words.factor * (min(heights) - 0.04 * room), words.factor * (max(heights) + 0.07 * room)
+    next(iter(row.values())).set(ylabel=words.utility_axis, ylim=ends)
 
 
 def _legend(points: pd.DataFrame, runs: bool) -> list[Artist]:

@@ -7,34 +7,35 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ufate.core import NOTIONS
 from ufate.core.labels import group_name
-from ufate.report import answers, plane
+from ufate.report import answers, notes, plane
 from ufate.report.style import REGIONS, method_style
+from ufate.report.words import Words, points
 from ufate.study import Study
 
-DISTANCES = {"dst_accuracy": "DST at this gap (%)", "dist_dst": "To DST", "dist_lst": "To LST"}
+DISTANCES = {"dist_dst": "To DST", "dist_lst": "To LST"}
+OTHER_VERDICTS = {
+    "unresolved": "Unresolved: its gap is within noise",
+    "over-budget": "Over the budget",
+}
 MOST_GROUP_ROWS = 2000
 
 
 def page_of(study: Study, title: str) -> str:
     tables, task, record = study.tables, study.task.header, study.provenance
     found = [tables.get("distances"), answers.outside_models(study)]
-    models = pd.concat([each for each in found if each is not None and len(each)] or found[1:])
-    costs, models = tables["costs"], _named(models)
-    positive = None if task["positive"] is None else task["classes"][task["positive"]]
+    models = _named(
+        pd.concat([each for each in found if each is not None and len(each)] or found[1:])
+    )
     sections = []
-    for notion in (notion for notion in NOTIONS if notion in set(costs["notion"])):
-        curves, own_costs, own = (
-            table[table["notion"] == notion] for table in (tables["curves"], costs, models)
-        )
-        # A trained method is a family of models, and only the table has room to say which.
-        audited = own[own["method"].isna()]
+    for notion in study.options.notions:
+        answer, own = answers.Answer(study, notion), models[models["notion"] == notion]
+        drawing = plane.Drawing(study, answer.words, own)
         sections.append(
             {
-                "meaning": NOTIONS[notion].meaning.format(positive=f"“{positive}”"),
-                "findings": list(answers.findings(own_costs, audited)),
-                "plane": plane.Plane(curves, own_costs, own),
+                "answer": answer,
+                "words": answer.words,
+                "plane": drawing,
                 "models": own.to_dict("records"),
             }
         )
@@ -45,28 +46,34 @@ def page_of(study: Study, title: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["points"] = answers.points
+    environment.filters["points"] = environment.globals["points"] = points
     environment.tests["known"] = pd.notna
-    reduced = costs.get("reduced", pd.Series([""])).fillna("").iloc[0]
-    recipe = task["settings"]["recipe"]
+    recipe, lst = task["settings"]["recipe"], next(iter(study.lst.values()))
     return environment.get_template("page.html").render(
         title=title,
         target=recipe["target"],
         sensitive=group_name([entry["column"] for entry in recipe["sensitive"]]),
-        scored=costs["test_rows"].iloc[0],
-        held_out="dst" in set(costs["method"]),
-        alarms=[*answers.alarms(study), *task.get("notes", [])],
-        reduced=reduced,
+        rows=tables["costs"].iloc[0],
+        has_dst=bool(study.dst),
+        words=Words(lst.notion, lst.utility),
+        notes=[*notes.notes(study), *task.get("notes", [])],
+        reduced=record["settings"].get("reduced"),
         sections=sections,
+        stand_ins=answers.stand_ins(study),
         regions=REGIONS,
         area=plane,
+        columns=set(models.dropna(axis=1, how="all")),
         distances={key: name for key, name in DISTANCES.items() if key in models},
         groups=tables["groups"].head(MOST_GROUP_ROWS).to_dict("records"),
         groups_cut=len(tables["groups"]) > MOST_GROUP_ROWS,
-        caveats=list(answers.caveats(costs)),
+        group_columns=set(tables["groups"]),
+        table=task.get("table", []),
+        caveats=list(notes.caveats(study)),
         sources=task["inputs"],
         versions=record["versions"],
-        settings=json.dumps(task["settings"] | record["settings"], indent=1, ensure_ascii=False),
+        settings=json.dumps(
+            task["settings"] | record["settings"], indent=1, ensure_ascii=False, default=str
+        ),
     )
 
 
@@ -87,5 +94,5 @@ def _method_name(row: Mapping[Any, Any]) -> str:
 
 def _verdict(row: Mapping[Any, Any]) -> str:
     if row["region"] not in REGIONS:
-        return "" if pd.isna(row["region"]) else "Unresolved: its gap is within noise"
+        return OTHER_VERDICTS.get(row["region"], "")
     return REGIONS[row["region"]][0] + (", within the uncertainty" * bool(row["region_uncertain"]))

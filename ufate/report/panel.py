@@ -1,6 +1,6 @@
 """One notion's utility-fairness plane, on matplotlib axes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ufate.core import NOTIONS
-from ufate.report.style import REGIONS, axis_label, method_style
+from ufate.report.style import BANDS, REGIONS, method_style
+from ufate.report.words import Words
 
 if TYPE_CHECKING:
     from ufate.limits.tradeoff import Tradeoff
@@ -24,7 +25,7 @@ UNRESOLVED: dict[str, Any] = {
     "hatch": "//////",
     "linewidth": 0,
 }
-BAND_ALPHA = 0.2
+CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
 
 
 def line_of(method: str) -> dict[str, Any]:
@@ -40,27 +41,34 @@ def mark_of(method: str) -> dict[str, Any]:
 
 
 def draw_plane(
-    ax: Axes, curves: pd.DataFrame, costs: pd.DataFrame, reach: float, *, shaded: bool = True
+    ax: Axes, curves: Mapping[str, "Tradeoff"], reach: float, *, shaded: bool = True
 ) -> None:
     """One notion's regions and curves, as far to the right as the unfairness `reach`."""
-    limit = costs[costs["method"] == "dst"].iloc[0]
-    floor, right = limit["unfairness"], 1.05 * max(reach, 1.5 * limit["unfairness"], 0.01)
-    by_method = dict(list(curves.groupby("method")))
-    grid = np.union1d(curves["unfairness"], [right])
-    dst, lst = (_heights(by_method[name], "accuracy", grid) for name in ("dst", "lst"))
-    edges = [np.zeros(len(grid)), dst, lst, np.full(len(grid), 110)]
+    dst, lst, words = curves["dst"], curves["lst"], words_of(curves["dst"])
+    floor = dst.resolved_from
+    right = 1.05 * max(reach, dst.best.unfairness, lst.best.unfairness, 1.5 * floor, 0.01)
+    grid = np.unique([*dst.vertices[0], *lst.vertices[0], right])
+    far = 10 * np.abs(dst.utility.payoffs).max()
+    edges = words.factor * np.array(
+        [0 * grid - far, dst.height_at(grid), lst.height_at(grid), 0 * grid + far]
+    )
     for low, high, (_, colour) in zip(edges, edges[1:], REGIONS.values(), strict=False):
         ax.fill_between(100 * grid, low, high, color=colour if shaded else "none", linewidth=0)
     ax.axvspan(0, 100 * floor, **UNRESOLVED)
-    for method, curve in by_method.items():
-        if (line := line_of(str(method)))["linestyle"]:
-            _draw_curve(ax, curve, line, 0 if "lst" in str(method) else floor, right)
-    _label(ax, limit["notion"], limit["gap"], right)
+    for method, curve in curves.items():
+        if (line := line_of(method))["linestyle"]:
+            _draw_curve(ax, curve, line, 0 if "lst" in method else floor, right)
+    ax.axhline(words.factor * dst.costs.trivial, **CONSTANT)
+    _label(ax, words, right)
 
 
-def draw_points(ax: Axes, points: pd.DataFrame, **style: Any) -> None:
-    x, y = 100 * points[["unfairness", "accuracy"]].to_numpy().T
+def draw_points(ax: Axes, points: pd.DataFrame, factor: float, **style: Any) -> None:
+    x, y = 100 * points["unfairness"], factor * points["utility"]
     ax.plot(x, y, linestyle="", clip_on=False, zorder=5, in_layout=False, **style)
+
+
+def words_of(curve: "Tradeoff") -> Words:
+    return Words(curve.notion, curve.utility)
 
 
 def plane_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[Artist]:
@@ -70,6 +78,7 @@ def plane_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[A
     return [
         *(Line2D([], [], **line_of(method)) for method in TIGHT),
         band_legend("Pointwise 95% band", "dst"),
+        Line2D([], [], label="A constant decision", **CONSTANT),
         *extra,
         *(regions if shaded else []),
         Patch(label="Unresolved: within noise", **UNRESOLVED),
@@ -77,36 +86,42 @@ def plane_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[A
 
 
 def band_legend(label: str, method: str) -> Patch:
-    return Patch(label=label, color=line_of(method)["color"], alpha=BAND_ALPHA + 0.1, linewidth=0)
+    return Patch(label=label, linewidth=0, **_band_style(method))
 
 
 def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
     ax = ax or pyplot.subplots()[1]
-    curve, floor, line = tradeoff.points, tradeoff.resolved_from, line_of(tradeoff.method)
-    right = max(1.06 * curve["unfairness"].max(), 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
+    floor, line = tradeoff.resolved_from, line_of(tradeoff.method)
+    right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
     line["label"] += ", with a pointwise 95% band"
-    _draw_curve(ax, curve, line, floor, 1)
+    _draw_curve(ax, tradeoff, line, floor, 1)
     ax.axvspan(
         0, 100 * floor, label="Unresolved" if not ax.patches else None, zorder=0, **UNRESOLVED
     )
-    _label(ax, tradeoff.notion.name, tradeoff.notion.gap, right)
-    ax.set_ylabel("Accuracy (%)")
+    _label(ax, words := words_of(tradeoff), right)
+    ax.set_ylabel(words.utility_axis)
     ax.legend()
     return ax
 
 
 def _draw_curve(
-    ax: Axes, curve: pd.DataFrame, line: dict[str, Any], left: float, right: float
+    ax: Axes, curve: "Tradeoff", line: dict[str, Any], left: float, right: float
 ) -> None:
-    grid = np.union1d(curve["unfairness"].clip(left, right), [left, right])
-    low, high = (_heights(curve, column, grid) for column in ("accuracy_low", "accuracy_high"))
-    ax.fill_between(100 * grid, low, high, color=line["color"], alpha=BAND_ALPHA, linewidth=0)
-    ax.plot(100 * grid, _heights(curve, "accuracy", grid), **line)
+    knots, *lines = curve.vertices
+    grid = np.union1d(knots.clip(left, right), [left, right])
+    height, low, high = (words_of(curve).factor * np.interp(grid, knots, each) for each in lines)
+    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method))
+    ax.plot(100 * grid, height, **line)
 
 
-def _heights(curve: pd.DataFrame, column: str, grid: np.ndarray) -> np.ndarray:
-    return 100 * np.interp(grid, curve["unfairness"], curve[column])
+def _band_style(method: str) -> dict[str, Any]:
+    return (
+        {"color": BANDS[method]}
+        if method in BANDS
+        else {"color": line_of(method)["color"], "alpha": 0.2}
+    )
 
 
-def _label(ax: Axes, notion: str, gap: str, right: float) -> None:
-    ax.set(title=NOTIONS[notion].title, xlabel=axis_label(notion, gap), xlim=(0, 100 * right))
+def _label(ax: Axes, words: Words, right: float) -> None:
+    title = f"{words.title} ({NOTIONS[words.notion.name].abbreviation})"
+    ax.set(title=title, xlabel=words.gap_axis, xlim=(0, 100 * right))

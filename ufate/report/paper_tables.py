@@ -44,6 +44,7 @@ def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bo
     )
     columns: Columns = {
         "accuracy": ("Accuracy", 100, ".2f"),
+        **({} if data["utility"].equals(data["accuracy"]) else {"utility": ("Utility", 1, ".4f")}),
         "unfairness": ("Unfairness", 100, ".2f"),
         "dist_ufate_dst": ("To U-FaTE's DST", 1, ".3f"),
         "dist_ufate_lst": ("To U-FaTE's LST", 1, ".3f"),

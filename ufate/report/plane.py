@@ -7,94 +7,104 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from ufate.core import NOTIONS
-from ufate.report.answers import points
-from ufate.report.style import REGIONS, axis_label, method_style
+from ufate.report.style import BANDS, REGIONS, method_style
+from ufate.report.words import ENDS, Words
+from ufate.study import Study
 
-LEFT, RIGHT, TOP, BOTTOM = 46, 372, 8, 296  # the plotting area, within 380 × 340
+LEFT, RIGHT, TOP, BOTTOM = 54, 372, 8, 256  # the plotting area, within 380 × 300
+FEW = 20  # models, which get their intervals drawn
 
 
-class Plane:
-    def __init__(self, curves: pd.DataFrame, costs: pd.DataFrame, models: pd.DataFrame) -> None:
-        self._curves = {str(method): own for method, own in curves.groupby("method")}
-        self._models, limit = models, costs.sort_values("method").iloc[0]
-        self._floor = limit["unfairness"] if "dst" in self._curves else 0
-        reach = [*models["unfairness"], *costs["best_unfairness"], 1.5 * self._floor, 0.01]
-        if len(models) <= 20:
-            reach += list(models["unfairness_high"])
-        self._right = 1.06 * max(reach)
-        tight = curves[curves["method"].isin(["dst", "lst"]) & curves["resolved"]]
-        lowest = min([*tight["accuracy_low"], *models["accuracy_low"]])
-        room = max(1 - lowest, 0.02)
-        self._low, self._high = lowest - 0.08 * room, 1 + 0.06 * room
-        self.title = NOTIONS[limit["notion"]].title
-        self.label = axis_label(limit["notion"], limit["gap"])
+class Drawing:
+    def __init__(self, study: Study, words: Words, models: pd.DataFrame) -> None:
+        curves = study.curves[words.notion.name]
+        self._limits = {name: curves[name] for name in ("dst", "lst") if name in curves}
+        self._words, self._models, self.few = words, models, len(models) <= FEW
+        dst, lst = curves.get("dst"), curves["lst"]
+        self._floor, self.trivial = dst.resolved_from if dst else 0, lst.costs.trivial
+        reach = [*models["unfairness"], *(own.best.unfairness for own in self._limits.values())]
+        reach += [1.5 * self._floor, 0.01, *(models["unfairness_high"] if self.few else ())]
+        self._right = min(1.06 * max(reach), 1)
+
+        shown = [self.trivial, *models["utility_low"], *models["utility_high"]]
+        shown += [*dst.interval_at(self._floor), *dst.interval_at(1)] if dst else []
+        # A flat LST far above the rest would squeeze all that matters into a strip.
+        room = max(np.ptp(shown), 0.02 * words.utility.scale)
+        self.lst_above = np.ptp(lst.vertices[1]) == 0 and lst.height_at(0) > max(shown) + 0.2 * room
+        shown += [] if self.lst_above else [*lst.interval_at(0), *lst.interval_at(1)]
+        room = max(np.ptp(shown), 0.02 * words.utility.scale)
+        self._low, self._high = (
+            min(shown) - 0.1 * room,
+            max(shown) + (0.2 if self.lst_above else 0.06) * room,
+        )
+        self.lst_level = words.level(lst.height_at(0))
         self.unresolved = self.x(self._floor) - LEFT
 
     def x(self, unfairness: Any) -> Any:
         return np.round(np.interp(unfairness, [0, self._right], [LEFT, RIGHT]), 1)
 
-    def y(self, accuracy: Any) -> Any:
-        return np.round(np.interp(accuracy, [self._low, self._high], [BOTTOM, TOP]), 1)
+    def y(self, utility: Any) -> Any:
+        return np.round(np.interp(utility, [self._low, self._high], [BOTTOM, TOP]), 1)
 
     def ticks(self, axis: str) -> list[tuple[float, str]]:
-        low, high = (0, self._right) if axis == "x" else (self._low, 1)
-        values = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(100 * low, 100 * high)
-        place = self.x if axis == "x" else self.y
-        return [(place(v / 100), f"{v:g}") for v in values if 100 * low <= v <= 100 * high + 1e-9]
+        low, high, factor, place = 0.0, self._right, 100, self.x
+        if axis == "y":
+            high = min(self._high, 1) if self._words.in_per_cent else self._high
+            low, factor, place = self._low, self._words.factor, self.y  # type: ignore[assignment]
+        values = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(factor * low, factor * high)
+        inside = (v for v in values if factor * low <= v <= factor * high + 1e-9)
+        return [(place(v / factor), f"{round(v, 9):zg}".replace("-", "−")) for v in inside]
 
     def regions(self) -> Iterator[tuple[str, str]]:
         """The area under each limit, from the back to the front, and its colour."""
-        yield self._area(None, "", ""), REGIONS["impossible"][1]
-        below = REGIONS["extra-data"][1] if "dst" in self._curves else "white"
-        yield self._area("lst", "accuracy", ""), below
-        if "dst" in self._curves:
-            yield self._area("dst", "accuracy", ""), REGIONS["possible"][1]
+        floor = f"{RIGHT},{BOTTOM} {LEFT},{BOTTOM}"
+        yield f"{LEFT},{TOP} {RIGHT},{TOP} {floor}", REGIONS["impossible"][1]
+        below = REGIONS["extra-data"][1] if "dst" in self._limits else "white"
+        yield " ".join([*self._outline("lst", 1), floor]), below
+        if "dst" in self._limits:
+            yield " ".join([*self._outline("dst", 1), floor]), REGIONS["possible"][1]
 
     def limits(self) -> Iterator[dict[str, Any]]:
-        for method in sorted({"dst", "lst"} & set(self._curves)):
+        words = self._words
+        for method, curve in self._limits.items():
+            if method == "lst" and self.lst_above:
+                continue
             name, colour, *_ = method_style(method)
-            start = self._floor if method == "dst" else 0
-            levels = np.linspace(start, self._right, 41)
-            heights = (self._at(method, f"accuracy{end}", levels) for end in ("", "_low", "_high"))
-            spots = [
-                {
-                    "x": self.x(level),
-                    "y": self.y(accuracy),
-                    "text": f"{name}\nwithin a gap of {points(level)}\n"
-                    f"accuracy {points(accuracy)}% ({points(low)} to {points(high)})",
-                }
-                for level, accuracy, low, high in zip(levels, *heights, strict=True)
-            ]
-            band = self._area(method, "accuracy_high", "accuracy_low", start)
-            line = " ".join(self._outline(method, "accuracy", start))
-            yield {"method": method, "colour": colour, "line": line, "band": band, "spots": spots}
+            start, spots = self._floor if method == "dst" else 0, []
+            for level in np.linspace(start, self._right, 41):
+                height, (low, high) = curve.height_at(level), curve.interval_at(level)
+                text = f"{name}\nat a {words.gap_name} of {words.gap_number(level)}\n{words.name} "
+                text += f"{words.level(height)} ({words.number(low)} to {words.number(high)})"
+                spots.append({"x": self.x(level), "y": self.y(height), "text": text})
+            band = [*self._outline(method, 3, start), *self._outline(method, 2, start)[::-1]]
+            yield {
+                **{"method": method, "colour": colour, "fill": BANDS[method], "spots": spots},
+                **{"line": " ".join(self._outline(method, 1, start)), "band": " ".join(band)},
+            }
+
+    def sweeps(self) -> Iterator[str]:
+        """A score at several thresholds is a line."""
+        if "threshold" in self._models:
+            for _, own in (
+                self._models.dropna(subset="threshold").sort_values("threshold").groupby("column")
+            ):
+                corners = zip(self.x(own["unfairness"]), self.y(own["utility"]), strict=True)
+                yield from [" ".join(f"{x},{y}" for x, y in corners)] * (len(own) > 1)
 
     def marks(self) -> Iterator[dict[str, Any]]:
+        words = self._words
         for model in self._models.to_dict("records"):
-            across, up = (
-                [model[name + end] for end in ("", "_low", "_high")]
-                for name in ("unfairness", "accuracy")
-            )
+            across, up = ([model[name + end] for end in ENDS] for name in ("unfairness", "utility"))
             lines = [
                 model["model"],
-                "accuracy {}% ({} to {})".format(*map(points, up)),
-                "gap {} ({} to {})".format(*map(points, across)),
+                f"{words.name} {words.level(up[0])} {words.span(model, 'utility')}",
+                words.gap(model),
                 *([model["verdict"]] if model["verdict"] else []),
             ]
             yield {"x": self.x(across), "y": self.y(up), "text": "\n".join(lines)}
 
-    def _at(self, method: str, column: str, levels: np.ndarray) -> np.ndarray:
-        return np.interp(levels, self._curves[method]["unfairness"], self._curves[method][column])
-
-    def _outline(self, method: str, column: str, start: float) -> list[str]:
-        corners = self._curves[method]["unfairness"].clip(start, self._right)
-        levels = np.union1d(corners, [start, self._right])
-        heights = self.y(self._at(method, column, levels))
+    def _outline(self, method: str, line: int, start: float = 0) -> list[str]:
+        vertices = self._limits[method].vertices
+        levels = np.union1d(vertices[0].clip(start, self._right), [start, self._right])
+        heights = self.y(np.interp(levels, vertices[0], vertices[line]))
         return [f"{x},{y}" for x, y in zip(self.x(levels), heights, strict=True)]
-
-    def _area(self, method: str | None, top: str, bottom: str, start: float = 0) -> str:
-        upper = self._outline(method, top, start) if method else [f"{LEFT},{TOP} {RIGHT},{TOP}"]
-        base = [f"{RIGHT},{BOTTOM} {LEFT},{BOTTOM}"]
-        lower = self._outline(method, bottom, start)[::-1] if method and bottom else base
-        return " ".join([*upper, *lower])

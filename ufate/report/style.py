@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from ufate.core import NOTIONS
-
 # Name, colour, line and mark. The colours are Okabe and Ito's and two of Tol's, which stay apart
 # under colour blindness.
 STYLES: dict[str, tuple[str, str, Any, str]] = {
@@ -18,6 +16,8 @@ STYLES: dict[str, tuple[str, str, Any, str]] = {
     "k-topt": ("K-TOpt", "#332288", (0, (3, 1, 1, 1)), "X"),
     "cross-entropy": ("Plain training", "#777777", "", "*"),
 }
+# Opaque, since blue seen through the yellow region would be green.
+BANDS = {"dst": "#A9CDE8", "lst": "#F3C9A8"}
 REGIONS = {
     "possible": ("Possible", "#DFEDF7"),
     "extra-data": ("Possible with extra data", "#FDF5D3"),
@@ -27,7 +27,3 @@ REGIONS = {
 
 def method_style(method: str) -> tuple[str, str, Any, str]:
     return STYLES.get(method, (method, "#999933", "-", "h"))
-
-
-def axis_label(notion: str, gap: str) -> str:
-    return f"Unfairness: {NOTIONS[notion].abbreviation}, {gap} gap (%)"

@@ -28,7 +28,7 @@ def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool)
     colours = dict(zip(corpora.drop(UNKNOWN, errors="ignore"), COLOURS.split(), strict=False))
     kinds = [kind for kind in KINDS if kind in set(everything["scoring"])]
     layers = [[kind] for kind in kinds] if kinds_apart else [kinds]
-    shown = [(name, tables, layer) for layer in layers for name, tables in tasks.items()]
+    shown = [(name, study, layer) for layer in layers for name, study in studies.items()]
 
     marks = [_handle(name, colour, "s") for name, colour in colours.items()]
     marks += [_handle(OTHER, "black", "s")] if len(corpora) > len(colours) else []
@@ -38,24 +38,19 @@ def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool)
     titles = [_title(*each) for each in shown]
     rows = lay_out(figure, titles, set(everything["notion"]), panel.plane_legend(marks))
 
-    for row, (_, tables, layer) in zip(rows, shown, strict=True):
-        models = tables["leaderboard"][tables["leaderboard"]["scoring"].isin(layer)]
-        tight = tables["curves"][tables["curves"]["method"].isin(panel.TIGHT)]
+    for row, (_, study, layer) in zip(rows, shown, strict=True):
+        board = study.tables["leaderboard"]
+        models = board[board["scoring"].isin(layer)]
         for notion, ax in row.items():
-            own, curves, costs, paths = (
-                table[table["notion"] == notion]
-                for table in (models, tight, tables["costs"], tables["zoo_curves"])
-            )
-            panel.draw_plane(
-                ax, curves, costs, max([*own["unfairness"], *costs["best_unfairness"]])
-            )
-            _draw_models(ax, own, paths, colours)
-        resolved = tight.loc[tight["resolved"], "accuracy_low"]
-        span(row, min([*models["accuracy"], *resolved]))
+            own, paths = (t[t["notion"] == notion] for t in (models, study.tables["zoo_curves"]))
+            limits = {"dst": study.dst[notion], "lst": study.lst[notion]}
+            panel.draw_plane(ax, limits, max([0, *own["unfairness"]]))
+            _draw_models(ax, own, paths, colours, panel.words_of(limits["dst"]).factor)
+        span(row, study, models["utility"])
 
 
 def _draw_models(
-    ax: Axes, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str]
+    ax: Axes, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str], factor: float
 ) -> None:
     crowded = len(models) > 40
     size = 2.8 if len(models) > 300 else 4.2 if crowded else 6
@@ -66,6 +61,7 @@ def _draw_models(
         panel.draw_points(
             ax,
             own,
+            factor,
             color=colour,
             marker=KINDS[str(kind)][1],
             markersize=size,
@@ -74,12 +70,12 @@ def _draw_models(
             alpha=0.8 if crowded else 1,
         )
         for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
-            x, y = 100 * path.sort_values("lam")[["unfairness", "accuracy"]].to_numpy().T
+            x, y = (path.sort_values("lam")[["unfairness", "utility"]] * [100, factor]).to_numpy().T
             ax.plot(x, y, color=colour, linewidth=0.3 if crowded else 0.8, zorder=4)
 
 
-def _title(name: str, tables: Mapping[str, pd.DataFrame], kinds: list[str]) -> str:
-    models, failures = (tables[table] for table in ("leaderboard", "failures"))
+def _title(name: str, study: Study, kinds: list[str]) -> str:
+    models, failures = (study.tables[table] for table in ("leaderboard", "failures"))
     counts = (
         f"{models.loc[models['scoring'] == kind, 'model'].nunique():,} {KINDS[kind][0]}"
         for kind in kinds
@@ -87,7 +83,7 @@ def _title(name: str, tables: Mapping[str, pd.DataFrame], kinds: list[str]) -> s
     # A kind with no model left has no row of its own, so its failures show on the others.
     missing = (failures["scoring"].isin(kinds) | ~failures["scoring"].isin(models["scoring"])).sum()
     note = f"; {missing:,} missing" if missing else ""
-    return f"{title_of(name, tables['costs'])}. Models: {' and '.join(counts)}{note}"
+    return f"{title_of(name, study)}. Models: {' and '.join(counts)}{note}"
 
 
 def _handle(label: str, colour: str, marker: str) -> Line2D:

@@ -14,11 +14,13 @@ from ufate.core import folder, storage
 from ufate.core.labels import group_name
 from ufate.core.notion import Notion, Score
 from ufate.core.task import Task, names_of
+from ufate.core.utility import Utility
 from ufate.limits.envelope import concave_fit
 from ufate.limits.label_space import CHORD_ERROR, Oracles
-from ufate.limits.tradeoff import COLUMNS, Classifiers, Tradeoff
-from ufate.study.options import Options
+from ufate.limits.options import Options
+from ufate.limits.tradeoff import Classifiers, Cost, Costs, Tradeoff
 
+COLUMNS = ["unfairness", "accuracy", "accuracy_low", "accuracy_high"]
 MODELS = ("points", "distances", "table1", "groups")
 SHAPED_BY_RUNS = (
     "This study is of format 1, where a trained run could join the DST, and here one did. A lucky "
@@ -67,8 +69,18 @@ def _checked(path: Path, task: Task, record: storage.Header) -> dict[str, Any]:
     if (path / "rows.csv").exists():
         models["rows"] = _table(path / "rows.csv")
     shaped = tables["points"].query("in_dst and method != 'dst'")
-    made = {"task": task, "options": options, "curves": curves, "max_unfairness": scales}
-    return made | {"models": models, "provenance": record, "notes": [SHAPED_BY_RUNS][: len(shaped)]}
+    made = {
+        "task": task,
+        "options": options,
+        "on_test_rows": curves,
+        "on_all_rows": {},
+        "max_unfairness": scales,
+    }
+    return made | {
+        "findings": models,
+        "provenance": record,
+        "notes": [SHAPED_BY_RUNS][: len(shaped)],
+    }
 
 
 def _curves(
@@ -77,7 +89,8 @@ def _curves(
     _require(sorted(costs.index) == ["dst", "lst"], "costs.csv lacks a limit")
     _require(costs["max_unfairness"].notna().all(), "costs.csv ends within a row")
     _require((costs["gap"] == notion.gap).all(), "costs.csv has another gap")
-    curves, oracles = {}, Oracles(task.counts(task.y.codes, "test"), notion)
+    utility, test = Utility.of("accuracy", task.y.names), task.counts(task.y.codes, "test")
+    curves, oracles = {}, Oracles(task, "test", notion, utility)
     for method, own in vertices.groupby("method", sort=False):
         _require(own["unfairness"].is_monotonic_increasing, "curves.csv is out of order")
         _require(own[[*COLUMNS, "protocol"]].notna().all(axis=None), "curves.csv has blanks")
@@ -85,15 +98,38 @@ def _curves(
         curves[str(method)] = Tradeoff(
             str(method),
             notion,
-            own[COLUMNS].to_numpy(np.float64).T,
-            Score(*(float(cost[f"best_{name}"]) for name in Score._fields)),
+            utility,
+            line := own[COLUMNS].to_numpy(np.float64).T,
+            best := Score(*(float(cost[f"best_{name}"]) for name in Score._fields)),
             float(cost["noise_floor"]),
             float(cost["unfairness"]),
             list(names_of(json.loads(str(cost["small_groups"])))),
             own["protocol"].iloc[0],
+            Costs(
+                _costs(line, cost),
+                _cost(cost, "half_cost"),
+                best,
+                utility.trivial(test),
+                int(test.rows.sum()),
+                None,
+            ),
             oracles if method == "lst" else Classifiers(),
         )
     return curves
+
+
+def _costs(line: np.ndarray, row: Any) -> np.ndarray:
+    """As that format found them: from the curve's band, and none where the curve is unresolved."""
+    knots, height, low, high = line[:, line[0] > row["unfairness"]]
+    cost = line[1, -1] - height
+    down = np.hypot(line[1, -1] - line[2, -1], high - height)
+    up = np.hypot(line[3, -1] - line[1, -1], height - low)
+    first = np.array([row["unfairness"], *_cost(row, "cost")])
+    return np.column_stack([first, [knots, cost, np.maximum(cost - down, 0), cost + up]])
+
+
+def _cost(row: Any, name: str) -> Cost:
+    return Cost(*(float(row[name + end]) for end in ("", "_low", "_high")))
 
 
 def _check_curves(task: Task, curves: dict[str, Tradeoff], points: pd.DataFrame) -> None:
@@ -124,7 +160,10 @@ def _check_curves(task: Task, curves: dict[str, Tradeoff], points: pd.DataFrame)
 
 def _table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, keep_default_na=False, na_values=[""], float_precision="round_trip")
-    return table.drop(columns="reduced", errors="ignore")
+    table = table.drop(columns="reduced", errors="ignore")
+    return table.join(
+        table.filter(like="accuracy").rename(columns=lambda n: n.replace("accuracy", "utility"))
+    )
 
 
 def _require(holds: Any, fault: str) -> None:

@@ -5,37 +5,45 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ufate.core import folder, storage
-from ufate.core.notion import Score
+from ufate.core.notion import Pair, Score
 from ufate.core.task import Task, names_of
-from ufate.limits.data_space import Rule, Rules
+from ufate.limits.data_space import FairRules
 from ufate.limits.label_space import Oracles
+from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
-from ufate.limits.tradeoff import Tradeoff
+from ufate.limits.rules import Ladder, Rule
+from ufate.limits.sample import Prices
+from ufate.limits.tradeoff import Cost, Costs, Tradeoff
 from ufate.study import format1
-from ufate.study.options import Options
 
 if TYPE_CHECKING:
     from ufate.study import Study
 
 FILES = TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
+AS_THEY_ARE = ("max_unfairness", "findings", "notes")
 
 
 def write(out: Path, study: "Study") -> None:
     def curve(tradeoff: Tradeoff) -> dict[str, Any]:
         own = {each.name: getattr(tradeoff, each.name) for each in fields(tradeoff)}
-        rules = own.pop("classifiers")
-        candidates = rules.candidates if isinstance(rules, Rules) else []
-        return own | {"notion": tradeoff.notion.name, "rules": [r._asdict() for r in candidates]}
+        del own["notion"], own["utility"], own["classifiers"]
+        return own | {"costs": tradeoff.costs._asdict()}
 
+    ladders = {name: own.classifiers for name, own in study.dst.items()}
+    names = [TASK, *[POSTERIOR] * bool(study.posterior)]
     content = {
-        "made_from": {
-            n: storage.sha256(out / n) for n in [TASK, *[POSTERIOR] * bool(study.posterior)]
-        },
+        "made_from": {name: storage.sha256(out / name) for name in names},
         "options": asdict(study.options),
-        "curves": [curve(each) for own in study.curves.values() for each in own.values()],
-        "max_unfairness": study.max_unfairness,
-        "models": study.models,
-        "notes": study.notes,
+        "curves": {
+            part: {name: list(map(curve, own.values())) for name, own in curves.items()}
+            for part, curves in {"test": study.on_test_rows, "all": study.on_all_rows}.items()
+        },
+        "rules": {
+            name: [rule._asdict() | {"prices": rule.prices._asdict()} for rule in own.ladder.rules]
+            for name, own in ladders.items()
+            if isinstance(own, FairRules)
+        },
+        **{name: getattr(study, name) for name in AS_THEY_ARE},
     }
     storage.write_nested(out / STUDY, study.provenance | content)
 
@@ -58,17 +66,30 @@ def read(path: Path) -> dict[str, Any]:
             )
     task, options = Task.load(path / TASK), Options(**content.pop("options"))
     posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
-    notions = {notion.name: notion for notion in options.notions_of(task)}
-    curves: dict[str, dict[str, Tradeoff]] = {name: {} for name in notions}
-    for own in content.pop("curves"):
-        notion, rules = notions[own["notion"]], [Rule(**rule) for rule in own.pop("rules")]
-        own |= {"notion": notion, "unconstrained": Score(*own["unconstrained"])}
-        own["small_groups"] = list(names_of(own["small_groups"]))
-        if posterior and rules:
-            own["classifiers"] = Rules(task, posterior, notion, rules)
-        elif own["method"] == "lst":
-            own["classifiers"] = Oracles(task.counts(task.y.codes, "test"), notion)
-        curves[notion.name][own["method"]] = Tradeoff(**own)
-    rest = {name: content.pop(name) for name in ("max_unfairness", "models", "notes")}
-    made = {"task": task, "options": options, "curves": curves, "posterior": posterior}
-    return made | rest | {"provenance": content}
+    notions, utility = (
+        {each.name: each for each in options.notions_of(task)},
+        options.utility_of(task),
+    )
+    ladders = content.pop("rules")
+
+    def curve(part: str, name: str, own: dict[str, Any]) -> Tradeoff:
+        costs, notion = own["costs"], notions[name]
+        costs |= {"half": Cost(*costs["half"]), "best": Score(*costs["best"])}
+        own["costs"] = Costs(**costs | {"pair": costs["pair"] and Pair(*costs["pair"])})
+        own |= {"best": Score(*own["best"]), "small_groups": list(names_of(own["small_groups"]))}
+        if own["method"] == "lst":
+            own["classifiers"] = Oracles(task, part, notion, utility)
+        elif own["method"] == "dst" and posterior:
+            rules = [Rule(**rule | {"prices": Prices(**rule["prices"])}) for rule in ladders[name]]
+            own["classifiers"] = FairRules(
+                Ladder(task, posterior.rows, notion, utility, rules), posterior
+            )
+        return Tradeoff(notion=notion, utility=utility, **own)
+
+    made = {"task": task, "options": options, "posterior": posterior}
+    for part, stored in content.pop("curves").items():
+        made[f"on_{part}_rows"] = {
+            name: {own["method"]: curve(part, name, own) for own in curves}
+            for name, curves in stored.items()
+        }
+    return made | {name: content.pop(name) for name in AS_THEY_ARE} | {"provenance": content}

@@ -8,37 +8,47 @@ import numpy as np
 import pandas as pd
 
 from ufate.core.counts import Counts
+from ufate.core.intervals import ROUNDING, Floats, ratio_bounds
 from ufate.core.labels import group_name
+from ufate.core.notion import AccuracyScore, Notion, Pair
 from ufate.core.task import Task
-from ufate.limits.placement import DISTANCES
+from ufate.limits.rules import FOUR_FIFTHS
 from ufate.limits.tradeoff import Tradeoff
 
 LIMITS = ("dst", "lst")
-AUDIT_COLUMNS = [
-    *("model", "notion", "accuracy", "unfairness", "unfairness_low", "unfairness_high"),
-    *("accuracy_low", "accuracy_high", "lst_accuracy", "gap"),
-    *("dst_accuracy", "dst_accuracy_low", "dst_accuracy_high", *DISTANCES.values()),
-    *("region", "region_uncertain", "max_unfairness"),
-]
+CALIBRATION_BINS = 10
 
 
 def limits(
-    task: Task, curves: Mapping[str, Mapping[str, Tradeoff]], max_unfairness: Mapping[str, float]
+    task: Task,
+    curves: Mapping[str, Mapping[str, Tradeoff]],
+    max_unfairness: Mapping[str, float],
+    part: str,
 ) -> dict[str, pd.DataFrame]:
-    """curves.csv and costs.csv."""
+    """curves.csv and costs.csv. `part` names the rows that scored the curves."""
     every = [curve for own in curves.values() for curve in own.values()]
-    scored = task.counts(task.y.codes, "test")
-    costs = pd.DataFrame(_cost_row(curve, scored) for curve in every if curve.method in LIMITS)
-    if max_unfairness:
-        costs["max_unfairness"] = costs["notion"].map(max_unfairness)
-    return {"curves": pd.concat(map(_curve_rows, every), ignore_index=True), "costs": costs}
+    scored, test = (task.counts(task.y.codes, each) for each in (part, "test"))
+    rows = [
+        _cost_row(curve, scored, test, max_unfairness.get(curve.notion.name))
+        for curve in every
+        if curve.method in LIMITS
+    ]
+    vertices = pd.concat(map(_curve_rows, every), ignore_index=True)
+    return {"curves": vertices.assign(scored_on=f"{part} rows"), "costs": pd.DataFrame(rows)}
 
 
-def groups(task: Task, models: Mapping[str, Counts]) -> pd.DataFrame:
+def groups(
+    task: Task,
+    part: str,
+    notion: Notion,
+    decisions: Mapping[str, np.ndarray],
+    scores: Mapping[str, Floats] | None = None,
+) -> pd.DataFrame:
     """A row for each model, group and class. Of two classes, the positive one says it all."""
     classes, parts = task.y.names, []
     shown = range(len(classes)) if len(classes) > 2 else [0 if task.positive == 0 else 1]
-    for model, counts in models.items():
+    for model, own in decisions.items():
+        counts = task.counts(own, part)
         for code in shown:
             truly, decided = np.indices((len(classes), len(classes))) == code
             shares = {
@@ -46,6 +56,7 @@ def groups(task: Task, models: Mapping[str, Counts]) -> pd.DataFrame:
                 "selection_rate": (decided, truly | ~truly),
                 "true_positive_rate": (decided & truly, truly),
                 "false_positive_rate": (decided & ~truly, ~truly),
+                "precision": (decided & truly, decided),
             }
             table = {"model": model, "group": list(map(group_name, task.s.names))}
             table |= {"class": classes[code], "rows": counts.rows.sum(axis=0).astype(int)}
@@ -53,6 +64,9 @@ def groups(task: Task, models: Mapping[str, Counts]) -> pd.DataFrame:
                 rates = counts.shares(*marks)
                 values = np.where(np.isnan(rates.values), np.nan, [rates.values, *rates.bounds()])
                 table |= with_bounds(name, values)
+            table |= _impact(counts, shares["selection_rate"], notion)
+            if scores and model in scores:
+                table |= _calibration(task, part, scores[model], code)
             parts.append(pd.DataFrame(table))
     return pd.concat(parts, ignore_index=True)
 
@@ -61,24 +75,75 @@ def with_bounds(name: str, values: Sequence[Any] | np.ndarray) -> dict[str, Any]
     return {name + end: value for end, value in zip(("", "_low", "_high"), values, strict=True)}
 
 
+def pair_columns(pair: Pair | None) -> dict[str, Any]:
+    return {f"pair_{name}": value for name, value in pair._asdict().items()} if pair else {}
+
+
+def _impact(
+    counts: Counts, selected: tuple[np.ndarray, np.ndarray], notion: Notion
+) -> dict[str, Any]:
+    """Each group's selection rate over the reference's, or else over the highest."""
+    rates, top = counts.shares(*selected), notion.reference
+    if top is None:
+        large = notion.kept.any(axis=0) & ~np.isnan(rates.values)
+        top = int(np.where(large, rates.values, -1).argmax())
+    every = np.arange(len(rates.values))
+    bounds = np.where(every == top, 1, ratio_bounds(rates, every, np.full_like(every, top)))
+    ratios = rates.values / (rates.values[top] or np.nan)
+    values = np.where(np.isnan(ratios), np.nan, [ratios, *bounds])
+    return with_bounds("impact_ratio", values) | {
+        "under_four_fifths": ratios < 1 - FOUR_FIFTHS - ROUNDING
+    }
+
+
+def _calibration(task: Task, part: str, scores: Floats, code: int) -> dict[str, Any]:
+    rows = task.rows(part)
+    chances, shape = scores[rows], (len(task.s.names), CALIBRATION_BINS)
+    weights = np.ones(len(chances)) if task.weights is None else task.weights[rows]
+    bins = np.minimum(chances * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+    cells = np.ravel_multi_index((task.s.codes[rows], bins), shape)
+    total, claimed, seen = (
+        np.bincount(cells, weights * each, np.prod(shape)).reshape(shape)
+        for each in (1, chances, task.y.codes[rows] == code)
+    )
+    sizes = np.where(total.any(axis=1), total.sum(axis=1), np.nan)
+    return {
+        "mean_score": claimed.sum(axis=1) / sizes,
+        "calibration_error": abs(claimed - seen).sum(axis=1) / sizes,
+    }
+
+
 def _curve_rows(curve: Tradeoff) -> pd.DataFrame:
-    names = pd.DataFrame({"method": curve.method, "notion": curve.notion.name}, curve.points.index)
+    points = curve.points
+    names = pd.DataFrame({"method": curve.method, "notion": curve.notion.name}, points.index)
     band = "pointwise 95%" if curve.method in LIMITS else "range over seeds"
-    return names.join(curve.points).assign(band=band, protocol=curve.protocol)
+    first = names.join(points.iloc[:, :5]).assign(band=band, protocol=curve.protocol)
+    return first.join(points.iloc[:, 5:])
 
 
-def _cost_row(limit: Tradeoff, scored: Counts) -> dict[str, Any]:
-    notion, best = limit.notion, limit.unconstrained
+def _cost_row(limit: Tradeoff, scored: Counts, test: Counts, scale: float | None) -> dict[str, Any]:
+    notion, costs = limit.notion, limit.costs
+    best = {f"best_{name}": value for name, value in costs.best._asdict().items()}
+    lawful = {} if notion.is_convex else with_bounds("four_fifths_cost", costs.at(FOUR_FIFTHS))
     return {
         "method": limit.method,
         "notion": notion.name,
         "unfairness": limit.resolved_from,
         **with_bounds("cost", limit.cost_at()),
-        **with_bounds("half_cost", limit.cost_at(best.unfairness / 2)),
-        **{f"best_{name}": value for name, value in best._asdict().items()},
+        **with_bounds("half_cost", costs.half),
+        **{f"best_{name}": best.pop(f"best_{name}") for name in AccuracyScore._fields},
         "gap": notion.gap,
         "noise_floor": limit.noise_floor,
-        "test_rows": round(scored.rows.sum()),
+        "test_rows": round(test.rows.sum()),
         "small_groups": json.dumps(limit.small_groups),
-        "groups_left_out": json.dumps(notion.small_groups(scored, fewest=1)),
+        "groups_left_out": json.dumps(notion.left_out(scored)),
+        **({} if scale is None else {"max_unfairness": scale}),
+        **with_bounds("parity_cost", costs.at(0)),
+        **lawful,
+        **best,
+        "trivial_utility": costs.trivial,
+        "rows": costs.rows,
+        "scored_rows": round(scored.rows.sum()),
+        "groups_without_test_rows": json.dumps(notion.absent(test)),
+        **pair_columns(costs.pair),
     }

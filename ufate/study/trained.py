@@ -7,21 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ufate.core.counts import Counts
-from ufate.core.intervals import Floats
+from ufate.core.intervals import MISS, Floats
 from ufate.core.labels import Codes
 from ufate.core.notion import Score
-from ufate.limits.data_space import Rules
+from ufate.limits.data_space import FairRules
 from ufate.limits.envelope import envelope
-from ufate.limits.placement import DISTANCES, distance, place, region_of
+from ufate.limits.placement import DISTANCES, Plane, axis_scales
 from ufate.limits.tradeoff import Classifiers, Tradeoff
 from ufate.methods import ANY_NOTION
 
-NEARLY_BEST = 0.02
+NEARLY_BEST = 0.02  # of the utility's scale
 DISTANCE_COLUMNS = [
     *("method", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
     *("region_uncertain", "dist_ufate_dst", "dist_ufate_lst", "max_unfairness", "lam"),
-    *(*Score._fields[2:], "protocol"),
+    *(*Score._fields[2:6], "protocol", *Score._fields[6:], "lead", "lead_low", "lead_high"),
 ]
 
 
@@ -36,31 +35,40 @@ class Run(NamedTuple):
 
 
 def trained_tables(
-    rules: Rules, limits: Mapping[str, Tradeoff], runs: Sequence[Run], scale: float, weight: float
+    rules: FairRules,
+    limits: Mapping[str, Tradeoff],
+    runs: Sequence[Run],
+    scale: float,
+    weight: float,
 ) -> tuple[dict[str, Tradeoff], dict[str, pd.DataFrame]]:
     """One notion's curves, the limits among them, and its points, distances and table1."""
-    name, dst = rules.notion.name, limits["dst"]
-    runs = [run for run in runs if run.labels["notion"] in (name, ANY_NOTION)]
-    points, curves, chosen = _points(rules, limits, runs), dict(limits), []
+    task, notion, utility = rules.ladder.task, rules.ladder.notion, rules.ladder.utility
+    runs = [run for run in runs if run.labels["notion"] in (notion.name, ANY_NOTION)]
+    curves = dict(limits)
+    plane = Plane(task, curves, scale, weight)
+    points, chosen = _points(rules, plane, runs), []
     for (method, protocol), own in points[points["method"] != "dst"].groupby(
         ["method", "protocol"]
     ):
-        means = seed_means(own)
+        constant = utility.value(rules.counts(0, "test"))
         curves[str(method)] = replace(
-            dst,
+            limits["dst"],
             method=str(method),
             protocol=str(protocol),
-            vertices=method_vertices(own, constant=rules.counts(0, "test").accuracy),
-            unconstrained=Score(*means.sort_values("accuracy").iloc[-1][list(Score._fields)]),
+            vertices=method_vertices(own, constant, notion.is_convex),
+            best=_score(seed_means(own).sort_values("utility").iloc[-1]),
             classifiers=Classifiers(),
         )
         chosen.append(
-            {"method": method, "notion": name, "protocol": protocol, **representative(own)}
+            {"method": method, "protocol": protocol, **representative(own, utility.scale)}
         )
-    possible = {run.labels["method"] for run in runs if run.shows_what_is_possible}
     for row in chosen:
-        row |= place(Score(*(row[field] for field in Score._fields)), curves, scale, weight)
-        if row["region"] == "extra-data" and row["method"] in possible:
+        seeds = [
+            run for run in runs if all(run.labels[key] == row[key] for key in ("method", "lam"))
+        ]
+        chances = np.mean([plane.sample.one_hot(run.decisions) for run in seeds], axis=0)
+        row |= plane.place(chances, _score(row))
+        if row["region"] == "extra-data" and seeds[0].shows_what_is_possible:
             row["region"] = "possible"  # it got there on this data, so the curve falls short
     distances = pd.DataFrame(chosen, columns=DISTANCE_COLUMNS)
     table1 = _table1(rules, limits["lst"], chosen, weight)
@@ -69,82 +77,106 @@ def trained_tables(
 
 def seed_means(points: pd.DataFrame) -> pd.DataFrame:
     """One row a λ, from the points of one method and notion."""
-    scores = [*Score._fields, "validation_accuracy", "validation_unfairness"]
+    scores = [*Score._fields, "validation_utility", "validation_unfairness"]
     return points.groupby("lam")[scores].mean()
 
 
-def method_vertices(points: pd.DataFrame, constant: float) -> Floats:
+def method_vertices(points: pd.DataFrame, constant: float, concave: bool = True) -> Floats:
     """The envelope of the seed means, with the lowest and highest of the seeds' own envelopes."""
     tables = [seed_means(points), *(own for _, own in points.groupby("seed"))]
-    lines = [envelope([0, *own["unfairness"]], [constant, *own["accuracy"]]) for own in tables]
+    lines = [
+        envelope([0, *own["unfairness"]], [constant, *own["utility"]], concave) for own in tables
+    ]
     knots = np.unique(np.concatenate([line[0] for line in lines]))
     heights = np.array([np.interp(knots, *line) for line in lines])
     return np.array([knots, heights[0], heights.min(axis=0), heights.max(axis=0)])
 
 
-def representative(points: pd.DataFrame) -> pd.Series:
-    """The fairest λ within two points of the method's best accuracy, chosen on validation rows."""
+def representative(points: pd.DataFrame, scale: float = 1) -> pd.Series:
+    """The fairest λ within two points of the method's best, chosen on the validation rows."""
     means = seed_means(points)
-    accuracy = means["validation_accuracy"]
-    nearly_best = means[accuracy >= accuracy.max() - NEARLY_BEST]
+    utility = means["validation_utility"]
+    nearly_best = means[utility >= utility.max() - NEARLY_BEST * scale]
     return nearly_best.reset_index().sort_values(["validation_unfairness", "lam"]).iloc[0]
 
 
-def _points(rules: Rules, limits: Mapping[str, Tradeoff], runs: Sequence[Run]) -> pd.DataFrame:
-    task, notion = rules.task, rules.notion
+def _score(row: Any) -> Score:
+    return Score(*(float(row[field]) for field in Score._fields))
+
+
+def _points(rules: FairRules, plane: Plane, runs: Sequence[Run]) -> pd.DataFrame:
+    ladder = rules.ladder
+    task, notion, utility = ladder.task, ladder.notion, ladder.utility
 
     def row(labels: dict[str, Any], decisions: np.ndarray) -> dict[str, Any]:
-        validation: Counts = task.counts(decisions, "validation")
-        compared = notion.compared(validation).any()
+        validation, test = (task.counts(decisions, part) for part in ("validation", "test"))
+        compared, score = notion.compared(validation).any(), notion.score(test, utility)._asdict()
         return {
             "method": labels.get("method", "dst"),
             "notion": notion.name,
             "lam": labels.get("lam", np.nan),
             "seed": labels.get("seed"),
-            **notion.score(task.counts(decisions, "test"))._asdict(),
+            **{name: score.pop(name) for name in Score._fields[:6]},
             "validation_accuracy": validation.accuracy,
             "validation_unfairness": notion.unfairness(validation) if compared else np.nan,
             "protocol": labels.get("protocol", "held-out"),
             "gap": notion.gap,
             "in_dst": labels.get("in_dst", False),
             "tolerance": labels.get("tolerance", np.nan),
+            **score,
+            "validation_utility": utility.value(validation),
             "beats_dst": False,
         }
 
     rows = [row(run.labels, run.decisions) for run in runs]
     for run, own in zip(runs, rows, strict=True):
-        verdict = region_of(Score(*(own[field] for field in Score._fields)), **limits)
-        own["beats_dst"] = run.shows_what_is_possible and verdict == ("extra-data", False)
-    for index, rule in enumerate(rules.candidates):
-        labels = {"tolerance": rule.tolerance, "in_dst": index in rules.chosen}
-        rows.append(row(labels, rule.chances(rules.posterior.rows)))
+        if run.shows_what_is_possible and own["utility"] > plane.curves["dst"].height_at(
+            own["unfairness"]
+        ):
+            # The luckiest of many runs would pass a test that is meant for one.
+            where = plane.place(plane.sample.one_hot(run.decisions), miss=MISS / len(runs))
+            own["beats_dst"] = where["lead_high"] < 0 and where["region"] != "over-budget"
+    for index, rule in enumerate(ladder.rules):
+        labels = {"tolerance": rule.tolerance, "in_dst": index in ladder.chosen}
+        rows.append(row(labels, rule.chances(ladder.posterior)))
     table = pd.DataFrame(rows).astype({"seed": "Int64"})
     return table.sort_values(["method", "lam", "seed", "tolerance"], ignore_index=True)
 
 
 def _table1(
-    rules: Rules, lst: Tradeoff, trained: Sequence[Mapping[Any, Any]], weight: float
+    rules: FairRules, lst: Tradeoff, trained: Sequence[Mapping[Any, Any]], weight: float
 ) -> pd.DataFrame:
-    """Each method's point is its fairest within two points of its best accuracy."""
-    expected = {index: rules.candidates[index].expected_accuracy for index in rules.chosen}
-    enough = max(expected.values()) - NEARLY_BEST
-    fairest = rules.counts(next(index for index in expected if expected[index] >= enough), "test")
+    """Each method's point is its fairest within two points of its best."""
+    notion, utility, near = lst.notion, lst.utility, NEARLY_BEST * lst.utility.scale
+    expected = {index: rules.ladder.rules[index].expected_utility for index in rules.ladder.chosen}
+    index = next(index for index in expected if expected[index] >= max(expected.values()) - near)
     levels, heights = lst.vertices[:2, : lst.vertices[1].argmax() + 1]
-    level = float(np.interp(1 - NEARLY_BEST, heights, levels))
-    columns = ["method", "accuracy", "unfairness", "protocol"]
+    level = float(np.interp(heights[-1] - near, heights, levels))
+    oracle = {"unfairness": level, "utility": float(lst.height_at(level)), "protocol": "exact"}
     rows = [
-        ("dst", fairest.accuracy, rules.notion.unfairness(fairest), "held-out"),
-        ("lst", float(lst.height_at(level)), level, "exact"),
-        *(tuple(row[name] for name in columns) for row in trained),
+        {
+            "method": "dst",
+            "protocol": "held-out",
+            **notion.score(rules.counts(index, "test"), utility)._asdict(),
+        },
+        {
+            "method": "lst",
+            "accuracy": oracle["utility"] if utility.name == "accuracy" else np.nan,
+            **oracle,
+        },
+        *trained,
     ]
-    table = pd.DataFrame(rows, columns=columns)
-    table.insert(1, "notion", rules.notion.name)
-    points, largest = {row[0]: row[1:3] for row in rows}, table["unfairness"].max()
-    for method, column in DISTANCES.items():
-        table[column] = [
-            distance(point, points[method], max_unfairness=largest, weight=weight)
-            if method in points
-            else np.nan
-            for point in points.values()
-        ]
-    return table.assign(max_unfairness=largest, gap=rules.notion.gap)
+    columns = ["method", "notion", "accuracy", "unfairness", "protocol"]
+    table = pd.DataFrame(rows, columns=[*columns, "utility"]).assign(notion=notion.name)
+    largest = table["unfairness"].max()
+    points = table.set_index("method")[["utility", "unfairness"]] / [utility.scale, 1]
+    points *= axis_scales(largest, 1, weight)
+    distances = {
+        column: np.linalg.norm(points - points.loc[method], axis=1)
+        if method in points.index
+        else np.nan
+        for method, column in DISTANCES.items()
+    }
+    return table[columns].assign(
+        **distances, max_unfairness=largest, gap=notion.gap, utility=table["utility"]
+    )

@@ -1,5 +1,6 @@
 """A table of mixed columns as the two arrays that a network takes."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ufate.core.checks import listing
+from ufate.tables.spelling import text_of
 
 LINEAR_RANGE = 3  # in spreads; beyond it a number grows like its logarithm
 
@@ -50,17 +52,25 @@ class TableCoder:
     def n_numbers(self) -> int:
         return len(self.scales) + len(self.flagged)
 
+    def unseen(self, table: pd.DataFrame) -> dict[Any, pd.Series]:
+        """Each categorical column's values that no fitted row had."""
+        found = {name: table[name].dropna() for name in self.categories}
+        found = {name: own[_places(own, self.categories[name]) < 0] for name, own in found.items()}
+        return {name: own for name, own in found.items() if len(own)}
+
     def __call__(self, table: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         expected = [*self.categories, *self.scales]
         if len(table.columns) != len(expected) or set(table.columns) != set(expected):
+            absent = [name for name in expected if name not in table]
             raise ValueError(
                 f"X has the columns {listing(table.columns)}, but the model was fitted on "
-                f"{listing(expected)}."
+                f"{listing(expected)}." + f" It lacks {listing(absent)}." * bool(absent)
             )
         tokens = np.empty((len(table), len(self.categories)), dtype=np.int64)
         first = 0
         for index, (name, known) in enumerate(self.categories.items()):
-            tokens[:, index] = first + 1 + pd.Index(known).get_indexer(pd.Index(table[name]))
+            tokens[:, index] = first + 1 + (places := _places(table[name], known))
+            _warn_if_unseen(table[name], places, known)
             first += len(known) + 1
         numbers = np.empty((len(table), self.n_numbers), dtype=np.float32)
         for index, (name, (centre, spread)) in enumerate(self.scales.items()):
@@ -68,6 +78,26 @@ class TableCoder:
             numbers[:, index] = LINEAR_RANGE * np.arcsinh(scaled / LINEAR_RANGE)
         numbers[:, len(self.scales) :] = table[self.flagged].isna()
         return tokens, numbers
+
+
+def _places(column: pd.Series, known: list[Any]) -> NDArray[np.intp]:
+    """Among the known categories, or −1. A code is the same as a number and as text."""
+    codes, distinct = pd.factorize(column)
+    by_value = {value: place for place, value in enumerate(known)}
+    by_text = {text_of(value): place for value, place in by_value.items()}
+    places = [by_value.get(value, by_text.get(text_of(value), -1)) for value in distinct]
+    return np.array([*places, -1])[codes]
+
+
+def _warn_if_unseen(column: pd.Series, places: NDArray[np.intp], known: list[Any]) -> None:
+    """Among many categories that is to be expected."""
+    unseen = column[(places < 0) & column.notna()]
+    if 0 < len(known) <= 200 and len(unseen) >= 0.9 * column.count() > 0:
+        warnings.warn(
+            f"Nearly all values of the column {column.name!r} were not seen in the fitting, so it "
+            f"is ignored: it has {listing(unseen.unique()[:3])}, and had {listing(known[:3])}.",
+            stacklevel=2,
+        )
 
 
 def _centre_and_spread(known: NDArray[np.float64]) -> tuple[float, float]:

@@ -1,31 +1,52 @@
 """The feature columns of a user's table: how each is read, in the fitted rows and in new ones."""
 
+import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
-from ufate.core.checks import listing
+from ufate.core.checks import Faults, listing
 from ufate.core.task import Task
-from ufate.tables.reader import FileFormat, cleaned, column_named, numbers_if_possible
+from ufate.tables.reader import FileFormat, column_named
 from ufate.tables.spelling import mapped, text_of
+from ufate.tables.values import (
+    as_numbers,
+    as_times,
+    by_distinct,
+    cleaned,
+    date_formats,
+    numbers_if_plain,
+    written,
+)
 
-WRITTEN_NUMBER = r"[-+−(]?[$€£¥]?\s?\d[\d.,'\s]*[%$€£)]?"
-DATE = r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?)?"
 FEW = 10  # distinct values, which do as well as categories as they would as numbers
+RARE = 5  # a category with fewer rows teaches little
+MOST_CATEGORIES = 200  # in a column; in the posterior the rarest beyond that share a code
+LOOKS_NUMERIC = r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\w\s]?"
+IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|index|key|row|rownames|no|nr|number)|level_\d+|unnamed.*)|.*[a-z]I[dD]"
+)
+KINDS = {
+    "number": "numbers",
+    "time": "times",
+    "code": "categories, from numbers",
+    "text": "categories, whatever their letter case",
+    "label": "categories",
+}
 
 
 @dataclass(frozen=True)
 class Columns:
     """The fitted recipe. Calling it turns raw rows into features."""
 
-    kinds: Mapping[str, str]  # number, time, code (a number), text, or label (its case counts)
+    kinds: Mapping[str, str]
     decimal: str = "."
     missing: Sequence[str] = ()
     relabel: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    date_formats: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -36,90 +57,147 @@ class Columns:
         relabel: Mapping[str, Mapping[str, str]] | None = None,
     ) -> Self:
         relabel = {name: own for name, own in (relabel or {}).items() if name in table}
-        kinds = {}
-        for name in table.columns:
-            column = numbers_if_possible(cleaned(table[name], form), form)
-            column = mapped(column, relabel[name]) if name in relabel else column
-            if name in codes or isinstance(table[name].dtype, pd.CategoricalDtype):
-                kinds[name] = "code" if column.dtype.kind in "iuf" else "label"
-            else:
-                kinds[name] = _kind_of(column)
-        return cls(kinds, form.decimal, list(form.missing), relabel)
+        given = {name.casefold(): own for name, own in form.date_formats.items()}
+        kinds, formats = {}, {}
+        with Faults() as faults:
+            for name in table.columns:
+                column = numbers_if_plain(cleaned(table[name], form), form)
+                column = mapped(column, relabel[name]) if name in relabel else column
+                if name in codes or isinstance(table[name].dtype, pd.CategoricalDtype):
+                    kinds[name] = "code" if column.dtype.kind in "iuf" else "label"
+                    continue
+                with faults.kept():
+                    kinds[name], date_format = _kind_of(column, form, given.get(name.casefold()))
+                    formats |= {name: date_format} if date_format else {}
+        return cls(kinds, form.decimal_mark, list(form.missing), relabel, formats)
 
     @classmethod
     def of(cls, task: Task) -> Self | None:
         return cls(**task.source["columns"]) if "columns" in task.source else None
 
+    def read_as(self, form: FileFormat) -> Self:
+        """For a file that spells its values in another way than the fitted one."""
+        given = {name.casefold(): own for name, own in form.date_formats.items()}
+        formats = {name: given.get(name.casefold(), own) for name, own in self.date_formats.items()}
+        return replace(self, decimal=form.decimal_mark, missing=form.missing, date_formats=formats)
+
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
         """Columns are found by name, and others are ignored."""
-        table = table.rename(columns=lambda name: str(name).strip())
-        found = {
-            name: name if name in table else column_named(table, name, "Each feature")
-            for name in self.kinds
-        }
-        return pd.DataFrame({name: self._read(name, table[own]) for name, own in found.items()})
+        table, found = table.rename(columns=lambda name: str(name).strip()), {}
+        with Faults() as faults:
+            for name in self.kinds:
+                with faults.kept():
+                    if name.casefold() not in table.columns.str.casefold() and name not in table:
+                        raise ValueError(
+                            f"The column {name!r} is missing, and the classifier reads it."
+                        )
+                    found[name] = self._read(
+                        name, table[name if name in table else column_named(table, name, "")]
+                    )
+        return pd.DataFrame(found)
 
     def _read(self, name: str, column: pd.Series) -> pd.Series:
         kind, form = self.kinds[name], FileFormat(decimal=self.decimal, missing=self.missing)
         column = cleaned(column, form)
         column = mapped(column, self.relabel[name]) if name in self.relabel else column
-        if kind == "time":
-            is_time = column.dtype.kind in "mM"
-            return column if is_time else pd.to_datetime(column, format="ISO8601", errors="coerce")
         if kind in ("text", "label"):
-            texts = {value: text_of(value) for value in column.dropna().unique()}
-            folded = {value: text.casefold() for value, text in texts.items()}
-            return column.map(folded if kind == "text" else texts).astype("category")
-        numbers = numbers_if_possible(column, form, codes=False)
-        if numbers.dtype.kind not in "iuf":
-            unread = numbers[pd.to_numeric(numbers, errors="coerce").isna()].dropna().unique()
+            spell = (lambda value: text_of(value).casefold()) if kind == "text" else text_of
+            return by_distinct(column, lambda own: own.map(spell).astype(str)).astype("category")
+        if kind == "time":
+            values, unread = as_times(column, self.date_formats.get(name, "ISO8601"))
+            _warn_of_unread(name, column, unread)
+            return values
+        values, unread = as_numbers(column, form)
+        if unread:
             raise ValueError(
                 f"The column {name!r} was fitted as numbers, but holds {listing(unread, 3)}."
             )
-        return numbers.astype("category") if kind == "code" else numbers
+        return values.astype("category") if kind == "code" else values
 
 
-def _kind_of(column: pd.Series) -> str:
-    """Numbers stay quantities, ISO dates become times, and other text becomes categories."""
-    if column.dtype.kind in "iufmM":
-        return "time" if column.dtype.kind in "mM" else "number"
-    distinct = pd.Series(column.dropna().unique(), dtype=str)
-    if len(distinct) and distinct.str.fullmatch(DATE).all():
-        return "time"
-    if len(distinct) > FEW and distinct.str.fullmatch(WRITTEN_NUMBER).mean() > 0.8:
-        unread = distinct[pd.to_numeric(distinct, errors="coerce").isna()]
-        examples = listing(unread if len(unread) else distinct, 3)
-        raise ValueError(
-            f"The column {column.name!r} holds numbers, but {examples} "
-            "cannot be read as such. Give the decimal mark (--decimal) or the mark of a missing "
-            "value (--missing), save plain numbers, or list the column as categorical "
-            "(--categorical)."
-        )
-    if len(distinct) > max(50, column.count() / 2):
+def is_identifier(column: pd.Series) -> bool:
+    """It has another value in each row, and counts the rows, or is named as a key, or is a name."""
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind not in "iuO":
+        return False
+    if len(column) < 50 or column.nunique() < 0.98 * len(column):
+        return False
+    if IDENTIFIER.fullmatch(str(column.name)):
+        return True
+    if column.dtype.kind != "O":
+        return bool(column.max() - column.min() == len(column) - 1)
+    texts = written(column[:1000])
+    # What starts with a digit may be a value in a spelling that we don't know, and gets a warning.
+    return not (
+        date_formats(texts) or _mostly_numbers(texts) or texts.str.match(r"\d+\W").mean() > 0.5
+    )
+
+
+def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[str, str | None]:
+    """And for times their format. Text that reads in one way only as those or as amounts is."""
+    if column.dtype.kind in "mM" or (column.dtype.kind in "iuf" and not given):
+        return "time" if column.dtype.kind in "mM" else "number", None
+    if given:
+        return "time", given
+    distinct = written(column)
+    if readings := date_formats(distinct):
+        if found := _one_format(column.name, distinct, readings):
+            return "time", found
+        return "text", None
+    if _mostly_numbers(distinct):
+        if not (unread := as_numbers(column, form)[1]):
+            return "number", None
+        if len(distinct) > FEW:
+            raise ValueError(
+                f"The column {column.name!r} holds numbers, but {listing(unread, 3)} cannot be read "
+                "as such, or in the same unit. Give the decimal mark (--decimal) or the mark of a "
+                "missing value (--missing), save plain numbers, or list the column as categorical "
+                "(--categorical)."
+            )
+    sizes = column.str.casefold().value_counts()
+    if (
+        len(sizes) > FEW
+        and sizes[: MOST_CATEGORIES - 1][lambda own: own >= RARE].sum() < sizes.sum() / 2
+    ):
         warnings.warn(
-            f"The column {column.name!r} is text that seldom repeats, such as a name or a date. It "
-            "is read as categories, from which little can be learnt.",
+            f"The column {column.name!r} is read as {len(sizes):,} categories, such as "
+            f"{listing(sizes.index[:2])}, and most rows fall in ones too rare to learn from. If it "
+            "holds dates, give their format (--date-format); if amounts, save plain numbers; or "
+            "exclude it (--exclude).",
             stacklevel=2,
         )
-    return "text"
+    return "text", None
 
 
-def warn_of_giveaways(task: Task) -> None:
-    """Name each feature that alone removes 95% of the constant classifier's errors."""
-    from sklearn.tree import DecisionTreeClassifier  # slow to import
+def _mostly_numbers(distinct: pd.Series) -> bool:
+    sample = distinct[:: 1 + len(distinct) // 1000]
+    unread = as_numbers(sample, FileFormat())[1]
+    return (
+        bool(len(sample))
+        and (~sample.isin(unread) | sample.str.fullmatch(LOOKS_NUMERIC)).mean() > 0.8
+    )
 
-    fitting, y = ~task.rows("test"), task.y.codes
-    guessing = np.mean(y[~fitting] != np.bincount(y[fitting]).argmax())
-    for name, column in task.features.items():
-        codes = pd.factorize(column, sort=True)[0]
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            # In the order of their mean class, categories can be cut like numbers.
-            codes = pd.Series(y[fitting]).groupby(codes[fitting]).mean().reindex(codes).to_numpy()
-        tree = DecisionTreeClassifier(max_leaf_nodes=4 * len(task.y.names), random_state=0)
-        tree.fit(codes[fitting, None], y[fitting])
-        if (error := 1 - tree.score(codes[~fitting, None], y[~fitting])) <= 0.05 * guessing:
-            warnings.warn(
-                f"The feature {name!r} gives the target away: alone it predicts {1 - error:.1%} of "
-                "the test rows. If a model could not know it in time, exclude it (--exclude).",
-                stacklevel=2,
-            )
+
+def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series]) -> str | None:
+    most = max(times.count() for times in readings.values())
+    best = {each: times for each, times in readings.items() if times.count() == most}
+    first, times = next(iter(best.items()))
+    if most >= 0.95 * len(distinct) and all(times.equals(other) for other in best.values()):
+        return first
+    fault = f"could be in either of the formats {listing(best)}"
+    if most < 0.95 * len(distinct):
+        fault = f"are in no one format that we know, as with {listing(distinct[times.isna()], 2)}"
+    warnings.warn(
+        f"The dates in the column {name!r} {fault}, so they are read as categories, from which "
+        f"little can be learnt. Give their format, as in --date-format '{name}=%d/%m/%Y'.",
+        stacklevel=2,
+    )
+    return None
+
+
+def _warn_of_unread(name: str, column: pd.Series, unread: list[str]) -> None:
+    if unread:
+        rows = int(column.astype(str).isin(unread).sum())
+        message = f"In {rows:,} rows the column {name!r} holds no date in its format, but {listing(unread, 3)}."
+        if rows > column.count() / 5:
+            raise ValueError(f"{message} Give their format (--date-format).")
+        warnings.warn(f"{message} Those count as missing.", stacklevel=2)

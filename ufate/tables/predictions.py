@@ -1,78 +1,128 @@
 """A user's column of predictions, as labels or as scores, in the target's class codes."""
 
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ufate.core.checks import listing
+from ufate.core.intervals import Floats
 from ufate.core.labels import Codes, Labels, one_column
 from ufate.core.task import Task
 from ufate.tables.spelling import label_column, label_named, text_of
 
 BITS = {"false": "0", "true": "1"}
+SWEEP = np.arange(1, 20) / 20  # the quantiles of a score that are tried as thresholds
+
+
+class Decisions(NamedTuple):
+    """One model's, for all of a task's rows, of which only the test rows count."""
+
+    name: str
+    column: str
+    codes: Codes
+    threshold: float = np.nan
+    chances: Floats | None = None  # its scores, if they run from 0 to 1
 
 
 def decisions_of(
-    predictions: Mapping[Any, Any], task: Task, threshold: float | None
-) -> dict[str, Codes]:
-    """Each model's class codes for all of the task's rows, of which only the test rows count."""
+    predictions: Mapping[Any, Any],
+    task: Task,
+    threshold: float | Sequence[float] | None,
+    sweep: bool,
+) -> list[Decisions]:
+    """A column that holds nothing but the target's labels is never taken for scores."""
     if not hasattr(predictions, "items") or not len(predictions.keys()):
         raise ValueError("predictions must be a dict with at least one model's name and column.")
-    test = task.rows("test")
-    found: dict[str, Codes] = {}
+    thresholds = [] if threshold is None else np.ravel(threshold).astype(float).tolist()
+    if not np.isfinite(thresholds).all():
+        raise ValueError(f"A threshold must be a number, not {threshold!r}.")
+    test, found = task.rows("test"), []
+
+    def spread(values: Any) -> Any:
+        every = np.zeros(len(test), dtype=np.asarray(values).dtype)
+        every[test] = values
+        return every
+
     for name, values in predictions.items():
-        role = f"The prediction column {name!r}"
-        column = one_column(values, role).rename(name)
-        if len(column) not in (len(test), test.sum()):
-            raise ValueError(
-                f"{role} has {len(column):,} rows, but the study has {len(test):,}, "
-                f"{test.sum():,} of them test rows."
-            )
-        column = (column[test] if len(column) == len(test) else column).infer_objects()
-        if gaps := column.isna().sum():
-            raise ValueError(
-                f"{role} is missing in {gaps:,} of the {len(column):,} test rows. "
-                "A model must be scored on all the rows that scored the curves."
-            )
-        found[str(name)] = np.zeros(len(test), dtype=np.int64)
-        found[str(name)][test] = _codes(column, task.y, task.positive, threshold)
+        column = _test_rows(one_column(values, _role(name)).rename(name), task)
+        codes = label_codes(column, task.y, takes_scores=bool(thresholds or sweep))
+        if codes is not None:
+            found.append(Decisions(str(name), str(name), spread(codes)))
+            continue
+        scores, positive = column.to_numpy(np.float64), _positive_for_scores(column, task)
+        swept = [float(f"{cut:.3g}") for cut in np.quantile(scores, SWEEP)] if sweep else []
+        cuts = sorted(
+            {*thresholds, *(cut for cut in swept if scores.min() < cut <= scores.max())}
+            or {scores.max()}
+        )
+        chances = spread(scores) if 0 <= scores.min() <= scores.max() <= 1 else None
+        for cut in cuts:
+            if not scores.min() < cut <= scores.max():
+                warnings.warn(
+                    f"{_role(name)} runs from {scores.min():g} to {scores.max():g}, so the "
+                    f"threshold {cut:g} gives every row the same decision.",
+                    stacklevel=2,
+                )
+            title = str(name) if len(cuts) == 1 else f"{name} ≥ {cut:.12g}"
+            decided = spread(np.where(scores >= cut, positive, 1 - positive))
+            found.append(Decisions(title, str(name), decided, cut, chances))
     return found
 
 
-def _codes(column: pd.Series, y: Labels, positive: int | None, threshold: float | None) -> Codes:
-    """A column that holds nothing but the target's labels is never taken for scores."""
-    name, labels = f"The prediction column {column.name!r}", label_column(column)
-    meant = {label: _class_named(label, y.names) for label in labels.unique().tolist()}
-    unknown = [label for label, found in meant.items() if found not in y.names]
-    if not unknown:
+def _role(name: Any) -> str:
+    return f"The prediction column {name!r}"
+
+
+def _test_rows(column: pd.Series, task: Task) -> pd.Series:
+    test = task.rows("test")
+    if len(column) not in (len(test), test.sum()) and len(column) == task.source.get("n_rows"):
+        column = column.iloc[task.features.index]  # some groups were left out of the study
+    if len(column) not in (len(test), test.sum()):
+        raise ValueError(
+            f"{_role(column.name)} has {len(column):,} rows, but the study has {len(test):,}, "
+            f"{test.sum():,} of them test rows."
+        )
+    column = (column[test] if len(column) == len(test) else column).infer_objects()
+    if gaps := column.isna().sum():
+        raise ValueError(
+            f"{_role(column.name)} is missing in {gaps:,} of the {len(column):,} test rows. "
+            "A model must be scored on all the rows that scored the curves."
+        )
+    return column
+
+
+def label_codes(column: pd.Series, y: Labels, *, takes_scores: bool) -> Codes | None:
+    """None for scores."""
+    labels, numeric = label_column(column), column.dtype.kind in "iuf"
+    distinct = labels.unique()[:1000].tolist()  # more than any target has
+    meant = {label: _class_named(label, y.names) for label in distinct}
+    if not (unknown := [label for label, found in meant.items() if found not in y.names]):
         codes = {label: y.names.index(found) for label, found in meant.items()}
         return labels.map(codes).to_numpy(np.int64)
-    numeric = column.dtype.kind in "iuf"
-    if threshold is None or not numeric:
-        mend = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
-        if numeric:
-            mend += " If they are scores, give --threshold."
-        elif threshold is not None:
-            mend = "As scores they must be plain numbers; for a decimal comma give --decimal."
+    if takes_scores and numeric:
+        return None
+    mend = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
+    if numeric:
+        mend += " If they are scores, give --threshold."
+    elif takes_scores:
+        mend = "As scores they must be plain numbers; for a decimal comma give --decimal."
+    raise ValueError(
+        f"{_role(column.name)} holds {listing(unknown[:4])}, but the target has only "
+        f"{listing(y.names)}. {mend}"
+    )
+
+
+def _positive_for_scores(column: pd.Series, task: Task) -> int:
+    if len(task.y.names) != 2 or task.positive is None:
         raise ValueError(
-            f"{name} holds {listing(unknown, 4)}, but the target has only {listing(y.names)}. "
-            + mend
+            f"{_role(column.name)} holds scores, so the target must have two classes, and "
+            "--positive must name the one that a high score means. Its classes are "
+            f"{listing(task.y.names)}."
         )
-    if len(y.names) != 2 or positive is None:
-        raise ValueError(
-            f"{name} holds scores, so the target must have two classes, and --positive must name "
-            f"the one that a high score means. Its classes are {listing(y.names)}."
-        )
-    if not column.min() < threshold <= column.max():
-        warnings.warn(
-            f"{name} runs from {column.min():g} to {column.max():g}, so the threshold "
-            f"{threshold:g} gives every row the same decision.",
-            stacklevel=2,
-        )
-    return np.where(column >= threshold, positive, 1 - positive)
+    return task.positive
 
 
 def _class_named(label: Any, classes: tuple[Any, ...]) -> Any:

@@ -1,38 +1,83 @@
-"""A user's table: CSV, TSV, Parquet or xlsx. pandas reads it, and we check what comes back."""
+"""A user's table. One library call reads each kind of file, and we check what comes back."""
 
-import csv
 import hashlib
 import io
+import re
+import tempfile
+import warnings
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from ufate.core.checks import check_choice, check_whole, listing
+from ufate.tables.values import cleaned, numbers_if_plain
 
-ALWAYS_MISSING = ("", "?")
-# Among names these may be names too. Among numbers they can only mean that one is missing.
-MISSING_NUMBERS = ("na", "n/a", "#n/a", "nan", "<na>", "null", ".", "-")
 MOST_BYTES = 2 * 2**30
-MEND_HEADER = "If the column names are not in the first row, give header_row (--header-row)."
-MEND_SEPARATOR = "If columns were split wrongly, give the separator (--separator)."
+BATCH_ROWS = 50_000
+MEND_HEADER = (
+    "If the column names are not in the first row, give header_row (--header-row). If there are "
+    "none, set no_header (--no-header): the columns are then named 1, 2 and so on."
+)
+MEND_SEPARATOR = (
+    "If columns were split wrongly, give the separator (--separator), which for spaces is '\\s+'."
+)
+LINE_FAULTS = {
+    "MISSING COLUMNS": "fewer fields",
+    "TOO MANY COLUMNS": "more fields",
+    "UNQUOTED VALUE": "a stray quotation mark",
+}
+TYPED: dict[str, Callable[[BinaryIO], pd.DataFrame]] = {
+    **dict.fromkeys([".parquet", ".pq"], pd.read_parquet),
+    **dict.fromkeys([".feather", ".arrow"], pd.read_feather),
+    **dict.fromkeys(
+        [".jsonl", ".ndjson"],
+        lambda file: pd.read_json(
+            file, lines=True, dtype=False, convert_dates=False, precise_float=True
+        ),
+    ),
+    ".dta": pd.read_stata,
+    ".sas7bdat": lambda file: pd.read_sas(file, format="sas7bdat", encoding="infer"),
+    ".xpt": lambda file: pd.read_sas(file, format="xport", encoding="latin-1").round(
+        70
+    ),  # 0 is 5e-79
+}
+UNSUPPORTED = {
+    **{".arff": "ARFF", ".json": "JSON", ".xml": "XML", ".sav": "SPSS", ".ods": "OpenDocument"},
+    **dict.fromkeys([".xls", ".xlsb", ".xlsm"], "an Excel format other than xlsx"),
+    **dict.fromkeys([".rds", ".rdata", ".rda"], "R's own format"),
+    **dict.fromkeys([".pkl", ".pickle"], "a pickle"),
+    **dict.fromkeys([".npy", ".npz"], "NumPy's format"),
+    **dict.fromkeys([".h5", ".hdf5"], "HDF5"),
+    **dict.fromkeys([".db", ".sqlite"], "a database"),
+}
 
 
 @dataclass(frozen=True)
 class FileFormat:
-    separator: str | None = None  # pandas finds it
+    separator: str | None = None  # found by DuckDB. More than one character is a pattern
     decimal: str = "."
     encoding: str = "utf-8-sig"
     header_row: int = 1
     sheet: str | None = None  # the first
     missing: Sequence[str] = ()
+    no_header: bool = False
+    thousands: str | None = None
+    date_formats: Mapping[str, str] = field(default_factory=dict)  # by column
 
     def __post_init__(self) -> None:
         check_choice("The decimal mark", self.decimal, (".", ","))
+        check_choice("The thousands mark", self.thousands, (None, ".", ","))
         check_whole(1, header_row=self.header_row)
+
+    @property
+    def decimal_mark(self) -> str:
+        return {".": ",", ",": "."}.get(self.thousands or "", self.decimal)
 
 
 def load(path: Path, *, file_format: dict[str, Any] | None = None) -> pd.DataFrame:
@@ -40,109 +85,210 @@ def load(path: Path, *, file_format: dict[str, Any] | None = None) -> pd.DataFra
 
 
 def read(path: Path, form: FileFormat) -> tuple[pd.DataFrame, str]:
-    """The table and the file's SHA-256. Each column is numbers or text, whatever the kind of file.
+    """The table and the file's SHA-256. A column is numbers if that loses nothing, or else text.
 
     Empty rows are left out, and the index keeps each row's place below the header.
     """
     if (size := path.stat().st_size) > MOST_BYTES:
         raise ValueError(f"{path} has {size / 2**30:.1f} GiB, and the limit is 2. Take a sample.")
     content = path.read_bytes()  # once, since a pipe gives it only once
-    table = _cells(path, path if path.is_file() else io.BytesIO(content), form).reset_index(
-        drop=True
-    )
-    names = pd.Index([str(name).strip() for name in table.columns])
-    if (repeated := names[names.str.casefold().duplicated() & (names != "")]).size:
-        raise ValueError(f"{path} has more than one column named {listing(repeated.unique())}.")
-    columns = [cleaned(column, form) for _, column in table.items()]
-    # A column without a name is the index that pandas or R wrote, or a spreadsheet's margin.
-    named = {name: column for name, column in zip(names, columns, strict=True) if name}
-    table = pd.DataFrame(named).dropna(how="all")
+    table = _tidied(pd.concat(_cells(path, io.BytesIO(content), form)), path, form)
     if table.empty or table.shape[1] < 2:
         raise ValueError(
-            f"{path} has {len(table)} rows under the columns {listing(table.columns)}. "
-            f"{MEND_HEADER} {MEND_SEPARATOR}"
+            f"{path} has {len(table):,} rows under the columns {listing(table.columns)}. "
+            f"{MEND_SEPARATOR} That also finds a stray quotation mark. {MEND_HEADER}"
         )
-    if (again := table.eq(pd.Series(table.columns, table.columns)).all(axis=1)).any():
-        raise ValueError(f"{path} repeats its header in {again.sum()} of its rows. Remove those.")
-    return table.apply(numbers_if_possible, form=form), hashlib.sha256(content).hexdigest()
+    typed = {name: numbers_if_plain(column, form) for name, column in table.items()}
+    return pd.DataFrame(typed), hashlib.sha256(content).hexdigest()
+
+
+def batches(path: Path, form: FileFormat) -> Iterator[pd.DataFrame]:
+    """Some rows at a time. Text stays text, or how a row is read would depend on the others."""
+    n_rows = 0
+    with path.open("rb") as file:
+        for cells in _cells(path, file, form):
+            if len(table := _tidied(cells, path, form)):
+                n_rows += len(table)
+                yield table
+    if not n_rows:
+        raise ValueError(f"{path} has no rows. {MEND_HEADER}")
 
 
 def column_named(table: pd.DataFrame, name: str, role: str) -> str:
     """The column of this name, whatever its letter case."""
     spellings = {str(column).casefold(): column for column in table.columns}
-    found = spellings.get(name.strip().casefold(), name)
-    check_choice(role, found, table.columns)
-    return found
+    wanted = name.strip().casefold()
+    if wanted not in spellings and f"{wanted} (2)" in spellings:
+        raise ValueError(
+            f"There is more than one column named {name!r}, and they differ. They go by "
+            f"'{name} (1)', '{name} (2)' and so on."
+        )
+    check_choice(role, spellings.get(wanted, name), table.columns)
+    return spellings[wanted]
 
 
-def _cells(path: Path, source: Path | io.BytesIO, form: FileFormat) -> pd.DataFrame:
+def _cells(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame]:
     kind = path.suffix.lower()
-    as_found: dict[str, Any] = {
-        "header": None,  # pandas would rename a repeated name
-        "skiprows": form.header_row - 1,
-        "na_filter": False,
-    }
+    if kind in UNSUPPORTED:
+        raise ValueError(
+            f"{path} is {UNSUPPORTED[kind]}, which is not supported. Save it as CSV, Parquet, "
+            "xlsx, Feather, JSON Lines, or a Stata or SAS file."
+        )
     try:
-        if kind in (".parquet", ".pq"):
-            table = pd.read_parquet(source)
-            return table.reset_index([n for n in table.index.names if n and n not in table])
-        if kind == ".xlsx":
-            book = pd.ExcelFile(source)
-            check_choice("The sheet", form.sheet or book.sheet_names[0], book.sheet_names)
-            typed = pd.read_excel(book, form.sheet or 0, dtype=object, **as_found)
-            cells = typed.map(lambda cell: _as_typed(cell, form.decimal))
+        if kind in TYPED:
+            table = TYPED[kind](file)
+            table = table.reset_index([n for n in table.index.names if n and n not in table])
+            table = table.reset_index(drop=True)
+            yield from (table[at : at + BATCH_ROWS] for at in range(0, len(table) or 1, BATCH_ROWS))
         else:
-            separator = "\t" if ".tsv" in path.name.lower() else None
-            cells = pd.read_csv(
-                source,
-                sep=form.separator or separator,
-                encoding=form.encoding,
-                engine="python",
-                dtype=str,
-                **as_found,
+            yield from _under_header(
+                [_sheet(file, form)] if kind == ".xlsx" else _text(path, file, form), form
             )
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {form.encoding.removesuffix('-sig')} text. Give its encoding "
             "(--encoding), such as cp1252 or utf-16, or save it as CSV UTF-8, xlsx or Parquet."
         ) from error
-    except (pd.errors.ParserError, csv.Error) as error:
-        raise ValueError(f"{path}: {error}. {MEND_HEADER} {MEND_SEPARATOR}") from error
-    except (ValueError, LookupError, EOFError, zipfile.BadZipFile) as error:
+    except (ValueError, LookupError, EOFError, OSError, zipfile.BadZipFile, re.error) as error:
         raise ValueError(f"Cannot read {path}: {error}") from error
-    filled = cells.fillna("").ne("").any(axis=1)
-    if not filled.any():
-        raise ValueError(f"{path} is empty.")
-    if (short := cells.isna().any(axis=1) & filled).any():
-        raise ValueError(
-            f"{path} has {short.sum():,} rows with fewer fields than its header, such as "
-            f"{listing(cells[short].iloc[0].dropna(), 4)}. Complete or remove them. " + MEND_HEADER
+
+
+def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame]:
+    import duckdb  # slow to import, and a study of arrays has no need of it
+
+    # DuckDB reads plain UTF-8, from a file whose name holds no wildcard.
+    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
+        separator, skipped = _copy_text(path, file, form, plain := Path(folder, "table"))
+        # With store_rejects it skips no line without telling us.
+        options = (
+            """all_varchar = true, header = false, comment = '', quote = '"', escape = '"',
+            store_rejects = true, max_line_size = 20000000"""
+            + ", delim = $separator" * bool(separator)
         )
-    cells = cells[filled.cummax()]
-    return cells.iloc[1:].set_axis(cells.iloc[0], axis=1)
+        values = {"file": str(plain)} | ({"separator": separator} if separator else {})
+        try:
+            database.execute("set enable_progress_bar = false")
+            query = database.sql(f"from read_csv($file, {options})", params=values)
+            yield from (batch.to_pandas() for batch in query.to_arrow_reader(BATCH_ROWS))
+            rejects = database.sql("select distinct line, error_type, csv_line from reject_errors")
+            bad = [each for each in sorted(rejects.fetchall()) if re.search(r'[^\s,;|"]', each[2])]
+        except duckdb.Error as error:
+            raise ValueError(f"{str(error).splitlines()[0]} {MEND_SEPARATOR}") from error
+    if bad:
+        line, kind, text = bad[0]
+        raise ValueError(
+            f"{len({each[0] for each in bad}):,} of its lines don't fit the first. Line {line + skipped:,} has "
+            f"{LINE_FAULTS.get(kind, kind.lower())}: {text.strip()[:80]!r}. Mend or remove those. {MEND_HEADER} {MEND_SEPARATOR}"
+        )
 
 
-def _as_typed(cell: Any, decimal: str) -> str:
-    return str(cell).replace(".", decimal) if isinstance(cell, float) else str(cell)
+def _copy_text(path: Path, file: BinaryIO, form: FileFormat, plain: Path) -> tuple[str | None, int]:
+    """From its header on. Returns the separator, if one is given, and the lines left out."""
+    from fsspec.compression import compr
+    from fsspec.utils import infer_compression
+
+    text = io.TextIOWrapper(compr[infer_compression(path.name)](file, mode="rb"), form.encoding)
+    lines: Iterator[str] = islice(text, form.header_row - 1, None)
+    separator = form.separator or ("\t" if ".tsv" in path.name.lower() else None)
+    if declared := re.fullmatch(r'"?sep=(.)"?\n', first := next(lines, "")):  # as Excel has it
+        separator, first = form.separator or declared[1], ""
+    lines = chain([first], lines)
+    if separator and len(separator) > 1:
+        pattern, separator = re.compile(separator), "\x1f"
+        lines = (pattern.sub("\x1f", line.strip(" \n")) + "\n" for line in lines)
+    with plain.open("w", encoding="utf-8", newline="") as copy:
+        copy.writelines(lines)
+    return separator, form.header_row - 1 + bool(declared)
 
 
-def cleaned(column: pd.Series, form: FileFormat) -> pd.Series:
-    if column.dtype.kind in "iufmM":
-        return column
-    text = column.astype(object).map(str).astype(str).where(column.notna())
-    text = text.str.strip().str.normalize("NFC")
-    return text.mask(text.isin([*ALWAYS_MISSING, *form.missing]))
+def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
+    book = pd.ExcelFile(file)
+    check_choice("The sheet", name := form.sheet or book.sheet_names[0], book.sheet_names)
+    cells = pd.read_excel(
+        book, name, dtype=object, header=None, skiprows=form.header_row - 1, na_filter=False
+    )
+    if cells[1:].eq("").all().any():
+        with_formulas = pd.read_excel(
+            file,
+            name,
+            header=None,
+            skiprows=form.header_row - 1,
+            na_filter=False,
+            engine_kwargs={"data_only": False},
+        )
+        if n_lost := int(
+            (cells.eq("") & with_formulas.map(lambda cell: str(cell).startswith("="))).sum(
+                axis=None
+            )
+        ):
+            warnings.warn(
+                f"{n_lost:,} cells hold formulas whose values were not saved, so they are missing. "
+                "Open the file in a spreadsheet and save it again.",
+                stacklevel=2,
+            )
+    return cells.map(
+        lambda cell: (
+            str(cell).replace(".", form.decimal_mark) if isinstance(cell, float) else str(cell)
+        )
+    )
 
 
-def numbers_if_possible(column: pd.Series, form: FileFormat, codes: bool = True) -> pd.Series:
-    numbers = column
-    if column.dtype.kind not in "iufmM":
-        known = column.mask(column.str.casefold().isin(MISSING_NUMBERS))
-        # With a decimal comma, a point could only group thousands. Swapped, it fails to parse.
-        spelled = known.str.translate(str.maketrans(",.", ".,")) if form.decimal == "," else known
-        numbers = pd.to_numeric(spelled, errors="coerce")
-        # Codes such as 01 and 1 would become one.
-        merged = known.dropna().str.fullmatch(r"\d+").all() and numbers.nunique() < known.nunique()
-        if (codes and (merged or not known.count())) or numbers.count() < known.count():
-            return column
-    return numbers.mask(numbers.isin(pd.to_numeric(list(form.missing), errors="coerce")))
+def _under_header(batches: Iterable[pd.DataFrame], form: FileFormat) -> Iterator[pd.DataFrame]:
+    """The names are in the first row that is not empty."""
+    names, n_rows = None, 0
+    for cells in batches:
+        if names is None:
+            cells = cells[cells.fillna("").ne("").any(axis=1).cummax()]
+            if cells.empty:
+                continue
+            numbers = [str(index + 1) for index in range(cells.shape[1])]
+            names, cells = (
+                (numbers, cells) if form.no_header else (cells.iloc[0].fillna(""), cells[1:])
+            )
+        yield cells.set_axis(list(names), axis=1).set_axis(np.arange(n_rows, n_rows + len(cells)))
+        n_rows += len(cells)
+    if names is None:
+        raise ValueError("it is empty.")
+
+
+def _tidied(cells: pd.DataFrame, path: Path, form: FileFormat) -> pd.DataFrame:
+    """A column without a name is the index that pandas or R wrote, or a spreadsheet's margin."""
+    copies: dict[str, list[tuple[str, pd.Series]]] = {}
+    for name, column in cells.items():
+        if name := str(name).strip():
+            own, column = copies.setdefault(name.casefold(), []), cleaned(column, form)
+            own += [(name, column)] * (not any(column.equals(other) for _, other in own))
+    columns = {
+        name + f" ({index + 1})" * (len(own) > 1): column
+        for own in copies.values()
+        for index, (name, column) in enumerate(own)
+    }
+    table = pd.DataFrame(columns).dropna(how="all")
+    text = table.select_dtypes(["object", "string"])
+    if text.shape[1] == table.shape[1] > 1 and not form.no_header:
+        suspects = text[text.iloc[:, 0] == text.columns[0]]
+        if again := int(suspects.eq(pd.Series(text.columns, text.columns)).all(axis=1).sum()):
+            raise ValueError(f"{path} repeats its header in {again} of its rows. Remove those.")
+    for name, column in text.items():
+        _check_quotes(
+            column[column.str.contains("\n", regex=False, na=False)], name, cells.shape[1], form
+        )
+    return table
+
+
+def _check_quotes(multiline: pd.Series, name: Any, n_columns: int, form: FileFormat) -> None:
+    """A stray quotation mark makes one cell of all the rows up to the next."""
+    for row, cell in multiline.items():
+        lines = cell.split("\n")[1:]
+        marks = (
+            mark
+            for mark in (form.separator or ",", ";", "\t", "|")
+            if cell.count(mark) >= n_columns - 2
+        )
+        if n_columns > 2 and any(
+            all(line.count(mark) >= n_columns - 2 for line in lines) for mark in marks
+        ):
+            raise ValueError(
+                f"A quotation mark in the column {name!r}, on line {row + form.header_row + 1 - form.no_header}, "  # type: ignore[operator]
+                f"swallows the {len(lines):,} rows after it. Remove it, or double it within quotes."
+            )

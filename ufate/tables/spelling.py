@@ -11,7 +11,7 @@ import pandas as pd
 
 from ufate.core.checks import listing
 from ufate.core.labels import positive_class
-from ufate.tables.reader import MISSING_NUMBERS
+from ufate.tables.values import LOST_AS_A_NUMBER, MISSING_MARKS
 
 # Never signs or comparisons, which do tell "A+" from "A-" and ">50K" from "<=50K".
 IDLE_MARKS = re.compile(r"""[\s_!'"]|(?<!\d)[.,;:]|[.,;:](?!\d)|(?<=[^\W\d])-(?=[^\W\d])""")
@@ -44,7 +44,7 @@ def check_spelling(column: pd.Series, name: str) -> None:
             f"To make them one, {MEND_MAP}."
         )
     for label in labels:
-        if label.casefold() in MISSING_NUMBERS:
+        if label.casefold() in MISSING_MARKS:
             others = tuple(other for other in labels if other != label)
             if positive_class(others) is not None:
                 raise ValueError(
@@ -98,4 +98,15 @@ def mapped(column: pd.Series, changes: Mapping[str, str]) -> pd.Series:
     labels = column.dropna().unique().tolist()
     texts = column.map({label: changes.get(text_of(label), text_of(label)) for label in labels})
     numbers = pd.to_numeric(texts.astype(object), errors="coerce")
-    return numbers if numbers.count() == texts.count() else texts
+    plain = numbers.count() == texts.count() and not texts.str.fullmatch(LOST_AS_A_NUMBER).any()
+    return numbers if plain else texts
+
+
+def group_named(name: Any, groups: Collection[Any]) -> Any:
+    """As `label_named`. An intersection may also be spelled as it is shown, or with commas."""
+    if (found := label_named(name, groups)) in list(groups):
+        return found
+    parts = name if isinstance(name, tuple | list) else re.split(r"\s*[×,]\s*", str(name))
+    wanted = [text_of(part).casefold() for part in parts]
+    tuples = (group for group in groups if isinstance(group, tuple))
+    return next((g for g in tuples if [text_of(p).casefold() for p in g] == wanted), name)

@@ -9,7 +9,7 @@ def all_predictions(wildcards):
 
 def summarise_settings(wildcards):
     settings = {
-        "scoring": config["scoring"] | {"notions": sorted(config["notions"])},
+        "scoring": PLAN.scoring(wildcards.task),
         "reduced": PLAN.reductions(wildcards.task),
     }
     return fingerprint(settings, "ufate.pipeline.summarise:summarise")

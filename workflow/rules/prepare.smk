@@ -109,9 +109,10 @@ rule prepare:
     resources:
         mem_mb=2000,
         runtime=10,
-        notions=" ".join(config["notions"]),  # only checked, so another reruns nothing
+        # Only checked, so a resource: changing them must not prepare the task again.
+        options=lambda wildcards: json.dumps(PLAN.scoring(wildcards.task)).encode().hex(),
     params:
         settings=prepare_settings,
     shell:
         "python3 -m ufate.pipeline.prepare prepare --source {input.source:q} --out {output.task:q}"
-        " --settings {params.settings:q} --notions {resources.notions:q} 2>&1 | tee {log:q}"
+        " --settings {params.settings:q} --options {resources.options} 2>&1 | tee {log:q}"

@@ -17,6 +17,8 @@ rule summarise:
         costs=TASK / "costs.csv",
         groups=TASK / "groups.csv",
         table1=TASK / "table1.csv",
+        scenarios=TASK / "scenarios.csv",
+        proxies=TASK / "proxies.csv",
         rows=TASK / "rows.csv",
         provenance=TASK / "provenance.json",
     log:

@@ -132,7 +132,7 @@ rule leaderboard:
         runtime=20,
     params:
         models=lambda wildcards: json.dumps(ZOO_PLAN.entries(wildcards.task)),
-        settings=step_settings("summarise:leaderboard", config["scoring"]),
+        settings=step_settings("summarise:leaderboard", {}),
     shell:
         "printf %s {params.models:q} | python3 -m ufate.pipeline.summarise leaderboard"
         " --study {input.study:q} --out {output.zoo:q} --settings {params.settings:q} 2> {log:q}"

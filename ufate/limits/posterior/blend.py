@@ -26,18 +26,18 @@ class Blend:
     group_weights: Floats
 
     @classmethod
-    def fit(cls, posteriors: Sequence[np.ndarray], y: Codes, s: Codes) -> Self:
+    def fit(cls, posteriors: Sequence[np.ndarray], y: Codes, s: Codes, weights: Floats) -> Self:
         prior = np.full(posteriors[0].shape[1:], 1e-3)
-        np.add.at(prior, (y, s), 1)
+        np.add.at(prior, (y, s), weights)
         every = slice(None, None, 1 + len(y) // MOST_ROWS)
-        y, s = y[every], s[every]
+        y, s, weights = y[every], s[every], weights[every] / weights[every].sum()
         classes, groups = zip(*(_log_factors(each[every]) for each in posteriors), strict=True)
         class_prior, group_prior = _log_factors(prior)
         own_class = np.array([each[np.arange(len(y)), y] for each in groups])
         return cls(
             prior,
-            _best_weights(np.array(classes), class_prior, y),
-            _best_weights(own_class, group_prior[y], s),
+            _best_weights(np.array(classes), class_prior, y, weights),
+            _best_weights(own_class, group_prior[y], s, weights),
         )
 
     def __call__(self, posteriors: Sequence[np.ndarray]) -> Floats:
@@ -58,16 +58,16 @@ def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
     return np.log(classes / classes.sum(axis=-1, keepdims=True)), np.log(joint / classes[..., None])
 
 
-def _best_weights(log_chances: Floats, log_prior: Floats, labels: Codes) -> Floats:
+def _best_weights(log_chances: Floats, log_prior: Floats, labels: Codes, shares: Floats) -> Floats:
     from scipy.optimize import minimize  # slow to import
 
     log_ratios, rows = log_chances - log_prior, np.arange(len(labels))
-    observed = log_ratios[:, rows, labels].sum(axis=1)
+    observed = log_ratios[:, rows, labels] @ shares
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         pooled = log_softmax(log_prior + np.tensordot(weights, log_ratios, 1), axis=1)
-        expected = np.tensordot(log_ratios, np.exp(pooled))
-        return -pooled[rows, labels].mean(), (expected - observed) / len(labels)
+        expected = np.tensordot(log_ratios, np.exp(pooled) * shares[:, None])
+        return -pooled[rows, labels] @ shares, expected - observed
 
     start = np.full(len(log_ratios), 1 / len(log_ratios))
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, 2)] * len(start)).x

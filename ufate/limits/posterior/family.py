@@ -7,7 +7,7 @@ that fit them are slow to import, and are imported only to fit.
 import copy
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,9 +25,10 @@ class CodedRows:
     ordinal: np.ndarray
     one_hot: np.ndarray
     n_categorical: int  # the first columns of `ordinal`
+    scores: list[int]  # the columns of `one_hot` that hold the user's own model's scores
 
     def __getitem__(self, rows: np.ndarray | slice) -> "CodedRows":
-        return CodedRows(self.ordinal[rows], self.one_hot[rows], self.n_categorical)
+        return CodedRows(self.ordinal[rows], self.one_hot[rows], self.n_categorical, self.scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +38,12 @@ class Fold:
     x: CodedRows
     y: Codes
     s: Codes
+    weights: np.ndarray  # 1 on average
     shape: tuple[int, int]  # classes, groups
     fit: np.ndarray
     stop: np.ndarray
     seed: int
+    trial: bool = False  # a slow family may stop early, once it has shown what it is worth
 
     @property
     def cells(self) -> Codes:
@@ -68,7 +71,7 @@ class Perceptron(Family):
     cells: np.ndarray  # that its outputs stand for: a fold may lack some
 
     def __call__(self, x: CodedRows) -> np.ndarray:
-        values = x.one_hot
+        values = x.one_hot.astype(np.float64)  # or a row's rounding would depend on its batch
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = (np.maximum(values, 0) if layer else values) @ weights + biases
         # Of two cells, scikit-learn gives just the second's log odds.
@@ -90,14 +93,26 @@ class Linear(Perceptron):
         # The wider the table, the less any one column is expected to say.
         model = LogisticRegression(C=3 / max(float(x.var(axis=0).sum()), 1), max_iter=60)
         with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-            model.fit(x, fold.cells[fold.fit])
+            model.fit(x, fold.cells[fold.fit], sample_weight=fold.weights[fold.fit])
         return cls(fold.shape, [model.coef_.T], [model.intercept_], model.classes_)
+
+
+class Scores(Perceptron):
+    """The user's own model alone, recalibrated, so that the blend is at least as good as that."""
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        alone = replace(fold.x, one_hot=fold.x.one_hot[:, fold.x.scores])
+        linear = Linear.fit(replace(fold, x=alone))
+        weights = np.zeros((fold.x.one_hot.shape[1], linear.weights[0].shape[1]))
+        weights[fold.x.scores] = linear.weights[0]
+        return cls(fold.shape, [weights], linear.biases, linear.cells)
 
 
 class Network(Perceptron):
     """A running average of a perceptron's weights, which is far less noisy than its last ones."""
 
-    STEPS_PER_CHECK, BATCH, PATIENCE, MOST_CHECKS = 100, 256, 3, 60
+    STEPS_PER_CHECK, BATCH, PATIENCE, MOST_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
     # Among many cells some get chances too small for a normal float32, and those are very slow.
     MOST_CELLS_IN_FLOAT32 = 32
 
@@ -121,9 +136,9 @@ class Network(Perceptron):
         fitting = np.flatnonzero(fold.fit)
         steps = min(cls.STEPS_PER_CHECK, 1 + len(fitting) // cls.BATCH)
         losses = []
-        for check in range(cls.MOST_CHECKS):
+        for check in range(cls.TRIAL_CHECKS if fold.trial else cls.MOST_CHECKS):
             rows = np.resize(generator.permutation(fitting), steps * cls.BATCH)
-            network.partial_fit(x[rows], cells[rows], classes=labels)
+            network.partial_fit(x[rows], cells[rows], fold.weights[rows], classes=labels)
             if check == 0:
                 average = copy.deepcopy(
                     cls(fold.shape, network.coefs_, network.intercepts_, labels)
@@ -131,7 +146,8 @@ class Network(Perceptron):
             latest = [*network.coefs_, *network.intercepts_]
             for mean, new in zip([*average.weights, *average.biases], latest, strict=True):
                 mean += (new - mean) * max(0.15, 2 / (check + 2))
-            losses.append(-np.log(average(held)[np.arange(len(truth[0])), *truth]).mean())
+            found = average(held)[np.arange(len(truth[0])), *truth]
+            losses.append(-np.mean(np.log(found) * fold.weights[fold.stop]))
             if losses[-1] == min(losses):
                 best = copy.deepcopy(average)
             if len(losses) > cls.PATIENCE and min(losses[: -cls.PATIENCE]) - min(losses) < 5e-4:

@@ -34,7 +34,9 @@ class Boosting(Family):
             _boost(fold, x, categorical, fold.y, fold.shape[0], CAREFUL),
             _boost(fold, np.column_stack([x, fold.y]), categorical, fold.s, fold.shape[1], QUICK),
         ]
-        prior = np.bincount(fold.cells[fold.fit], minlength=math.prod(fold.shape)) + 1e-3
+        prior = (
+            np.bincount(fold.cells[fold.fit], fold.weights[fold.fit], math.prod(fold.shape)) + 1e-3
+        )
         stored = [np.frombuffer(text.encode(), np.uint8) for text in texts]
         return cls(fold.shape, columns, stored, prior.reshape(fold.shape))
 
@@ -77,8 +79,8 @@ class Tree(Family):
             min_samples_leaf=10,
             max_leaf_nodes=256 + n_cells,
             random_state=fold.seed,
-        ).fit(x[fold.fit], cells[fold.fit])
-        one_hot = sparse.eye(n_cells, format="csr")[cells]
+        ).fit(x[fold.fit], cells[fold.fit], fold.weights[fold.fit])
+        one_hot = sparse.csr_array((fold.weights, (np.arange(len(x)), cells)), (len(x), n_cells))
         fitted, held = (
             (model.decision_path(x[rows]).T @ one_hot[rows]).toarray()
             for rows in (fold.fit, fold.stop)
@@ -151,8 +153,13 @@ def _boost(
         **{"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbose": -1},
         "seed": fold.seed % 2**31,
     }
-    fit = lightgbm.Dataset(x[fold.fit], labels[fold.fit], categorical_feature=categorical.tolist())
-    stop = fit.create_valid(x[fold.stop], labels[fold.stop])
+    fit = lightgbm.Dataset(
+        x[fold.fit],
+        labels[fold.fit],
+        weight=fold.weights[fold.fit],
+        categorical_feature=categorical.tolist(),
+    )
+    stop = fit.create_valid(x[fold.stop], labels[fold.stop], fold.weights[fold.stop])
     return lightgbm.train(settings, fit, 500, [stop]).model_to_string()
 
 

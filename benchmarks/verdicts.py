@@ -1,0 +1,143 @@
+"""How often a verdict, an alternative, a cautious classifier or a weighted interval is wrong."""
+
+import sys
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import typer
+from joblib import Parallel, delayed
+from scipy.optimize import brentq
+
+import ufate
+from benchmarks.synthetic import Mixture, draw_labels, known_posterior, notion_of, true_counts
+from benchmarks.timing import verdict
+from ufate.core import DEFAULT_NOTIONS
+from ufate.core.counts import Counts
+from ufate.core.labels import Labels
+from ufate.core.task import Task
+from ufate.core.utility import Utility
+from ufate.limits.paired import alternative_to, costs_of, lead_of
+from ufate.limits.posterior.model import Posterior
+from ufate.limits.rules import Ladder
+
+WORLD = Mixture.random(2, 3, np.random.default_rng(3))
+ACCURACY = Utility.of("accuracy", (0, 1))
+TEST_ROWS = 6000
+
+
+def drawn(rows: int, seed: int) -> tuple[Task, np.ndarray]:
+    generator = np.random.default_rng([rows, seed])
+    x = WORLD.sample(rows, generator)
+    return Task.of(x, *draw_labels(WORLD.posterior(x), generator)), WORLD.posterior(x)
+
+
+def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> dict[str, float]:
+    """Our rules are fitted once, to 14,000 rows. Each trial scores the models on new test rows.
+
+    Given the true posterior they lie on the frontier themselves, the hardest case for a false
+    alarm. With the real one they lie below it, the hardest for catching a model.
+    """
+    notion, (everyone, truth) = notion_of(name, (2, 3)), drawn(population, 0)
+    frontier = Ladder.fit(everyone, truth, notion, ACCURACY, (0.75, 0.5, 0.25, 0.1, 0))
+    best, x = frontier.rules[3], everyone.features.to_numpy()
+    scores = [true_counts(truth, rule.chances(truth)) for rule in frontier.rules[:0:-1]]
+    curve = [notion.unfairness(each) for each in scores], [each.accuracy for each in scores]
+
+    def model(x: np.ndarray, blur: float, seed: int) -> np.ndarray:
+        """The frontier's rule at half the gap, on blurred features."""
+        noise = np.random.default_rng(seed).normal(size=x.shape)
+        return best.chances(WORLD.posterior(x + blur * noise), deterministic=True)
+
+    def below(blur: float) -> float:
+        counts = true_counts(truth, model(x, blur, 0))
+        return float(np.interp(notion.unfairness(counts), *curve)) - counts.accuracy
+
+    blur, (task, rows) = brentq(lambda blur: below(blur) - 0.02, 0, 2, xtol=0.002), drawn(14_000, 1)
+    posterior = Posterior.fit(task, seed=0, n_jobs=1) if real else known_posterior(task, rows)
+    ladder, found = Ladder.fit(task, posterior.rows, notion, ACCURACY), []
+    for seed in range(trials):
+        test, rows = drawn(TEST_ROWS, seed)
+        scored = replace(ladder, task=test, posterior=posterior(test.features) if real else rows)
+        sample = scored.sample(test.rows("all"))
+        on, under = (model(test.features.to_numpy(), each, seed) for each in (0, blur))
+        worse = (lead_of(scored, sample, m, sample.score(m))[1].low > 0 for m in (on, under))
+        found.append([*worse, alternative_to(scored, sample, on, 0) is not None])
+    return dict(zip(["called worse", "caught", "alternative"], np.mean(found, axis=0), strict=True))
+
+
+def cautious(seed: int, rows: int = 3000) -> list[dict[str, object]]:
+    """Whether the true gap is within half the unconstrained one, with and without caution."""
+    (task, _), (fresh, truth), found = drawn(rows, seed), drawn(20_000, 0), []
+    y, s = task.y.codes, task.s.codes
+    with warnings.catch_warnings(action="ignore"):
+        curves = ufate.data_space_tradeoffs(
+            task.features, y, sensitive_features=s, seed=seed, n_jobs=1
+        )
+        for name, dst in curves.items():
+            bayes = np.eye(2)[truth.sum(axis=2).argmax(axis=1)]
+            level = dst.notion.unfairness(true_counts(truth, bayes)) / 2
+            for mode in (False, True):
+                counts = true_counts(
+                    truth, dst.classifier(level, cautious=mode).predict_proba(fresh.features)
+                )
+                met = dst.notion.unfairness(counts) <= level
+                found.append(
+                    {"notion": name, "cautious": mode, "met": met, "accuracy": counts.accuracy}
+                )
+    return found
+
+
+def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, float]:
+    """A survey of 4,000 rows from 80 areas that differ, with weights up to about 30 to 1."""
+    notion, (everyone, truth) = notion_of(name, (2, 3)), drawn(population, 0)
+    x, y, s = everyone.features.to_numpy(), everyone.y.codes, everyone.s.codes
+    generator, lending = np.random.default_rng(0), Utility.of({(1, 1): 1, (0, 1): -2}, (0, 1))
+    areas = np.argsort(x[:, 0] + generator.normal(0, 3, len(x))).reshape(1000, -1)
+    chance = np.array([1, 3, 6])[s] * (1 + y) * np.exp(0.2 * x[:, 1].clip(-2, 2))
+    guess = truth.sum(axis=2).argmax(axis=1)
+    true = notion.score(Counts.of(everyone.y, everyone.s, guess), lending)
+    true_cost = costs_of(Ladder.fit(everyone, truth, notion, ACCURACY, (0.5, 0))).at(0).estimate
+    held = []
+    for _ in range(trials):
+        rows = areas[generator.integers(len(areas), size=80)]
+        kept = generator.random(rows.shape) < 50 / rows.shape[1] * chance[rows] / chance.mean()
+        rows, clusters = rows[kept], np.nonzero(kept)[0]
+        labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1, 2))
+        task = Task(pd.DataFrame(x[rows]), *labels, 0 * rows, 1, {}, 1 / chance[rows], clusters)
+        score = notion.score(task.counts(guess[rows], "all"), lending)._asdict()
+        cost = costs_of(Ladder.fit(task, truth[rows], notion, ACCURACY, (0.5, 0))).at(0)
+        own = {
+            k: score[f"{k}_low"] <= getattr(true, k) <= score[f"{k}_high"]
+            for k in ("accuracy", "unfairness", "utility")
+        }
+        held.append(own | {"parity cost": cost.low <= true_cost <= cost.high})
+    return pd.DataFrame(held).mean().to_dict()  # type: ignore[return-value]
+
+
+def main(trials: int = 200, fits: int = 60) -> None:
+    parallel = Parallel(-1)
+    cases = [(name, real) for name in DEFAULT_NOTIONS for real in (False, True)]
+    rates = pd.DataFrame(parallel(delayed(verdicts)(n, trials, real) for n, real in cases))
+    rates.index = pd.MultiIndex.from_tuples(cases, names=["notion", "real posterior"])
+    print(f"Shares of {trials} trials\n{rates.to_string()}", flush=True)
+    held = pd.DataFrame(
+        parallel(delayed(weighted)(n, trials) for n in DEFAULT_NOTIONS), DEFAULT_NOTIONS
+    )
+    print(f"Weighted intervals that hold\n{held.to_string()}", flush=True)
+    each = parallel(delayed(cautious)(seed) for seed in range(fits))
+    modes = pd.DataFrame(row for own in each for row in own).groupby(["cautious", "notion"]).mean()
+    print(f"Over {fits} fits\n{modes.to_string()}")
+    met = [
+        verdict("a model on the frontier is called worse", rates["called worse"].max(), 0.06),
+        verdict("one 2 points below it is not caught", 1 - rates["caught"].min(), 0.2),
+        verdict("an alternative to one on the frontier is found", rates["alternative"].max(), 0.05),
+        verdict("a weighted interval misses", 1 - held.to_numpy().min(), 0.08),
+        verdict("a cautious classifier misses", 1 - modes["met"][True].min(), 0.07),
+    ]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    typer.run(main)

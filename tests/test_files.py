@@ -1,0 +1,427 @@
+"""Tables and Python inputs as people really have them: the clean result, or the cause."""
+
+import gzip
+import os
+import re
+import warnings
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import torch
+from matplotlib.font_manager import fontManager
+from scipy import sparse
+from test_commands import ufate as command
+
+import ufate
+from ufate.report import figure
+from ufate.tables import reader
+from ufate.tables.coder import TableCoder
+from ufate.tables.recipe import Recipe
+
+RNG, N = np.random.default_rng(0), 240
+CLEAN = pd.DataFrame(
+    {
+        "sex": RNG.choice(["female", "male"], N),
+        "income": RNG.integers(100, 250_000, N) // RNG.choice([1, 100], N),
+        "debt": RNG.integers(-9999, 99_999, N) / 100,
+        "applied": pd.Timestamp("2023-01-01") + pd.to_timedelta(RNG.integers(700, size=N), "D"),
+        "job": RNG.choice(["cook", "clerk; senior", 'nurse, "night"'], N),
+        "repaid": RNG.integers(2, size=N),
+    }
+)
+ISO = CLEAN.assign(applied=CLEAN["applied"].astype(str))
+TEXT = ISO.to_csv(index=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_diagnostics(monkeypatch):
+    monkeypatch.setattr("ufate.tables.recipe.warn_of_doubtful_data", id)  # for speed
+
+
+def read(tmp_path, content, name="a.csv", recipe=None, **form):
+    """The task, and all its warnings."""
+    path, form = tmp_path / name, reader.FileFormat(**form)
+    content(path) if callable(content) else path.write_bytes(content.encode())
+    recipe = Recipe(**{"target": "repaid", "sensitive": [{"column": "sex"}]} | (recipe or {}))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        task = recipe.task(
+            reader.read(path, form)[0], {"validation": 0.1, "test": 0.3, "seed": 0}, form=form
+        )
+    return task, " ".join(str(each.message) for each in caught if each.category is UserWarning)
+
+
+def assert_clean(task):
+    assert len(task.features.columns) == 4
+    for (_, found), (_, clean) in zip(
+        task.features.items(), CLEAN.iloc[:, 1:5].items(), strict=True
+    ):
+        assert list(found) == list(clean)
+    assert list(np.take(task.s.names, task.s.codes)) == list(CLEAN["sex"])
+    assert list(task.y.codes) == list(CLEAN["repaid"])
+
+
+def spelled(**columns):
+    own = {name: CLEAN[name].map(spell) for name, spell in columns.items()}
+    return ISO.assign(**own).to_csv(index=False)
+
+
+def dated(pattern):
+    return spelled(applied=lambda day: day.strftime(pattern))
+
+
+def indian(number):
+    return re.sub(r"(\d)(?=(\d\d)*\d{3}$)", r"\1,", str(number))
+
+
+SAME = {
+    **{
+        each: (dated(each), {})
+        for each in ["%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]
+    },
+    **{
+        each: (dated(each), {})
+        for each in ["%m/%d/%y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT02:00:00+02:00"]
+    },
+    "year-day-month, told": (dated("%Y-%d-%m"), {"date_formats": {"Applied": "%Y-%d-%m"}}),
+    "rupees": (spelled(income=lambda n: f"₹{indian(n)}"), {}),
+    "dollars": (spelled(debt=lambda n: f"(${-n:,.2f})" if n < 0 else f"${n:,.2f}"), {}),
+    "euros": (
+        spelled(
+            debt=lambda n: f"{n:.2f} €".replace(".", ","),
+            income=lambda n: f"{n:,}".replace(",", "."),
+        ),
+        {"decimal": ","},
+    ),
+    "spaces and per cent": (
+        spelled(income=lambda n: f"{n:,}".replace(",", "\u202f"), debt="{}%".format),
+        {},
+    ),
+    "dots for thousands": (
+        spelled(
+            income=lambda n: f"{n:,}".replace(",", "."), debt=lambda n: str(n).replace(".", ",")
+        ),
+        {"thousands": "."},
+    ),
+    "a blank first line": ("\n" + TEXT, {}),
+    "sep=;": ("sep=;\n" + ISO.to_csv(index=False, sep=";"), {}),
+    "a comma in a name": (
+        ISO.rename(columns={"income": "income, gross"}).to_csv(index=False, sep=";"),
+        {},
+    ),
+    "a column twice": (ISO[[*ISO, "debt", "sex"]].to_csv(index=False), {}),
+    "a separator typed as \\t": (
+        ISO.assign(job=CLEAN["job"]).to_csv(index=False, sep="\t"),
+        {"separator": "\\t"},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_the_clean_result_with_no_warning(tmp_path, case):
+    task, said = read(tmp_path, SAME[case][0], **SAME[case][1])
+    assert_clean(task)
+    assert said == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.dta", lambda path: CLEAN.to_stata(path, write_index=False)),
+        ("a.feather", CLEAN.to_feather),
+        ("a.jsonl", lambda path: ISO.to_json(path, orient="records", lines=True)),
+        ("a [1]*.csv.gz", lambda path: path.write_bytes(gzip.compress(TEXT.encode()))),
+        ("a.csv.zip", lambda path: ISO.to_csv(path, index=False)),
+        ("a.xlsx", lambda path: CLEAN.to_excel(path, index=False)),
+    ],
+)
+def test_other_kinds_of_file(tmp_path, name, write):
+    assert_clean(read(tmp_path, write, name)[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.parquet", CLEAN.set_axis(pd.Index(RNG.permutation(999)[:N], name="index")).to_parquet),
+        ("a.csv", ISO.assign(n=RNG.permutation(N) + 1).to_csv(index=False)),
+        ("a.csv", ISO.assign(name=[f"Person {n}" for n in range(N)]).to_csv(index=False)),
+        ("a.csv", ISO.assign(customerID=7 * np.arange(N)).to_csv(index=False)),
+    ],
+    ids=["saved index", "row number", "name", "key"],
+)
+def test_an_index_or_identifier_is_no_feature_unless_it_is_named(tmp_path, name, write):
+    task, said = read(tmp_path, write, name)
+    assert_clean(task)
+    (key,) = (
+        row["column"] for row in task.source["table"] if row["role"] == "identifier, not used"
+    )
+    assert f"not a feature: '{key}'" in said
+    assert list(read(tmp_path, write, name, {"features": [key]})[0].features) == [key]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (dated("%Y-%d-%m"), "dates in the column 'applied' are in no one format.*--date-format"),
+        (
+            spelled(applied=lambda day: f"{day.day % 12 + 1}/{day.month}/2024"),
+            "'applied' could be in either",
+        ),
+        (
+            spelled(income=lambda n: f"{n:,}".replace(",", ".")),
+            "'income' has numbers such as .*--thousands",
+        ),
+        (
+            spelled(income=lambda n: f"{n % 150} acres"),
+            "'income' is read as .* categories.*too rare",
+        ),
+        (
+            TEXT.replace(ISO["applied"][0], "2023-02-30"),
+            r"In \d rows the column 'applied' holds no date",
+        ),
+    ],
+    ids=["year-day-month", "either order", "dots", "rare", "no such day"],
+)
+def test_a_column_that_is_wasted_or_in_doubt_is_named(tmp_path, content, warning):
+    assert re.search(warning, read(tmp_path, content)[1])
+
+
+def test_a_mark_among_dates_is_missing_and_counted(tmp_path):
+    task, _ = read(
+        tmp_path, ISO.assign(applied=ISO["applied"].mask(ISO.index < 9, "NA")).to_csv(index=False)
+    )
+    assert list(task.features["applied"][9:]) == list(CLEAN["applied"][9:])
+    listed = pd.DataFrame(task.source["table"]).set_index("column")
+    assert list(listed.loc["applied", ["role", "read_as", "missing"]]) == [
+        "feature",
+        "times, as ISO8601",
+        9,
+    ]
+    assert list(listed["role"][["sex", "repaid"]]) == ["sensitive", "target"]
+
+
+@pytest.mark.parametrize(
+    "names", [("02134", "10001"), ("10", "1E1"), ("12345678901234567", "12345678901234568")]
+)
+def test_groups_stay_as_they_are_written(tmp_path, names):
+    assert (
+        read(tmp_path, spelled(sex=dict(zip(["female", "male"], names, strict=True))))[0].s.names
+        == names
+    )
+
+
+DITTO = ISO.assign(job=np.where(np.isin(ISO.index, [9, 49]), '"', "ok"))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (
+            "a.tsv",
+            DITTO.to_csv(index=False, sep="\t", quoting=3),
+            "on line 11, swallows the 40 rows",
+        ),
+        ("a.csv", TEXT.split("\n", 1)[1], "--no-header"),
+        ("a.csv", TEXT + "male,1\n", f"Line {N + 2} has fewer fields"),
+        (
+            "a.csv",
+            spelled(income=lambda n: f"{'$€'[n % 2]}{n}"),
+            "'income' holds numbers.*same unit",
+        ),
+        (
+            "a.csv",
+            ISO.assign(repaid=ISO["repaid"].mask(ISO.index == 0, 2)).to_csv(index=False),
+            r"class 2 \(1 in all\)",
+        ),
+        ("a.arff", "@relation a", "is ARFF, which is not supported"),
+        ("a.xls", "", "other than xlsx"),
+        ("a.sas7bdat", "x" * 999, "not a SAS file"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_the_true_cause_is_named(tmp_path, name, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content, name)
+
+
+def test_formulas_without_saved_values_are_named(tmp_path):
+    def write(path):
+        book = openpyxl.Workbook()
+        for row in [[*ISO, "twice"], *([*row, "=B2*2"] for row in ISO.to_numpy().tolist())]:
+            book.active.append(row)
+        book.save(path)
+
+    assert f"{N} cells hold formulas" in read(tmp_path, write, "a.xlsx")[1]
+
+
+def test_all_faults_are_named_in_one_run(tmp_path):
+    table = ISO.assign(
+        sex=ISO["sex"].mask(ISO.index < 3, "Male"), repaid=ISO["repaid"].mask(ISO.index > 230)
+    )
+    table = table.assign(income=table["income"].astype(object).mask(ISO.index < 2, "unknown"), w=-1)
+    with pytest.raises(ValueError, match="5 things are wrong") as caught:
+        read(tmp_path, table.to_csv(index=False), recipe={"exclude": ["jobs"], "weight": "w"})
+    for mend in (
+        "--map",
+        "--drop-missing",
+        "'unknown' cannot be read",
+        "Did you mean 'job'",
+        "negative",
+    ):
+        assert mend in str(caught.value)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
+    def any_of(*choices):
+        return choices[rng.integers(len(choices))]
+
+    rng = np.random.default_rng(seed)
+    comma, title, money = (
+        rng.random() < 0.3,
+        any_of("", "", "", "Loans, 2024\n", "Loans\n\n"),
+        any_of("{}", "£{}", "{} kr"),
+    )
+    marks = str.maketrans(",.", ".,") if comma else {}
+    table = ISO.assign(
+        income=CLEAN["income"]
+        .map(any_of("{}", "{:,}").format)
+        .str.translate(marks)
+        .map(money.format),
+        debt=CLEAN["debt"].map(any_of("{}", "{:.2f}", "{:.4E}").format).str.translate(marks),
+        applied=CLEAN["applied"].dt.strftime(
+            any_of("%Y-%m-%d", "%m/%d/%Y", "%d.%m.%Y", "%d %B %Y", "%d/%m/%Y %H:%M")
+        ),
+    )
+    text = title + table.to_csv(index=False, sep=any_of(*",;\t|"), quoting=any_of(0, 1, 2))
+    text = any_of("", "\ufeff") + text.replace("\n", any_of("\n", "\r\n", "\r"))
+    told, mends = (
+        {},
+        {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}},
+    )
+    for flag in ["--header-row"] * bool(title) + ["--decimal"] * comma:
+        with pytest.raises(ValueError, match=flag):
+            read(tmp_path, text, **told)
+        told |= mends[flag]
+    task, said = read(tmp_path, text, **told)
+    assert_clean(task)
+    assert said == ""
+
+
+@pytest.mark.parametrize(
+    ("file", "separator", "target", "sensitive", "mend"),
+    [("adult", ", ", 15, 10, []), ("german", " ", 21, 20, ["--separator", r"\s+"])],
+)
+def test_ucis_own_layouts_run_after_one_message(
+    outside_data, tmp_path, file, separator, target, sensitive, mend
+):
+    table = pd.read_csv(outside_data / f"tabular/{file}.csv.gz", dtype=str, nrows=1000).iloc[
+        :, :target
+    ]
+    (path := tmp_path / f"{file}.data").write_text(
+        "".join(separator.join(row) + "\n" for row in table.fillna("?").to_numpy()) + "\n"
+    )
+    arguments = [
+        "tradeoff",
+        path,
+        "--target",
+        target,
+        "--sensitive",
+        sensitive,
+        "--notion",
+        "dp",
+        "--out",
+        tmp_path / "out",
+    ]
+    status, printed = command(*arguments)
+    assert status == 2
+    assert all(flag in printed for flag in ["--no-header", *mend])
+    assert command(*arguments, "--no-header", *mend)[0] == 0
+    assert pd.read_csv(tmp_path / "out/groups.csv")["rows"].sum() == 1000
+
+
+def test_a_name_that_is_not_utf8_and_the_reports_list_of_columns(tmp_path):
+    path, out = (tmp_path / os.fsdecode(name) for name in (b"caf\xe9.csv", b"r\xe9sultat"))
+    path.write_text(TEXT)
+    task = [path, "--target", "repaid", "--sensitive", "sex", "--notion", "dp"]
+    assert command("tradeoff", *task, "--out", out)[0] == 0
+    page = (out / "report.html").read_text("utf-8")
+    assert "<td>applied</td><td>feature</td><td>times, as ISO8601</td>" in page
+    assert "caf\ufffd.csv" in page
+    assert (
+        command(
+            "audit", *task, "--prediction", "repaid", "--against", out, "--out", tmp_path / "a"
+        )[0]
+        == 0
+    )
+
+
+def test_a_figure_draws_a_cjk_name_where_a_font_has_it(tmp_path):
+    if not any(re.search(figure.CJK_FONTS, font.name) for font in fontManager.ttflist):
+        pytest.skip("there is no CJK font")
+    with warnings.catch_warnings(action="error"), figure.drawing([tmp_path / "a.png"], 50) as own:
+        own.suptitle("贷款.csv")
+    assert (tmp_path / "a.png").stat().st_size
+
+
+Y, G = CLEAN["repaid"].to_numpy(), CLEAN["sex"].to_numpy(str)
+P, OLD = np.where(RNG.random(N) < 0.8, Y, 1 - Y), RNG.random(N) < 0.5
+
+
+def gap(y, predicted, groups):
+    return ufate.unfairness(y, predicted, sensitive_features=groups, notion="dp")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "groups"),
+    [
+        ((Y, P, list(torch.tensor((G == "male") * 1))), G),
+        ((torch.tensor(Y * 1.0, requires_grad=True), pl.Series(P), pa.chunked_array([G])), G),
+        ((pd.Series(Y, pd.MultiIndex.from_arrays([G, range(N)])), pd.Series(P), G), G),
+        (
+            (Y, P, {"g": pd.Series(G, RNG.permutation(N) + N), "o": pd.Series(OLD)}),
+            {"g": G, "o": OLD},
+        ),
+        ((Y, P, pl.DataFrame({"g": G, "o": OLD})), {"g": G, "o": OLD}),
+    ],
+)
+def test_python_inputs_go_by_position(inputs, groups):
+    assert gap(*inputs) == gap(Y, P, groups)
+
+
+def test_what_python_inputs_hide_is_warned_of():
+    with pytest.warns(UserWarning, match="label 'nan'"):
+        gap(Y, P, np.array([np.nan, *G[1:]]))
+    with pytest.warns(UserWarning, match="different orders"):
+        gap(Y, P, {"g": pd.Series(G, RNG.permutation(N)), "o": pd.Series(OLD)})
+
+
+def test_data_frames_of_any_library_go_by_column_name():
+    x = pd.DataFrame({"test": Y + RNG.normal(0, 0.6, N), "age": RNG.integers(18, 80, N)})
+    dst = ufate.data_space_tradeoff(pa.table(x), Y, sensitive_features=G, notion="dp", n_jobs=1)
+    expected = dst.classifier(1).predict(x)
+    assert (expected == Y).mean() > 0.75
+    for kind in (pa.table, pl.from_pandas):
+        assert list(dst.classifier(1).predict(kind(x[["age", "test"]]))) == list(expected)
+    with pytest.raises(ValueError, match="lacks 'age'"):
+        dst.classifier(1).predict(pl.from_pandas(x[["test"]]))
+
+
+def test_codes_match_as_text_and_a_column_that_is_all_new_is_named():
+    codes = pd.DataFrame({"code": pd.Categorical(10 * P + 5)})
+    coder = TableCoder.fit(codes)
+    np.testing.assert_array_equal(coder(codes.astype(str))[0], coder(codes)[0])
+    with pytest.warns(UserWarning, match="Nearly all values of the column 'code'"):
+        coder(codes.astype(str) + "x")
+
+
+def test_a_sparse_matrix_is_its_dense_one():
+    x = np.eye(4)[2 * P + OLD]
+    dense, other = (
+        ufate.UFaTE(epochs=1).fit(each, Y, sensitive_features=G).transform(each)
+        for each in (x, sparse.csr_matrix(x))
+    )
+    np.testing.assert_array_equal(other, dense)

@@ -1,0 +1,175 @@
+"""From a lender's table to a fairer model in use."""
+
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from test_commands import ufate
+
+from ufate import Study
+from ufate.tables import reader
+
+EXAMPLES = Path(__file__).parents[1] / "docs/examples"
+LOANS, NEW = (pd.read_csv(EXAMPLES / name) for name in ("loans.csv", "applicants.csv"))
+TASK = [EXAMPLES / "loans.csv", "--target", "repaid", "--sensitive", "sex"]
+LENDING = ["--payoff", "yes:yes=1", "--payoff", "no:yes=-5", "--gap", "ratio", "--notion", "dp"]
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    out = tmp_path_factory.mktemp("lending") / "the study"
+    status, printed = ufate("tradeoff", *TASK, *LENDING, "--out", out)
+    assert status == 0, printed
+    assert "A ratio of four fifths costs" in printed
+    return out
+
+
+def predict(study, table, tmp_path, *options, level=0.2):
+    table.to_csv(tmp_path / "new.csv", index=False)
+    out = ["--max-unfairness", level, "--out", tmp_path / "out.csv"]
+    status, printed = ufate("predict", tmp_path / "new.csv", "--from", study, *out, *options)
+    return pd.read_csv(tmp_path / "out.csv", dtype=str) if status == 0 else None, printed
+
+
+def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, tmp_path):
+    model = ["--prediction", "score", "--threshold", "0.83", "--against", study]
+    status, printed = ufate("audit", *TASK, *model, "--out", tmp_path / "audit")
+    assert status == 0
+    row, test = (
+        pd.read_csv(tmp_path / "audit/audit.csv").iloc[0],
+        pd.read_csv(study / "rows.csv")["part"] == "test",
+    )
+
+    def profit_and_gap(approved):
+        rates = approved[test].groupby(LOANS["sex"]).mean()
+        profit = (approved * np.where(LOANS["repaid"] == "yes", 1, -5))[test].mean()
+        return profit, 1 - rates.min() / rates.max()
+
+    assert (row["utility"], row["unfairness"]) == pytest.approx(
+        profit_and_gap(LOANS["score"] >= 0.83)
+    )
+    assert row["alternative"] == "found"
+    line = printed[printed.index("ufate predict") : printed.index("decisions.csv")]
+    arguments = [TASK[0] if word == "NEW_ROWS" else word for word in shlex.split(line)[1:]]
+    assert ufate(*arguments, tmp_path / "decisions.csv")[0] == 0
+    ours = profit_and_gap(pd.read_csv(tmp_path / "decisions.csv")["decision"] == "yes")
+    assert ours == pytest.approx((row["alternative_utility"], row["alternative_unfairness"]))
+    assert ours[0] > row["utility"]
+    assert ours[1] < row["unfairness"] - 0.2
+
+
+def test_a_margin_lets_a_fairer_model_that_is_a_little_worse_count(study):
+    loaded = Study.load(study)
+    best = {"best": loaded.dst["dp"].classifier(1).predict(LOANS)}
+    assert [loaded.audit(best, margin=m)["alternative"].item() for m in (0, 0.08)] == [
+        "not found",
+        "found",
+    ]
+
+
+@pytest.mark.parametrize("options", [[], ["--lots-by", "id"]])
+def test_a_decision_depends_on_neither_the_order_nor_the_batch(
+    study, tmp_path, monkeypatch, options
+):
+    first, _ = predict(study, NEW, tmp_path, "--id", "ID", *options, level=0.17)
+    assert list(first) == ["row", "decision", "id"]
+    assert set(first["decision"]) == {"yes", "no"}
+    monkeypatch.setattr(reader, "BATCH_ROWS", 37)
+    shuffled = NEW.sample(frac=1, random_state=0).iloc[:, ::-1]
+    second, _ = predict(study, shuffled, tmp_path, "--id", "id", *options, level=0.17)
+    assert list(second["row"]) == [str(row + 1) for row in range(len(NEW))]
+    assert dict(zip(second["id"], second["decision"], strict=True)) == dict(
+        zip(first["id"], first["decision"], strict=True)
+    )
+
+
+def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
+    _, printed = predict(study, NEW.assign(job=NEW["job"].mask(NEW.index < 7, "pilot")), tmp_path)
+    assert "in 7 of 200 rows, 'job' holds a category that the study never saw: 'pilot'" in caplog.text
+    assert "sensitive column" not in caplog.text
+    earlier = (tmp_path / "out.csv").read_bytes()
+    _, printed = predict(study, NEW.drop(columns=["debt", "late"]), tmp_path)
+    assert "'debt' is missing" in printed
+    assert "'late' is missing" in printed
+    assert (tmp_path / "out.csv").read_bytes() == earlier
+    (tmp_path / "out.csv").write_text("mine")
+    assert "not a file of earlier decisions" in predict(study, NEW, tmp_path)[1]
+    (tmp_path / "out.csv").unlink()
+    old = Path(__file__).parent / "format1/command"
+    assert "format 1, which holds no classifier" in predict(old, NEW, tmp_path, "--notion", "dp")[1]
+
+
+def test_the_other_options_reach_the_study_the_audit_and_the_classifier(tmp_path, caplog):
+    table = LOANS[:1500].assign(
+        w=LOANS["age"], town=np.arange(1500) // 5, part=["train"] * 1000 + ["test"] * 500
+    )
+    table.to_csv(tmp_path / "a.csv", index=False)
+    task = [
+        tmp_path / "a.csv",
+        "--target",
+        "repaid",
+        "--sensitive",
+        "job",
+        "--weight",
+        "w",
+        "--cluster",
+        "town",
+    ]
+    task += [
+        "--group",
+        "care",
+        "--group",
+        "trade",
+        "--group",
+        "sales",
+        "--reference",
+        "TRADE",
+        "--notion",
+        "fpr",
+    ]
+    task += ["--utility", "balanced", "--max-selection", "0.3", "--min-group", "10"]
+    features = [
+        "--score",
+        "score",
+        "--scores-only",
+        "--sensitive-as-input",
+        "--split-column",
+        "part",
+    ]
+    assert ufate("tradeoff", *task, *features, "--out", tmp_path / "s")[0] == 0
+    study = Study.load(tmp_path / "s")
+    assert (list(study.task.features), study.task.s.names) == (
+        ["job", "score"],
+        ("care", "sales", "trade"),
+    )
+    groups, kept = study.tables["groups"], table[table["job"] != "office"]
+    weights = kept.groupby("job")["w"].sum().to_numpy()
+    assert groups["base_rate"].to_numpy() == pytest.approx(
+        kept[kept["repaid"] == "yes"].groupby("job")["w"].sum() / weights
+    )
+    assert np.average(groups["selection_rate"], weights=weights) == pytest.approx(0.3, abs=0.03)
+    assert groups["impact_ratio"].iloc[2] == 1
+
+    model = [
+        "--prediction",
+        "score",
+        "--threshold",
+        "0.3",
+        "--threshold",
+        "0.9",
+        "--against",
+        tmp_path / "s",
+    ]
+    status, printed = ufate("audit", *task[:5], *model, "--out", tmp_path / "a")
+    assert status == 0
+    assert "trained on those rows" not in caplog.text  # the user gave the split
+    assert list(pd.read_csv(tmp_path / "a/audit.csv")["region"] == "over-budget") == [True, False]
+    assert ufate("audit", *task, *model, "--out", tmp_path / "a")[0] == 0
+    assert (
+        "they use the min_group 10"
+        in ufate("audit", *task[:5], *model, "--min-group", "5", "--out", tmp_path / "a")[1]
+    )
+    predict(tmp_path / "s", NEW, tmp_path)
+    assert "reads the sensitive column, as 'job'" in caplog.text

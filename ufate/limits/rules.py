@@ -1,0 +1,153 @@
+"""The rules behind the DST: a ladder of tolerances, solved without the test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from ufate.core.intervals import Floats
+from ufate.core.notion import Notion
+from ufate.core.task import Task
+from ufate.core.utility import Utility
+from ufate.limits.envelope import on_envelope
+from ufate.limits.sample import Estimate, Prices, Sample
+
+if TYPE_CHECKING:
+    from ufate.limits.prices import PriceSolver
+
+# The tolerances that are solved for, as shares of the unconstrained unfairness.
+SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
+FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
+CERTAIN = 1e9  # weights this large draw no lots
+
+
+class Rule(NamedTuple):
+    """Decides ŷ with a chance proportional to exp Σ weights[y, s, ŷ] · p(y, s | x)."""
+
+    weights: Floats
+    prices: Prices
+    aim: float = np.inf  # the tolerance that it was solved for
+    # What it does on the rows that it was fitted to. A miss within noise counts as its aim.
+    tolerance: float = np.nan
+    expected_utility: float = np.nan
+
+    def chances(self, posterior: Floats, deterministic: bool = False) -> Floats:
+        """[row, decision]"""
+        scores = np.tensordot(self.weights, posterior, ((0, 1), (1, 2)))
+        if deterministic:
+            return np.eye(len(scores))[scores.argmax(axis=0)]
+        return softmax(scores, axis=0).T  # several times faster than over a short last axis
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    task: Task
+    posterior: Floats  # of the task's rows
+    notion: Notion
+    utility: Utility
+    rules: Sequence[Rule]  # the constant rule, the unconstrained one, then ever fairer ones
+
+    @classmethod
+    def fit(
+        cls,
+        task: Task,
+        posterior: Floats,
+        notion: Notion,
+        utility: Utility,
+        shares: Sequence[float] = SHARES,
+    ) -> Self:
+        ladder = cls(task, posterior, notion, utility, rules := [])
+        fitting, shape = ladder.fitting, (*posterior.shape[1:], len(notion.classes))
+        solver = ladder.solver()
+        unpriced = Prices(np.zeros((len(notion.strata), *shape[1:])), utility.scale / CERTAIN)
+        constant = np.eye(shape[0])[utility.best_constant(fitting.perfect)]
+        rules.append(ladder.scored(np.broadcast_to(CERTAIN * constant, shape).copy(), unpriced))
+        if utility.max_selection:
+            rules.append(ladder.scored(*solver.solve(1)))
+        else:
+            payoffs = np.broadcast_to(fitting.payoffs[:, None] / utility.scale, shape)
+            rules.append(ladder.scored(CERTAIN * payoffs, unpriced))
+        gap = rules[1].tolerance
+        # Rounded, so that a user can type them.
+        aims = {float(f"{share * gap:.3g}") for share in shares}
+        aims |= {FOUR_FIFTHS} if notion.gap == "ratio" and shares and gap > FOUR_FIFTHS else set()
+        rules += [ladder.scored(*solver.solve(aim), aim) for aim in sorted(aims, reverse=True)]
+        return ladder
+
+    def sample(self, rows: np.ndarray) -> Sample:
+        return Sample(self.task, rows, self.notion, self.utility)
+
+    @cached_property
+    def fitting(self) -> Sample:
+        return self.sample(~self.task.rows("test"))
+
+    def solver(self) -> "PriceSolver":
+        from ufate.limits.prices import PriceSolver  # cvxpy is slow to import
+
+        return PriceSolver(self.posterior[self.fitting.rows], self.fitting)
+
+    def scored(self, weights: Floats, prices: Prices, aim: float = np.inf) -> Rule:
+        sample, posterior = self.fitting, self.posterior[self.fitting.rows]
+        chances = Rule(weights, prices).chances(posterior)
+        counts = sample.counts(chances)
+        met = self.notion.interval(counts).low <= aim < np.inf
+        # By the posterior, utility rises smoothly with the tolerance. By the labels it jitters,
+        # and the envelope would drop good rules by chance.
+        expected = sample.weights @ (posterior.sum(axis=2) @ sample.payoffs * chances).sum(axis=1)
+        tolerance = aim if met else self.notion.unfairness(counts)
+        return Rule(weights, prices, aim, tolerance, float(expected) / len(chances))
+
+    def rule_at(self, level: float) -> Rule:
+        """Solved for this very tolerance, from no earlier prices, so it is the same each time."""
+        if level >= self.rules[1].tolerance:
+            return self.rules[1]
+        known = (rule for rule in self.rules if rule.aim == level)
+        if found := next(known, None):
+            return found
+        solver = self.solver()
+        solver.solve((level + self.rules[1].tolerance) / 2)  # a far step converges slowly
+        return self.scored(*solver.solve(level), level)
+
+    @cached_property
+    def chosen(self) -> list[int]:
+        """Those on the envelope of what is expected of them, from the fairest to the best."""
+        x, y = np.transpose([(rule.tolerance, rule.expected_utility) for rule in self.rules])
+        return on_envelope(x, y, concave=self.notion.is_convex)
+
+    def around(self, level: float) -> list[tuple[float, Rule]]:
+        """The two rules whose aims lie around this tolerance, with their shares in it."""
+        free, *fair = self.rules[1:]
+        rules = [*(rule for rule in reversed(fair) if rule.aim < free.tolerance), free]
+        return shares_of(rules, [min(rule.aim, free.tolerance) for rule in rules], level)
+
+    def reach(self, sample: Sample, level: float) -> Estimate:
+        """The utility within this tolerance. Each rule is moved onto its aim at its own prices."""
+        total = Estimate(0.0, np.zeros(len(sample.y)))
+        for share, rule in self.around(level):
+            chances, prices = rule.chances(self.posterior[sample.rows]), rule.prices
+            worth = sample.worth(chances) - sample.charge(chances, prices.rates)
+            worth -= sample.selection(chances) * prices.selection
+            total += (worth + prices.allowance) * share
+        return total
+
+    def regret(self, level: float, other: Floats) -> float:
+        """What the rule would lose, by our posterior and at its prices, if it went by another."""
+        sample, total = self.fitting, 0.0
+        ours, theirs = self.posterior[sample.rows], other[sample.rows]
+        for share, rule in self.around(level):
+            lost = (rule.chances(ours) - rule.chances(theirs)) * np.tensordot(ours, rule.weights)
+            total += share * rule.prices.temperature * (sample.weights @ lost).sum() / len(lost)
+        return max(total, 0.0)
+
+    def slope(self, level: float) -> float:
+        return sum(share * rule.prices.slope for share, rule in self.around(level))
+
+
+def shares_of(
+    rules: Sequence[Rule], tolerances: Sequence[float], level: float
+) -> list[tuple[float, Rule]]:
+    shares = (float(np.interp(level, tolerances, one)) for one in np.eye(len(rules)))
+    return [(share, rule) for share, rule in zip(shares, rules, strict=True) if share]

@@ -1,0 +1,128 @@
+"""Estimates from some of a task's rows, with each row's part in their error.
+
+Two classifiers give most rows the same decision, and in their difference those rows add no
+variance. docs/uncertainty.md has the equations.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ufate.core.counts import Counts
+from ufate.core.intervals import MISS, Floats, Interval
+from ufate.core.notion import Notion, Score
+from ufate.core.task import Task
+from ufate.core.utility import Utility
+
+
+class Prices(NamedTuple):
+    """What a rule pays, in units of utility."""
+
+    rates: Floats  # [stratum, group, decision]
+    temperature: float  # the utility that a unit of its scores stands for
+    selection: float = 0.0  # for the share of all rows that get the positive decision
+    allowance: float = 0.0  # the most that rates within its tolerance and budget can cost
+    slope: float = 0.0  # what a unit more of tolerance is worth
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """To first order, its error is the weighted mean of the rows' `influence`."""
+
+    value: float
+    influence: Floats
+
+    def __add__(self, other: "Estimate | float") -> "Estimate":
+        if isinstance(other, Estimate):
+            return Estimate(self.value + other.value, self.influence + other.influence)
+        return Estimate(self.value + other, self.influence)
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        return self + other * -1.0
+
+    def __mul__(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.influence * factor)
+
+
+class Sample:
+    """Methods take the chances [row, decision] of a classifier, for these rows alone."""
+
+    def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
+        self.task, self.rows, self.notion, self.utility = task, rows, notion, utility
+        self.y, self.s = task.y.codes[rows], task.s.codes[rows]
+        self.perfect = task.counts(task.y.codes, rows)
+        self.payoffs = utility.matrix(self.perfect)
+        self.cell_shares = self.perfect.table.sum(axis=2) / self.perfect.table.sum()
+        self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
+        weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
+        self.weights = weights / weights.mean()
+        clusters = task.clusters
+        self._clusters = (
+            None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1]
+        )
+        self.n_units = len(self.y) if self._clusters is None else int(self._clusters.max()) + 1
+        self.rows_per_cluster = len(self.y) / self.n_units
+
+    def one_hot(self, decisions: np.ndarray) -> Floats:
+        """These rows' chances, from a class code for every row of the task."""
+        return np.eye(len(self.payoffs))[decisions[self.rows]]
+
+    def counts(self, chances: Floats) -> Counts:
+        return self.task.counts_of(self.rows, chances)
+
+    def score(self, chances: Floats) -> Score:
+        return self.notion.score(self.counts(chances), self.utility)
+
+    def worth(self, chances: Floats) -> Estimate:
+        """The utility."""
+        gains = np.einsum("nd,nd->n", self.payoffs[self.y], chances)
+        value = float(self.weights @ gains) / len(gains)
+        if self.utility.name != "balanced":
+            return Estimate(value, gains - value)
+        totals, sizes = (np.bincount(self.y, each) for each in (self.weights * gains, self.weights))
+        return Estimate(value, gains - (totals / np.maximum(sizes, 1e-100))[self.y])
+
+    def selection(self, chances: Floats) -> Estimate:
+        selected = chances[:, self.utility.positive or 0]
+        value = float(self.weights @ selected) / len(selected)
+        return Estimate(value, selected - value)
+
+    def charge(self, chances: Floats, prices: Floats) -> Estimate:
+        """Σ price · rate, with prices [stratum, group, decision]."""
+        strata, size = self.notion.strata, self.cell_shares.size
+        totals = [np.bincount(self.cells, self.weights * own, size) for own in chances.T]
+        table = np.transpose(totals).reshape(*self.cell_shares.shape, -1) / len(chances)
+        hits, shares = np.tensordot(strata, table, 1), (strata @ self.cell_shares)[:, :, None]
+        # A priced group that has no row here is taken to be like the others.
+        pooled = hits.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True).clip(1e-100)
+        rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
+        per_share = np.where(shares > 0, prices / shares.clip(1e-100), 0)
+        slopes, means = (np.tensordot(strata.T, each, 1) for each in (per_share, per_share * rates))
+        influence = np.einsum("nd,nd->n", slopes[self.y, self.s], chances)
+        return Estimate(
+            float(np.vdot(prices, rates)), influence - means.sum(axis=2)[self.y, self.s]
+        )
+
+    def unfairness(self, chances: Floats) -> Estimate:
+        counts = self.counts(chances)
+        influence = self.charge(chances, self.notion.gradient(counts)).influence
+        return Estimate(self.notion.unfairness(counts), influence)
+
+    def margin(self, estimate: Estimate, miss: float = MISS, step: float | None = None) -> float:
+        """Of a two-sided interval. `step` is what one row can change, by default of the utility."""
+        terms = self.weights * estimate.influence
+        totals = terms if self._clusters is None else np.bincount(self._clusters, terms)
+        freedom = max(self.n_units - 1, 1)
+        quantile = -float(stdtrit(freedom, miss / 2))
+        variance = totals @ totals * self.n_units / freedom / len(terms) ** 2
+        # Where few rows differ, their variance is itself unknown. As in Wilson's interval, some
+        # more are taken to differ, each by a typical row's or cluster's worth.
+        step = float(np.ptp(self.payoffs, axis=1).max()) if step is None else step
+        unseen = (quantile * step) ** 2 / 2 * np.mean(self.weights**2) / len(terms) ** 2
+        return quantile * float(np.sqrt(variance + unseen * self.rows_per_cluster))
+
+    def interval(self, estimate: Estimate, miss: float = MISS) -> Interval:
+        margin = self.margin(estimate, miss)
+        return Interval(estimate.value - margin, estimate.value + margin)

@@ -1,0 +1,166 @@
+"""What a reader must know first, because it can void the rest; and what every figure assumes."""
+
+import json
+from collections.abc import Iterator
+
+import pandas as pd
+
+from ufate.core import NOTIONS
+from ufate.core.notion import FEWEST_TO_JUDGE
+from ufate.report.words import Words, quoted
+from ufate.study import Study, scenarios
+
+WIDE = 0.02  # of the utility's scale. A utility that is known no better leaves most costs open
+SLIGHT = 0.01  # likewise, a gain over a constant that hardly matters
+MOST_GROUPS_NAMED = 12
+
+
+def notes(study: Study) -> Iterator[str]:
+    tables, lst = study.tables, next(iter(study.lst.values()))
+    words = Words(lst.notion, lst.utility)
+    if "scenarios" in tables:
+        yield from _about_the_constant(tables["scenarios"], words)
+    yield from _about_groups(study)
+    yield from _about_size(study, words)
+    if "beats_dst" in tables.get("points", ()):
+        for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
+            yield (
+                f"{NOTIONS[str(notion)].title}: runs of {', '.join(runs['method'].unique())} beat "
+                "the DST by more than noise, from the same features and on rows that they never "
+                "saw. So the DST is loose here: more is possible than it shows."
+            )
+    trained = len(tables.get("distances", ())) or "leaderboard" in tables
+    if trained and study.task.weights is not None:
+        yield "The methods and probes were trained without the weights, and are scored with them."
+    if failed := len(tables.get("failures", ())):
+        yield f"Pretrained models missing: {failed:,}. failures.csv says why."
+    yield from study.notes
+
+
+def caveats(study: Study) -> Iterator[str]:
+    lst = next(iter(study.lst.values()))
+    words, task = Words(lst.notion, lst.utility), study.task
+    for row in study.tables["costs"].drop_duplicates("notion").to_dict("records"):
+        if names := json.loads(row["small_groups"]):
+            where = "" if row["notion"] == "dp" else " in a class that it compares"
+            yield (
+                f"{NOTIONS[row['notion']].title}. Groups with under {FEWEST_TO_JUDGE} of the "
+                f"plane's rows{where}, too few to judge there: {_named(names)}."
+            )
+    yield (
+        f"A {words.gap_name} is {words.gap_meaning}{'' if words.is_ratio else ', in percentage points'}. "
+        "Ranges are 95% intervals for the chance in which rows were drawn. A band holds at each "
+        "level of unfairness, not at all levels at once."
+    )
+    if words.utility.name == "payoff":
+        outcomes = (
+            f"{value:g} for deciding {quoted(decided)} of a true {quoted(true)}"
+            for true, row in zip(task.y.names, words.utility.payoffs, strict=True)
+            for decided, value in zip(task.y.names, row, strict=True)
+            if value
+        )
+        yield f"The payoffs are {', '.join(outcomes)}, and 0 otherwise."
+    if budget := words.utility.max_selection:
+        yield f"Under both limits, at most {100 * budget:g}% of the rows get {words.positive}."
+    if study.dst:
+        yield (
+            "The data-space limit (DST) is what our classifiers reach on rows that their models "
+            "never saw. Up to the noise that its band shows, the true limit is at least as high. "
+            "Some of those classifiers draw lots."
+        )
+    rows = "the rows" if task.clusters is None else "the clusters"
+    yield (
+        "The label-space limit (LST) is what a classifier could reach if it were told each row's "
+        f"class and group. The labels are taken to be right, and {rows} to be independent."
+        + " Every figure is weighted."
+        * (task.weights is not None)
+    )
+
+
+def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
+    rows = {row["scenario"]: row for row in table.to_dict("records")}
+    every, test = rows[scenarios.AS_FITTED], rows[scenarios.TEST_ROWS]
+    if test["over_constant_high"] < 0:
+        yield (
+            f"On the test rows a constant decision does better than our best classifier: "
+            f"{words.level(test['constant_utility'])} against {words.level(test['utility'])}. The "
+            "test rows seem to differ from those that it learnt from, so don't rely on these figures."
+        )
+    elif every["commonest_share"] > 0.999:
+        nobody = (
+            quoted(every["commonest_decision"]) != words.positive
+            and words.notion.positive is not None
+        )
+        hardly = "next to " * bool(every["commonest_share"] < 1 - 1e-9)
+        does = (
+            f"selects {hardly}nobody"
+            if nobody
+            else f"says {quoted(every['commonest_decision'])} for {hardly}everybody"
+        )
+        mend = " A budget is only a cap." * bool(words.utility.max_selection)
+        mend += " If a rare class matters, say so with --utility balanced or --payoff." * (
+            words.utility.name == "accuracy"
+        )
+        yield (
+            f"Our best classifier {does}, because for {words.name} nothing here does better. That "
+            f"is perfectly fair, and says nothing of what fairness costs a useful one.{mend}"
+        )
+    elif every["over_constant_low"] <= 0 or every["over_constant"] < SLIGHT * words.utility.scale:
+        yield (
+            f"Our best classifier is barely better than a constant decision, if at all: it gains "
+            f"{words.cost(every, 'over_constant')}. With so little to lose, no cost can be large."
+        )
+
+
+def _about_groups(study: Study) -> Iterator[str]:
+    fewest = study.options.min_group
+    costs = study.tables["costs"].drop_duplicates("notion")
+    lack = f"under {fewest} rows" if fewest > 1 else "no row"
+    for titles, where, names in _grouped(costs, "groups_left_out"):
+        yield (
+            f"Left out of the gap under {titles}, with {lack}{where}: {names}. The groups table "
+            "still has their rates."
+        )
+    for titles, where, names in _grouped(costs, "groups_without_test_rows"):
+        yield f"Models are scored under {titles} without these groups, which have no test row{where}: {names}."
+    for name, lst in study.lst.items():
+        if lst.notion.min_group < fewest:
+            yield (
+                f"{NOTIONS[name].title}: no two groups have {fewest} rows to compare, so smaller "
+                "ones count in the gap, and it is mostly noise."
+            )
+
+
+def _grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]:
+    """Notions that list the same groups in this column are told of together."""
+    for listed, own in costs.groupby(column, sort=False):
+        if names := json.loads(str(listed)):
+            titles = " and ".join(NOTIONS[name].title.lower() for name in own["notion"])
+            yield (
+                titles,
+                "" if "dp" in set(own["notion"]) else " in a class that is compared",
+                _named(names),
+            )
+
+
+def _about_size(study: Study, words: Words) -> Iterator[str]:
+    tables = study.tables
+    if models := [tables[name] for name in ("audit", "leaderboard") if name in tables]:
+        widths, rows = models[0]["utility_high"] - models[0]["utility_low"], "test_rows"
+    else:
+        best = tables["costs"].query("method == 'dst'")
+        widths, rows = best["best_utility_high"] - best["best_utility_low"], "rows"
+    if (margin := widths.max() / 2) > WIDE * words.utility.scale:
+        clusters = ", in clusters" * (study.task.clusters is not None)
+        yield (
+            f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures are "
+            f"rough: one may be off by {words.amount(margin)} either way. Quote the ranges, not "
+            "the single figures."
+        )
+
+
+def _named(groups: list[object]) -> str:
+    rest = len(groups) - MOST_GROUPS_NAMED
+    return ", ".join(map(quoted, groups[:MOST_GROUPS_NAMED])) + (
+        f" and {rest} more" if rest > 0 else ""
+    )
