@@ -3,6 +3,7 @@
 import sys
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> d
     return dict(zip(["called worse", "caught", "alternative"], np.mean(found, axis=0), strict=True))
 
 
-def cautious(seed: int, rows: int = 3000) -> list[dict[str, object]]:
+def cautious(seed: int, rows: int = 3000) -> list[dict[str, Any]]:
     """Whether the true gap is within half the unconstrained one, with and without caution."""
     (task, _), (fresh, truth), found = drawn(rows, seed), drawn(20_000, 0), []
     y, s = task.y.codes, task.s.codes

@@ -1,6 +1,7 @@
 """Costs, verdicts and sentences, on awkward tasks too."""
 
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -8,18 +9,18 @@ import pytest
 from scipy.special import expit
 from scipy.stats import binomtest
 
-import ufate
 from benchmarks import verdicts
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, optimum
 from ufate import Study
 from ufate.core.split import assign_folds
 from ufate.core.task import Task
+from ufate.limits.classifier import RuleClassifier
 from ufate.limits.options import Options
 from ufate.limits.paired import costs_of
 from ufate.limits.rules import Ladder
 from ufate.report.answers import Answer, summary
 from ufate.report.notes import notes
-from ufate.tables.recipe import task_of_arrays
+from ufate.tables.arrays import task_of_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
 
@@ -193,10 +194,7 @@ def test_a_task_that_needs_more_rows_says_so():
 
 def warnings_of(x, y, **given):
     s = np.random.default_rng(1).integers(2, size=len(y))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            "ufate.tables.recipe.warnings", type("Quiet", (), {"warn": lambda *a, **k: None})
-        )
+    with warnings.catch_warnings(action="ignore"):
         return " ".join(task_of_arrays(x, y, s, 0.3, 0, None, **given).source["notes"])
 
 
@@ -249,7 +247,7 @@ def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
     blind = posterior.sum(axis=2, keepdims=True) * np.ones(2) / 2
     ladder = Ladder.fit(task, blind, dst.notion, dst.utility, ())
     with pytest.warns(UserWarning, match="misses its tolerance of 0:"):
-        ufate.limits.classifier.RuleClassifier(ladder, None, 0)
+        RuleClassifier(ladder, None, 0)
 
 
 @pytest.mark.parametrize("seed", range(14))

@@ -17,12 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ufate
-from benchmarks.synthetic import Mixture, Steps, draw_labels, known_posterior, true_counts
+from benchmarks.synthetic import Mixture, Steps, draw_labels, known_posterior, optimum, true_counts
 from ufate.core.task import Task
 from ufate.limits.options import Options
+from ufate.limits.posterior.family import Linear
 from ufate.limits.posterior.model import Posterior
 from ufate.limits.prices import GroupRates
 from ufate.limits.rules import Ladder
+from ufate.tables.arrays import task_of_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
 
@@ -125,8 +127,6 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
 def test_the_rules_also_solve_it_with_ties_and_with_three_classes(
     kind, classes, notion, monkeypatch
 ):
-    from benchmarks.synthetic import optimum
-
     monkeypatch.setattr(GroupRates, "corrected", GroupRates.expected)
     rng = np.random.default_rng([classes, 3, 7])
     x = (known := kind.random(classes, 3, rng)).sample(3000, rng)
@@ -228,8 +228,6 @@ def test_a_users_scores_are_evidence_and_look_wrong_if_they_were_fitted_here():
         assert dst.accuracy_at(1) > alone - 0.005
         assert (dst.classifier(1).predict(features, scores=truth) == (truth > 0.5)).mean() > 0.96
 
-    from ufate.tables.recipe import task_of_arrays
-
     assert not task_of_arrays(x, y, s, 0.3, 0, None, scores=truth).source["notes"]
     with pytest.warns(UserWarning, match="rows that it was fitted to"):
         task_of_arrays(x, y, s, 0.3, 0, None, scores=(2 * truth + y) / 3)
@@ -288,12 +286,9 @@ class WithGroups(ufate.FairClassifier):
         return super().fit(X, np.asarray(y)[rows], sensitive_features=np.arange(len(rows)) // 3 % 2)
 
 
-@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimator_checks(monkeypatch):
-    from ufate.limits.posterior import model
-
-    monkeypatch.setattr(model, "FAMILIES", {"Linear": model.Linear})  # for speed
+    monkeypatch.setattr("ufate.limits.posterior.model.FAMILIES", {"Linear": Linear})  # for speed
     failed = {}
     for estimator, check in estimator_checks_generator(WithGroups(max_unfairness=0.5)):
         try:

@@ -87,7 +87,9 @@ def test_a_decision_depends_on_neither_the_order_nor_the_batch(
 
 def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
     _, printed = predict(study, NEW.assign(job=NEW["job"].mask(NEW.index < 7, "pilot")), tmp_path)
-    assert "in 7 of 200 rows, 'job' holds a category that the study never saw: 'pilot'" in caplog.text
+    assert (
+        "in 7 of 200 rows, 'job' holds a category that the study never saw: 'pilot'" in caplog.text
+    )
     assert "sensitive column" not in caplog.text
     earlier = (tmp_path / "out.csv").read_bytes()
     _, printed = predict(study, NEW.drop(columns=["debt", "late"]), tmp_path)
@@ -162,8 +164,7 @@ def test_the_other_options_reach_the_study_the_audit_and_the_classifier(tmp_path
         "--against",
         tmp_path / "s",
     ]
-    status, printed = ufate("audit", *task[:5], *model, "--out", tmp_path / "a")
-    assert status == 0
+    assert ufate("audit", *task[:5], *model, "--out", tmp_path / "a")[0] == 0
     assert "trained on those rows" not in caplog.text  # the user gave the split
     assert list(pd.read_csv(tmp_path / "a/audit.csv")["region"] == "over-budget") == [True, False]
     assert ufate("audit", *task, *model, "--out", tmp_path / "a")[0] == 0

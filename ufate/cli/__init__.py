@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -112,7 +113,7 @@ def tradeoff(
         data,
         out,
         recipe,
-        Options(**{"min_group": MIN_GROUP} | asked),
+        replace(Options(min_group=MIN_GROUP), **asked),
         form=FileFormat(
             separator,
             decimal,

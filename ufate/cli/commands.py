@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ufate.cli.against import narrowed
 from ufate.core import folder, storage
-from ufate.core.checks import Faults, check_choice, listing, readable, recorded_warnings
-from ufate.core.labels import Labels
+from ufate.core.checks import Faults, check_choice, readable, recorded_warnings
 from ufate.core.split import VALIDATION_SHARE
-from ufate.core.task import Task
 from ufate.limits.options import Options
 from ufate.methods import METHODS
 from ufate.study import AUDIT_FILES, STUDY_FILES, Study
@@ -23,7 +22,7 @@ from ufate.study.trained import Run
 from ufate.tables import reader
 from ufate.tables.features import Columns
 from ufate.tables.predictions import label_codes
-from ufate.tables.recipe import Recipe
+from ufate.tables.recipe import Recipe, columns_named
 
 SEEN_ROWS = (
     "Models are scored on the curves' test rows. One that was trained on those rows looks better "
@@ -93,14 +92,25 @@ def audit(
     folder.check_writable(out, AUDIT_FILES, [data])
     with recorded_warnings() as notes:
         table, digest = reader.read(data, form)
-        recipe.check_header(table)
         fitted = study.task.source["settings"]["recipe"] if study else {}
         recipe = replace(recipe, groups=recipe.groups or fitted.get("groups", ()))
-        task, names = _audited_rows(
-            table, recipe, form, predictions, thresholds or sweep, asked, study
-        )
+        with Faults() as faults:
+            recipe = recipe.resolved(table, faults)
+            names = columns_named(table, predictions, "A prediction column", faults)
+            changes, complete = recipe.label_changes(table, names), table
+            for name in [] if study else names:  # against one, only its test rows need a prediction
+                with faults.kept():
+                    known = recipe.complete_rows(table[name], f"The prediction column {name!r}")
+                    complete = complete[complete.index.isin(known.index)]
+            task = recipe.labelled(complete, changes, form)
+            for name in [] if study else names:
+                with faults.kept():
+                    column = task.features[name].dropna()
+                    label_codes(column, task.y, takes_scores=bool(thresholds or sweep))
+            if not study:
+                Options(**asked).check(task)
         if study:
-            study = _narrowed(study, task, recipe, asked, against)
+            study = narrowed(study, task, recipe, asked, against)
             if not (study.task.source.get("given_split") or fitted.get("split_column")):
                 warnings.warn(SEEN_ROWS, stacklevel=1)
         else:
@@ -111,7 +121,7 @@ def audit(
     inherited = study.task.source.get("notes", [])
     record = [against / folder.RECORD] if against else []
     source = _source(data, digest, recipe, form, [*inherited, *notes], record)
-    source["table"] = recipe.described(table, task, Columns({}), names)
+    source["table"] = Columns({}).described(table, table, recipe.roles | {"prediction": names})
     settings = asdict(study.options) | {"predictions": names, "thresholds": thresholds}
     settings |= {"against": against and readable(against)}
     if reduced := study.provenance["settings"].get("reduced"):
@@ -120,38 +130,6 @@ def audit(
     study = replace(study, task=replace(study.task, source=source), provenance=provenance)
     study.save(out)
     return study
-
-
-def _audited_rows(
-    table: pd.DataFrame,
-    recipe: Recipe,
-    form: reader.FileFormat,
-    predictions: Sequence[str],
-    takes_scores: Any,
-    asked: dict[str, Any],
-    study: Study | None,
-) -> tuple[Task, list[str]]:
-    """And the prediction columns' names. All that is wrong with them is told at once."""
-    names = []
-    with Faults() as faults:
-        for name in predictions:
-            with faults.kept():
-                names.append(reader.column_named(table, name, "A prediction column"))
-        names = list(dict.fromkeys(names))
-        table = recipe.relabelled(table, names)
-        if not study:  # against one, only its test rows need a prediction
-            with faults.kept():
-                roles = {name: f"The prediction column {name!r}" for name in names}
-                table = table.loc[recipe.complete_rows(table[names].rename(columns=roles)).index]
-        task = recipe.labelled(table, form)
-        for name in names:
-            with faults.kept():
-                scored = task.features[name].dropna()
-                if len(scored) and not study:
-                    label_codes(scored, task.y, takes_scores=bool(takes_scores))
-        if not study:
-            Options(**asked).check(task)
-    return task, names
 
 
 def _source(
@@ -165,91 +143,6 @@ def _source(
     source = storage.provenance({"recipe": asdict(recipe), "file_format": asdict(form)}, others)
     inputs = {readable(data): digest} | source["inputs"]
     return source | {"inputs": inputs, "title": readable(data.name), "notes": notes}
-
-
-def _narrowed(
-    study: Study, given: Task, recipe: Recipe, asked: dict[str, Any], path: Path | None
-) -> Study:
-    """To the notions that were asked for, provided that the study is of this very table."""
-    task, notions = study.task, asked.get("notions", study.options.notions)
-    positive = task.positive
-    reason = _other_rows(task, given.y, given.s) or _other_options(study, given, asked)
-    if not reason and recipe.positive is not None:
-        positive = recipe.positive_code(task.y)
-        depends = any(not own.notion.is_symmetric for n, own in study.lst.items() if n in notions)
-        if depends and task.positive is not None and positive != task.positive:
-            reason = f"their positive class is {task.y.names[task.positive]!r}"
-    if reason:
-        raise ValueError(
-            f"The curves in {path} are of another task: {reason}. Run `ufate tradeoff` on this "
-            "table, with the same options."
-        )
-    return replace(
-        study,
-        task=replace(task, positive=positive),
-        options=replace(study.options, notions=notions),
-        on_test_rows={notion: study.on_test_rows[notion] for notion in notions},
-    )
-
-
-def _other_options(study: Study, given: Task, asked: dict[str, Any]) -> str | None:
-    stored, task = study.options, study.task
-    if absent := [name for name in asked.get("notions", ()) if name not in stored.notions]:
-        return f"they have the notions {listing(stored.notions)}, not {listing(absent)}"
-    ours, theirs = (_resolved(each, task) for each in (replace(stored, **asked), stored))
-    if name := next((name for name in ours if ours[name] != theirs[name]), None):
-        return f"they use the {name} {getattr(stored, name)!r}, not {asked[name]!r}"
-    part = task.rows("all" if len(given.y) == len(task.y) else "test")
-    if given.weights is not None and (
-        task.weights is None or (given.weights != task.weights[part]).any()
-    ):
-        return "they have other weights, or none"
-    if given.clusters is not None and task.clusters is None:
-        return "they have no clusters"
-    return None
-
-
-def _resolved(options: Options, task: Task) -> dict[str, Any]:
-    """Whatever the spelling of their labels."""
-    utility, notion = options.utility_of(task), options.notions_of(task)[0]
-    found = {"utility": (utility.name, utility.payoffs.tolist()), "reference": notion.reference}
-    return {name: getattr(options, name) for name in ("gap", "max_selection", "min_group")} | found
-
-
-def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
-    """The table must have all of the task's rows, or just its test rows, in the same order."""
-    y, s = _as_stored(y, task.y), _as_stored(s, task.s)
-    for kind, ours, theirs in (("classes", y, task.y), ("groups", s, task.s)):
-        if not set(ours.names) <= set(theirs.names):
-            return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
-    test = task.rows("test")
-    if len(y) not in (len(test), test.sum()):
-        return (
-            f"they are of {len(test):,} rows, {test.sum():,} of them test rows, and this table "
-            f"has {len(y):,}"
-        )
-    differ = np.zeros(len(y), dtype=bool)
-    for ours, theirs in zip(
-        (y, s), task.labels("all" if len(y) == len(test) else "test"), strict=True
-    ):
-        codes = np.array([theirs.names.index(name) for name in ours.names])
-        differ |= codes[ours.codes] != theirs.codes
-    if differ.any():
-        return f"{differ.sum():,} rows have another class or group, as after sorting the table"
-    return None
-
-
-def _as_stored(ours: Labels, theirs: Labels) -> Labels:
-    """A study of format 1 holds a label such as 02134 as a number."""
-
-    def number(name: Any) -> Any:
-        if isinstance(name, tuple):
-            return tuple(map(number, name))
-        return int(name) if isinstance(name, str) and name.isascii() and name.isdigit() else name
-
-    return Labels(
-        ours.codes, tuple(name if name in theirs.names else number(name) for name in ours.names)
-    )
 
 
 def _embeddings(path: Path, rows: pd.Index) -> pd.DataFrame:

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from ufate.core import storage
-from ufate.core.checks import check_choice, listing, recorded_warnings
+from ufate.core.checks import check_choice, listing, readable, recorded_warnings
 from ufate.report.words import Words
 from ufate.study import Study
 from ufate.study.scenarios import group_columns
 from ufate.tables import reader
+from ufate.tables.spelling import label_column
 
 log = logging.getLogger("ufate")
 
@@ -40,7 +41,10 @@ def predict(
         classifier = curve.classifier(level, deterministic=not key_column, cautious=cautious)
     if not (posterior and posterior.columns):
         raise ValueError(f"The study in {study_folder} is of images, and decides no table's rows.")
-    fitted = {"decimal": posterior.columns.decimal, "missing": posterior.columns.missing}
+    fitted: dict[str, Any] = {
+        "decimal": posterior.columns.decimal,
+        "missing": posterior.columns.missing,
+    }
     form = reader.FileFormat(**fitted | file_options)
     classifier.posterior = replace(posterior, columns=(columns := posterior.columns.read_as(form)))
 
@@ -58,14 +62,14 @@ def predict(
             table = pd.DataFrame({"row": batch.index + 1, "decision": decisions}, batch.index)
             if id_column:
                 name = reader.column_named(batch, id_column, "--id")
-                table.insert(2, name, batch[name], allow_duplicates=True)
+                table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
             file.write(storage.as_csv(table, header=not decided))
             decided.update(table["decision"].value_counts().to_dict())
 
-    for name, values in unseen.items():
+    for name, times in unseen.items():
         log.warning(
             "Warning: in %s of %s rows, %r holds a category that the study never saw: %s.",
-            *(f"{values.total():,}", f"{decided.total():,}", name, listing(values, 4)),
+            *(f"{times.total():,}", f"{decided.total():,}", name, listing(times, 4)),
         )
     if seen := list(group_columns(study.tables["proxies"])["feature"].unique()):
         log.warning(
@@ -75,7 +79,10 @@ def predict(
         )
     scores = Words(curve.notion, curve.utility).scores(classifier.estimate._asdict())
     counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
-    return f"On the study's rows this classifier {scores}.\nIt decided {counts}. The decisions are in {out}"
+    return (
+        f"On the study's rows this classifier {scores}.\n"
+        f"It decided {counts}. The decisions are in {readable(out)}"
+    )
 
 
 def _check_replaceable(out: Path, data: Path, header: list[str]) -> None:

@@ -100,10 +100,10 @@ def encode_groups(sensitive_features: Any, name: str = "sensitive_features") -> 
     return _distinct(_encode_intersection(sensitive_features, name), name, "group")
 
 
-def check_labels(values: Any, name: str) -> None:
+def check_labels(values: Any, name: str, kind: str) -> None:
     """One of several sensitive columns may have a single value, but not scores or identifiers."""
     if len((labels := _encode_column(one_column(values, name), name)).names) > 1:
-        _distinct(labels, name, "group")
+        _distinct(labels, name, kind)
 
 
 def recode_classes(values: Any, classes: tuple[Any, ...], name: str) -> Codes:

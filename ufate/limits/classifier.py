@@ -96,18 +96,15 @@ class RuleClassifier(Lottery):
 
     def _warn_of_a_miss(self, level: float) -> None:
         found = self.estimate
-        if found.unfairness_low > level or found.unfairness > level + PLAIN_MISS:
-            tied = (
-                self._deterministic
-                and np.mean(self._shares[0][1].chances(self._ladder.posterior).max(axis=1) < 0.9)
-                > 0.05
-            )
-            warnings.warn(
-                f"This classifier {'misses' if found.unfairness_low > level else 'may miss'} its "
-                f"tolerance of {level:g}: on the study's rows its gap is {found.unfairness:.3f} "
-                f"({found.unfairness_low:.3f} to {found.unfairness_high:.3f}). "
-                + "Many rows are near ties, which lots by a key (--lots-by) would break. "
-                * bool(tied)
-                + "A cautious one (--cautious) meets it 95% of the time.",
-                stacklevel=4,
-            )
+        if found.unfairness_low <= level and found.unfairness <= level + PLAIN_MISS:
+            return
+        mend = "A cautious one (--cautious) meets it 95% of the time."
+        near_ties = self._shares[0][1].chances(self._ladder.posterior).max(axis=1) < 0.9
+        if self._deterministic and near_ties.mean() > 0.05:
+            mend += " Many rows are near ties, which lots by a key (--lots-by) would break."
+        warnings.warn(
+            f"This classifier {'misses' if found.unfairness_low > level else 'may miss'} its "
+            f"tolerance of {level:g}: on the study's rows its gap is {found.unfairness:.3f} "
+            f"({found.unfairness_low:.3f} to {found.unfairness_high:.3f}). {mend}",
+            stacklevel=5,
+        )

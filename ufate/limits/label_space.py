@@ -69,44 +69,44 @@ class Oracles(Classifiers):
         pieces = 1 if notion.is_convex or not free.tolerance else RATIO_PIECES
         ends = [self._optimum(level) for level in np.linspace(0, free.tolerance, pieces + 1)]
         optima = [ends[0], *(each for pair in pairwise(ends) for each in self._after(*pair))]
-        levels, heights = envelope(*np.transpose([each[:2] for each in optima]), notion.is_convex)
-        counts = [self._counts(each.chances) for each in optima]
-        best = notion.score(counts[-1], self._utility)
-
-        # Where the best classifier is fair in any population, the constraint never binds.
-        binds = notion.strata.all() or free.tolerance or self._utility.max_selection
-        margin = self._sampling_margin(free.utility - heights[0]) if binds else 0.0
-        sure = np.append(levels, max(best.unfairness_high * bool(binds), levels[-1]) + ROUNDING)
-        lost = free.utility - np.append(heights, free.utility)
-        most = np.append(lost[:-1] + margin, 0)
-        vertices = np.array([sure, lost, np.maximum(lost - margin, 0), most]).clip(0)
-        if crossings := [np.interp(-margin, -lost, sure)] * bool(lost[0] > margin > 0):
-            knots = np.union1d(sure, crossings)
-            vertices = np.array(
-                [knots, *(np.interp(knots, sure, line) for line in (lost, lost - margin, most))]
-            ).clip(0)
-        half = Cost(*(float(np.interp(best.unfairness / 2, vertices[0], v)) for v in vertices[1:]))
-        own = Costs(
-            vertices,
-            half,
-            best,
-            self._utility.trivial(self._perfect),
-            int(self._perfect.rows.sum()),
-            notion.widest_pair(counts[-1]),
+        curve = envelope(
+            [o.tolerance for o in optima], [o.utility for o in optima], notion.is_convex
         )
-
+        counts = [self._counts(each.chances) for each in optima]
+        own = self._costs(curve, counts[-1])
         # Any population's perfect classifier has an accuracy of 1, but not the same mean payoff.
         exact = self._utility.name != "payoff" and not self._utility.max_selection
-        low, high = (1, 1) if exact else (best.utility_low, best.utility_high)
-        band = (
-            np.array([vertices[0], low - vertices[3]]),
-            np.array([vertices[0], high - vertices[2]]),
-        )
-        fields = {"notion": notion, "utility": self._utility, "costs": costs or own}
-        lines = [np.array([levels, heights]), *band]
+        low, high = (1, 1) if exact else (own.best.utility_low, own.best.utility_high)
+        knots, _, least, most = own.vertices
         return Tradeoff.through(
-            lines, counts, method="lst", protocol="exact", classifiers=self, **fields
+            [curve, np.array([knots, low - most]), np.array([knots, high - least])],
+            counts,
+            method="lst",
+            notion=notion,
+            utility=self._utility,
+            protocol="exact",
+            costs=costs or own,
+            classifiers=self,
         )
+
+    def _costs(self, curve: Floats, free: Counts) -> Costs:
+        notion, best = self._notion, self._notion.score(free, self._utility)
+        levels, lost = curve[0], self._free.utility - curve[1]
+        knots, margin = levels, 0.0
+        # Otherwise the best classifier is fair in any population, and the constraint never binds.
+        if notion.strata.all() or self._free.tolerance or self._utility.max_selection:
+            margin = self._sampling_margin(lost[0])
+            # The lower bound reaches 0 early, and the upper one only at the gap's own bound.
+            ends = (
+                np.interp(-margin, -lost, levels),
+                max(best.unfairness_high, levels[-1] + ROUNDING),
+            )
+            knots = np.union1d(levels, ends)
+        lost = np.interp(knots, levels, lost)
+        vertices = np.array([knots, lost, lost - margin, np.append(lost[:-1] + margin, 0)]).clip(0)
+        half = Cost(*(float(np.interp(best.unfairness / 2, knots, line)) for line in vertices[1:]))
+        trivial, rows = self._utility.trivial(self._perfect), int(self._perfect.rows.sum())
+        return Costs(vertices, half, best, trivial, rows, notion.widest_pair(free))
 
     def _after(self, left: Optimum, right: Optimum) -> list[Optimum]:
         """The vertices after `left`, up to `right`.
@@ -229,4 +229,4 @@ def label_space_tradeoff(
     design = {"sample_weight": sample_weight, "clusters": clusters}
     task = Task.of(None, y, sensitive_features, pos_label=pos_label, **design).scored_whole()
     asked = Options.of([notion], gap, **options)
-    return Oracles(task, "all", *asked.notions_of(task), asked.utility_of(task)).tradeoff()
+    return Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task)).tradeoff()

@@ -104,9 +104,8 @@ def alternative_to(
     ladder: Ladder, sample: Sample, chances: Floats, margin: float
 ) -> Alternative | None:
     """The fairest of our deterministic rules that is shown to be fairer than the model, and worse
-    by no more than `margin`. Each must pass both tests, at a level that pays for trying them all."""
-    free, *fair = ladder.rules[1:]
-    rules = [*(rule for rule in reversed(fair) if rule.aim < free.tolerance), free]
+    by no more than `margin`. Each must pass both tests, at a level that pays for trying all."""
+    rules = ladder.rungs
     miss = 2 * MISS / len(rules)  # each test is one-sided
     # Noise raises a measured gap by at most its floor.
     floor = sample.notion.noise_floor(sample.counts(chances))

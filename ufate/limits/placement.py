@@ -70,11 +70,13 @@ class Plane:
     def _distances(self, score: Score) -> dict[str, float]:
         found, scale = {"max_unfairness": self._max_unfairness}, self.sample.utility.scale
         for method in filter(self.curves.__contains__, DISTANCES):
-            line = self.curves[method].vertices[:2] / [[1], [scale]]
+            line = self.curves[method].vertices[:2] / np.array([[1.0], [scale]])
             # The DST's drop to the constant classifier is noise, and being near it is no merit.
             start = self.curves["dst"].resolved_from if method == "dst" else 0
             found[DISTANCES[method]] = distance_to_curve(
-                *(score.utility / scale, score.unfairness, line[:, line[0] >= start]),
+                score.utility / scale,
+                score.unfairness,
+                line[:, line[0] >= start],
                 max_unfairness=self._max_unfairness,
                 weight=self._weight,
             )

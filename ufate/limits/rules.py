@@ -117,11 +117,16 @@ class Ladder:
         x, y = np.transpose([(rule.tolerance, rule.expected_utility) for rule in self.rules])
         return on_envelope(x, y, concave=self.notion.is_convex)
 
+    @property
+    def rungs(self) -> list[Rule]:
+        """From the fairest to the unconstrained one."""
+        free, *fair = self.rules[1:]
+        return [*(rule for rule in reversed(fair) if rule.aim < free.tolerance), free]
+
     def around(self, level: float) -> list[tuple[float, Rule]]:
         """The two rules whose aims lie around this tolerance, with their shares in it."""
-        free, *fair = self.rules[1:]
-        rules = [*(rule for rule in reversed(fair) if rule.aim < free.tolerance), free]
-        return shares_of(rules, [min(rule.aim, free.tolerance) for rule in rules], level)
+        aims = [min(rule.aim, self.rules[1].tolerance) for rule in self.rungs]
+        return shares_of(self.rungs, aims, level)
 
     def reach(self, sample: Sample, level: float) -> Estimate:
         """The utility within this tolerance. Each rule is moved onto its aim at its own prices."""

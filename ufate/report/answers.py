@@ -86,12 +86,10 @@ class Answer:
             lead = f" {self._lead(model)}" if pd.notna(model.get("lead")) else ""
             return f"{quoted(model['model'])} has {words.gap(model)}.{lead}"
         if self._audited or not limit:
-            gaps = sorted(
-                words.gap_number(f(m["unfairness"] for m in self._models)) for f in (min, max)
-            )
-            least, most = sorted(gaps, key=float)
+            gaps = [words.gap_number(model["unfairness"]) for model in self._models]
+            span = f"from {min(gaps, key=float)} to {max(gaps, key=float)}"
             unit = "" if words.is_ratio else " points"
-            return f"The {len(self._models)} models' {words.gap_name}s run from {least} to {most}{unit}."
+            return f"The {len(gaps)} models' {words.gap_name}s run {span}{unit}."
         found = f"Our best classifier has {words.gap(limit, 'best_unfairness')}."
         if pd.isna(limit["parity_cost"]):
             return found
@@ -109,9 +107,9 @@ class Answer:
 
     def commands(self) -> Iterator[str]:
         """Those that apply the alternatives that were found."""
-        found = (m for m in self._models if m.get("alternative") == "found")
-        for level in dict.fromkeys(
-            m["alternative_level"] for m in found if len(self._models) <= MOST_NAMED
+        named = self._models if len(self._models) <= MOST_NAMED else []
+        for level in sorted(
+            {m["alternative_level"] for m in named if m.get("alternative") == "found"}
         ):
             yield (
                 f"  ufate predict NEW_ROWS --from {shlex.quote(self._folder or 'STUDY')} --notion "
@@ -130,7 +128,7 @@ class Answer:
                 f"it {self.words.scores(model, 'alternative_')}."
             )
         elif "alternative" in model:
-            yield "None of our classifiers is shown to be both fairer and as good, though one may be."
+            yield "None of our classifiers is shown to be fairer and as good, though one may be."
 
     def _lead(self, model: Row) -> str:
         words, sign = self.words, 1 if model["lead"] >= 0 else -1
@@ -148,39 +146,35 @@ class Answer:
         return f"{found} {words.span(model, 'lead', sign)}{doubt}."
 
     def _about_best(self, limit: Row) -> Iterator[str]:
-        yield f"With no regard for fairness, our best classifier {self.words.scores(limit, 'best_')}."
+        scores = self.words.scores(limit, "best_")
+        yield f"With no regard for fairness, our best classifier {scores}."
         yield self._about_gap(limit, "best_unfairness")
 
     def _about_gap(self, row: Row, column: str) -> str:
         """Which groups differ, and whether that is beyond chance."""
         if row[column] == 0:
             return "Every group gets the same rates on these rows."
-        sure, found = row[f"{column}_low"] > 0, ""
-        if "pair_decision" in row:
-            lower, higher, among = (
-                quoted(row["pair_lower_group"]),
-                quoted(row["pair_higher_group"]),
-                row["pair_among"],
-            )
-            kind = NOTIONS[self.words.notion.name].strata
-            truly = f"not {self.words.positive}" if kind == "negative" else quoted(among)
-            found = "It" if kind == "all" else f"Among those who truly are {truly}, it"
-            found += (
-                f" says {quoted(row['pair_decision'])} for {points(row['pair_lower_rate'])}% of "
-                f"{lower} and {points(row['pair_higher_rate'])}% of {higher}"
-            )
-            if not sure:
-                found += ". "
-            elif kind == "all":
-                found += f", so {lower} is worse off if that decision is welcome."
-            else:
-                found += f", so {higher if row['pair_errs'] else lower} is worse off: it gets more of these errors."
-        fair = "that ratio from 1" if self.words.is_ratio else "that gap from zero"
-        return (
-            found
-            if sure
-            else f"{found}These rows cannot tell {fair}, nor rule out the rest of its range."
+        rates = self._about_pair(row) if "pair_decision" in row else ""  # format 1 has no pairs
+        if row[f"{column}_low"] <= 0:
+            fair = "that ratio from 1" if self.words.is_ratio else "that gap from zero"
+            doubt = f"These rows cannot tell {fair}, nor rule out the rest of its range."
+            return f"{rates}. {doubt}" if rates else doubt
+        if not rates:
+            return ""
+        worse = quoted(row["pair_higher_group" if row["pair_errs"] else "pair_lower_group"])
+        if self.words.notion.strata.all():
+            return f"{rates}, so {worse} is worse off if that decision is welcome."
+        return f"{rates}, so among them {worse} is worse off."
+
+    def _about_pair(self, row: Row) -> str:
+        kind = NOTIONS[self.words.notion.name].strata
+        truly = f"not {self.words.positive}" if kind == "negative" else quoted(row["pair_among"])
+        lower, higher = (
+            f"{points(row[f'pair_{end}_rate'])}% of {quoted(row[f'pair_{end}_group'])}"
+            for end in ("lower", "higher")
         )
+        start = "It" if kind == "all" else f"Among those who truly are {truly}, it"
+        return f"{start} says {quoted(row['pair_decision'])} for {lower} and {higher}"
 
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words
@@ -188,7 +182,8 @@ class Answer:
             least = points(limit["unfairness"])
             if pd.notna(limit["half_cost"]):
                 yield f"Halving that gap costs {words.cost(limit, 'half_cost')}."
-            yield f"A gap of {least}, the least that these rows can show, costs {words.cost(limit, 'cost')}."
+            cost = words.cost(limit, "cost")
+            yield f"A gap of {least}, the least that these rows can show, costs {cost}."
             return
         if words.is_ratio:
             first = f"A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}"
@@ -199,9 +194,10 @@ class Answer:
             yield "Fairness may cost nothing here."
         for name in filter(self._scenarios.__contains__, (scenarios.KNOWN, scenarios.HIDDEN)):
             other = self._scenarios[name]
+            best, parity = words.level(other["utility"]), words.cost(other, "parity_cost")
             yield (
-                f"For those {SEEING[other['sees_groups']]}, the best gets {words.level(other['utility'])}, "
-                f"and parity costs {words.cost(other, 'parity_cost')}."
+                f"For those {SEEING[other['sees_groups']]}, the best gets {best}, "
+                f"and parity costs {parity}."
             )
 
     def _seeing(self) -> str:
@@ -209,14 +205,15 @@ class Answer:
         return f", for classifiers {SEEING[fitted['sees_groups']]}" if fitted else ""
 
     def _about_more_rows(self) -> Iterator[str]:
-        if not (half := self._scenarios.get("half the rows")):
+        if not (half := self._scenarios.get(scenarios.HALVED)):
             return
         words, moves = self.words, ("change", "change_at_parity")
         top, fair = (f"{words.number(half[name])} {words.span(half, name)}" for name in moves)
         lifts = any(half[f"{name}_high"] < 0 for name in moves)
+        so = "more rows would probably lift it" if lifts else "no gain from more rows shows"
         yield (
             f"With half the rows to learn from, the curve moves by {top} at its top and {fair} at "
-            f"parity, so {'more rows would probably lift it' if lifts else 'no gain from more rows shows'}."
+            f"parity, so {so}."
         )
 
     def _about_labels(self, limit: Row) -> str:

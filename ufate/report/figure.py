@@ -65,7 +65,8 @@ def draw_tradeoffs(figure: Figure, studies: Mapping[str, Study], *, runs: bool) 
 def title_of(name: str, study: Study) -> str:
     """A reduced run says so."""
     reduced = study.provenance["settings"].get("reduced")
-    rows = f"{study.tables['costs']['scored_rows'].iloc[0]:,} {'test ' * (study.scored_on == 'test')}rows"
+    kind = "test rows" if study.scored_on == "test" else "rows"
+    rows = f"{study.tables['costs']['scored_rows'].iloc[0]:,} {kind}"
     return f"{name}: {rows}".removeprefix(": ") + (f". Reduced run: {reduced}" if reduced else "")
 
 

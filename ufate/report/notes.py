@@ -47,14 +47,14 @@ def caveats(study: Study) -> Iterator[str]:
                 f"{NOTIONS[row['notion']].title}. Groups with under {FEWEST_TO_JUDGE} of the "
                 f"plane's rows{where}, too few to judge there: {_named(names)}."
             )
+    unit = "" if words.is_ratio else ", in percentage points"
     yield (
-        f"A {words.gap_name} is {words.gap_meaning}{'' if words.is_ratio else ', in percentage points'}. "
-        "Ranges are 95% intervals for the chance in which rows were drawn. A band holds at each "
-        "level of unfairness, not at all levels at once."
+        f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals for the chance "
+        "in which rows were drawn. A band holds at each level of unfairness, not at all at once."
     )
     if words.utility.name == "payoff":
         outcomes = (
-            f"{value:g} for deciding {quoted(decided)} of a true {quoted(true)}"
+            f"{value:g} for a true {quoted(true)} that gets {quoted(decided)}"
             for true, row in zip(task.y.names, words.utility.payoffs, strict=True)
             for decided, value in zip(task.y.names, row, strict=True)
             if value
@@ -72,9 +72,9 @@ def caveats(study: Study) -> Iterator[str]:
     yield (
         "The label-space limit (LST) is what a classifier could reach if it were told each row's "
         f"class and group. The labels are taken to be right, and {rows} to be independent."
-        + " Every figure is weighted."
-        * (task.weights is not None)
     )
+    if task.weights is not None:
+        yield "Every figure is weighted, but for the counts of rows."
 
 
 def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
@@ -84,27 +84,23 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
         yield (
             f"On the test rows a constant decision does better than our best classifier: "
             f"{words.level(test['constant_utility'])} against {words.level(test['utility'])}. The "
-            "test rows seem to differ from those that it learnt from, so don't rely on these figures."
+            "test rows seem to differ from those that it learnt from. Don't rely on these figures."
         )
     elif every["commonest_share"] > 0.999:
-        nobody = (
-            quoted(every["commonest_decision"]) != words.positive
-            and words.notion.positive is not None
-        )
-        hardly = "next to " * bool(every["commonest_share"] < 1 - 1e-9)
-        does = (
-            f"selects {hardly}nobody"
-            if nobody
-            else f"says {quoted(every['commonest_decision'])} for {hardly}everybody"
-        )
-        mend = " A budget is only a cap." * bool(words.utility.max_selection)
-        mend += " If a rare class matters, say so with --utility balanced or --payoff." * (
-            words.utility.name == "accuracy"
-        )
-        yield (
-            f"Our best classifier {does}, because for {words.name} nothing here does better. That "
-            f"is perfectly fair, and says nothing of what fairness costs a useful one.{mend}"
-        )
+        decision = quoted(every["commonest_decision"])
+        nearly = "" if every["commonest_share"] > 1 - 1e-9 else "next to "
+        does = f"says {decision} for {nearly}everybody"
+        if words.notion.positive is not None and decision != words.positive:
+            does = f"selects {nearly}nobody"
+        note = [
+            f"Our best classifier {does}, because for {words.name} nothing here does better.",
+            "So these figures say nothing of what fairness costs a useful one.",
+        ]
+        if words.utility.max_selection:
+            note.append("A budget is only a cap.")
+        if words.utility.name == "accuracy":
+            note.append("If a rare class matters, say so with --utility balanced or --payoff.")
+        yield " ".join(note)
     elif every["over_constant_low"] <= 0 or every["over_constant"] < SLIGHT * words.utility.scale:
         yield (
             f"Our best classifier is barely better than a constant decision, if at all: it gains "
@@ -122,7 +118,10 @@ def _about_groups(study: Study) -> Iterator[str]:
             "still has their rates."
         )
     for titles, where, names in _grouped(costs, "groups_without_test_rows"):
-        yield f"Models are scored under {titles} without these groups, which have no test row{where}: {names}."
+        yield (
+            f"Models are scored under {titles} without these groups, which have no test "
+            f"row{where}: {names}."
+        )
     for name, lst in study.lst.items():
         if lst.notion.min_group < fewest:
             yield (
@@ -153,9 +152,9 @@ def _about_size(study: Study, words: Words) -> Iterator[str]:
     if (margin := widths.max() / 2) > WIDE * words.utility.scale:
         clusters = ", in clusters" * (study.task.clusters is not None)
         yield (
-            f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures are "
-            f"rough: one may be off by {words.amount(margin)} either way. Quote the ranges, not "
-            "the single figures."
+            f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures "
+            f"are rough: one may be off by {words.amount(margin)} either way. Quote the ranges, "
+            "not the single figures."
         )
 
 

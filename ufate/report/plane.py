@@ -28,16 +28,17 @@ class Drawing:
 
         shown = [self.trivial, *models["utility_low"], *models["utility_high"]]
         shown += [*dst.interval_at(self._floor), *dst.interval_at(1)] if dst else []
-        # A flat LST far above the rest would squeeze all that matters into a strip.
+        # An LST far above the rest would squeeze all that matters into a strip.
         room = max(np.ptp(shown), 0.02 * words.utility.scale)
-        self.lst_above = np.ptp(lst.vertices[1]) == 0 and lst.height_at(0) > max(shown) + 0.2 * room
+        self.lst_above = lst.height_at(0) > max(shown) + room / 5
         shown += [] if self.lst_above else [*lst.interval_at(0), *lst.interval_at(1)]
         room = max(np.ptp(shown), 0.02 * words.utility.scale)
         self._low, self._high = (
             min(shown) - 0.1 * room,
             max(shown) + (0.2 if self.lst_above else 0.06) * room,
         )
-        self.lst_level = words.level(lst.height_at(0))
+        least, most = (words.level(lst.height_at(level)) for level in (0, 1))
+        self.lst_span = f"is {most} throughout" if least == most else f"runs from {least} to {most}"
         self.unresolved = self.x(self._floor) - LEFT
 
     def x(self, unfairness: Any) -> Any:

@@ -23,9 +23,9 @@ from ufate.limits.posterior.model import Posterior
 from ufate.limits.tradeoff import Tradeoff
 from ufate.study import audit, scenarios, stored, tables
 from ufate.study.trained import Run, trained_tables
+from ufate.tables.arrays import task_of_arrays
 from ufate.tables.diagnostics import proxies
 from ufate.tables.predictions import decisions_of
-from ufate.tables.recipe import task_of_arrays
 
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
 AUDIT_FILES = ["audit.csv", "curves.csv", "costs.csv", "groups.csv", "report.html"]

@@ -14,7 +14,7 @@ from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
 from ufate.limits.rules import Ladder
 from ufate.limits.tradeoff import checked_unfairness
-from ufate.tables.recipe import cleaned_task
+from ufate.tables.arrays import cleaned_task
 
 
 class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

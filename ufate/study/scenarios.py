@@ -8,7 +8,8 @@ import pandas as pd
 
 from ufate.core.task import Task
 from ufate.limits.paired import costs_of
-from ufate.limits.posterior.model import HALVED, Posterior
+from ufate.limits.posterior.model import HALVED as HALVED
+from ufate.limits.posterior.model import Posterior
 from ufate.limits.rules import Ladder
 from ufate.limits.sample import Estimate, Sample
 from ufate.study.tables import with_bounds

@@ -3,8 +3,8 @@
 import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import pandas as pd
 
@@ -58,7 +58,8 @@ class Columns:
     ) -> Self:
         relabel = {name: own for name, own in (relabel or {}).items() if name in table}
         given = {name.casefold(): own for name, own in form.date_formats.items()}
-        kinds, formats = {}, {}
+        kinds: dict[str, str] = {}
+        formats: dict[str, str] = {}
         with Faults() as faults:
             for name in table.columns:
                 column = numbers_if_plain(cleaned(table[name], form), form)
@@ -96,6 +97,31 @@ class Columns:
                     )
         return pd.DataFrame(found)
 
+    def applied(self, raw: Task, table: pd.DataFrame, roles: Mapping[str, Sequence[str]]) -> Task:
+        """The task with its features read, and with this recipe and a list of all the columns."""
+        features = self(raw.features)
+        source = {"columns": asdict(self), "table": self.described(table, features, roles)}
+        return replace(raw, features=features, source=raw.source | source)
+
+    def described(
+        self, table: pd.DataFrame, features: pd.DataFrame, roles: Mapping[str, Sequence[str]]
+    ) -> list[dict[str, Any]]:
+        """Every column's role, how it was read, and how much of it is missing."""
+        rows = []
+        for name in table.columns:
+            column, own = table[name], [role for role, names in roles.items() if name in names]
+            how = "numbers" if column.dtype.kind in "iuf" else "text"
+            if name in self.kinds:
+                column, own, how = features[name], [*own, "feature"], KINDS[self.kinds[name]]
+                how += f", as {self.date_formats[name]}" if name in self.date_formats else ""
+            elif not own:
+                own = [
+                    "identifier, not used" if self.kinds and _is_identifier(column) else "not used"
+                ]
+            missing = {"missing": int(column.isna().sum()), "rows": len(column)}
+            rows.append({"column": name, "role": ", ".join(own), "read_as": how} | missing)
+        return rows
+
     def _read(self, name: str, column: pd.Series) -> pd.Series:
         kind, form = self.kinds[name], FileFormat(decimal=self.decimal, missing=self.missing)
         column = cleaned(column, form)
@@ -115,7 +141,20 @@ class Columns:
         return values.astype("category") if kind == "code" else values
 
 
-def is_identifier(column: pd.Series) -> bool:
+def without_identifiers(table: pd.DataFrame, named: Collection[str] = ()) -> list[str]:
+    """The names of its other columns."""
+    if keys := [
+        name for name in table.columns if name not in named and _is_identifier(table[name])
+    ]:
+        warnings.warn(
+            f"Taken for an index or an identifier, and so not a feature: {listing(keys)}. To use "
+            "one, name the features (--feature), or in Python make it a float or a category.",
+            stacklevel=2,
+        )
+    return [name for name in table.columns if name not in keys]
+
+
+def _is_identifier(column: pd.Series) -> bool:
     """It has another value in each row, and counts the rows, or is named as a key, or is a name."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind not in "iuO":
         return False
@@ -148,10 +187,10 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
             return "number", None
         if len(distinct) > FEW:
             raise ValueError(
-                f"The column {column.name!r} holds numbers, but {listing(unread, 3)} cannot be read "
-                "as such, or in the same unit. Give the decimal mark (--decimal) or the mark of a "
-                "missing value (--missing), save plain numbers, or list the column as categorical "
-                "(--categorical)."
+                f"The column {column.name!r} holds numbers, but {listing(unread, 3)} cannot be "
+                "read as such, or in the same unit. Give the decimal mark (--decimal) or the mark "
+                "of a missing value (--missing), save plain numbers, or list the column as "
+                "categorical (--categorical)."
             )
     sizes = column.str.casefold().value_counts()
     if (
@@ -197,7 +236,8 @@ def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series
 def _warn_of_unread(name: str, column: pd.Series, unread: list[str]) -> None:
     if unread:
         rows = int(column.astype(str).isin(unread).sum())
-        message = f"In {rows:,} rows the column {name!r} holds no date in its format, but {listing(unread, 3)}."
+        message = f"In {rows:,} rows the column {name!r} holds no date in its format, but "
+        message += f"{listing(unread, 3)}."
         if rows > column.count() / 5:
             raise ValueError(f"{message} Give their format (--date-format).")
         warnings.warn(f"{message} Those count as missing.", stacklevel=2)

@@ -140,10 +140,12 @@ def _cells(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFram
             table = table.reset_index([n for n in table.index.names if n and n not in table])
             table = table.reset_index(drop=True)
             yield from (table[at : at + BATCH_ROWS] for at in range(0, len(table) or 1, BATCH_ROWS))
+        elif kind == ".xlsx":
+            yield from _under_header([_sheet(file, form)], form)
         else:
-            yield from _under_header(
-                [_sheet(file, form)] if kind == ".xlsx" else _text(path, file, form), form
-            )
+            for cells in _under_header(_text(path, file, form), form):
+                _check_quotes(cells, form)
+                yield cells
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {form.encoding.removesuffix('-sig')} text. Give its encoding "
@@ -175,10 +177,11 @@ def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame
         except duckdb.Error as error:
             raise ValueError(f"{str(error).splitlines()[0]} {MEND_SEPARATOR}") from error
     if bad:
-        line, kind, text = bad[0]
+        (line, kind, text), n_lines = bad[0], len({each[0] for each in bad})
         raise ValueError(
-            f"{len({each[0] for each in bad}):,} of its lines don't fit the first. Line {line + skipped:,} has "
-            f"{LINE_FAULTS.get(kind, kind.lower())}: {text.strip()[:80]!r}. Mend or remove those. {MEND_HEADER} {MEND_SEPARATOR}"
+            f"Line {line + skipped:,} has {LINE_FAULTS.get(kind, kind.lower())}: "
+            f"{text.strip()[:80]!r}. Lines that don't fit the first: {n_lines:,}. Mend or remove "
+            f"those. {MEND_HEADER} {MEND_SEPARATOR}"
         )
 
 
@@ -216,11 +219,8 @@ def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
             na_filter=False,
             engine_kwargs={"data_only": False},
         )
-        if n_lost := int(
-            (cells.eq("") & with_formulas.map(lambda cell: str(cell).startswith("="))).sum(
-                axis=None
-            )
-        ):
+        is_formula = with_formulas.map(lambda cell: str(cell).startswith("="))
+        if n_lost := (cells.eq("") & is_formula).to_numpy().sum():
             warnings.warn(
                 f"{n_lost:,} cells hold formulas whose values were not saved, so they are missing. "
                 "Open the file in a spreadsheet and save it again.",
@@ -235,7 +235,8 @@ def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
 
 def _under_header(batches: Iterable[pd.DataFrame], form: FileFormat) -> Iterator[pd.DataFrame]:
     """The names are in the first row that is not empty."""
-    names, n_rows = None, 0
+    names: Any = None
+    n_rows = 0
     for cells in batches:
         if names is None:
             cells = cells[cells.fillna("").ne("").any(axis=1).cummax()]
@@ -269,26 +270,21 @@ def _tidied(cells: pd.DataFrame, path: Path, form: FileFormat) -> pd.DataFrame:
         suspects = text[text.iloc[:, 0] == text.columns[0]]
         if again := int(suspects.eq(pd.Series(text.columns, text.columns)).all(axis=1).sum()):
             raise ValueError(f"{path} repeats its header in {again} of its rows. Remove those.")
-    for name, column in text.items():
-        _check_quotes(
-            column[column.str.contains("\n", regex=False, na=False)], name, cells.shape[1], form
-        )
     return table
 
 
-def _check_quotes(multiline: pd.Series, name: Any, n_columns: int, form: FileFormat) -> None:
-    """A stray quotation mark makes one cell of all the rows up to the next."""
-    for row, cell in multiline.items():
-        lines = cell.split("\n")[1:]
-        marks = (
-            mark
-            for mark in (form.separator or ",", ";", "\t", "|")
-            if cell.count(mark) >= n_columns - 2
-        )
-        if n_columns > 2 and any(
-            all(line.count(mark) >= n_columns - 2 for line in lines) for mark in marks
-        ):
-            raise ValueError(
-                f"A quotation mark in the column {name!r}, on line {row + form.header_row + 1 - form.no_header}, "  # type: ignore[operator]
-                f"swallows the {len(lines):,} rows after it. Remove it, or double it within quotes."
-            )
+def _check_quotes(cells: pd.DataFrame, form: FileFormat) -> None:
+    """A stray quotation mark makes one cell of all the rows up to the next. Such a cell has a
+    row's separators for each of its line ends, as real text of several lines seldom has."""
+    for name, column in cells.items():
+        multiline = column[column.str.contains("\n", regex=False, na=False)]
+        lines = multiline.str.count("\n")
+        for mark in [form.separator] if form.separator else ",;\t|":
+            fits = multiline.str.count(re.escape(mark)) == lines * (cells.shape[1] - 1)
+            if fits.sum() > len(fits) / 2:
+                row: Any = fits.idxmax()
+                raise ValueError(
+                    f"a quotation mark in the column {name!r}, on line "
+                    f"{row + form.header_row + (not form.no_header)}, swallows the {lines[row]:,} "
+                    "rows after it. Remove it, or double it within quotes."
+                )

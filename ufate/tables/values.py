@@ -33,7 +33,7 @@ SHORT_YEARS = [f"{a}{mark}{b}{mark}%y" for a, b in [("%d", "%m"), ("%m", "%d")] 
 def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
     codes, distinct = pd.factorize(column)
     found = read(pd.Series(distinct)).reindex(codes)
-    return found.set_axis(column.index).rename(column.name)
+    return pd.Series(found.array, column.index, name=column.name)
 
 
 def cleaned(column: pd.Series, form: "FileFormat") -> pd.Series:
@@ -73,11 +73,11 @@ def numbers_if_plain(column: pd.Series, form: "FileFormat") -> pd.Series:
         if spelled.str.fullmatch(LOST_AS_A_NUMBER).any():
             return column
     elif not form.thousands and _may_be_grouped(spelled):
-        mark = form.decimal_mark
+        mark, example = form.decimal_mark, distinct[spelled.str.contains(".", regex=False)].iloc[0]
         warnings.warn(
-            f"The column {column.name!r} has numbers such as {distinct[distinct.str.contains(mark, regex=False)].iloc[0]} "
-            f"beside whole ones, and is read with '{mark}' as the decimal mark. If that groups "
-            f"thousands, give thousands (--thousands {mark}).",
+            f"The column {column.name!r} has numbers such as {example} beside whole ones, and is "
+            f"read with '{mark}' as the decimal mark. If that groups thousands, give thousands "
+            f"(--thousands {mark}).",
             stacklevel=2,
         )
     numbers = spelled.astype(np.float64).set_axis(distinct)
