@@ -95,10 +95,8 @@ def main(trials: int = 100, sizes: str = "2000,20000", first_seed: int = 0, out:
             if out:
                 pd.concat(tables).to_csv(out, index=False)
     table = pd.concat(tables)
-    table["held"], table["width"] = (
-        table["truth"].between(table["low"], table["high"]),
-        table["high"] - table["low"],
-    )
+    table["held"] = table["truth"].between(table["low"], table["high"])
+    table["width"] = table["high"] - table["low"]
     means = table.groupby(["task", "rows", "notion", "level"])[
         ["truth", "estimate", "width", "held"]
     ].mean()

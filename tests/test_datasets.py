@@ -140,10 +140,8 @@ def test_folktables_from_the_bureau(tmp_path, server, state, year, place, member
     ],
 )
 def test_a_bad_download_is_named_retried_and_never_appears(tmp_path, server, spoil, message):
-    url, content = (
-        "/programs-surveys/acs/data/pums/2018/1-Year/csv_pwa.zip",
-        bureau_zip("psam_p53.csv")[0],
-    )
+    url = "/programs-surveys/acs/data/pums/2018/1-Year/csv_pwa.zip"
+    content = bureau_zip("psam_p53.csv")[0]
     server.requests.clear()
     tries = 1 + downloads.RETRIES
     server.files[url] = lambda earlier: spoil(content) if earlier <= tries else content

@@ -263,10 +263,8 @@ def test_the_estimator_works_with_clone_pipelines_scorers_and_routing():
     model = clone(ufate.FairClassifier(notion="dp", max_unfairness=0.05))
     with sklearn.config_context(enable_metadata_routing=True):
         gap = make_scorer(ufate.unfairness, notion="dp").set_score_request(sensitive_features=True)
-        pipeline, scoring = (
-            make_pipeline(StandardScaler(), model),
-            {"gap": gap, "right": "accuracy"},
-        )
+        pipeline = make_pipeline(StandardScaler(), model)
+        scoring = {"gap": gap, "right": "accuracy"}
         found = cross_validate(
             pipeline, x, y, scoring=scoring, cv=2, params={"sensitive_features": s}
         )

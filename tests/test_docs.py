@@ -1,11 +1,10 @@
 import contextlib
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import matplotlib
-import numpy as np
-import pandas as pd
 import pytest
 import yaml
 from snakemake.utils import update_config
@@ -40,22 +39,26 @@ def test_links_lead_to_a_file_and_its_heading(page):
             ]
 
 
-def test_the_commands_run(tmp_path):
-    rng = np.random.default_rng(0)
-    loans = pd.DataFrame({"age": rng.integers(18, 80, 900), "sex": rng.choice(["f", "m"], 900)})
-    loans["income"] = rng.normal(loans["age"], 20).round()
-    for name, noise in {"repaid": 15, "decision": 1}.items():
-        loans[name] = np.where(rng.normal(loans["income"], noise) > 45, "yes", "no")
-    loans.to_csv(tmp_path / "loans.csv", index=False)
-    commands = re.findall(
-        r"^\$ (.*)", "".join(page.read_text("utf-8") for page in PAGES), re.MULTILINE
-    )
-    assert len(commands) >= 5
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/lending.md"])
+def test_the_commands_run(page, tmp_path):
+    shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)
+    text = (ROOT / page).read_text("utf-8")
+    commands, said = re.findall(r"^\$ (.*)", text, re.MULTILINE), ""
+    assert len(commands) >= 2
     for command in commands:
         arguments = shlex.split(command)[1:]
         with contextlib.chdir(tmp_path):
-            assert CliRunner().invoke(cli.app, arguments, catch_exceptions=False).exit_code == 0
-        assert (tmp_path / arguments[-1] / "report.html").exists()
+            result = CliRunner().invoke(cli.app, arguments, catch_exceptions=False)
+        assert result.exit_code == 0
+        out = tmp_path / arguments[-1]
+        assert (out if out.suffix else out / "report.html").stat().st_size
+        said += result.output
+
+    def words(text):  # the last digits differ between processors
+        return " ".join(re.sub(r"[−\d.]+\d", "#", text).split())
+
+    for quoted in re.findall(r"^> (.*)", text, re.MULTILINE):
+        assert words(quoted) in words(said)
 
 
 def test_the_overlays_are_valid(tmp_path, monkeypatch):

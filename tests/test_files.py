@@ -280,11 +280,9 @@ def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
         return choices[rng.integers(len(choices))]
 
     rng = np.random.default_rng(seed)
-    comma, title, money = (
-        rng.random() < 0.3,
-        any_of("", "", "", "Loans, 2024\n", "Loans\n\n"),
-        any_of("{}", "£{}", "{} kr"),
-    )
+    comma = rng.random() < 0.3
+    title = any_of("", "", "", "Loans, 2024\n", "Loans\n\n")
+    money = any_of("{}", "£{}", "{} kr")
     marks = str.maketrans(",.", ".,") if comma else {}
     table = ISO.assign(
         income=CLEAN["income"]
@@ -298,10 +296,8 @@ def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
     )
     text = title + table.to_csv(index=False, sep=any_of(*",;\t|"), quoting=any_of(0, 1, 2))
     text = any_of("", "\ufeff") + text.replace("\n", any_of("\n", "\r\n", "\r"))
-    told, mends = (
-        {},
-        {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}},
-    )
+    told = {}
+    mends = {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}}
     for flag in ["--header-row"] * bool(title) + ["--decimal"] * comma:
         with pytest.raises(ValueError, match=flag):
             read(tmp_path, text, **told)

@@ -62,10 +62,8 @@ def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
 def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
     page = opened(made_up.tables["leaderboard"])
     assert page.locator("circle.model").count() == 3000
-    table, parity = (
-        page.locator("table.models").first,
-        made_up.tables["leaderboard"].query("notion == 'dp'"),
-    )
+    table = page.locator("table.models").first
+    parity = made_up.tables["leaderboard"].query("notion == 'dp'")
     gaps = parity.set_index("model")["unfairness"]
 
     def after_click(heading):

@@ -37,10 +37,8 @@ def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, t
     model = ["--prediction", "score", "--threshold", "0.83", "--against", study]
     status, printed = ufate("audit", *TASK, *model, "--out", tmp_path / "audit")
     assert status == 0
-    row, test = (
-        pd.read_csv(tmp_path / "audit/audit.csv").iloc[0],
-        pd.read_csv(study / "rows.csv")["part"] == "test",
-    )
+    row = pd.read_csv(tmp_path / "audit/audit.csv").iloc[0]
+    test = pd.read_csv(study / "rows.csv")["part"] == "test"
 
     def profit_and_gap(approved):
         rates = approved[test].groupby(LOANS["sex"]).mean()

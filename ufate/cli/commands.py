@@ -58,7 +58,7 @@ def tradeoff(
     task = replace(task, source=task.source | source)
     options.check(task)
     log.info(
-        "%s rows, %d features, %d classes and %d groups",
+        "Rows: %s. Features: %d. Classes: %d. Groups: %d.",
         *(f"{len(task.y):,}", task.features.shape[1], len(task.y.names), len(task.s.names)),
     )
 

@@ -112,10 +112,8 @@ def _units(n_rows: int, clusters: Codes | None) -> tuple[Codes, Codes]:
 def _checked(parts: Codes, y: Labels, s: Labels, needed: tuple[str, ...]) -> Codes:
     for part in needed:
         rows = parts == PARTS.index(part)
-        start, sizes = (
-            f"Too few rows to split: the {rows.sum():,} {part} rows",
-            np.bincount(y.codes, minlength=len(y.names)),
-        )
+        start = f"Too few rows to split: the {rows.sum():,} {part} rows"
+        sizes = np.bincount(y.codes, minlength=len(y.names))
         if len(absent := np.setdiff1d(np.arange(len(y.names)), y.codes[rows])):
             named = ", ".join(f"{y.names[code]!r} ({sizes[code]:,} in all)" for code in absent[:8])
             raise ValueError(

@@ -63,17 +63,13 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
     half = best.unfairness / 2
     moved = (sample.unfairness(free) - best.unfairness) * (ladder.slope(half) / 2)
     # The best rule's gap is not quite our rule's, and nor is its half.
-    rows, others = (
-        ladder.fitting,
-        [ladder.posterior, ladder.posterior if halved is None else halved],
-    )
+    rows = ladder.fitting
+    others = [ladder.posterior, ladder.posterior if halved is None else halved]
     gaps = [rows.unfairness(ladder.rules[1].chances(each[rows.rows])).value for each in others]
     drift = DRIFTS * np.ptp(gaps) * ladder.slope(half) / 2
     vertices = np.concatenate([table, ends[int(gap == 0) :]]).T
-    trivial, pair = (
-        sample.utility.trivial(sample.perfect),
-        ladder.notion.widest_pair(sample.counts(free)),
-    )
+    trivial = sample.utility.trivial(sample.perfect)
+    pair = ladder.notion.widest_pair(sample.counts(free))
     return Costs(
         vertices, cost(half, moved, drift), best, trivial, int(sample.perfect.rows.sum()), pair
     )

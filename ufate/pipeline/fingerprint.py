@@ -100,10 +100,8 @@ def _module(module: str) -> Module:
     tree = ast.parse(file.read_bytes())
     for node in ast.walk(tree):
         for alias in node.names if isinstance(node, ast.ImportFrom) else []:
-            source, whole = (
-                str(getattr(node, "module", "")),
-                f"{getattr(node, 'module', '')}.{alias.name}",
-            )
+            source = str(getattr(node, "module", ""))
+            whole = f"{getattr(node, 'module', '')}.{alias.name}"
             found.imports[alias.asname or alias.name] = (
                 (whole, "") if _file(whole) else (source, alias.name)
             )

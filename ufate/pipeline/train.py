@@ -96,10 +96,8 @@ def trained_runs(
     from ufate.pipeline.config import defaults
 
     config: dict[str, Any] = defaults() | {"methods": methods, "notions": notions, "seeds": [seed]}
-    plan, where = (
-        Plan(config | {"task_settings": {"": {"dataset": "table"}}}),
-        choose_device(device),
-    )
+    plan = Plan(config | {"task_settings": {"": {"dataset": "table"}}})
+    where = choose_device(device)
 
     @cache
     def represented(name: RunName) -> tuple[np.ndarray, dict[str, Any]]:

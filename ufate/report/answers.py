@@ -68,10 +68,8 @@ class Answer:
         self.words = Words(study.lst[notion].notion, study.lst[notion].utility)
         self._limits = {row["method"]: row for row in rows(study.tables["costs"])}
         self._scenarios = {row["scenario"]: row for row in rows(study.tables.get("scenarios"))}
-        self._models, self._folder = (
-            rows(outside_models(study)),
-            study.provenance["settings"].get("against"),
-        )
+        self._models = rows(outside_models(study))
+        self._folder = study.provenance["settings"].get("against")
         self._audited = "audit" in study.tables
 
     @property
@@ -164,7 +162,7 @@ class Answer:
         worse = quoted(row["pair_higher_group" if row["pair_errs"] else "pair_lower_group"])
         if self.words.notion.strata.all():
             return f"{rates}, so {worse} is worse off if that decision is welcome."
-        return f"{rates}, so among them {worse} is worse off."
+        return f"{rates}, so {worse} is worse off, in that it errs on them more often."
 
     def _about_pair(self, row: Row) -> str:
         kind = NOTIONS[self.words.notion.name].strata

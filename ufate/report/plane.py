@@ -33,10 +33,8 @@ class Drawing:
         self.lst_above = lst.height_at(0) > max(shown) + room / 5
         shown += [] if self.lst_above else [*lst.interval_at(0), *lst.interval_at(1)]
         room = max(np.ptp(shown), 0.02 * words.utility.scale)
-        self._low, self._high = (
-            min(shown) - 0.1 * room,
-            max(shown) + (0.2 if self.lst_above else 0.06) * room,
-        )
+        self._low = min(shown) - 0.1 * room
+        self._high = max(shown) + (0.2 if self.lst_above else 0.06) * room
         least, most = (words.level(lst.height_at(level)) for level in (0, 1))
         self.lst_span = f"is {most} throughout" if least == most else f"runs from {least} to {most}"
         self.unresolved = self.x(self._floor) - LEFT

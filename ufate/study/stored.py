@@ -66,10 +66,8 @@ def read(path: Path) -> dict[str, Any]:
             )
     task, options = Task.load(path / TASK), Options(**content.pop("options"))
     posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
-    notions, utility = (
-        {each.name: each for each in options.notions_of(task)},
-        options.utility_of(task),
-    )
+    notions = {each.name: each for each in options.notions_of(task)}
+    utility = options.utility_of(task)
     ladders = content.pop("rules")
 
     def curve(part: str, name: str, own: dict[str, Any]) -> Tradeoff:

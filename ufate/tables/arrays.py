@@ -44,10 +44,8 @@ def task_of_arrays(
 
 
 def cleaned_task(task: Task) -> Task:
-    table, scores = (
-        task.features.rename(columns=lambda name: str(name).strip()),
-        task.source.get("scores", []),
-    )
+    table = task.features.rename(columns=lambda name: str(name).strip())
+    scores = task.source.get("scores", [])
     if table.columns.has_duplicates:
         repeated = table.columns[table.columns.duplicated()].unique()
         raise ValueError(f"X has more than one column named {listing(repeated)}.")

@@ -106,10 +106,8 @@ def _warn_of_copies(task: Task) -> None:
     # If they were different people, twins would differ about as often as a model errs on them.
     rows = first[:: 1 + len(first) // MOST_ROWS]
     x = task.features.iloc[rows, :MOST_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
-    tree, folds = (
-        DecisionTreeClassifier(min_samples_leaf=10, random_state=0),
-        KFold(3, shuffle=True, random_state=0),
-    )
+    tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
+    folds = KFold(3, shuffle=True, random_state=0)
     wrong = (
         cross_val_predict(tree, x.to_numpy(), task.y.codes[rows], cv=folds) != task.y.codes[rows]
     )

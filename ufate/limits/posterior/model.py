@@ -196,15 +196,11 @@ def _check_size(task: Task, fitting: np.ndarray) -> None:
 def _folds(task: Task, coder: RowCoder, seed: int, halved: bool) -> list[tuple[Fold, np.ndarray]]:
     """Each with the rows that it predicts, which neither fit its models nor stop them."""
     fitting = ~task.rows("test")
-    y, s, shape = (
-        task.y.codes[fitting],
-        task.s.codes[fitting],
-        (len(task.y.names), len(task.s.names)),
-    )
-    x, clusters = (
-        coder(task.features[fitting]),
-        None if task.clusters is None else task.clusters[fitting],
-    )
+    y = task.y.codes[fitting]
+    s = task.s.codes[fitting]
+    shape = (len(task.y.names), len(task.s.names))
+    x = coder(task.features[fitting])
+    clusters = None if task.clusters is None else task.clusters[fitting]
     weights = np.ones(len(y)) if task.weights is None else task.weights[fitting]
     slice_of, fold_of = np.divmod(assign_folds(y, s, FOLDS * SLICES, seed, clusters), FOLDS)
     # Each fold's models see four fifths of the rows, and if halved two fifths.
