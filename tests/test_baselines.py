@@ -122,11 +122,12 @@ def test_fairhsics_penalty_is_the_normalised_hsic_of_two_gaussian_kernels(leaky)
 
 @pytest.mark.parametrize("method", BASELINES)
 def test_a_minibatch_may_lack_a_group_or_a_stratum(leaky, method):
-    x, _, s = leaky(400)
-    rare = np.arange(400) % 25 == 0
+    x, _, s = leaky(2000)  # so that the probe has enough of the rare class
+    rare = np.arange(2000) % 25 == 0
     telling = np.column_stack([x[:, 0], 6 * rare + x[:, 1] / 10])
-    task = task_of(telling, rare.astype(int), np.where(np.arange(400) < 12, 2, s % 2))
-    assert scores(task, method, "eoo", 0.1, batch_size=8, epochs=3)[0] > 0.985  # a constant: 0.96
+    task = task_of(telling, rare.astype(int), np.where(np.arange(2000) < 60, 2, s % 2))
+    # Of the 80 batches, about six lack the rare class and twice as many the small group.
+    assert scores(task, method, "eoo", 0.1, batch_size=64, epochs=6)[0] > 0.985  # a constant: 0.96
 
 
 class Killed(Checkpoint):

@@ -144,3 +144,14 @@ def test_weights_shape_the_posterior_as_repeated_rows_would():
     assert [found[x == each, 1].sum(axis=1).mean() for each in (0, 1)] == pytest.approx(
         [0.5, 0.8], abs=0.03
     )
+
+
+def test_the_order_of_the_columns_changes_nothing():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"b": rng.normal(size=300), "job": rng.choice(["x", "y"], 300)})
+    table["a"] = rng.normal(size=300)
+    y, s = table["a"] + rng.normal(size=300) > 0, table["b"] + rng.normal(size=300) > 0
+    one, other = (
+        Posterior.fit(Task.of(x, y, s), seed=0, n_jobs=1).rows for x in (table, table.iloc[:, ::-1])
+    )
+    assert np.array_equal(one, other)

@@ -49,6 +49,8 @@ def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, t
         profit_and_gap(LOANS["score"] >= 0.83)
     )
     assert row["alternative"] == "found"
+    page = (tmp_path / "audit/report.html").read_text("utf-8")
+    assert f'<td data-value="{row["alternative_utility"]:.4f}'[:-1] in page
     line = printed[printed.index("ufate predict") : printed.index("decisions.csv")]
     arguments = [TASK[0] if word == "NEW_ROWS" else word for word in shlex.split(line)[1:]]
     assert ufate(*arguments, tmp_path / "decisions.csv")[0] == 0

@@ -142,9 +142,8 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
 
 def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):
     costs = pd.read_csv(project / RESULTS / "costs.csv").set_index(["method", "notion"])
-    assert (
-        0.05 < costs.loc[("dst", "dp"), "cost_low"] < 0.17 < costs.loc[("dst", "dp"), "cost_high"]
-    )
+    parity = costs.loc["dst", "dp"]
+    assert 0.05 < parity["parity_cost_low"] < 0.17 < parity["parity_cost_high"]  # as on all rows
     assert costs.loc[("lst", "eo"), "cost_high"] == 0
 
 

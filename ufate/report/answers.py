@@ -82,6 +82,8 @@ class Answer:
         if self._audited and len(self._models) == 1:
             model = self._models[0]
             lead = f" {self._lead(model)}" if pd.notna(model.get("lead")) else ""
+            if model.get("alternative") == "found":
+                lead += f" {self._alternative(model)}."
             return f"{quoted(model['model'])} has {words.gap(model)}.{lead}"
         if self._audited or not limit:
             gaps = [words.gap_number(model["unfairness"]) for model in self._models]
@@ -120,13 +122,14 @@ class Answer:
         if pd.notna(model.get("lead")):
             yield self._lead(model)
         if model.get("alternative") == "found":
-            margin = f", or within {self.words.amount(model['margin'])}" * bool(model["margin"])
-            yield (
-                f"One of our classifiers is fairer, and at least as good{margin}: on the same rows "
-                f"it {self.words.scores(model, 'alternative_')}."
-            )
+            scores = self.words.scores(model, "alternative_")
+            yield f"{self._alternative(model)}: on the same rows it {scores}."
         elif "alternative" in model:
             yield "None of our classifiers is shown to be fairer and as good, though one may be."
+
+    def _alternative(self, model: Row) -> str:
+        margin = f", or within {self.words.amount(model['margin'])}" * bool(model["margin"])
+        return f"One of our classifiers is fairer, and at least as good{margin}"
 
     def _lead(self, model: Row) -> str:
         words, sign = self.words, 1 if model["lead"] >= 0 else -1

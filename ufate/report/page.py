@@ -54,6 +54,7 @@ def page_of(study: Study, title: str) -> str:
         target=recipe["target"],
         sensitive=group_name([entry["column"] for entry in recipe["sensitive"]]),
         rows=tables["costs"].iloc[0],
+        weighted=study.task.weights is not None,
         has_dst=bool(study.dst),
         words=Words(lst.notion, lst.utility),
         notes=[*notes.notes(study), *task.get("notes", [])],

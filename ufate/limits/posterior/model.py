@@ -51,7 +51,9 @@ class RowCoder:
             if table[name].dtype.kind not in "iuf" or table[name].isna().any():
                 raise ValueError(f"The scores {name!r} must be a number in every row.")
         chances = [name for name in scores if table[name].between(0, 1).all()]
-        coder = TableCoder.fit(table := _log_odds(table, chances))
+        # By name, so that the order of a file's columns does not change the models' luck.
+        table = _log_odds(table, chances).sort_index(axis=1, key=lambda names: names.map(str))
+        coder = TableCoder.fit(table)
         codes, widths = np.full(coder.n_tokens, -1), []
         for column in coder(table)[0].T:
             seen, times = np.unique(column, return_counts=True)
