@@ -82,17 +82,23 @@ def lead_of(
     worth, gap = sample.worth(chances), sample.unfairness(chances)
     lead = ladder.reach(sample, model.unfairness) - worth
     high = sample.interval(lead + (gap - gap.value) * ladder.slope(model.unfairness), miss).high
+
+    def priced(level: float) -> Estimate:
+        total = ladder.reach(sample, level) - worth
+        for share, (_, prices, *_) in ladder.around(level):
+            budget = prices.selection * (sample.utility.max_selection or 0)
+            total += (sample.charge(chances, prices.rates) - prices.allowance + budget) * share
+        return total
+
     # Noise inflates a measured gap, and with it what we reach there, so the lower bound must not
-    # rest on it. One bound charges the model our prices, which its true gap would cover.
-    priced = lead
-    for share, rule in ladder.around(model.unfairness):
-        budget = rule.prices.selection * (sample.utility.max_selection or 0)
-        priced += (
-            sample.charge(chances, rule.prices.rates) - rule.prices.allowance + budget
-        ) * share
+    # rest on it. One bound charges the model our prices, which its true gap would cover. Another
+    # level's prices would flatter us, so it must hold at each that the true gap may have.
+    aims = (rule.aim for rule in ladder.rungs)
+    levels = [aim for aim in aims if model.unfairness_low < aim < model.unfairness_high]
+    low = min(sample.interval(priced(level), miss).low for level in [model.unfairness, *levels])
     # The other takes its gap at the least that it can be, for a model that our prices don't fit.
     fairest = ladder.reach(sample, model.unfairness_low) - worth
-    low = max(sample.interval(each, miss).low for each in (priced, fairest))
+    low = max(low, sample.interval(fairest, miss).low)
     return lead.value, Interval(min(low, lead.value), high)
 
 
