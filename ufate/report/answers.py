@@ -162,7 +162,8 @@ class Answer:
             return f"{rates}. {doubt}" if rates else doubt
         if not rates:
             return ""
-        worse = quoted(row["pair_higher_group" if row["pair_errs"] else "pair_lower_group"])
+        errs = pd.notna(row["pair_errs"]) and row["pair_errs"]
+        worse = quoted(row["pair_higher_group" if errs else "pair_lower_group"])
         if self.words.notion.strata.all():
             return f"{rates}, so {worse} is worse off if that decision is welcome."
         return f"{rates}, so {worse} is worse off, in that it errs on them more often."

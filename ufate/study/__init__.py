@@ -214,7 +214,7 @@ class Study:
         findings = {
             name: self.findings[name] for name in ("scenarios", "proxies") if name in self.findings
         }
-        findings["audit"] = audit.audit_table(self._planes(), models, margin).assign(margin=margin)
+        findings["audit"] = audit.audit_table(self._planes(), models, float(margin))
         findings["groups"] = tables.groups(self.task, "test", notion, decisions, scores)
         return replace(self, findings=findings)
 

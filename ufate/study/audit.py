@@ -40,7 +40,7 @@ def audit_table(
             row |= pair_columns(plane.sample.notion.widest_pair(plane.sample.counts(chances)))
             row |= _alternative(plane, chances, margin)
             rows.append(row | {"column": model.column, "threshold": model.threshold})
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(rows).assign(margin=margin)
     first = [name for name in FIRST if name in table]
     return table[[*first, *table.columns.drop(first)]]
 

@@ -76,7 +76,8 @@ def with_bounds(name: str, values: Sequence[Any] | np.ndarray) -> dict[str, Any]
 
 
 def pair_columns(pair: Pair | None) -> dict[str, Any]:
-    return {f"pair_{name}": value for name, value in pair._asdict().items()} if pair else {}
+    fields = pair._asdict() if pair else {}
+    return {f"pair_{name}": np.nan if value is None else value for name, value in fields.items()}
 
 
 def _impact(
