@@ -162,7 +162,7 @@ class Answer:
             return f"{rates}. {doubt}" if rates else doubt
         if not rates:
             return ""
-        errs = pd.notna(row["pair_errs"]) and row["pair_errs"]
+        errs: bool = pd.notna(row["pair_errs"]) and row["pair_errs"]
         worse = quoted(row["pair_higher_group" if errs else "pair_lower_group"])
         if self.words.notion.strata.all():
             return f"{rates}, so {worse} is worse off if that decision is welcome."
