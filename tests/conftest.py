@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 import threading
@@ -110,3 +111,10 @@ def made_up():
         decisions[about["model"]] = (score > 0.4).astype(int)
     board = leaderboard(study.placed(decisions), pd.DataFrame(models))
     return study.with_tables({"leaderboard": board})
+
+
+@pytest.fixture(autouse=True)
+def _default_log_levels():
+    """A command that ran in this process has set its own."""
+    for name in ("ufate", "ufate.methods"):
+        logging.getLogger(name).setLevel(logging.NOTSET)
