@@ -14,11 +14,13 @@ report: "workflow/captions/workflow.rst"
 
 
 include: "workflow/functions/common.smk"
+include: "workflow/functions/scheduling.smk"
 include: "workflow/rules/prepare.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/zoo.smk"
 include: "workflow/rules/present.smk"
+include: "workflow/rules/check.smk"
 
 
 rule all:
@@ -35,7 +37,7 @@ rule all:
 
 
 onstart:
-    take_turns(workflow.dag)
+    prepare_to_run()
     outdated.set_aside(
         path
         for job in workflow.dag.needrun_jobs()
@@ -46,8 +48,7 @@ onstart:
 
 onerror:
     # By the next run another model may have taken the place of these weights.
-    for fetched in ZOO.glob("*/fetched-*.json"):
-        fetched.unlink()
+    weights.forget(ZOO)
 
 
 onsuccess:

@@ -13,6 +13,9 @@ mirror: null # a server that stands in for the Census Bureau's or the hub's data
 # Changing it reruns nothing.
 device: auto
 
+# On Linux, local jobs are forks of one process that has done their imports. Changing it reruns nothing.
+preload: true
+
 # One model is trained for each task, method, notion, λ of the method, and seed.
 tasks: [census]
 methods: [ufate-dst, ufate-lst] # method_settings lists them all
@@ -133,6 +136,7 @@ zoo:
       Female: This is a photo of a female person.
   max_on_disk: 8 # how many models' weights may be on disk at once
   keep_embeddings: true
+  decode_once: false # true keeps the images decoded, for all models: 23 GB for CelebA
   batch_size: 32 # halved whenever memory runs out
   lambda_path: # with some λ, each model also gets a curve from the closed-form solver
     lambdas: []

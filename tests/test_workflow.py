@@ -303,7 +303,7 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     running = start(project, target, overlay=overlay)
     first_checkpoint(project, running)
     for process in psutil.Process(running.pid).children(recursive=True):
-        if "ufate.pipeline.train" in process.cmdline():
+        if "train:train" in process.cmdline():
             process.kill()
     running.communicate()
     assert running.returncode

@@ -58,6 +58,7 @@ properties:
   downloads: *text
   mirror: *maybe_text
   device: {enum: [auto, cpu, cuda]}
+  preload: {type: boolean}
   tasks:
     <<: *list
     items:
@@ -181,6 +182,7 @@ properties:
         type: object
         additionalProperties: {type: object, minProperties: 2, additionalProperties: *text}
       max_on_disk: *count
+      decode_once: {type: boolean}
       keep_embeddings: {type: boolean}
       batch_size: *count
       lambda_path:

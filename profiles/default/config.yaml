@@ -1,6 +1,5 @@
 # Local scheduling. Snakemake loads this by itself, and its keys would replace a cluster
 # profile's, so resources are declared in the rules and not here.
 scheduler: greedy
-scheduler-subsample: 50
 show-failed-logs: true
 rerun-incomplete: true

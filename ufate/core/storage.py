@@ -80,7 +80,13 @@ def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> N
     # safetensors copies raw memory, whatever the strides say.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     with atomic_write(path) as partial:
-        partial.write_bytes(safetensors.numpy.save(contiguous, {"ufate": _dump(header)}))
+        partial.touch()
+        usual = partial.stat().st_mode
+        try:
+            safetensors.numpy.save_file(contiguous, partial, {"ufate": _dump(header)})
+        except safetensors.SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from error
+        partial.chmod(usual)  # safetensors would keep it from everyone else
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:

@@ -5,7 +5,6 @@ Both are written and read a few images at a time, so memory does not grow with t
 
 import hashlib
 import io
-from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -57,21 +56,26 @@ def decode(name: str, content: bytes) -> Image.Image:
         image = Image.open(io.BytesIO(content))
         if image.mode.startswith(("I", "F")):
             raise OSError("it has over 8 bits a channel, which would be clipped")
-        return ImageOps.exif_transpose(image).convert("RGB")
+        ImageOps.exif_transpose(image, in_place=True)
+        return image if image.mode == "RGB" else image.convert("RGB")
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise BrokenImageError(
             f"Cannot read the image {name}: {error}. Replace it, or take out its label row."
         ) from error
 
 
-def write_pixels(archive: Path, size: int, path: Path) -> None:
-    """The central square of each image, as a .npy file of bytes [image, size, size, channel]."""
-    header = {"descr": "|u1", "fortran_order": False, "shape": (count(archive), size, size, 3)}
+def write_pixels(archive: Path, size: int | None, path: Path) -> None:
+    """A .npy file of bytes [image, height, width, channel]: each image's central square at this
+    size, or with None the whole image."""
+    width, height = (size, size) if size else decode(*next(encoded(archive))).size
+    header = {"descr": "|u1", "fortran_order": False, "shape": (count(archive), height, width, 3)}
     with storage.atomic_write(path) as partial, partial.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for image in tqdm(_decoded(archive), total=count(archive), unit="image", mininterval=5):
-            file.write(ImageOps.fit(image, (size, size)).tobytes())
-
-
-def _decoded(archive: Path) -> Iterator[Image.Image]:
-    return (decode(*image) for image in encoded(archive))
+        for name, content in tqdm(encoded(archive), total=count(archive), mininterval=5):
+            image = decode(name, content)
+            if not size and image.size != (width, height):
+                raise ValueError(
+                    f"zoo.decode_once needs images of one size, but the first is {width} × "
+                    f"{height} and {name} is {image.width} × {image.height}."
+                )
+            file.write((ImageOps.fit(image, (size, size)) if size else image).tobytes())

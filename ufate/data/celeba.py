@@ -12,6 +12,10 @@ REPOSITORY, CONFIG = "flwrlabs/celeba", "img_align+identity+attr"
 IMAGES = "img_align_celeba"
 
 
+def remotes(mirror: str | None) -> list[downloads.Remote]:
+    return downloads.shards(REPOSITORY, CONFIG, mirror)
+
+
 def download(folder: Path, mirror: str | None) -> None:
     downloads.fetch_shards(REPOSITORY, CONFIG, folder, mirror)
 

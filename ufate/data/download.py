@@ -4,14 +4,21 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pooch
 import pyarrow as pa
+import requests
 
 RETRIES = 3
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, pa.ArrowInvalid)
 BY_HAND = "Try again later, or get the files another way and give their folder as the task's path."
+
+
+class Remote(NamedTuple):
+    url: str
+    name: str  # within the dataset's folder
+    sha256: str | None = None
 
 
 def fetch(
@@ -32,18 +39,38 @@ def fetch(
         raise ValueError(f"Could not download {url}: {error}\n{BY_HAND}") from error
 
 
-def fetch_shards(repository: str, config: str, folder: Path, mirror: str | None) -> None:
-    """The Parquet files of one config of a hub dataset, each checked against the hub's SHA-256."""
-    from huggingface_hub import HfApi, RepoFile, hf_hub_url  # tables need no hub
+def shards(repository: str, config: str, mirror: str | None) -> list[Remote]:
+    """The Parquet files of one config of a hub dataset, each with the hub's SHA-256."""
+    from huggingface_hub import HfApi, hf_hub_url  # tables need no hub
 
     try:
-        entries = list(HfApi(mirror).list_repo_tree(repository, config, repo_type="dataset"))
+        entries: Any = list(HfApi(mirror).list_repo_tree(repository, config, repo_type="dataset"))
     except Exception as error:  # the hub's HTTP library differs between its releases
         raise ValueError(f"Could not list {repository} on the hub: {error}\n{BY_HAND}") from error
-    for entry in entries:
-        if isinstance(entry, RepoFile) and entry.lfs and entry.path.endswith(".parquet"):
-            url = hf_hub_url(repository, entry.path, repo_type="dataset", endpoint=mirror)
-            fetch(url, folder / config / Path(entry.path).name, entry.lfs.sha256)
+    return [
+        Remote(
+            hf_hub_url(repository, entry.path, repo_type="dataset", endpoint=mirror),
+            f"{config}/{Path(entry.path).name}",
+            entry.lfs.sha256,
+        )
+        for entry in entries
+        if getattr(entry, "lfs", None) and entry.path.endswith(".parquet")  # a folder has none
+    ]
+
+
+def fetch_shards(repository: str, config: str, folder: Path, mirror: str | None) -> None:
+    for url, name, sha256 in shards(repository, config, mirror):
+        fetch(url, folder / name, sha256)
+
+
+def size_at(url: str) -> int:
+    """In bytes. It asks for the file itself, since a firewall may stop where it redirects to."""
+    try:
+        with requests.get(url, stream=True, timeout=30) as response:
+            response.raise_for_status()
+            return int(response.headers.get("Content-Length", 0))
+    except OSError as error:
+        raise ValueError(f"Cannot reach {url}: {error}") from error
 
 
 def refuse_web_page(path: Path, name: str | None = None) -> None:

@@ -21,6 +21,10 @@ NAMES = {
 }
 
 
+def remotes(mirror: str | None, *, padding: float) -> list[downloads.Remote]:
+    return downloads.shards(REPOSITORY, str(padding), mirror)
+
+
 def download(folder: Path, mirror: str | None, *, padding: float) -> None:
     downloads.fetch_shards(REPOSITORY, str(padding), folder, mirror)
 

@@ -19,12 +19,17 @@ STATES = (
 FIPS = {state: code for code, state in enumerate(STATES.split(), 1) if state != "-"} | {"PR": 72}
 
 
-def download(folder: Path, mirror: str | None, *, state: str, year: int) -> None:
-    """The Bureau publishes no checksums, but a zip file holds its own."""
+def remotes(mirror: str | None, *, state: str, year: int) -> list[downloads.Remote]:
     archive = _names(state, year)[0]
     survey = "experimental/2020/data/pums" if year == 2020 else f"data/pums/{year}"
     url = f"{mirror or SERVER}/programs-surveys/acs/{survey}/1-Year/{archive}"
-    downloads.fetch(url, folder / archive, check=_check_archive)
+    return [downloads.Remote(url, archive)]
+
+
+def download(folder: Path, mirror: str | None, *, state: str, year: int) -> None:
+    """The Bureau publishes no checksums, but a zip file holds its own."""
+    for url, name, _ in remotes(mirror, state=state, year=year):
+        downloads.fetch(url, folder / name, check=_check_archive)
 
 
 def load(path: Path, *, state: str, year: int) -> pd.DataFrame:

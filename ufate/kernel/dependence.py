@@ -6,20 +6,25 @@ from torch import Tensor
 FEWEST_ROWS = 4
 
 
-def dependence(z: Tensor, factor: Tensor) -> Tensor:
+def dependence(z: Tensor, factor: Tensor, strata: Tensor | None = None) -> Tensor:
     """The paper's measure: an unbiased estimate of ‖Cov(Z, F)‖², where F is a kernel's factor.
 
     Eq. 4 pairs every row with itself, a bias that on a minibatch can exceed the signal. This is
     the U-statistic over distinct rows, in a form that needs no n × n matrix. It can be negative.
-    With fewer than four rows there is no such estimate, and the result is 0.
+
+    It is summed over `strata`, a mask [stratum, row]. One of fewer than four rows has no such
+    estimate, and adds 0. Masking, unlike selecting, never makes a GPU report a size.
     """
-    n = len(z)
-    if n < FEWEST_ROWS:
-        return z.sum() * 0
-    z, factor = z - z.mean(dim=0), factor - factor.mean(dim=0)
-    z_norms, factor_norms = z.square().sum(dim=1), factor.square().sum(dim=1)
-    own_pairs = factor_norms * (n / (n - 2)) - factor_norms.sum() / ((n - 1) * (n - 2))
-    return ((z.T @ factor).square().sum() - z_norms @ own_pairs) / (n * (n - 3))
+    within = z.new_ones(1, len(z)) if strata is None else strata.to(z.dtype)
+    sizes = within.sum(dim=1, keepdim=True)
+    n = sizes.clamp(min=FEWEST_ROWS)
+    shares, counted = within / n, (sizes >= FEWEST_ROWS) / (n * (n - 3))
+    factor = (factor - (shares @ factor)[:, None]) * within[:, :, None]
+    norms = factor.square().sum(dim=2)
+    own_pairs = norms * (n / (n - 2)) - within * norms.sum(1, keepdim=True) / ((n - 1) * (n - 2))
+    z = z - (shares @ z)[:, None]
+    all_pairs = ((z.mT @ factor).square() * counted[:, :, None]).sum()
+    return all_pairs - (z.square() * (own_pairs * counted)[:, :, None]).sum()
 
 
 def centred_gram(z: Tensor) -> Tensor:

@@ -8,11 +8,14 @@ import tempfile
 from functools import cache
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from filelock import BaseFileLock, FileLock, Timeout
 
 from ufate.core.checks import check_choice
+
+M = TypeVar("M", bound=torch.nn.Module)
 
 
 def choose_device(device: str) -> torch.device:
@@ -36,6 +39,14 @@ def job_device(device: str) -> torch.device:
     if where.type == "cuda" and (cards := torch.cuda.device_count()) > 1:
         torch.cuda.set_device(_seat(cards)[0])
     return where
+
+
+def channels_last(module: M) -> M:
+    """The layout in which convolutions are quickest. torch's own `to` fails on a Conv3d."""
+    for weights in module.parameters():
+        if weights.ndim == 4:
+            weights.data = weights.data.to(memory_format=torch.channels_last)
+    return module
 
 
 def hardware(device: torch.device) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Random Fourier features of a Gaussian kernel."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +40,27 @@ class RandomFeatures(nn.Module):
         self.centre = sample.mean(dim=0)
 
     def forward(self, rows: Tensor) -> Tensor:
+        return self._angles(rows).cos_().mul_(self._scale)
+
+    def linearised(self, rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+        """Φ without a gradient, and a function from U to Φ·U with the gradient in `rows`.
+
+        Left to itself, torch would pass several times over a gradient of Φ's size.
+        """
+        angles = self._angles(rows.detach())
+        phi = angles.cos().mul_(self._scale)
+
+        def projected(directions: Tensor) -> Tensor:
+            mixed = -self._scale * directions[:, :, None] * self.frequencies.T[:, None]
+            slopes = (angles.sin() @ mixed.flatten(1)).view(len(rows), *mixed.shape[1:])
+            return phi @ directions + (slopes * (rows - rows.detach())[:, None]).sum(dim=2)
+
+        return phi, projected
+
+    @property
+    def _scale(self) -> float:
+        return math.sqrt(2 / len(self.phases))
+
+    def _angles(self, rows: Tensor) -> Tensor:
         centred = (rows - self.centre).to(self.phases.dtype)
-        angles = torch.addmm(self.phases, centred, self.frequencies)
-        return angles.cos_().mul_(math.sqrt(2 / len(self.phases)))
+        return torch.addmm(self.phases, centred, self.frequencies)

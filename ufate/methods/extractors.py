@@ -5,6 +5,8 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional
 
+FEW_TOKENS = 512  # up to here a product is quicker than a look-up, whose gradient sorts
+
 
 class Extractor(nn.Module):
     width: int  # of the output
@@ -38,6 +40,9 @@ class TableExtractor(Extractor):
 
     def forward(self, tokens: Tensor, numbers: Tensor) -> Tensor:
         hidden = self.bias.addmm(numbers, self.weights)
-        if tokens.shape[1]:
+        if len(self.embeddings) <= FEW_TOKENS:
+            present = numbers.new_zeros(len(tokens), len(self.embeddings)).scatter_(1, tokens, 1)
+            hidden = hidden.addmm(present, self.embeddings)
+        else:
             hidden = hidden + functional.embedding_bag(tokens, self.embeddings, mode="sum")
         return functional.normalize(self.layers(hidden))

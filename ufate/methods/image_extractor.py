@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ufate.kernel.device import channels_last
 from ufate.methods.extractors import Extractor
 from ufate.methods.rows import StoredImages
 
@@ -50,7 +51,7 @@ class ImageExtractor(Extractor):
         with torch.no_grad():
             n_features = self.eval()._pooled(torch.zeros(1, 3, size, size)).shape[1]
         self.projection = nn.Linear(n_features, width)
-        self.to(memory_format=torch.channels_last)
+        channels_last(self)
 
     def forward(self, images: StoredImages) -> Tensor:
         pixels = images.load(self.mean.device).float().sub_(self.mean).div_(self.std)

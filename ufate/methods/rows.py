@@ -3,13 +3,15 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ufate.core.labels import Codes
+from ufate.core.prefetch import prefetched
 
 TABLE_CHUNK, IMAGE_CHUNK = 1024, 64  # rows at a time, where no gradient is taken
 
@@ -27,8 +29,11 @@ class StoredImages:
 
     def load(self, device: torch.device) -> Tensor:
         """Bytes [image, channel, height, width], which the store's order makes channels-last."""
-        pixels = torch.from_numpy(np.asarray(self.store[self.rows]))
-        return pixels.to(device).permute(0, 3, 1, 2)
+        return self.pixels.to(device).permute(0, 3, 1, 2)
+
+    @cached_property
+    def pixels(self) -> Tensor:
+        return torch.from_numpy(np.take(np.asarray(self.store), self.rows, axis=0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,4 +68,10 @@ class Rows:
 
     def _batches(self, order: Tensor, n_batches: int) -> Iterator["Rows"]:
         """Of equal size, to within a row: a short last batch would have noisy statistics."""
-        return (self[index] for index in order.tensor_split(n_batches))
+        batches = (self[index] for index in order.tensor_split(n_batches))
+        return prefetched(map(_read, batches)) if isinstance(self.x[0], StoredImages) else batches
+
+
+def _read(rows: Rows) -> Rows:
+    _ = cast(StoredImages, rows.x[0]).pixels
+    return rows

@@ -76,6 +76,10 @@ class Schedule:
         if self.weight_decay != 0:
             check_positive(weight_decay=self.weight_decay)
 
+    def n_batches(self, rows: int) -> int:
+        fitted_size = min(max(rows // STEPS_PER_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
+        return math.ceil(rows / (self.batch_size or fitted_size))
+
 
 def train(
     build: Callable[[], M],
@@ -103,8 +107,7 @@ def train(
 def descend(
     model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
 ) -> None:
-    fitted_size = min(max(len(rows) // STEPS_PER_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
-    n_batches = math.ceil(len(rows) / (schedule.batch_size or fitted_size))
+    n_batches = schedule.n_batches(len(rows))
     optimizer = CosineAdamW(
         model.descended(),
         learning_rate=schedule.learning_rate,

@@ -70,15 +70,15 @@ class DataSpace(Method):
         self._solve_and_move_on()
 
     def loss(self, batch: Rows) -> Tensor:
-        phi = self.random_features(self.features(batch))
+        phi, projected = self.random_features.linearised(self.features(batch))
         self._moments.update(phi, batch.y, batch.s)
         if self.solve == "step":
             self._solve()
             self._moments.fade(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
-        z = self._whiten(phi @ self.directions)
+        z = self._whiten(projected(self.directions))
         utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
         groups = self.problem.group_factor[batch.s].float()
-        leak = sum(dependence(z[rows], groups[rows]) for rows in self.problem.strata[:, batch.y])
+        leak = dependence(z, groups, self.problem.strata[:, batch.y])
         return self.weights[1] * leak - self.weights[0] * utility
 
     def end_epoch(self) -> None:

@@ -3,6 +3,8 @@
 import json
 import logging
 import sys
+import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,14 +19,20 @@ Files = Annotated[list[Path], typer.Argument(default_factory=list)]
 log = logging.getLogger("ufate")
 
 
-def run(*steps: Callable[..., None]) -> None:
-    """The first argument names one of the steps."""
+def run(step: Callable[..., None], arguments: list[str]) -> int:
+    """Returns the exit status."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     log.setLevel(logging.INFO)
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-    for step in steps:
-        app.command(step.__name__)(step)
+    app = typer.Typer(add_completion=False)
+    app.command()(step)
     try:
-        app()
+        typer.main.get_command(app).main(arguments, standalone_mode=False)
     except (ValueError, FloatingPointError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except Exception:
+        traceback.print_exc()
+        return 1
+    # Snakemake's benchmark file cannot see that of a forked job.
+    log.info("%.1f s of processor time", time.process_time())
+    return 0

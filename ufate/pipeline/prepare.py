@@ -15,7 +15,7 @@ from ufate.data import DATASETS, IMAGE_DATASETS
 from ufate.data.archive import write_archive, write_pixels
 from ufate.data.image_folder import read_labels
 from ufate.limits.options import Options
-from ufate.pipeline.command import File, Settings, log, run
+from ufate.pipeline.command import File, Settings, log
 from ufate.tables.reader import FileFormat
 from ufate.tables.recipe import Recipe
 
@@ -81,7 +81,3 @@ def prepare(source: File, out: File, settings: Settings, options: str = b"{}".he
 
 def _check_options(options: str, task: Task) -> None:
     Options(**json.loads(bytes.fromhex(options))).check(task)
-
-
-if __name__ == "__main__":
-    run(download, archive, pixels, prepare)

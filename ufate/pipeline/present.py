@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ufate.core import storage
 from ufate.core.task import Task
-from ufate.pipeline.command import File, Files, Settings, run
+from ufate.pipeline.command import File, Files, Settings
 from ufate.report import typeset
 from ufate.report.paper_tables import PaperTable, first_table, second_table
 from ufate.study import Study
@@ -55,7 +55,3 @@ def _write(table: PaperTable, csv: Path) -> None:
     storage.write_csv(csv, table.data)
     storage.write_text(csv.with_suffix(".md"), typeset.markdown(table.shown, table.caption))
     storage.write_text(csv.with_suffix(".tex"), typeset.latex(table.shown, table.caption))
-
-
-if __name__ == "__main__":
-    run(plot, plot_zoo, page, table1, table2)

@@ -5,7 +5,7 @@ import pandas as pd
 from ufate.core import storage
 from ufate.core.task import Task
 from ufate.methods.probe import Probe
-from ufate.pipeline.command import File, Files, Settings, log, run
+from ufate.pipeline.command import File, Files, Settings, log
 from ufate.zoo.scoring import by_probe, zero_shot
 
 
@@ -41,7 +41,3 @@ def score(task: File, out: File, settings: Settings, files: Files) -> None:
     header = storage.provenance(settings, [task, *files])
     header |= {"failure": failure, "parameters": outcomes[0].get("parameters")}
     storage.write_table(out, table, header)
-
-
-if __name__ == "__main__":
-    run(probe, score)

@@ -12,7 +12,7 @@ from ufate.core.notion import Score
 from ufate.core.task import Task
 from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
-from ufate.pipeline.command import File, Files, OptionalFile, Settings, log, run
+from ufate.pipeline.command import File, Files, OptionalFile, Settings, log
 from ufate.study import Study
 from ufate.study.scenarios import fit_posterior
 from ufate.study.trained import Run
@@ -103,7 +103,3 @@ def leaderboard(study: File, out: File, settings: Settings) -> None:
     for name in tables:
         storage.write_csv(folder / f"{name}.csv", exports[name])
     storage.write_header(folder / "zoo_provenance.json", provenance)
-
-
-if __name__ == "__main__":
-    run(posterior, summarise, leaderboard)

@@ -15,8 +15,9 @@ from ufate.methods import ANY_NOTION, ON_REFERENCE_FEATURES, REFERENCE, runs
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.inputs import Inputs
 from ufate.methods.log_odds import cross_fitted_log_odds
+from ufate.methods.probe import Probe
 from ufate.methods.training import Schedule
-from ufate.pipeline.command import File, OptionalFile, Settings, run
+from ufate.pipeline.command import File, OptionalFile, Settings
 from ufate.pipeline.plan import Plan, RunName
 
 
@@ -64,8 +65,6 @@ def evidence(task: File, pixels: File, out: File, settings: Settings, device: st
 
 def lambda_path(task: File, features: File, out: File, settings: Settings) -> None:
     """A pretrained model's features → a column of predictions for each notion and λ."""
-    from ufate.methods.probe import Probe  # scikit-learn would slow every training job's start
-
     own, table = Task.load(task), pd.DataFrame()
     arrays, outcome = storage.read_arrays(features)
     fitting, y = ~own.rows("test"), own.y.codes
@@ -92,7 +91,6 @@ def trained_runs(
     """`train` and `probe` in one process, with the settings that the workflow gives a new table."""
     from tqdm import tqdm
 
-    from ufate.methods.probe import Probe
     from ufate.pipeline.config import defaults
 
     config: dict[str, Any] = defaults() | {"methods": methods, "notions": notions, "seeds": [seed]}
@@ -115,7 +113,3 @@ def trained_runs(
             labels,
             Probe.fit(z[fitting], task.y.codes[fitting], seed=seed, **config["probe"]).predict(z),
         )
-
-
-if __name__ == "__main__":
-    run(train, evidence, lambda_path)

@@ -1,7 +1,6 @@
-"""The zoo's part of a config: its models, their order, and the files and settings of their jobs."""
+"""The zoo's part of a config: its models, and the files and settings of their jobs."""
 
 import hashlib
-from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from ufate.core import NOTIONS
 from ufate.pipeline import ROOT
 from ufate.pipeline.fingerprint import stamp
 from ufate.pipeline.plan import Config, Plan
-from ufate.zoo import LIBRARIES, lanes
+from ufate.zoo import LIBRARIES, weights
 from ufate.zoo.catalogue import select
 
 
@@ -22,6 +21,7 @@ class ZooPlan:
         self._results = Path(plan.config["results"])
         self.folder = self._results / "zoo"
         self.models = {model.slug: model for model in select(self._settings, ROOT / "config")}
+        self._downloaded = {slug for slug, model in self.models.items() if not model.path}
         self.tasks = list(filter(plan.has_images, plan.config["tasks"])) if self.models else []
         if self.models and not self.tasks:
             raise ValueError("zoo has models, but none of the tasks has images.")
@@ -54,18 +54,15 @@ class ZooPlan:
             "probe": self._plan.config["probe"],
         }
 
+    def fetching(self, slug: str, unit: str) -> Config:
+        return {"model": self.identity(slug), "prompts": self._prompts.get(unit)}
+
     def weights(self, slug: str) -> str:
-        return f"{self.folder}/weights/{lanes.lane_of(slug, self._settings['max_on_disk'])}/{slug}"
+        return f"{self.folder}/{weights.WEIGHTS}/{slug}"
 
-    def turns(self, to_embed: Collection[str], to_fetch: Collection[str]) -> list[tuple[str, str]]:
-        """Weights that are on disk go first. The model that was tried last goes last, so that one
-        which the cluster always kills does not hold up its lane in every run."""
-
-        def place(slug: str) -> tuple[bool, float]:
-            tries = (log.stat().st_mtime for log in (self.folder / slug).glob("embed-*.log"))
-            return slug in to_fetch, max(tries, default=0)
-
-        return list(lanes.turns(sorted(sorted(to_embed), key=place), self._settings["max_on_disk"]))
+    def turn_to_fetch(self, slug: str) -> int:
+        cap = self._settings["max_on_disk"]
+        return weights.turn_to_fetch(self.folder, slug, self._downloaded, cap)
 
     def files(self, slug: str, task: str, suffix: str) -> list[str]:
         """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""

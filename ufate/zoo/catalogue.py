@@ -51,6 +51,11 @@ class Model:
         return f"{self.library}/{self.name}"
 
     @property
+    def size(self) -> float:
+        """In millions of parameters. Where that is unknown, the size of a large model."""
+        return self.parameters or 300
+
+    @property
     def slug(self) -> str:
         """Safe as a folder's name. The hash keeps apart names that differ only in unsafe ways."""
         digest = hashlib.sha256(self.full_name.encode()).hexdigest()[:6]

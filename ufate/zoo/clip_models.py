@@ -7,45 +7,50 @@ from functools import cache, partial
 
 import open_clip
 import torch
-from torch import Tensor
 
 from ufate.zoo.catalogue import Model, corpus_of
 from ufate.zoo.encoder import Encoder, millions
-from ufate.zoo.failures import ModelError
+from ufate.zoo.failures import ModelError, blaming_the_model
 
 
 def fetch(model: Model) -> None:
     """Into the hub's cache, from where `load` needs no network."""
-    architecture, _, tag = model.name.partition("/")
+    architecture, tag = _names(model)
     if not (config := open_clip.get_pretrained_cfg(architecture, tag)):
         raise ModelError(f"OpenCLIP has no weights named {model.name!r}.")
-    open_clip.download_pretrained(config)
-    open_clip.get_tokenizer(architecture)
-    if tower := open_clip.get_model_config(architecture).get("text_cfg", {}).get("hf_model_name"):
-        from transformers import AutoConfig  # slow to import, and few models need it
+    tower = open_clip.get_model_config(architecture).get("text_cfg", {}).get("hf_model_name")
+    with blaming_the_model():
+        open_clip.download_pretrained(config)
+        if tower:
+            from transformers import AutoConfig  # slow to import, and few models need it
 
-        AutoConfig.from_pretrained(tower)
+            AutoConfig.from_pretrained(tower)
+
+
+def tokens(model: Model, prompts: list[str]) -> list[list[int]]:
+    """Found while there is a network, without which transformers cannot load some tokenizers."""
+    architecture = _names(model)[0]
+    with blaming_the_model():
+        return open_clip.get_tokenizer(architecture)(prompts).tolist()
 
 
 def load(model: Model, device: torch.device) -> Encoder:
-    architecture, _, tag = model.name.partition("/")
-    if model.path:
-        architecture, tag = f"local-dir:{model.path}", ""
+    architecture, tag = _names(model)
+    # The activation is QuickGELU if either the weights' tag or the architecture says so.
     quick = open_clip.get_pretrained_cfg(architecture, tag).get("quick_gelu", False)
-    with warnings.catch_warnings():
-        # OpenCLIP would go on with the wrong activation, and give wrong numbers.
-        warnings.filterwarnings("error", "QuickGELU mismatch|.*QuickGELU activation")
+    with blaming_the_model(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "QuickGELU mismatch")
         network, transform = open_clip.create_model_from_pretrained(
             architecture, tag or None, device=device, force_quick_gelu=quick
         )
-    network.eval()
-    tokenizer = open_clip.get_tokenizer(architecture)
-
-    def texts(prompts: list[str]) -> Tensor:
-        return network.encode_text(tokenizer(prompts).to(device), normalize=True)
-
-    images = partial(network.encode_image, normalize=True)
+    images = partial(network.eval().encode_image, normalize=True)
+    texts = partial(network.encode_text, normalize=True)
     return Encoder.of(transform, images, millions(network.visual), texts)
+
+
+def _names(model: Model) -> tuple[str, str]:
+    architecture, _, tag = model.name.partition("/")
+    return (f"local-dir:{model.path}", "") if model.path else (architecture, tag)
 
 
 def listed() -> Iterator[Model]:

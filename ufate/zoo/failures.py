@@ -1,14 +1,19 @@
-"""Telling a model's failure, which becomes a row of a table, from ours, which fails the run."""
+"""Telling a model's failure, which becomes a row of a table, from the machine's, which fails the
+job so that it is tried again."""
 
 import errno
-import traceback
+import re
+import ssl
+import urllib.error
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from ufate.data.archive import BrokenImageError
-
-PACKAGE = Path(__file__).parents[1]
+# torch, and the hub's libraries in Rust, give these only as text.
+MACHINE_SIGNS = re.compile(
+    r"CUDA|cuDNN|CUDNN_|CUBLAS_|out of memory|allocate memory|\(os error (?!2\))|CAS service"
+)
+# The hub's HTTP library differs between its releases, so its errors go by name.
+NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
 
 
 class ModelError(Exception):
@@ -17,15 +22,33 @@ class ModelError(Exception):
 
 @contextmanager
 def blaming_the_model() -> Iterator[None]:
-    """Errors within the libraries are the model's. Those of our code, data or machine aren't."""
+    """For calls into a model's library, and never around code of our own."""
     try:
         yield
-    except (ModelError, BrokenImageError):
-        raise
     except Exception as error:
-        origin = Path(traceback.extract_tb(error.__traceback__)[-1].filename)
-        no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if no_room or "CUDA error" in str(error) or origin.is_relative_to(PACKAGE):
+        if any(map(_is_the_machines, _causes(error))):
             raise
         reason = " ".join(str(error).split())[:300]
         raise ModelError(f"{type(error).__name__}: {reason}") from error
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Libraries wrap what went wrong in errors of their own."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _is_the_machines(error: BaseException) -> bool:
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    if "OfflineModeIsEnabled" in kinds:  # the model wants a file that its library never fetched
+        return False
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status := error.code if isinstance(error, urllib.error.HTTPError) else status:
+        return status >= 500 or status in (408, 429)
+    return (
+        isinstance(error, MemoryError | TimeoutError | urllib.error.URLError | ssl.SSLError)
+        or bool(kinds & {*NETWORK_ERRORS, "OutOfMemoryError", "AcceleratorError"})
+        or (isinstance(error, OSError) and error.errno not in (None, errno.ENOENT))
+        or bool(MACHINE_SIGNS.search(str(error)))
+    )

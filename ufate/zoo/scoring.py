@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from ufate.core.checks import listing
 from ufate.core.labels import Codes
@@ -15,6 +12,10 @@ from ufate.tables.spelling import label_named
 
 def by_probe(task: Task, features: np.ndarray) -> Codes:
     """The paper's probe, fitted on every row but the test rows."""
+    from sklearn.linear_model import LogisticRegression  # slow to import, for the other probes
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
     fitting = ~task.rows("test")
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=1, max_iter=1000))
     return probe.fit(features[fitting], task.y.codes[fitting]).predict(features)

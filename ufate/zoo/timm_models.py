@@ -10,25 +10,33 @@ from timm.data.config import resolve_model_data_config
 from timm.data.transforms_factory import create_transform
 from timm.models import load_state_dict_from_hf, model_entrypoint
 
+from ufate.kernel.device import channels_last
 from ufate.zoo.catalogue import Model, corpus_of
 from ufate.zoo.encoder import Encoder, millions
-from ufate.zoo.failures import ModelError
+from ufate.zoo.failures import ModelError, blaming_the_model
 
 
 def fetch(model: Model) -> None:
-    """Into the hub's cache, from where `load` needs no network."""
-    config: Any = timm.get_pretrained_cfg(model.name) if timm.is_model(model.name) else None
-    if not (config and config.hf_hub_id):
-        raise ModelError(f"timm has no weights named {model.name!r} on the hub.")
-    load_state_dict_from_hf(config.hf_hub_id, *filter(None, [config.hf_hub_filename]))
+    """Into the hub's cache or torch's, from where `load` needs no network."""
+    config: Any = None
+    if timm.is_model(model.name):
+        with blaming_the_model():  # for a tag that it lacks
+            config = timm.get_pretrained_cfg(model.name)
+    if not (config and config.has_weights):
+        raise ModelError(f"timm has no weights named {model.name!r}.")
+    with blaming_the_model():
+        if config.hf_hub_id:
+            load_state_dict_from_hf(config.hf_hub_id, *filter(None, [config.hf_hub_filename]))
+        else:
+            torch.hub.load_state_dict_from_url(config.url, map_location="cpu", weights_only=True)
 
 
-def load(model: Model, device: torch.device) -> Encoder:
+def load(model: Model, device: torch.device, pretrained: bool = True) -> Encoder:
     name = f"local-dir:{model.path}" if model.path else model.name
-    network: Any = timm.create_model(name, pretrained=True, num_classes=0)
-    network.eval().to(device, memory_format=torch.channels_last)
-    transform = create_transform(**resolve_model_data_config(network))
-    return Encoder.of(transform, network, millions(network))
+    with blaming_the_model():
+        network: Any = timm.create_model(name, pretrained, num_classes=0)
+        transform = create_transform(**resolve_model_data_config(network))
+    return Encoder.of(transform, channels_last(network.eval().to(device)), millions(network))
 
 
 def listed() -> Iterator[Model]:

@@ -2,13 +2,10 @@
 
 import hashlib
 import json
-import math
 import os
 import re
 import shlex
 import sys
-from collections import defaultdict
-from itertools import product
 
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
@@ -19,7 +16,18 @@ from ufate.pipeline import PACKAGE, outdated
 from ufate.pipeline.config import checked
 from ufate.pipeline.fingerprint import fingerprint, stamp
 from ufate.pipeline.plan import Plan, RunName
+from ufate.pipeline.resources import (
+    EMBED_MEMORY,
+    EMBED_MINUTES,
+    EMBED_THREADS,
+    EVIDENCE_MEMORY,
+    EVIDENCE_MINUTES,
+    TRAIN_MEMORY,
+    TRAIN_MINUTES,
+    Amount,
+)
 from ufate.pipeline.zoo_plan import ZooPlan
+from ufate.zoo import weights
 
 try:
     config.update(checked(config))
@@ -49,7 +57,7 @@ wildcard_constraints:
     seed="[0-9]+",
     source="[a-z]+-[0-9a-f]+",
     download="[A-Za-z0-9.-]+",
-    size="[0-9]+",
+    size="[0-9]+|whole",
     model="[A-Za-z0-9_-]+",
     unit="[a-z]+-[0-9a-f]+",
 
@@ -59,15 +67,16 @@ def step_settings(step, settings):
     return lambda wildcards: fingerprint(settings, f"ufate.pipeline.{step}")
 
 
+def by_inputs(amount):
+    """A resource that follows the megabytes of the job's inputs, and grows with each attempt."""
+
+    def megabytes(paths):
+        return sum(os.stat(path).st_size for path in flatten([paths])) / 2**20
+
+    return lambda wildcards, input, attempt: attempt * amount.at(
+        **{name: megabytes(input[name]) for name in amount.rates}
+    )
+
+
 def growing(base, **per_megabyte):
-    """A resource that follows the size of these inputs, and grows with each attempt."""
-
-    def amount(wildcards, input, attempt):
-        sizes = (
-            rate * os.stat(path).st_size / 2**20
-            for name, rate in per_megabyte.items()
-            for path in flatten([input[name]])
-        )
-        return attempt * math.ceil(base + sum(sizes))
-
-    return amount
+    return by_inputs(Amount(base, per_megabyte))

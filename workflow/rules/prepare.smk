@@ -18,13 +18,14 @@ rule download:
     conda:
         IMAGE_ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=1000,
         runtime=600,
         mirror=config["mirror"] or "",
     params:
         settings=download_settings,
     shell:
-        "python3 -m ufate.pipeline.prepare download --out {output.folder:q}"
+        "python3 -m ufate.pipeline prepare:download --out {output.folder:q}"
         " --settings {params.settings:q} --mirror={resources.mirror:q} 2>&1 | tee {log:q}"
 
 
@@ -39,13 +40,14 @@ rule backbone:
     conda:
         IMAGE_ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=2000,
         runtime=60,
     params:
         cache=subpath(output.fetched, parent=True),
     shell:
-        "HF_HUB_CACHE={params.cache:q} python3 -m ufate.pipeline.zoo backbone"
-        " --outcome {output.fetched:q} --name {wildcards.backbone:q} 2> {log:q}"
+        "HF_HUB_CACHE={params.cache:q} TORCH_HOME={params.cache:q}"
+        " python3 -m ufate.pipeline zoo:backbone --outcome {output.fetched:q} --name {wildcards.backbone:q} 2> {log:q}"
 
 
 rule archive:
@@ -61,12 +63,13 @@ rule archive:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(3000),
         runtime=growing(120),
     params:
         settings=archive_settings,
     shell:
-        "python3 -m ufate.pipeline.prepare archive --source {input.source:q}"
+        "python3 -m ufate.pipeline prepare:archive --source {input.source:q}"
         " --labels {output.labels:q} --images {output.images:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
@@ -83,14 +86,16 @@ rule pixels:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(2000),
         runtime=growing(15, images=0.02),
     params:
         settings=lambda wildcards: fingerprint(
-            {"size": int(wildcards.size)}, "ufate.pipeline.prepare:pixels"
+            {"size": None if wildcards.size == "whole" else int(wildcards.size)},
+            "ufate.pipeline.prepare:pixels",
         ),
     shell:
-        "python3 -m ufate.pipeline.prepare pixels --images {input.images:q} --out {output.pixels:q}"
+        "python3 -m ufate.pipeline prepare:pixels --images {input.images:q} --out {output.pixels:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -107,6 +112,7 @@ rule prepare:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=2000,
         runtime=10,
         # Only checked, so a resource: changing them must not prepare the task again.
@@ -114,5 +120,5 @@ rule prepare:
     params:
         settings=prepare_settings,
     shell:
-        "python3 -m ufate.pipeline.prepare prepare --source {input.source:q} --out {output.task:q}"
+        "python3 -m ufate.pipeline prepare:prepare --source {input.source:q} --out {output.task:q}"
         " --settings {params.settings:q} --options {resources.options} 2>&1 | tee {log:q}"

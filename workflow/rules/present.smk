@@ -26,13 +26,14 @@ rule plot:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=1000,
         runtime=10,
     params:
         step="plot",
         settings=step_settings("present:plot", config["plot"] | {"runs": True}),
     shell:
-        "python3 -m ufate.pipeline.present {params.step}"
+        "python3 -m ufate.pipeline present:{params.step}"
         " --png {output.png:q} --pdf {output.pdf:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
@@ -91,13 +92,14 @@ rule table1:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=1000,
         runtime=10,
     params:
         table="table1",
         settings=step_settings("present:table1", PLAN.table1()),
     shell:
-        "python3 -m ufate.pipeline.present {params.table} --out {output.csv:q} {input:q}"
+        "python3 -m ufate.pipeline present:{params.table} --out {output.csv:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
 
@@ -127,10 +129,11 @@ rule page:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=1000,
         runtime=10,
     params:
         settings=step_settings("present:page", {"template": stamp(PACKAGE / "report/page.html")}),
     shell:
-        "python3 -m ufate.pipeline.present page --out {output.page:q} {input:q}"
+        "python3 -m ufate.pipeline present:page --out {output.page:q} {input:q}"
         " --settings {params.settings:q} 2> {log:q}"

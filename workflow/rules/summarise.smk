@@ -28,11 +28,12 @@ rule summarise:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
         settings=summarise_settings,
     shell:
-        "python3 -m ufate.pipeline.summarise summarise"
+        "python3 -m ufate.pipeline summarise:summarise"
         " --task {input.task:q} --posterior {input.posterior:q} {input.predictions:q}"
         " --settings {params.settings:q} 2> {log:q}"

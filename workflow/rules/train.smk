@@ -20,17 +20,18 @@ rule train:
     conda:
         environment_of
     resources:
+        turn=1,
         gpu=1,
-        # The store is mapped, not loaded, but a job that may cache it reads it only once.
-        mem_mb=growing(2500, task=200, source=1),
-        runtime=growing(15, task=10, source=0.01),
+        mem_mb=by_inputs(TRAIN_MEMORY),
+        runtime=by_inputs(TRAIN_MINUTES),
         # Resources, not params, so that changing them reruns nothing.
         device=config["device"],
         weights=str(BACKBONE),
     params:
         settings=train_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.train train"
+        "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
+        " python3 -m ufate.pipeline train:train"
         " --task {input.task:q} --model {output.model:q}"
         " --representation {output.representation:q} {input.source:q}"
         " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
@@ -50,12 +51,13 @@ rule probe:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(600, task=50, representation=10),
         runtime=growing(5, representation=0.1),
     params:
         settings=step_settings("probe:probe", {"probe": config["probe"]}),
     shell:
-        "python3 -m ufate.pipeline.probe probe --task {input.task:q}"
+        "python3 -m ufate.pipeline probe:probe --task {input.task:q}"
         " --representation {input.representation:q} --probe {output.probe:q}"
         " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
 
@@ -74,15 +76,17 @@ rule evidence:
     conda:
         IMAGE_ENVIRONMENT
     resources:
+        turn=1,
         gpu=1,
-        mem_mb=growing(2500, pixels=1),
-        runtime=growing(30, pixels=0.04),
+        mem_mb=by_inputs(EVIDENCE_MEMORY),
+        runtime=by_inputs(EVIDENCE_MINUTES),
         device=config["device"],
         weights=str(BACKBONE),
     params:
         settings=evidence_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.train evidence"
+        "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
+        " python3 -m ufate.pipeline train:evidence"
         " --task {input.task:q} --pixels {input.pixels:q} --out {output.evidence:q}"
         " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
 
@@ -103,11 +107,12 @@ rule posterior:
         ENVIRONMENT
     threads: 2
     resources:
+        turn=1,
         mem_mb=growing(4000, task=500),
         runtime=growing(60, task=10),
     params:
         settings=step_settings("summarise:posterior", {"seed": config["posterior"]["seed"]}),
     shell:
-        "python3 -m ufate.pipeline.summarise posterior"
+        "python3 -m ufate.pipeline summarise:posterior"
         " --task {input.task:q} --out {output.posterior:q} {input.evidence:q}"
         " --settings {params.settings:q} --jobs {threads} 2> {log:q}"

@@ -6,33 +6,35 @@ include: "../functions/zoo.smk"
 
 
 rule fetch:
+    input:
+        unit_images,  # so that no weights wait for them
     output:
-        fetched=temp(MODEL / "fetched-{unit}.json"),
+        fetched=temp(ZOO / weights.FETCHED / "{model}.{unit}.json"),
     log:
         MODEL / "fetch-{unit}.log",
     benchmark:
         MODEL / "fetch-{unit}.tsv"
+    priority: lambda wildcards: FETCH_ORDER[wildcards.model]
     localrule: True  # compute nodes often have no internet
     conda:
         IMAGE_ENVIRONMENT
     resources:
+        turn=lambda wildcards: ZOO_PLAN.turn_to_fetch(wildcards.model),
         mem_mb=2000,
         runtime=120,
-        # Resources, not params, so that another cap reruns nothing.
         weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
-        cap=str(config["zoo"]["max_on_disk"]),
     params:
         settings=fetch_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} python3 -m ufate.pipeline.zoo fetch"
-        " --outcome {output.fetched:q}"
-        " --settings {params.settings:q} --cap {resources.cap} 2> {log:q}"
+        "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q}"
+        " python3 -m ufate.pipeline zoo:fetch --outcome {output.fetched:q}"
+        " --settings {params.settings:q} --turn {resources.turn} 2> {log:q}"
 
 
 rule embed:
     input:
         fetched=rules.fetch.output.fetched,
-        archive=unit_archive,
+        images=unit_images,
     output:
         features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
         outcome=MODEL / "{unit}.json",
@@ -40,22 +42,24 @@ rule embed:
         MODEL / "embed-{unit}.log",
     benchmark:
         MODEL / "embed-{unit}.tsv"
+    priority: 1  # so that its weights can go
     conda:
         IMAGE_ENVIRONMENT
-    threads: 4
+    threads: EMBED_THREADS
     resources:
+        turn=1,
         gpu=1,
-        mem_mb=by_model_size(6000, 12),
-        runtime=by_model_size(60, 0.3),
+        mem_mb=by_model_size(EMBED_MEMORY),
+        runtime=by_model_size(EMBED_MINUTES),
         device=config["device"],
         weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
         batch_size=str(config["zoo"]["batch_size"]),
     params:
         settings=embed_settings,
     shell:
-        "HF_HUB_CACHE={resources.weights:q} HF_HUB_OFFLINE=1 python3 -m ufate.pipeline.zoo embed"
-        " --fetched {input.fetched:q} --features {output.features:q}"
-        " --out {output.outcome:q} {input.archive:q}"
+        "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
+        " python3 -m ufate.pipeline zoo:embed --fetched {input.fetched:q}"
+        " --features {output.features:q} --out {output.outcome:q} {input.images:q}"
         " --settings {params.settings:q} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"
 
@@ -71,16 +75,17 @@ rule score:
         TASK / "zoo/{model}/score.log",
     benchmark:
         TASK / "zoo/{model}/score.tsv"
-    priority: 1  # so that embeddings which are not kept go soon
+    priority: 2  # so that embeddings which are not kept go soon
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(1000, features=6),
         runtime=growing(10, features=0.05),
     params:
         settings=step_settings("probe:score", {}),
     shell:
-        "python3 -m ufate.pipeline.probe score"
+        "python3 -m ufate.pipeline probe:score"
         " --task {input.task:q} --out {output.predictions:q} {input.features:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
@@ -95,16 +100,17 @@ rule lambda_path:
         TASK / "zoo/{model}/lambda_path.log",
     benchmark:
         TASK / "zoo/{model}/lambda_path.tsv"
-    priority: 1
+    priority: 2
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=growing(1500, features=4),
         runtime=growing(15, features=0.05),
     params:
         settings=step_settings("train:lambda_path", ZOO_PLAN.lambda_path()),
     shell:
-        "python3 -m ufate.pipeline.train lambda_path --task {input.task:q}"
+        "python3 -m ufate.pipeline train:lambda_path --task {input.task:q}"
         " --features {input.features:q} --out {output.predictions:q}"
         " --settings {params.settings:q} 2> {log:q}"
 
@@ -128,11 +134,12 @@ rule leaderboard:
     conda:
         ENVIRONMENT
     resources:
+        turn=1,
         mem_mb=2000,
         runtime=20,
     params:
         models=lambda wildcards: json.dumps(ZOO_PLAN.entries(wildcards.task)),
         settings=step_settings("summarise:leaderboard", {}),
     shell:
-        "printf %s {params.models:q} | python3 -m ufate.pipeline.summarise leaderboard"
+        "printf %s {params.models:q} | python3 -m ufate.pipeline summarise:leaderboard"
         " --study {input.study:q} --out {output.zoo:q} --settings {params.settings:q} 2> {log:q}"

@@ -1,0 +1,121 @@
+"""Slurm's commands as Snakemake's plugin needs them on a busy cluster.
+
+The plugin takes a refused submission for a failed job, and a job that Slurm has forgotten for a
+running one. So during a run `sbatch` waits, and a job notes its own success.
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from uuid import uuid4
+
+NOTES = "UFATE_SLURM_NOTES"
+FULL = r"(Max|Grp)Submit|temporarily una"
+SILENT = r"contact slurm controller|Socket timed out|Zero Bytes|Connection (refused|reset)|standby"
+FIRST_WAIT, LONGEST_WAIT = 2, 60  # seconds
+
+
+@contextmanager
+def wrapped(parent: Path) -> Iterator[None]:
+    """Puts this module in place of Slurm's commands. `parent` must be on the shared disk."""
+    with tempfile.TemporaryDirectory(
+        prefix="slurm-", dir=parent.resolve(), ignore_cleanup_errors=True
+    ) as notes:
+        settings = f"PATH={shlex.quote(os.environ['PATH'])} {NOTES}={shlex.quote(notes)}"
+        for name in filter(shutil.which, ("sbatch", "squeue", "sacct", "sinfo", "sshare")):
+            command = shlex.join([sys.executable, "-I", __file__, name])
+            Path(notes, name).write_text(f'#!/bin/sh\n{settings} exec {command} "$@"\n')
+            Path(notes, name).chmod(0o700)
+        os.environ["PATH"] = f"{notes}{os.pathsep}{os.environ['PATH']}"
+        os.mkfifo(pipe := Path(notes, "news"))
+        threading.Thread(target=_pass_on, args=[os.open(pipe, os.O_RDWR)], daemon=True).start()
+        yield
+
+
+def sbatch(arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    if "--comment" not in arguments or any(each.startswith("--array") for each in arguments):
+        return _slurm("sbatch", arguments)
+    notes, mark = Path(os.environ[NOTES]), f"#{uuid4().hex[:12]}"
+    arguments[arguments.index("--comment") + 1] += mark
+    if noted := arguments[-1].startswith("--wrap="):
+        note = f'touch {shlex.quote(str(notes))}/"$SLURM_JOB_ID".done'
+        arguments[-1] = f"--wrap=({arguments[-1].removeprefix('--wrap=')}) && {note}"
+    script = sys.stdin.read() if arguments[-1] == "/dev/stdin" else None
+    done, wait = _slurm("sbatch", arguments, script), FIRST_WAIT
+    while done.returncode and re.search(f"{FULL}|{SILENT}", done.stderr):
+        _tell(f"Slurm takes no job now, so the run waits: {done.stderr.splitlines()[0]}")
+        time.sleep(wait)
+        wait = min(2 * wait, LONGEST_WAIT)
+        # A controller that gave no answer may still have taken the job.
+        queue = _slurm("squeue", ["--me", "--states=all", "--noheader", "--format=%i %k"])
+        if taken := re.search(rf"^(\d+) .*{mark}$", queue.stdout, re.MULTILINE):
+            done = subprocess.CompletedProcess(arguments, 0, taken[1], "")
+        elif not (queue.returncode and re.search(SILENT, queue.stderr)):
+            done = _slurm("sbatch", arguments, script)
+    if noted and not done.returncode and re.fullmatch(r"\d+", job := done.stdout.strip()):
+        (notes / f"{job}.submitted").touch()
+    return done
+
+
+def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    """`squeue` or `sacct`. The plugin turns to the second even where there is no accounting."""
+    notes = Path(os.environ[NOTES])
+    submitted, done = [path.stem for path in notes.glob("*.submitted")], _slurm(command, arguments)
+    if "--name" not in arguments or (command == "sacct" and not done.returncode):
+        return done
+    if command == "sacct":
+        name = arguments[arguments.index("--name") + 1]
+        done = _slurm("squeue", ["--format=%i|%T", "--states=all", "--noheader", "--name", name])
+    if not done.returncode:
+        known = {line.partition("|")[0].strip() for line in done.stdout.splitlines()}
+        succeeded = {path.stem for path in notes.glob("*.done")}
+        for job in set(submitted) - known:
+            done.stdout += f"{job}|{'COMPLETED' if job in succeeded else 'FAILED'}\n"
+    return done
+
+
+def patiently(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    """For what the plugin asks before it submits a job."""
+    while (done := _slurm(command, arguments)).returncode and re.search(SILENT, done.stderr):
+        _tell(f"Slurm does not answer, so the run waits: {done.stderr.splitlines()[0]}")
+        time.sleep(LONGEST_WAIT / 4)
+    return done
+
+
+def _slurm(
+    command: str, arguments: list[str], script: str | None = None
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([command, *arguments], input=script, capture_output=True, text=True)
+
+
+def _tell(news: str) -> None:
+    """The plugin hides a command's output. If the run has ended this fails, and ends the wait."""
+    pipe = os.open(Path(os.environ[NOTES], "news"), os.O_WRONLY | os.O_NONBLOCK)
+    os.write(pipe, f"{news}\n".encode())
+    os.close(pipe)
+
+
+def _pass_on(pipe: int) -> None:
+    for news, _ in groupby(os.fdopen(pipe)):
+        print(news, end="", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    name, *given = sys.argv[1:]
+    if name == "sbatch":
+        result = sbatch(given)
+    else:
+        result = (states if name in ("squeue", "sacct") else patiently)(name, given)
+    sys.stdout.write(result.stdout)
+    sys.stderr.write(result.stderr)
+    sys.exit(result.returncode)

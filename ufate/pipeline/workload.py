@@ -1,0 +1,119 @@
+"""How much a plan has to compute and to store, known before any image is downloaded."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pyarrow import parquet
+
+from ufate.data.image_folder import read_labels
+from ufate.methods import ON_REFERENCE_FEATURES, REFERENCE
+from ufate.pipeline import resources
+from ufate.pipeline.plan import Config, Plan, RunName
+from ufate.pipeline.zoo_plan import ZooPlan
+
+MEGABYTE = 2**20
+# The published datasets' images in each part, and the bytes of one when decoded.
+PUBLISHED = {
+    "celeba": {"train": 162_770, "validation": 19_867, "test": 19_962},
+    "fairface": {"train": 86_744, "test": 10_954},
+}
+DECODED = {"celeba": 3 * 178 * 218, "fairface": 3 * 448 * 448}
+TYPICAL_WIDTH = 1024  # of a pretrained model's features
+
+
+class Rows(NamedTuple):
+    stored: int  # images in its archive
+    used: int
+    training: int
+
+
+class Request(NamedTuple):
+    memory: int
+    minutes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    """The tasks that are tables must have been prepared."""
+
+    plan: Plan
+    zoo: ZooPlan
+
+    def task_file(self, task: str) -> Path:
+        return Path(self.plan.config["results"], task, "task.parquet")
+
+    @cache  # noqa: B019
+    def rows(self, task: str) -> Rows:
+        own, split = self.plan.task(task), self.plan.config["split"]
+        share = 1 - split["validation"] - split["test"]
+        if not self.plan.has_images(task):
+            n = parquet.read_metadata(self.task_file(task)).num_rows
+        elif own["dataset"] in PUBLISHED:
+            most = own.get("first_rows", {})
+            parts = {k: min(n, most.get(k, n)) for k, n in PUBLISHED[own["dataset"]].items()}
+            n, carved = sum(parts.values()), "validation" not in parts
+            share = parts["train"] / n * (1 - split["validation"] * carved)
+        else:
+            n = len(read_labels(**self.plan.source(task)["options"])[0])
+        used = min(n, own.get("max_rows", n))
+        return Rows(n, used, round(used * share))
+
+    def training_jobs(self, task: str) -> dict[str, int]:
+        """By method."""
+        jobs = Counter(run.method for run in self.plan.runs(task))
+        if ON_REFERENCE_FEATURES & set(jobs):
+            jobs[REFERENCE] = len(self.plan.config["seeds"])
+        return dict(jobs)
+
+    def settings(self, task: str, method: str) -> Config:
+        """Of the method's slowest kind of run: that with the most strata."""
+        notions = self.plan.config["notions"]
+        notion = "eoo" if "eoo" in notions else notions[0]
+        return self.plan.training(task, RunName(method, notion, 0.5, 0))
+
+    def fitted_rows(self, task: str, method: str) -> int:
+        in_sample = self.settings(task, method)["protocol"] == "in-sample"
+        return self.rows(task).used if in_sample else self.rows(task).training
+
+    def pixel_bytes(self, task: str) -> int:
+        side = self.plan.task(task)["image_size"] * self.plan.has_images(task)
+        return 3 * side**2 * self.rows(task).stored
+
+    def zoo_images(self) -> int:
+        return sum({self.plan.source_name(t): self.rows(t).stored for t in self.zoo.tasks}.values())
+
+    def largest_request(self) -> Request:
+        requests = []
+        for task in self.plan.config["tasks"]:
+            pixels = self.pixel_bytes(task) / MEGABYTE
+            sizes = {"task": 1.0, "source": pixels, "pixels": pixels}
+            if pixels:
+                requests.append((resources.EVIDENCE_MEMORY, resources.EVIDENCE_MINUTES, sizes))
+            else:
+                sizes["task"] = self.task_file(task).stat().st_size / MEGABYTE
+            requests.append((resources.TRAIN_MEMORY, resources.TRAIN_MINUTES, sizes))
+        for model in self.zoo.models.values():
+            sizes = {"parameters": model.size}
+            requests.append((resources.EMBED_MEMORY, resources.EMBED_MINUTES, sizes))
+        return Request(*(max(each[i].at(**each[2]) for each in requests) for i in (0, 1)))
+
+    def result_bytes(self, archives: int, run_bytes: dict[str, dict[str, float]]) -> float:
+        """`archives` is the size of the images' files, and `run_bytes` of a run's, by method."""
+        tasks, zoo = self.plan.config["tasks"], self.plan.config["zoo"]
+        stores = {(self.plan.source_name(t), self.pixel_bytes(t)) for t in tasks}
+        total: float = archives + sum(size for _, size in stores)
+        for task in tasks:
+            total += sum(n * run_bytes[task][m] for m, n in self.training_jobs(task).items())
+        sizes = sorted(model.size for model in self.zoo.models.values() if not model.path)
+        # A CLIP model's text tower is about as large as its image tower.
+        total += 2 * 4e6 * sum(sizes[-zoo["max_on_disk"] :])
+        held = len(self.zoo.models) if zoo["keep_embeddings"] else zoo["max_on_disk"]
+        total += 4 * TYPICAL_WIDTH * self.zoo_images() * min(held, len(self.zoo.models))
+        if zoo["decode_once"]:
+            for task in {self.plan.source_name(task): task for task in self.zoo.tasks}.values():
+                each = DECODED.get(self.plan.task(task)["dataset"], DECODED["fairface"])
+                total += each * self.rows(task).stored
+        return total
