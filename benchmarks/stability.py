@@ -51,10 +51,10 @@ def without_lots(task: Task, curves: dict[str, ufate.Tradeoff]) -> float:
     for dst in curves.values():
         ladder = dst.classifiers.ladder  # type: ignore[attr-defined]
         test = ladder.task.rows("test")
-        y, s, rows = task.y.take(test), task.s.take(test), ladder.posterior[test]
-        lines = []
-        for deterministic in (False, True):
-            counts = [Counts.of(y, s, rule.chances(rows, deterministic)) for rule in ladder.rungs]
+        y, s, lines = task.y.take(test), task.s.take(test), []
+        lotteries = [rule.chances(ladder.posterior) for rule in ladder.rungs]
+        for each in (lotteries, map(ladder.settled, ladder.rungs)):
+            counts = [Counts.of(y, s, chances[test]) for chances in each]
             lines.append(
                 np.transpose(sorted((dst.notion.unfairness(c), c.accuracy) for c in counts))
             )

@@ -49,7 +49,7 @@ def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> d
     def model(x: np.ndarray, blur: float, seed: int) -> np.ndarray:
         """The frontier's rule at half the gap, on blurred features."""
         noise = np.random.default_rng(seed).normal(size=x.shape)
-        return best.chances(WORLD.posterior(x + blur * noise), deterministic=True)
+        return best.settled(WORLD.posterior(x + blur * noise))
 
     def below(blur: float) -> float:
         counts = true_counts(truth, model(x, blur, 0))
@@ -76,13 +76,12 @@ def cautious(seed: int, rows: int = 3000) -> list[dict[str, Any]]:
         curves = ufate.data_space_tradeoffs(
             task.features, y, sensitive_features=s, seed=seed, n_jobs=1
         )
+        posterior = curves["dp"].classifier(1).posterior(fresh.features)
         for name, dst in curves.items():
             bayes = np.eye(2)[truth.sum(axis=2).argmax(axis=1)]
             level = dst.notion.unfairness(true_counts(truth, bayes)) / 2
             for mode in (False, True):
-                counts = true_counts(
-                    truth, dst.classifier(level, cautious=mode).predict_proba(fresh.features)
-                )
+                counts = true_counts(truth, dst.classifier(level, cautious=mode).mixed(posterior))
                 met = dst.notion.unfairness(counts) <= level
                 found.append(
                     {"notion": name, "cautious": mode, "met": met, "accuracy": counts.accuracy}
@@ -117,7 +116,7 @@ def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, flo
     return pd.DataFrame(held).mean().to_dict()  # type: ignore[return-value]
 
 
-def main(trials: int = 200, fits: int = 60) -> None:
+def main(trials: int = 200, fits: int = 100) -> None:
     parallel = Parallel(-1)
     cases = [(name, real) for name in DEFAULT_NOTIONS for real in (False, True)]
     rates = pd.DataFrame(parallel(delayed(verdicts)(n, trials, real) for n, real in cases))

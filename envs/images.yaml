@@ -12,6 +12,7 @@ dependencies:
   - pooch >=1.8,<2
   - pyarrow >=16
   - pytorch >=2.6,<3
+  - requests >=2.32,<3
   - safetensors >=0.4.3,<1
   - scikit-learn >=1.7,<2
   - scipy >=1.13,<2

@@ -66,3 +66,11 @@ def first_checkpoint(project, running):
         assert running.poll() is None, running.communicate()[0]
         time.sleep(0.05)
     return found
+
+
+def with_commands(folder, scripts):
+    """An environment in which these shell scripts stand in for commands."""
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\ncd '{folder}'\n{script}\n")
+        (folder / name).chmod(0o700)
+    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}

@@ -1,5 +1,28 @@
+"""What can be known of the CUDA path without a card."""
+
 import subprocess
 import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from torch._subclasses import FakeTensorMode
+
+from ufate.core.task import IMAGE_COLUMN, Task
+from ufate.methods import METHODS, runs
+from ufate.methods.inputs import Inputs
+from ufate.methods.optimizer import CosineAdamW
+from ufate.methods.penalised import Penalised
+from ufate.pipeline import trial
+from ufate.pipeline.config import defaults
+from ufate.pipeline.plan import Plan, RunName
+from ufate.zoo import timm_models
+from ufate.zoo.catalogue import Model
+
+CPU, CUDA = torch.device("cpu"), torch.device("cuda:0")
+fake_cuda = pytest.mark.skipif(not torch.version.cuda, reason="this torch is not built for CUDA")
 
 # A job on a pretend machine with two cards: it says which it took, and holds it until told.
 JOB = """
@@ -32,3 +55,67 @@ def test_jobs_side_by_side_spread_over_the_cards_and_a_killed_one_frees_its_own(
     finally:
         for job in jobs:
             job.communicate()
+
+
+@fake_cuda
+@pytest.mark.parametrize(
+    ("method", "images"), [*((m, False) for m in METHODS), ("ufate-dst", True)]
+)
+def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
+    """Fake tensors have no values and no backward pass, so neither solves nor updates can run."""
+    places, config = np.arange(64), defaults()
+    task = Task.of(
+        pd.DataFrame({IMAGE_COLUMN: places, "a": ["b", "c"] * 32}), places % 2, places % 3
+    )
+    inputs = Inputs.of_table(task, "held-out", config["extractor"])
+    if images:
+        np.save(tmp_path / "pixels.npy", trial._made_up_images(task, 16))
+        small = config["image_extractor"] | {"backbone": "test_resnet", "pretrained": False}
+        inputs = Inputs.of_images(task, tmp_path / "pixels.npy", small)
+    settings = Plan(config).training("census", RunName(method, "eoo", 0.5, 0))
+    model = runs.build(task, inputs, settings, CPU)
+    monkeypatch.setattr(CosineAdamW, "step", lambda *_: None)
+    monkeypatch.setattr(Penalised, "strata", lambda *_: [(0, slice(None))])
+    with torch.no_grad():
+        model.start(inputs.rows(task, CPU))
+        with FakeTensorMode(allow_non_fake_inputs=True):
+            if problem := getattr(model, "problem", None):
+                model.problem = replace(
+                    problem, **{k: v.to(CUDA) for k, v in vars(problem).items()}
+                )
+            batch = inputs.rows(task, CUDA)[torch.arange(32)]
+            assert model.to(CUDA)(batch).is_cuda
+            assert method == "k-topt" or model.loss(batch).is_cuda
+
+
+@fake_cuda
+@torch.no_grad()
+def test_embedding_mixes_no_devices(monkeypatch):
+    network = timm_models.timm.create_model("test_resnet", num_classes=0)
+    monkeypatch.setattr(timm_models.timm, "create_model", lambda *_, **__: network)
+    with FakeTensorMode(allow_non_fake_inputs=True):
+        encoder = timm_models.load(Model("timm", "test_resnet"), CUDA)
+        batch = torch.zeros(2, 3, 218, 178, dtype=torch.uint8, device=CUDA)
+        assert encoder.images(encoder.crop(batch)).is_cuda
+
+
+def test_check_finds_a_card_that_this_torch_cannot_use(monkeypatch):
+    def too_old(*_, **__):
+        raise RuntimeError("The NVIDIA driver on your system is too old\nPlease update")
+
+    monkeypatch.setattr(trial, "nvidia_smi", lambda *_: ["Tesla V100, 535.1"])
+    monkeypatch.setattr(torch, "eye", too_old)
+    device, ((passed, text),) = trial.usable_device("auto")
+    assert (device, passed) == (CPU, False)
+    assert (
+        "['Tesla V100, 535.1'] does not work: The NVIDIA driver on your system is too old." in text
+    )
+
+
+def test_check_finds_a_device_whose_solver_is_off(monkeypatch):
+    assert trial.solver_difference(CPU) == 0
+    exact, lambdas = trial.fair_encoders, iter([0.5, 0.6])
+    monkeypatch.setattr(
+        trial, "fair_encoders", lambda *a, **k: exact(*a, **k | {"lambdas": [next(lambdas)]})
+    )
+    assert trial.solver_difference(CPU) > trial.TOLERANCES["solver"]

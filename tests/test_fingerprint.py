@@ -67,12 +67,7 @@ def unedited():
             TRAINING - {"evidence"},
         ),
         ("data/archive.py", 'convert("RGB")', 'convert("L")', {"embed"}),
-        (
-            "zoo/timm_models.py",
-            "num_classes=0)\n    network.eval",
-            "num_classes=1)\n    network.eval",
-            {"embed"},
-        ),
+        ("zoo/timm_models.py", "pretrained, num_classes=0", "pretrained, num_classes=1", {"embed"}),
         (
             "tables/reader.py",
             'decimal: str = "."',

@@ -85,6 +85,23 @@ def test_a_decision_depends_on_neither_the_order_nor_the_batch(
     )
 
 
+def test_where_rows_tie_a_hash_of_their_values_splits_them_and_never_changes(tmp_path, caplog):
+    """Only the town tells the class, so nothing between all of a town and none of it is left."""
+    rng = np.random.default_rng(0)
+    s = rng.integers(2, size=6000)
+    table = pd.DataFrame({"town": np.take(["a", "b"], s), "shoe": rng.normal(size=6000).round(3)})
+    y = rng.random(6000) < 0.1 + 0.8 * s
+    study = Study.fit(table, y, sensitive_features=s, notions=["dp"], n_jobs=1)
+    study.save(tmp_path / "study")
+    assert study.dst["dp"].classifier(1, deterministic=True).split_share == 0
+    first, _ = predict(tmp_path / "study", table, tmp_path, level=0.5)
+    assert "decided by a hash of their values" in caplog.text
+    rates = (first["decision"] == "True").groupby(s).mean()
+    assert rates[1] - rates[0] == pytest.approx(0.5, abs=0.04)
+    second, _ = predict(tmp_path / "study", table.iloc[:99:-1, ::-1], tmp_path, level=0.5)
+    assert list(second["decision"]) == list(first["decision"][:99:-1])
+
+
 def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
     _, printed = predict(study, NEW.assign(job=NEW["job"].mask(NEW.index < 7, "pilot")), tmp_path)
     assert (

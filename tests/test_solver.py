@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist, pdist
 import ufate
 from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.kernel.dependence import dependence
+from ufate.kernel.features import RandomFeatures
 from ufate.kernel.moments import Moments
 from ufate.kernel.problem import encode_sensitive, group_factor
 
@@ -237,6 +238,23 @@ def test_minibatch_dependence_is_the_u_statistic_over_distinct_rows():
         for i, j, k, m in permutations(range(6), 4)
     ]
     assert dependence(torch.tensor(z), torch.tensor(factor)).item() == pytest.approx(np.mean(terms))
+
+
+def test_dependence_within_strata_is_the_sum_over_those_with_four_rows():
+    z, factor = torch.randn(2, 20, 3, generator=torch.Generator().manual_seed(0)).double()
+    strata = torch.arange(20) // 9 == torch.arange(3)[:, None]
+    expected = sum(dependence(z[rows], factor[rows]) for rows in strata[:2])
+    torch.testing.assert_close(dependence(z, factor, strata), expected)
+
+
+def test_the_linearised_features_have_the_value_and_gradient_of_the_plain_ones():
+    generator = torch.Generator().manual_seed(0)
+    features = RandomFeatures(3, 16, generator)
+    x, u = (torch.randn(n, 3, generator=generator).double() for n in (10, 16))
+    angles = x.requires_grad_() @ features.frequencies + features.phases
+    plain, ours = (2 / 16) ** 0.5 * angles.cos() @ u, features.linearised(x)[1](u)
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad((z**3).sum(), x) for z in (ours, plain)))
 
 
 def test_minibatch_dependence_averages_zero_under_independence():

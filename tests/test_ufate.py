@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ufate
 from ufate.core import DEFAULT_NOTIONS as NOTIONS
+from ufate.core.perceptron import Trainee
 from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
@@ -189,21 +190,21 @@ def test_the_optimizer_is_adamw_on_a_cosine_schedule():
     torch.testing.assert_close(ours, theirs)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("classes", [2, 3])
-def test_the_stored_probe_predicts_as_the_network_that_was_fitted(leaky, classes):
-    z, y, _ = leaky(classes=classes)
-    probe = Probe.fit(z, y, seed=0, hidden=8, epochs=40, batch_size=100, learning_rate=0.01)
-    network = MLPClassifier(
-        (8, 8),
-        batch_size=100,
-        learning_rate_init=0.01,
-        max_iter=40,
-        n_iter_no_change=40,
-        random_state=0,
-    )
-    expected = make_pipeline(StandardScaler(), network).fit(z, y).predict(z)
-    np.testing.assert_array_equal(probe.predict(z), expected)
+def test_the_perceptron_takes_the_steps_that_scikit_learns_does(leaky):
+    x, y, s = leaky(600, classes=3)
+    ours, weights = Trainee([x.shape[1], 8, 8, 3], 0, np.float64, 0.01, decay=0.1), 1.0 + s
+    for rows in np.arange(600).reshape(-1, 100):
+        ours.step(x[rows], y[rows], weights[rows])
+    options = {"alpha": 0.1, "batch_size": 100, "learning_rate_init": 0.01, "random_state": 0}
+    theirs = MLPClassifier((8, 8), shuffle=False, **options).partial_fit(x, y, weights, [0, 1, 2])
+    for layer, *expected in zip(ours.layers, theirs.coefs_, theirs.intercepts_, strict=True):
+        np.testing.assert_allclose(layer, np.vstack(expected), atol=1e-9)
+
+
+def test_the_probe_learns_a_rule_that_no_line_gives_at_any_scale():
+    z = np.random.default_rng(0).normal(size=(2000, 1))
+    y = (abs(z[:, 0]) > 0.7).astype(int)
+    assert np.mean(Probe.fit(1e-4 * z + 5, y, seed=0).predict(1e-4 * z + 5) == y) > 0.98
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")

@@ -24,6 +24,7 @@ from projects import (
     run_once,
     snakemake,
     start,
+    with_commands,
 )
 
 import ufate
@@ -185,10 +186,10 @@ def rerun(project, overlay):
 
 
 @no_gpu
-def test_the_same_seed_gives_the_same_numbers(project):
+def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(project):
     z = storage.read_arrays(project / RUN / "representation.safetensors")[0]["z"]
     predicted = pd.read_parquet(project / RUN / "predictions.parquet")
-    z_again, predicted_again, _ = rerun(project, "device: cpu")
+    z_again, predicted_again, _ = rerun(project, "{device: cpu, preload: false}")
     np.testing.assert_array_equal(z_again, z)
     pd.testing.assert_frame_equal(predicted_again, predicted)
 
@@ -333,6 +334,30 @@ def test_the_papers_tables_say_that_the_run_is_reduced(project):
 
 
 @no_gpu
+def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
+    env = with_commands(tmp_path, {"nvidia-smi": "echo A card"})
+    targets = [RUN / "model.safetensors", RUN.parents[1] / "lam-0.0/seed-0/model.safetensors"]
+
+    def events(*options):
+        output = snakemake(project, *targets, "--force", *options, env=env)
+        return re.findall(r"^(localrule|Finished)", output, re.MULTILINE)
+
+    assert events() == ["localrule", "Finished"] * 2
+    assert events("--resources", "gpu=2") == ["localrule"] * 2 + ["Finished"] * 2
+
+
+@no_gpu
+def test_check_says_that_there_is_no_gpu_and_prices_the_plan(project):
+    output = snakemake(project, "check")
+    assert "This job has no GPU" in output
+    jobs = dict(re.findall(r"^census: ([a-z-]+) +(\d+) ", output, re.MULTILINE))
+    assert jobs == {"ufate-dst": "4", "ufate-lst": "2"}
+    assert "train" not in jobs_in(output)
+    output = snakemake(project, "check", overlay="device: cuda", succeeds=False)
+    assert "FAILED  This job has no GPU" in output
+
+
+@no_gpu
 def test_auto_says_that_it_fell_back_and_cuda_fails(project):
     assert "computing on the CPU" in (project / "output.txt").read_text()
     shutil.rmtree(project / RUN)
@@ -377,3 +402,5 @@ def test_the_slurm_profile_plans_the_papers_study_with_no_data_and_no_network(tm
     jobs = {rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", done.stdout, re.MULTILINE)}
     assert (jobs["download"], jobs["score"]) == (3, 4)
     assert {"table1", "table2", "figure1", "figure3", "figure4"} <= set(jobs)
+    # The cap on weights holds only if every job takes a turn.
+    assert done.stdout.count("turn=") == jobs["total"] - 1

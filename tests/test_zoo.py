@@ -1,29 +1,19 @@
-import errno
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-import timm
-import torch
 import yaml
 from scipy.stats import pearsonr
-from shapes import picture
-from torch.multiprocessing.reductions import StorageWeakRef
 
-from ufate.data.archive import BrokenImageError, write_archive
 from ufate.pipeline.config import defaults
-from ufate.pipeline.plan import Plan
-from ufate.pipeline.zoo_plan import ZooPlan
 from ufate.report.figure import drawing
 from ufate.report.zoo_figure import draw_zoo
-from ufate.zoo import catalogue, lanes
+from ufate.zoo import catalogue, weights
 from ufate.zoo.catalogue import corpus_of
-from ufate.zoo.encoder import Encoder, embed_images
-from ufate.zoo.failures import ModelError, blaming_the_model
 from ufate.zoo.leaderboard import summary
 
-LISTS, CPU = Path(__file__).parents[1] / "config", torch.device("cpu")
+LISTS = Path(__file__).parents[1] / "config"
 
 
 def selected(**settings):
@@ -70,77 +60,31 @@ def test_the_corpus_is_the_largest_that_the_tag_names(tag, corpus):
     assert corpus_of(tag) == corpus
 
 
-def grey_levels(tmp_path, network, last=None, batch_size=16):
-    images = [(f"{row}.jpg", picture(row)) for row in range(20)] + [last] * bool(last)
-    write_archive(iter(images), tmp_path / "images")
-    encoder = Encoder(lambda image: image, network and (lambda batch: network(batch.float())), 0)
-    with blaming_the_model():
-        return embed_images(encoder, tmp_path / "images", CPU, batch_size)
+def on_disk(zoo, awaited, done):
+    for name in [*awaited, *done]:
+        (zoo / weights.WEIGHTS / name).mkdir(parents=True)
+    (zoo / weights.FETCHED).mkdir()
+    for name in awaited:
+        (zoo / weights.FETCHED / f"{name}.images-0.json").touch()
 
 
-def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
-    sizes = []
-
-    def network(batch, most=5):
-        sizes.append(len(batch))
-        if len(batch) > most:
-            raise torch.OutOfMemoryError
-        return batch.mean(dim=(2, 3))
-
-    np.testing.assert_allclose(grey_levels(tmp_path, network)[:, 0], 2 * np.arange(20), atol=0.6)
-    assert sizes == [16, 8, 4, 4, 4, 4, 4]
-    with pytest.raises(ModelError, match="One image does not fit"):
-        grey_levels(tmp_path, lambda batch: network(batch, most=0))
+def test_a_fetch_deletes_only_weights_that_no_job_awaits(tmp_path):
+    on_disk(tmp_path, awaited="a", done="b")
+    turn = weights.turn_to_fetch(tmp_path, "c", "abc", cap=2)
+    assert weights.WHOLE_TURN / 2 < turn < weights.WHOLE_TURN  # beside other jobs, but no fetch
+    weights.make_room(tmp_path, "c", turn)
+    assert [path.name for path in (tmp_path / weights.WEIGHTS).iterdir()] == ["a"]
 
 
-def test_no_more_than_the_features_is_kept_of_a_batch(tmp_path):
-    storages = []
-
-    def class_token(batch):
-        tokens = batch.flatten(2).mT.clone()
-        storages.append(StorageWeakRef(tokens.untyped_storage()))
-        assert all(storage.expired() for storage in storages[:-2])
-        return tokens[:, 0]
-
-    assert grey_levels(tmp_path, class_token, batch_size=4).shape == (20, 3)
-
-
-def test_only_a_models_own_faults_are_blamed_on_it(tmp_path):
-    def full_disk(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    with pytest.raises(ModelError, match="not finite"):
-        grey_levels(tmp_path, lambda batch: batch.mean(dim=(2, 3)) / 0)
-    with pytest.raises(ModelError, match="AssertionError: Input height"):
-        grey_levels(tmp_path, timm.create_model("test_vit"))
-    with pytest.raises(BrokenImageError, match=r"bad\.jpg"):
-        grey_levels(tmp_path, lambda batch: batch.mean(dim=(2, 3)), last=("bad.jpg", b"?"))
-    with pytest.raises(OSError, match="No space"):
-        grey_levels(tmp_path, full_disk)
-    with pytest.raises(TypeError, match="not callable"):  # raised in our own code
-        grey_levels(tmp_path, None)
-
-
-def test_each_lane_is_one_line_of_models_and_the_one_tried_last_ends_its_own(tmp_path):
-    zoo = defaults()["zoo"] | {"models": ["resnet1*"], "max_on_disk": 3}
-    tasks = {"census": {"dataset": "celeba"}}
-    plan = ZooPlan(Plan(defaults() | {"results": tmp_path, "task_settings": tasks, "zoo": zoo}))
-    killed, *others, on_disk = plan.models
-    (plan.folder / killed).mkdir(parents=True)
-    (plan.folder / killed / "embed-images.log").touch()
-    earlier, later = zip(*plan.turns(plan.models, [killed, *others]), strict=True)
-    assert len(set(earlier)) == len(set(later)) == len(plan.models) - 3
-    lane = [[Path(plan.weights(slug)).parent for slug in side] for side in (earlier, later)]
-    assert lane[0] == lane[1]
-    assert killed not in earlier
-    assert on_disk not in later
-
-
-def test_a_lower_cap_clears_the_lanes_beyond_it(tmp_path):
-    for folder in ("0/old", "0/wanted", "1/other", "2/beyond"):
-        (tmp_path / folder).mkdir(parents=True)
-    lanes.make_room(tmp_path / "0/wanted", lanes=2)
-    assert sorted(path.name for path in tmp_path.glob("*/*")) == ["other", "wanted"]
+def test_at_the_cap_a_fetch_waits_for_every_other_job_unless_it_adds_no_weights(tmp_path):
+    on_disk(tmp_path, awaited="ab", done="")
+    waits = {
+        name: weights.turn_to_fetch(tmp_path, name, "abc", cap=2) == weights.WHOLE_TURN
+        for name in ("a", "c", "a local one")
+    }
+    assert waits == {"a": False, "c": True, "a local one": False}
+    weights.make_room(tmp_path, "c", weights.WHOLE_TURN)
+    assert not [*(tmp_path / weights.WEIGHTS).iterdir(), *weights.awaited(tmp_path)]
 
 
 def test_the_summary_gives_each_corpus_its_correlation(made_up):

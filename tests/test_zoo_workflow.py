@@ -61,7 +61,7 @@ def hub(server, tmp_path_factory):
         content = safetensors.torch.save(server.networks[name].state_dict())
 
         def respond(_):
-            folders = server.project.glob("results/zoo/weights/*/*")
+            folders = server.project.glob("results/zoo/weights/*")
             server.on_disk.append(
                 {folder.name for folder in folders if name.replace(".", "-") not in folder.name}
             )
@@ -113,7 +113,7 @@ def test_bad_models_become_rows_and_the_others_are_placed(project):
 def test_no_more_weights_than_the_cap_were_ever_on_disk(project, hub):
     assert len(hub.on_disk) >= len(GOOD)
     assert not any(hub.on_disk)  # besides the one that was being fetched
-    assert len(list(project.glob("results/zoo/weights/*/*"))) == 1
+    assert len(list(project.glob("results/zoo/weights/*"))) == 1
 
 
 @torch.no_grad()
@@ -223,3 +223,22 @@ def test_the_lambda_path_makes_a_model_a_curve(project):
     free, fair = table(project, "zoo_curves").itertuples()
     assert free.accuracy > 0.7
     assert fair.unfairness < free.unfairness / 2
+
+
+def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(project, hub):
+    name = "test_efficientnet.r160_in1k"
+    hub.files[weights_url(name)] = 503
+    overlay = f"zoo: {{models: [{name}], local: []}}"
+    output = snakemake(project, "figure4", overlay=overlay, env=hub.env, succeeds=False)
+    assert "Error in rule fetch" in output
+    assert "embed" not in jobs_in(output)
+
+
+def test_check_counts_the_image_jobs_and_fails_on_inputs_that_cannot_be_reached(project, hub):
+    hub.files[weights_url("resnet18.a1_in1k")] = b"weights"
+    output = snakemake(project, "check", env=hub.env)
+    for text in ("hub's models can be reached", "shapes: fairhsic", "shapes: evidence", "the zoo"):
+        assert text in output
+    del hub.files[weights_url("resnet18.a1_in1k")]
+    output = snakemake(project, "check", env=hub.env, succeeds=False)
+    assert "1 of the checks above failed" in output

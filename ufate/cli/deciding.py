@@ -77,6 +77,12 @@ def predict(
             "that, fit the study again without it.",
             listing(seen),
         )
+    if classifier.split_share:
+        log.warning(
+            "Warning: to be this fair it must split near ties. About %s of the rows are decided "
+            "by a hash of their values, so a small change in one can turn its decision.",
+            f"{max(classifier.split_share, 0.01):.0%}",
+        )
     scores = Words(curve.notion, curve.utility).scores(classifier.estimate._asdict())
     counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
     return (

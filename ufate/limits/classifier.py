@@ -9,11 +9,13 @@ import numpy as np
 from ufate.core.checks import check_lengths
 from ufate.core.intervals import Floats
 from ufate.core.labels import one_column
+from ufate.limits.lots import drawn, lots_by_key, lots_by_values
 from ufate.limits.posterior.model import Posterior
 from ufate.limits.rules import Ladder, Rule, shares_of
 from ufate.limits.tradeoff import Lottery
 
 CAUTIOUS_TRIES = 6
+SURE = 0.99  # a row with no decision this likely is a near tie
 PLAIN_MISS = 0.05  # a gap this far above its tolerance is worth a warning, even if it may be noise
 
 
@@ -23,6 +25,8 @@ class RuleClassifier(Lottery):
     Attributes:
         estimate: Its accuracy, unfairness and utility with 95% intervals, from all of the study's
             rows, each decided by models that never saw it.
+        split_share: For a deterministic one, the share of those rows that are near ties, and are
+            decided by a hash of their values. It is 0 unless the tolerance needs that.
     """
 
     def __init__(
@@ -50,7 +54,12 @@ class RuleClassifier(Lottery):
 
     def predict_proba(self, X: Any, *, scores: Any = None) -> Floats:
         """The chance of each decision, in the order of `classes_`. Not the chance of the class."""
-        return self._chances(self.posterior.of_inputs(X, scores))
+        features = self.posterior.features(X, scores)
+        posterior = self.posterior.of_features(features)
+        if not self._deterministic:
+            return self.mixed(posterior)
+        lots = lots_by_values(features) if self._splits else None
+        return self._shares[0][1].settled(posterior, lots)
 
     def predict(self, X: Any, *, scores: Any = None) -> np.ndarray:
         """`scores` is for a study that was given the scores of a model of your own."""
@@ -63,17 +72,18 @@ class RuleClassifier(Lottery):
         check_lengths(X=chances, key=keys)
         if keys.isna().any():
             raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
-        return self._draw(chances, keys)
+        return self.classes_[drawn(chances, lots_by_key(keys))]
 
-    def _chances(self, posterior: Floats) -> Floats:
-        each = (
-            share * rule.chances(posterior, self._deterministic) for share, rule in self._shares
-        )
-        return np.sum(list(each), axis=0)
+    def mixed(self, posterior: Floats) -> Floats:
+        """Its rules' chances of each decision, before any lot is drawn."""
+        return np.sum([share * rule.chances(posterior) for share, rule in self._shares], axis=0)
 
     def _choose(self, shares: Sequence[tuple[float, Rule]]) -> None:
-        self._shares = shares
-        self.estimate = self._sample.score(self._chances(self._ladder.posterior))
+        self._shares, ladder = [(share, rule) for share, rule in shares if share], self._ladder
+        chances, rule = self.mixed(ladder.posterior), self._shares[0][1]
+        self._splits = self._deterministic and ladder.needs_lots(rule)
+        self.split_share = self._splits * float(np.mean(chances.max(axis=1) < SURE))
+        self.estimate = self._sample.score(ladder.settled(rule) if self._deterministic else chances)
 
     def _choose_cautiously(self, level: float) -> None:
         """Aim lower until the upper bound of the gap is within the tolerance."""
@@ -99,9 +109,8 @@ class RuleClassifier(Lottery):
         if found.unfairness_low <= level and found.unfairness <= level + PLAIN_MISS:
             return
         mend = "A cautious one (--cautious) meets it 95% of the time."
-        near_ties = self._shares[0][1].chances(self._ladder.posterior).max(axis=1) < 0.9
-        if self._deterministic and near_ties.mean() > 0.05:
-            mend += " Many rows are near ties, which lots by a key (--lots-by) would break."
+        if self.split_share:
+            mend += " Rows with equal values are decided alike, unless by a key (--lots-by)."
         warnings.warn(
             f"This classifier {'misses' if found.unfairness_low > level else 'may miss'} its "
             f"tolerance of {level:g}: on the study's rows its gap is {found.unfairness:.3f} "

@@ -1,5 +1,6 @@
 """What a ladder's rules say, row by row: what fairness costs, a model's lag, a fairer model."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -83,12 +84,15 @@ def lead_of(
     lead = ladder.reach(sample, model.unfairness) - worth
     high = sample.interval(lead + (gap - gap.value) * ladder.slope(model.unfairness), miss).high
 
+    @cache
+    def charged(aim: float) -> Estimate:
+        prices = next(rule.prices for rule in ladder.rungs if rule.aim == aim)
+        budget = prices.selection * (sample.utility.max_selection or 0)
+        return sample.charge(chances, prices.rates) - prices.allowance + budget
+
     def priced(level: float) -> Estimate:
-        total = ladder.reach(sample, level) - worth
-        for share, (_, prices, *_) in ladder.around(level):
-            budget = prices.selection * (sample.utility.max_selection or 0)
-            total += (sample.charge(chances, prices.rates) - prices.allowance + budget) * share
-        return total
+        charges = (charged(rule.aim) * share for share, rule in ladder.around(level))
+        return sum(charges, ladder.reach(sample, level) - worth)
 
     # Noise inflates a measured gap, and with it what we reach there, so the lower bound must not
     # rest on it. One bound charges the model our prices, which its true gap would cover. Another
@@ -113,7 +117,7 @@ def alternative_to(
     floor = sample.notion.noise_floor(sample.counts(chances))
     worth, gap = sample.worth(chances) - margin, sample.unfairness(chances) - floor
     for rule in rules:
-        ours = rule.chances(ladder.posterior[sample.rows], deterministic=True)
+        ours = ladder.settled(rule)[sample.rows]
         better, fairer = sample.worth(ours) - worth, gap - sample.unfairness(ours)
         if better.value >= sample.margin(better, miss) and fairer.value > sample.margin(
             fairer, miss, 1

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.special import softmax
 
+from ufate.core.counts import Counts
 from ufate.core.intervals import Floats
 from ufate.core.notion import Notion
 from ufate.core.task import Task
 from ufate.core.utility import Utility
 from ufate.limits.envelope import on_envelope
+from ufate.limits.lots import drawn, lots_by_values
 from ufate.limits.sample import Estimate, Prices, Sample
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
 FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
 CERTAIN = 1e9  # weights this large draw no lots
+LEAST_SLIP = 0.005  # of unfairness, for which a deterministic rule splits its near ties
 
 
 class Rule(NamedTuple):
@@ -34,12 +38,16 @@ class Rule(NamedTuple):
     tolerance: float = np.nan
     expected_utility: float = np.nan
 
-    def chances(self, posterior: Floats, deterministic: bool = False) -> Floats:
+    def chances(self, posterior: Floats) -> Floats:
         """[row, decision]"""
         scores = np.tensordot(self.weights, posterior, ((0, 1), (1, 2)))
-        if deterministic:
-            return np.eye(len(scores))[scores.argmax(axis=0)]
         return softmax(scores, axis=0).T  # several times faster than over a short last axis
+
+    def settled(self, posterior: Floats, lots: Floats | None = None) -> Floats:
+        """Chances of 0 and 1: for the likeliest decision, or for the one that a row's lot draws."""
+        chances = self.chances(posterior)
+        decisions = chances.argmax(axis=1) if lots is None else drawn(chances, lots)
+        return np.eye(chances.shape[1])[decisions]
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +119,24 @@ class Ladder:
         solver.solve((level + self.rules[1].tolerance) / 2)  # a far step converges slowly
         return self.scored(*solver.solve(level), level)
 
+    def needs_lots(self, rule: Rule) -> bool:
+        """Whether giving each row its likeliest decision would make the rule less fair."""
+        posterior = self.posterior[self.fitting.rows]
+        mass = posterior * self.fitting.weights[:, None, None]
+        with_lots, without = (
+            Counts.plain(np.tensordot(mass, chances, (0, 0)))
+            for chances in (rule.chances(posterior), rule.settled(posterior))
+        )
+        return self.notion.unfairness(without) > self.notion.unfairness(with_lots) + LEAST_SLIP
+
+    def settled(self, rule: Rule) -> Floats:
+        """What a deterministic classifier makes of the rule, on the task's rows."""
+        return rule.settled(self.posterior, self._lots if self.needs_lots(rule) else None)
+
+    @cached_property
+    def _lots(self) -> Floats:
+        return lots_by_values(self.task.features)
+
     @cached_property
     def chosen(self) -> list[int]:
         """Those on the envelope of what is expected of them, from the fairest to the best."""
@@ -130,13 +156,19 @@ class Ladder:
 
     def reach(self, sample: Sample, level: float) -> Estimate:
         """The utility within this tolerance. Each rule is moved onto its aim at its own prices."""
-        total = Estimate(0.0, np.zeros(len(sample.y)))
+        total, known = Estimate(0.0, np.zeros(len(sample.y))), self._reached.setdefault(sample, {})
         for share, rule in self.around(level):
-            chances, prices = rule.chances(self.posterior[sample.rows]), rule.prices
-            worth = sample.worth(chances) - sample.charge(chances, prices.rates)
-            worth -= sample.selection(chances) * prices.selection
-            total += (worth + prices.allowance) * share
+            if rule.aim not in known:
+                chances, prices = rule.chances(self.posterior[sample.rows]), rule.prices
+                worth = sample.worth(chances) - sample.charge(chances, prices.rates)
+                worth -= sample.selection(chances) * prices.selection
+                known[rule.aim] = worth + prices.allowance
+            total += known[rule.aim] * share
         return total
+
+    @cached_property
+    def _reached(self) -> WeakKeyDictionary[Sample, dict[float, Estimate]]:
+        return WeakKeyDictionary()
 
     def regret(self, level: float, other: Floats) -> float:
         """What the rule would lose, by our posterior and at its prices, if it went by another."""
@@ -154,5 +186,6 @@ class Ladder:
 def shares_of(
     rules: Sequence[Rule], tolerances: Sequence[float], level: float
 ) -> list[tuple[float, Rule]]:
-    shares = (float(np.interp(level, tolerances, one)) for one in np.eye(len(rules)))
-    return [(share, rule) for share, rule in zip(shares, rules, strict=True) if share]
+    first, part = divmod(float(np.interp(level, tolerances, range(len(rules)))), 1)
+    shares = zip((1 - part, part), rules[int(first) :], strict=False)
+    return [(share, rule) for share, rule in shares if share]

@@ -1,6 +1,5 @@
 """A trade-off curve, with what the scored rows leave uncertain about it."""
 
-import hashlib
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from ufate.core.intervals import ROUNDING, Floats, Interval
 from ufate.core.notion import FEWEST_TO_JUDGE, AccuracyScore, Notion, Pair, Score
 from ufate.core.split import stream
 from ufate.core.utility import Utility
-from ufate.tables.spelling import text_of
+from ufate.limits.lots import drawn
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -200,7 +199,7 @@ class Tradeoff:
 
         Args:
             seed: Fixes the lots that it draws.
-            deterministic: Draw no lots, so that a row always gets the same decision.
+            deterministic: A row's decision follows from its own values, and never changes.
             cautious: Aim lower, so that on new rows it is within the tolerance 95% of the time.
         """
         level = float(checked_unfairness(max_unfairness))
@@ -225,13 +224,8 @@ class Lottery:
         self.classes_ = pd.Series(classes).to_numpy()
         self._generator = stream(seed, "lots")
 
-    def _draw(self, chances: Floats, keys: pd.Series | None = None) -> np.ndarray:
-        if keys is None:
-            lots = self._generator.random((len(chances), 1))
-        else:
-            digests = (hashlib.sha256(text_of(key).strip().encode()).digest()[:6] for key in keys)
-            lots = np.array([[int.from_bytes(digest) / 2**48] for digest in digests])
-        return self.classes_[(lots >= chances.cumsum(axis=1)[:, :-1]).sum(axis=1)]
+    def _draw(self, chances: Floats) -> np.ndarray:
+        return self.classes_[drawn(chances, self._generator.random(len(chances)))]
 
 
 def checked_unfairness(unfairness: Any) -> Floats:

@@ -1,16 +1,13 @@
-"""The classifier on a frozen representation: a three-layer perceptron.
-
-It is written in NumPy, because importing torch or scikit-learn takes longer than fitting it.
-"""
+"""The classifier on a frozen representation: a three-layer perceptron."""
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from ufate.core.labels import Codes
+from ufate.core.perceptron import Trainee
 
 FEWEST_STEPS = 500  # a small table needs more epochs to converge
 
@@ -38,33 +35,15 @@ class Probe:
             raise FloatingPointError("The representation is not finite.")
         z = z.astype(np.float64)
         mean, scale = z.mean(axis=0), np.where(np.ptp(z, axis=0) > 0, z.std(axis=0), 1)
-        x, truth = ((z - mean) / scale).astype(np.float32), np.eye(y.max() + 1, dtype=np.float32)[y]
-        generator, batch_size = np.random.default_rng(seed), min(batch_size, len(z))
-        widths = [x.shape[1], hidden, hidden, truth.shape[1]]
-        # Glorot's, with the bias as each layer's last row.
-        layers = [
-            generator.uniform(-1, 1, (fan_in + 1, fan_out)) * math.sqrt(6 / (fan_in + fan_out))
-            for fan_in, fan_out in pairwise(widths)
-        ]
-        flat = np.concatenate([layer.ravel() for layer in layers], dtype=np.float32)
-        parts = np.split(flat, np.cumsum([layer.size for layer in layers])[:-1])
-        layers = [part.reshape(layer.shape) for part, layer in zip(parts, layers, strict=True)]
-        batches = (
-            rows
-            for _ in range(max(epochs, FEWEST_STEPS * batch_size // len(z)))
-            for rows in np.array_split(
-                generator.permutation(len(z)), math.ceil(len(z) / batch_size)
-            )
-        )
-        means, squares = np.zeros_like(flat), np.zeros_like(flat)
-        for step, rows in enumerate(batches, 1):  # of Adam
-            gradient = cross_entropy_gradient(layers, x.take(rows, 0), truth.take(rows, 0))
-            means += 0.1 * (gradient - means)
-            squares += 0.001 * (gradient**2 - squares)
-            rate = learning_rate * math.sqrt(1 - 0.999**step) / (1 - 0.9**step)
-            flat -= rate * means / (np.sqrt(squares) + 1e-8)
+        x, batch_size = ((z - mean) / scale).astype(np.float32), min(batch_size, len(z))
+        widths = [x.shape[1], hidden, hidden, int(y.max()) + 1]
+        network = Trainee(widths, seed, np.float32, learning_rate)
+        generator, n_batches = np.random.default_rng(seed), math.ceil(len(z) / batch_size)
+        for _ in range(max(epochs, FEWEST_STEPS * batch_size // len(z))):
+            for rows in np.array_split(generator.permutation(len(z)), n_batches):
+                network.step(x.take(rows, axis=0), y[rows])
         arrays = {"mean": mean, "scale": scale}
-        for index, layer in enumerate(layers):
+        for index, layer in enumerate(network.layers):
             arrays |= {f"weight{index}": layer[:-1], f"bias{index}": layer[-1]}
         return cls(arrays)
 
@@ -79,20 +58,3 @@ class Probe:
 
     def predict(self, z: np.ndarray) -> Codes:
         return self.logits(z).argmax(axis=1)
-
-
-def cross_entropy_gradient(
-    layers: list[np.ndarray], x: np.ndarray, truth: np.ndarray
-) -> np.ndarray:
-    """Of the mean over the rows, in all the layers' weights, flattened."""
-    values = [x.T]  # [unit, row], since NumPy is slow along a short last axis
-    for layer in layers:
-        values.append(np.dot(layer[:-1].T, values[-1]) + layer[-1][:, None])
-        if layer is not layers[-1]:
-            np.maximum(values[-1], 0, out=values[-1])
-    powers = np.exp(values[-1] - values[-1].max(axis=0))
-    error, gradients = (powers / powers.sum(axis=0) - truth.T) / len(x), []
-    for layer, below in zip(layers[::-1], values[-2::-1], strict=True):
-        gradients += [error.sum(axis=1), np.dot(below, error.T).ravel()]
-        error = np.dot(layer[:-1], error) * (below > 0)
-    return np.concatenate(gradients[::-1])

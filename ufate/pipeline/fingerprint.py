@@ -8,6 +8,7 @@ import ast
 import hashlib
 import json
 import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,9 +65,13 @@ def code_hash(*entries: str) -> str:
                 reached[key], names, used = _definition(*key)
                 pending += names
                 attributes |= used
-        for module, name in list(reached):
-            methods = (f"{name}.{attribute}" for attribute in attributes)
-            own = [(module, each) for each in methods if each in _module(module).definitions]
+        for module in {module for module, _ in reached}:
+            methods = (each.partition(".") for each in _module(module).definitions)
+            own = (
+                (module, f"{owner}.{name}")
+                for owner, _, name in methods
+                if name in attributes and (module, owner) in reached
+            )
             pending += [key for key in own if key not in reached]
     # Where a definition lives is no part of what it does.
     return hashlib.sha256(repr(sorted(filter(None, reached.values()))).encode()).hexdigest()[:16]
@@ -98,7 +103,7 @@ def _module(module: str) -> Module:
     if module in PLUMBING or not file:
         return found
     tree = ast.parse(file.read_bytes())
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         for alias in node.names if isinstance(node, ast.ImportFrom) else []:
             source = str(getattr(node, "module", ""))
             whole = f"{getattr(node, 'module', '')}.{alias.name}"
@@ -130,6 +135,15 @@ def _module(module: str) -> Module:
     return found
 
 
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. `ast.walk` would spend its time on their expressions."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for each in getattr(node, field, []):
+            yield each
+            yield from _statements(each)
+
+
+@cache
 def _file(module: str) -> Path | None:
     path = PACKAGE.parent.joinpath(*module.split("."))
     files = (path.with_name(f"{path.name}.py"), path / "__init__.py")
@@ -140,6 +154,8 @@ class _Behaviour(ast.NodeTransformer):
     """Drops what cannot change a finished job's result: docs, types, messages and refusals."""
 
     def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, ast.expr):
+            return node
         if isinstance(node, ast.Import | ast.ImportFrom) or _is_telling(node):
             return None
         if isinstance(node, ast.If) and not node.orelse:

@@ -41,6 +41,7 @@ def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
         for path in paths:
             with storage.atomic_write(path) as partial:
                 figure.savefig(partial, dpi=dpi)
+            figure.set_layout_engine("none")  # it would take as long again for each file
 
 
 def draw_tradeoffs(figure: Figure, studies: Mapping[str, Study], *, runs: bool) -> None:

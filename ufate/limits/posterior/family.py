@@ -4,16 +4,16 @@ A fitted family is a dataclass of arrays and text, so it is stored without a pic
 that fit them are slow to import, and are imported only to fit.
 """
 
-import copy
 import math
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
 from ufate.core.labels import Codes
+from ufate.core.perceptron import Trainee
 
 LEAST_CHANCE = 1e-6
 
@@ -118,38 +118,23 @@ class Network(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        from sklearn.neural_network import MLPClassifier
-
         x, cells, labels = fold.x.one_hot, fold.cells, np.arange(math.prod(fold.shape))
-        if len(labels) > cls.MOST_CELLS_IN_FLOAT32:
-            x = x.astype(np.float64)
+        dtype = np.float32 if len(labels) <= cls.MOST_CELLS_IN_FLOAT32 else np.float64
         held, truth = fold.x[fold.stop], (fold.y[fold.stop], fold.s[fold.stop])
-        generator = np.random.default_rng(fold.seed)
-        network: Any = MLPClassifier(
-            (64, 64),
-            alpha=0.01,
-            batch_size=cls.BATCH,
-            learning_rate_init=0.003,
-            shuffle=False,
-            random_state=fold.seed,
-        )
-        fitting = np.flatnonzero(fold.fit)
+        generator, fitting = np.random.default_rng(fold.seed), np.flatnonzero(fold.fit)
+        network = Trainee([x.shape[1], 64, 64, len(labels)], fold.seed, dtype, 0.003, decay=0.01)
         steps = min(cls.STEPS_PER_CHECK, 1 + len(fitting) // cls.BATCH)
-        losses = []
+        average, losses = network.flat, []
         for check in range(cls.TRIAL_CHECKS if fold.trial else cls.MOST_CHECKS):
-            rows = np.resize(generator.permutation(fitting), steps * cls.BATCH)
-            network.partial_fit(x[rows], cells[rows], fold.weights[rows], classes=labels)
-            if check == 0:
-                average = copy.deepcopy(
-                    cls(fold.shape, network.coefs_, network.intercepts_, labels)
-                )
-            latest = [*network.coefs_, *network.intercepts_]
-            for mean, new in zip([*average.weights, *average.biases], latest, strict=True):
-                mean += (new - mean) * max(0.15, 2 / (check + 2))
-            found = average(held)[np.arange(len(truth[0])), *truth]
+            for rows in np.resize(generator.permutation(fitting), (steps, cls.BATCH)):
+                network.step(x.take(rows, axis=0), cells[rows], fold.weights[rows])
+            average = average + (network.flat - average) * max(0.15, 2 / (check + 2))
+            layers = network.split(average)
+            model = cls(fold.shape, [w[:-1] for w in layers], [w[-1] for w in layers], labels)
+            found = model(held)[np.arange(len(truth[0])), *truth]
             losses.append(-np.mean(np.log(found) * fold.weights[fold.stop]))
             if losses[-1] == min(losses):
-                best = copy.deepcopy(average)
+                best = model
             if len(losses) > cls.PATIENCE and min(losses[: -cls.PATIENCE]) - min(losses) < 5e-4:
                 break
         return best

@@ -132,15 +132,20 @@ class Posterior:
         return replace(self, scenarios=self.scenarios | {HALVED: rows.astype(np.float32)})
 
     def __call__(self, table: pd.DataFrame) -> Floats:
-        x = self.coder(self.columns(table) if self.columns else table)
+        return self.of_features(self.features(table))
+
+    def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
+        """New rows, read and cleaned as the task's were."""
+        own = None if scores is None else score_columns(scores).set_axis(self.coder.scores, axis=1)
+        table = pd.DataFrame(index=own.index) if X is None and own is not None else as_frame(X, "X")
+        table = with_scores(table.reset_index(drop=True), own)
+        return self.columns(table) if self.columns else table
+
+    def of_features(self, features: pd.DataFrame) -> Floats:
+        x = self.coder(features)
         with threadpool_limits(1):
             each = [self.blend([model(x) for model in fold.values()]) for fold in self.folds]
         return np.mean(each, axis=0)
-
-    def of_inputs(self, X: Any, scores: Any) -> Floats:
-        own = None if scores is None else score_columns(scores).set_axis(self.coder.scores, axis=1)
-        table = pd.DataFrame(index=own.index) if X is None and own is not None else as_frame(X, "X")
-        return self(with_scores(table.reset_index(drop=True), own))
 
     def save(self, path: Path, provenance: storage.Header) -> None:
         parts = {
