@@ -80,10 +80,15 @@ def trial(case: Case, rows: int, seed: int) -> list[dict[str, object]]:
     return found
 
 
-def main(trials: int = 100, sizes: str = "2000,20000", first_seed: int = 0, out: str = "") -> None:
-    """Of 100 trials, a coverage of 85% would hold in 92 or more only 3% of the time."""
+def main(
+    trials: int = 100, sizes: str = "2000,20000", first_seed: int = 0, out: str = "", only: str = ""
+) -> None:
+    """Of 100 trials, a coverage of 85% would hold in 92 or more only 3% of the time.
+
+    With `only`, just the tasks whose names hold that text are run.
+    """
     parallel, tables = Parallel(-1), []
-    for name, case in cases().items():
+    for name, case in {name: case for name, case in cases().items() if only in name}.items():
         each = parallel(delayed(case.truth)(notion) for notion in DEFAULT_NOTIONS)
         truth = dict(zip(DEFAULT_NOTIONS, each, strict=True))
         for rows in map(int, sizes.split(",")):
