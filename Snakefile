@@ -33,6 +33,7 @@ rule all:
         rules.table1.output,
         rules.table2.output,
         rules.figure3.output,
+        rules.claims.output,
         [rules.figure1.output, rules.figure4.output] if MODELS else [],
 
 
@@ -55,5 +56,7 @@ onsuccess:
     outdated.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
     asked = {(job.name, job.wildcards.get("task")) for job in workflow.dag.jobs}
     for task in config["tasks"]:
+        if ("leaderboard", task) in asked:
+            count_failed_models(task)
         if {("plot", task), ("page", task)} <= asked:
             print(f"The tables, the figure and report.html are in {RESULTS / task}/")

@@ -67,7 +67,8 @@ training:
   learning_rate: 0.003
   weight_decay: 2.0e-5
 
-# A method that trains may also override `protocol` and any key of `training`.
+# A method that trains may also override `protocol` and any key of `training`. `scored_by` is probe,
+# linear or head. docs/own-methods.md shows how to add a method here.
 method_settings:
   ufate-dst:
     lambdas: [0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99] # the weight of fairness, in [0, 1)
@@ -108,6 +109,13 @@ method_settings:
     gamma: 0.001
   cross-entropy: {} # the unconstrained reference: one run for each seed
 
+# snakemake tune: tries every combination in a method's grid, and writes an overlay of the winners.
+tuning:
+  grids: {} # such as {arl: {dim: [1, 2], training: {learning_rate: [0.001, 0.003]}}}
+  lambdas: {} # by method, if fewer than its own will do
+  notions: null # null: those above
+  seeds: [0]
+
 # The three-layer classifier on each frozen representation.
 probe:
   hidden: 32
@@ -122,11 +130,11 @@ posterior:
 
 # Pretrained models, which are scored on every image task. docs/zoo.md has the details.
 zoo:
-  # Names or patterns from config/timm.csv and config/open_clip.csv, or {match, max_parameters}
-  # with the size in millions.
+  # Names or patterns from the lists in config/, or {match, max_parameters} with the size in
+  # millions.
   models: []
   exclude: []
-  local: [] # your own checkpoints: {library, path}, and optionally name, family and corpus
+  local: [] # your checkpoints or embeddings: {library, path}, and optionally name, family and corpus
   prompts: # for zero-shot models: by target column, a prompt for each class
     High_Cheekbones:
       true: This is a photo of a person with high cheekbones.
@@ -156,5 +164,15 @@ scoring:
   max_selection: null # at most this share of the rows gets the positive decision
   distance_weight: 0.5 # the share of unfairness in a squared distance
 
+# The λ that stands for a method in Table 1 and distances.csv, chosen on the validation rows.
+table1:
+  rule: nearly-best # the fairest of those `within` this much of the method's best utility,
+  within: 0.02
+  share: 0.25 # or within-share: the best of those that keep at most this share of the gap
+
 plot:
   dpi: 200
+  methods: null # the trained methods to draw. null: all
+  xlim: null # [left, right] and [bottom, top] of every panel, in the axes' units
+  ylim: null
+  size: null # [width, height] of a figure, in inches

@@ -2,15 +2,16 @@
 
 import sys
 import warnings
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import typer
 
 import ufate
 from benchmarks.timing import verdict
 from benchmarks.versus_peers import load
-from ufate.core.counts import Counts
 from ufate.core.task import Task
 from ufate.tables.reader import load as read
 from ufate.tables.recipe import Recipe
@@ -45,25 +46,32 @@ def outside(name: str, seeds: list[dict[str, ufate.Tradeoff]]) -> int:
     return misses
 
 
-def without_lots(task: Task, curves: dict[str, ufate.Tradeoff]) -> float:
-    """The most points between a deterministic classifier and the lotteries' line, at its gap."""
-    worst = 0.0
-    for dst in curves.values():
+def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
+    """The most points between a classifier and the lotteries' expected line, at its own gap.
+
+    One draw of a lottery differs from that line too, which shows how much of it is noise.
+    """
+    found, generator = {}, np.random.default_rng(0)
+    for dst, part in product(curves.values(), ("all", "test")):
         ladder = dst.classifiers.ladder  # type: ignore[attr-defined]
-        test = ladder.task.rows("test")
-        y, s, lines = task.y.take(test), task.s.take(test), []
-        lotteries = [rule.chances(ladder.posterior) for rule in ladder.rungs]
-        for each in (lotteries, map(ladder.settled, ladder.rungs)):
-            counts = [Counts.of(y, s, chances[test]) for chances in each]
-            lines.append(
-                np.transpose(sorted((dst.notion.unfairness(c), c.accuracy) for c in counts))
+        lots = generator.random(len(ladder.posterior))
+        kinds = {
+            "expected": [rule.chances(ladder.posterior) for rule in ladder.rungs],
+            "deterministic": [ladder.settled(rule) for rule in ladder.rungs],
+            "one draw": [rule.settled(ladder.posterior, lots) for rule in ladder.rungs],
+        }
+        lines = {}
+        for kind, each in kinds.items():
+            counts = [ladder.task.counts(chances, part) for chances in each]
+            lines[kind] = np.transpose(
+                sorted((dst.notion.unfairness(c), c.accuracy) for c in counts)
             )
-        gaps, accuracies = lines[1]
-        resolved = gaps >= max(dst.resolved_from, lines[0][0, 0])
-        apart = 100 * np.abs(np.interp(gaps, *lines[0]) - accuracies)[resolved]
-        print(f"  {dst.notion.name}: at most {apart.max():.2f}, and {apart.mean():.2f} on average")
-        worst = max(worst, apart.max())
-    return worst
+        expected = lines.pop("expected")
+        for kind, (gaps, accuracies) in lines.items():
+            resolved = gaps >= max(dst.resolved_from * (part == "test"), expected[0, 0])
+            apart = np.abs(np.interp(gaps, *expected) - accuracies)[resolved]
+            found[part, kind, dst.notion.name] = 100 * apart.max()
+    return pd.Series(found).unstack()
 
 
 def main(adult: Path, german: Path) -> None:
@@ -76,13 +84,14 @@ def main(adult: Path, german: Path) -> None:
     misses = sum(
         outside(name, [curves_of(task, seed) for seed in range(5)]) for name, task in tasks.items()
     )
-    gaps = []
-    for name in ("census", "adult-sex"):
-        print(f"{name}: points between deterministic and lottery classifiers")
-        gaps.append(without_lots(task := load(name, adult, 0), curves_of(task, 0)))
+    names = "census", "adult-sex"
+    apart = pd.concat({name: without_lots(curves_of(load(name, adult, 0), 0)) for name in names})
+    print(f"Points from the lotteries' line, by the rows that score them\n{apart.round(2)}")
+    worst = apart.max(axis=1).groupby(level=[1, 2]).max()
     met = [
         verdict("figures outside another seed's interval", misses, 0),
-        verdict("points lost without lots", max(gaps), 0.3),
+        verdict("points without lots, on all rows", worst["all", "deterministic"], 0.3),
+        verdict("points without lots, on the test rows", worst["test", "deterministic"], 0.3),
     ]
     sys.exit(not all(met))
 

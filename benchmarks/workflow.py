@@ -1,4 +1,4 @@
-"""The workflow's processor time: the default run against another checkout's, and the scheduler's."""
+"""The processor time of the default run, against another checkout's, and of the scheduler."""
 
 import os
 import subprocess
@@ -77,12 +77,15 @@ def mean_heights(folder: Path) -> pd.Series:
     curves = pd.read_csv(folder / "results/census/curves.csv").groupby(["method", "notion"])
     levels = np.linspace(0.1, 0.6, 51)
     return pd.Series(
-        {key: 100 * np.interp(levels, own["unfairness"], own["accuracy"]).mean() for key, own in curves}
+        {
+            key: 100 * np.interp(levels, own["unfairness"], own["accuracy"]).mean()
+            for key, own in curves
+        }
     )
 
 
 def main(against: Path | None = None) -> None:
-    """`against` is a checkout of version 0.1.0. With it the default run is timed, and else the scheduler."""
+    """Times the default run `against` a checkout of version 0.1.0, or else the scheduler."""
     with tempfile.TemporaryDirectory() as folder:
         met = default_run(Path(folder), against) if against else scheduler(Path(folder))
     sys.exit(not all(met))

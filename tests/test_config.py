@@ -7,6 +7,7 @@ from snakemake.utils import update_config
 from ufate.pipeline.config import checked
 
 ROOT = Path(__file__).parents[1]
+OWN = "{{methods: [mine], method_settings: {{mine: {{{}}}}}}}"
 
 
 def config_with(overlay):
@@ -25,6 +26,15 @@ def test_numbers_get_one_spelling():
     assert repr(config["seeds"]) == "[1, 2]"
     assert repr([config["training"][key] for key in ("learning_rate", "epochs")]) == "[0.001, 4]"
     assert repr(config["method_settings"]["ufate-dst"]["lambdas"]) == "[0.0, 0.5]"
+
+
+def test_a_variant_has_its_bases_settings_but_for_its_own():
+    overlay = "method_settings: {a: {base: b, dim: 8}, b: {base: fairhsic, training: {epochs: 2}}}"
+    config = config_with(overlay)
+    methods = config["method_settings"]
+    changes = {"base": "fairhsic", "dim": 8, "training": {"batch_size": 128, "epochs": 2}}
+    assert methods["a"] == methods["fairhsic"] | changes
+    assert checked(config) == config
 
 
 @pytest.mark.parametrize(
@@ -51,6 +61,24 @@ def test_numbers_get_one_spelling():
         ("task_settings: {census: {padding: 0.25}}", "'padding', which the dataset 'census'"),
         ("task_settings: {census: {path: nowhere.csv}}", "'nowhere.csv', which does not exist"),
         ("zoo: {local: [{library: timm, path: nowhere}]}", "not a folder"),
+        ("zoo: {local: [{library: embeddings, path: README.md}]}", "not a .npy file"),
+        ("method_settings: {mine: {base: arll}}", "Did you mean 'arl'"),
+        ("method_settings: {mine: {base: arl, dims: 8}}", "Did you mean 'dim'"),
+        ("method_settings: {a: {base: b}, b: {base: a}}", "base must be one of"),
+        ("method_settings: {dst: {base: arl}}", "are taken"),
+        ("method_settings: {my/arl: {base: arl}}", "becomes a folder's"),
+        ("method_settings: {k-topt: {scored_by: head}}", "has no head"),
+        (OWN.format("class: sklearn.svm.SVC"), "package.module:Name"),
+        (OWN.format("class: 'nowhere:SVC'"), "Could not import 'nowhere'"),
+        (OWN.format("class: 'sklearn.svm:SCV'"), "must be one of .*'SVC'"),
+        (OWN.format("class: 'pathlib:Path'"), "fit and predict"),
+        (OWN.format("class: 'sklearn.svm:SVC', c: 1"), "unexpected keyword argument 'c'"),
+        (OWN.format("class: 'sklearn.svm:SVC', lambdas: [0, 0.5]"), "takes no `lam`"),
+        (OWN.format("class: 'ufate.methods.fairhsic:FairHSIC'"), "missing .* 'dim'"),
+        (OWN.format("predictions: nowhere.csv"), "not a file"),
+        ("tuning: {grids: {ufate-dst: {gamma: 1}}}", "must be a list of the values"),
+        ("tuning: {grids: {ufate-dst: {gama: [1]}}}", "Did you mean 'gamma'"),
+        ("plot: {methods: [arll]}", "Did you mean 'arl'"),
     ],
 )
 def test_bad_config_is_named(overlay, message):

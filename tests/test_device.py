@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from torch._subclasses import FakeTensorMode
+from torch._subclasses import FakeTensor, FakeTensorMode
 
 from ufate.core.task import IMAGE_COLUMN, Task
 from ufate.methods import METHODS, runs
@@ -83,7 +83,7 @@ def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
                 model.problem = replace(
                     problem, **{k: v.to(CUDA) for k, v in vars(problem).items()}
                 )
-            batch = inputs.rows(task, CUDA)[torch.arange(32)]
+            batch = inputs.rows(task, CUDA)[:32]
             assert model.to(CUDA)(batch).is_cuda
             assert method == "k-topt" or model.loss(batch).is_cuda
 
@@ -93,6 +93,7 @@ def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
 def test_embedding_mixes_no_devices(monkeypatch):
     network = timm_models.timm.create_model("test_resnet", num_classes=0)
     monkeypatch.setattr(timm_models.timm, "create_model", lambda *_, **__: network)
+    monkeypatch.setattr(FakeTensor, "__bool__", lambda _: False)  # torchvision asks if a std is 0
     with FakeTensorMode(allow_non_fake_inputs=True):
         encoder = timm_models.load(Model("timm", "test_resnet"), CUDA)
         batch = torch.zeros(2, 3, 218, 178, dtype=torch.uint8, device=CUDA)

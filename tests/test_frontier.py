@@ -7,7 +7,8 @@ import ufate
 from ufate.core.notion import Score
 from ufate.limits.envelope import concave_fit, envelope
 from ufate.limits.placement import distance_to_curve
-from ufate.study.trained import method_vertices, representative
+from ufate.study.representative import PointRule, representative
+from ufate.study.trained import method_vertices
 
 # The paper's Table 1 as published: accuracy, unfairness, distance to the DST and to the LST.
 TABLE_1 = {
@@ -146,5 +147,5 @@ def test_a_method_curve_joins_seed_means_and_spans_the_seeds():
 
 
 def test_validation_rows_choose_the_representative_and_test_rows_score_it():
-    chosen = representative(POINTS)
+    chosen = representative(POINTS, PointRule(), 1, 0.6)
     assert chosen[["lam", "utility", "unfairness"]].tolist() == pytest.approx([0.5, 0.8, 0.2])

@@ -23,7 +23,7 @@ from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
 from ufate.pipeline import config, train
 from ufate.report.answers import summary
-from ufate.study.trained import Run
+from ufate.study.runs import Run
 from ufate.tables.recipe import Recipe
 
 FORMAT_1 = Path(__file__).parent / "format1"

@@ -39,7 +39,7 @@ from ufate.tables.coder import TableCoder
 
 RESULTS = Path("results/small/census")
 RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
-SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3"], 1)
+SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3", "claims"], 1)
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from matplotlib.text import Text
 from scipy.stats import pearsonr
 
 from ufate.pipeline.config import defaults
@@ -26,6 +27,22 @@ def test_models_are_selected_by_name_pattern_and_size():
     small = selected(models=[{"match": "resnet*.a1_in1k", "max_parameters": 22}], exclude=["*18*"])
     assert [model.name for model in small] == ["resnet34.a1_in1k"]
     assert selected(models=["ViT-B-32/openai"])[0].library == "open_clip"
+    names = ["facebook/dinov2-small", "openai/clip-vit-base-patch32", "transformers/any/name"]
+    libraries = [model.library for model in selected(models=names)]
+    assert libraries == ["transformers", "transformers", "transformers_clip"]
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [
+        ("resnet18.a1_in1", "resnet18.a1_in1k"),
+        ("ViT-B-32/opneai", "ViT-B-32/openai"),
+        ("facebook/dinov2-smal", "facebook/dinov2-small"),
+    ],
+)
+def test_an_unknown_name_is_refused_with_the_nearest(name, nearest):
+    with pytest.raises(ValueError, match=f"Did you mean '{nearest}'"):
+        selected(models=[name])
 
 
 def test_the_paper_config_selects_as_many_models_as_the_paper():
@@ -119,3 +136,16 @@ def test_figure_4_shows_a_thousand_made_up_models_and_says_how_many_are_missing(
     legend = below.legends[0].get_window_extent()
     assert legend.width < figure.bbox.width
     assert all(legend.y1 <= ax.get_tightbbox().y0 for ax in rows[1].axes)
+
+
+def test_a_few_models_are_named_and_no_names_overlap(made_up, tmp_path):
+    board = made_up.tables["leaderboard"].query("scoring == 'probe'")
+    few = board[board["model"].isin(board["model"].unique()[:12])]  # the best, which lie close
+    tables = {"leaderboard": few, "failures": pd.DataFrame(columns=["scoring"])}
+    study = made_up.with_tables(tables | {"zoo_curves": pd.DataFrame(columns=["model", "notion"])})
+    with drawing([tmp_path / "figure4.png"], dpi=100) as figure:
+        draw_zoo(figure, {"made up": study}, kinds_apart=True)
+    for ax in figure.axes:
+        assert {text.get_text() for text in ax.texts} == set(few["model"])
+        boxes = [Text.get_window_extent(text) for text in ax.texts]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -37,8 +37,11 @@ training: {{epochs: 4, batch_size: 16}}
 method_settings: {{fairhsic: {{lambdas: [0]}}}}
 posterior: {{image_folds: 2}}
 zoo:
-  models: {[*GOOD, GATED, "no_such_model"]}
-  local: [{{library: open_clip, path: clip, corpus: shapes}}]
+  models: {[*GOOD, GATED]}
+  local:
+    - {{library: open_clip, path: clip, corpus: shapes}}
+    - {{library: embeddings, path: colours.npy}}
+    - {{library: embeddings, path: short.npy}}
   prompts: {{colour: {shapes.PROMPTS}}}
   max_on_disk: 1
 """
@@ -79,6 +82,9 @@ def hub(server, tmp_path_factory):
 def finished(hub):
     shapes.write_dataset(hub.project / "shapes")
     shapes.write_clip(hub.project / "clip")
+    images = [np.asarray(image) for image in shapes.pictures(240, seed=0)[0]]
+    np.save(hub.project / "colours.npy", np.mean(images, axis=(1, 2)))
+    np.save(hub.project / "short.npy", np.ones((239, 2)))
     return run_once(hub.project, env=hub.env)
 
 
@@ -98,10 +104,13 @@ def pixels(project, transform):
 
 def test_bad_models_become_rows_and_the_others_are_placed(project):
     reasons = table(project, "failures").set_index("model")["reason"]
-    assert set(reasons.index) == {f"timm/{GATED}", "timm/no_such_model"}
+    assert set(reasons.index) == {f"timm/{GATED}", "embeddings/short"}
     assert "401" in reasons[f"timm/{GATED}"]
-    assert "no weights named 'no_such_model'" in reasons["timm/no_such_model"]
+    assert "each of the dataset's 240 images" in reasons["embeddings/short"]
+    assert "2 of 6 pretrained models failed" in (project / "output.txt").read_text()
     board = table(project, "leaderboard").set_index("model")
+    assert board.pop("accuracy")["embeddings/colours"] > 0.7
+    board = board.drop("embeddings/colours")
     assert set(board.index) == {"open_clip/clip", *(f"timm/{name}" for name in GOOD)}
     assert board[["parameters", "dist_dst", "dist_lst", "region"]].notna().all(axis=None)
     assert "impossible" not in set(board["region"])
@@ -154,13 +163,13 @@ def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding
 
 def test_a_new_sensitive_attribute_embeds_nothing(project):
     jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
-    assert jobs["score"] == 5
+    assert jobs["score"] == 6
     assert not {"archive", "pixels", "fetch", "embed"} & set(jobs)
     labels = pd.read_csv(project / "shapes/labels.csv")
     labels.assign(shape=labels["site"]).to_csv(project / "shapes/labels.csv", index=False)
     assert planned(project) == jobs
     labels[::-1].to_csv(project / "shapes/labels.csv", index=False)
-    assert planned(project)["embed"] == 5
+    assert planned(project)["embed"] == 4
 
 
 @pytest.mark.parametrize(
@@ -168,7 +177,7 @@ def test_a_new_sensitive_attribute_embeds_nothing(project):
     [
         ("zoo: {batch_size: 4, keep_embeddings: false}", {}),
         (
-            f"zoo: {{models: {[*GOOD, GATED, 'no_such_model', 'convit_tiny.fb_in1k']}}}",
+            f"zoo: {{models: {[*GOOD, GATED, 'convit_tiny.fb_in1k']}}}",
             {"fetch": 1, "embed": 1, "score": 1, **SUMMARIES},
         ),
         (
@@ -182,10 +191,10 @@ def test_an_edit_runs_only_its_jobs(project, overlay, jobs):
 
 
 def test_a_removed_model_costs_no_embedding_and_a_changed_image_does(project):
-    jobs = planned(project, "zoo: {exclude: [no_such_model], max_on_disk: 3}")
+    jobs = planned(project, f"zoo: {{exclude: [{GATED}], max_on_disk: 3}}")
     assert jobs == SUMMARIES
     os.utime(project / "shapes/7.png", (0, 0))
-    assert planned(project)["embed"] == 5
+    assert planned(project)["embed"] == 4
 
 
 def test_the_retry_command_runs_only_the_failed_models(project, hub):
@@ -193,8 +202,8 @@ def test_the_retry_command_runs_only_the_failed_models(project, hub):
     retry = (project / "results/shapes/retry.txt").read_text().split()
     output = snakemake(project, "results/shapes/leaderboard.csv", "--forcerun", *retry, env=hub.env)
     jobs = jobs_in(output)
-    assert [jobs[rule] for rule in ("fetch", "embed", "score")] == [2, 2, 2]
-    assert list(table(project, "failures")["model"]) == ["timm/no_such_model"]
+    assert [jobs[rule] for rule in ("fetch", "embed", "stored", "score")] == [1, 1, 1, 2]
+    assert list(table(project, "failures")["model"]) == ["embeddings/short"]
     assert not any(hub.on_disk)
 
 
@@ -207,17 +216,24 @@ def test_a_summary_of_the_finished_models_after_a_job_was_killed(project):
     assert jobs_in(output) == {"leaderboard": 1}
     reasons = table(project, "failures").set_index("model")["reason"]
     assert reasons[f"timm/{GOOD[1]}"] == "Its jobs did not finish."
-    assert len(table(project, "leaderboard")) == 2
+    assert len(table(project, "leaderboard")) == 3
 
 
 def test_if_every_model_fails_the_run_fails(project):
-    output = snakemake(project, overlay="zoo: {models: [no_such_model], local: []}", succeeds=False)
+    output = snakemake(
+        project,
+        overlay="zoo: {models: [], local: [{library: embeddings, path: short.npy}]}",
+        succeeds=False,
+    )
     assert "Every model failed" in output
     assert not (project / "results/figure4.png").exists()
 
 
 def test_the_lambda_path_makes_a_model_a_curve(project):
-    overlay = "zoo: {models: [], lambda_path: {lambdas: [0, 0.999], rff_dim: 64}}"
+    local = "[{library: open_clip, path: clip}]"
+    overlay = (
+        f"zoo: {{models: [], local: {local}, lambda_path: {{lambdas: [0, 0.999], rff_dim: 64}}}}"
+    )
     output = snakemake(project, "results/shapes/zoo_curves.csv", overlay=overlay)
     assert "embed" not in jobs_in(output)
     free, fair = table(project, "zoo_curves").itertuples()

@@ -26,13 +26,47 @@ $defs:
       minimum: 0
       exclusiveMaximum: 1
       description: Each λ must lie in [0, 1).
+  notions: &notions {<<: *list, items: {type: string}} # the names in ufate.core.NOTIONS
+  free: &free {format: free} # of any shape
   trained: &trained {protocol: *protocol, training: *training}
+  headless: &headless {scored_by: {enum: [probe, linear], description: This method has no head.}}
+  headed: &headed {<<: *trained, scored_by: {enum: [probe, linear, head]}}
   solved: &solved {lambdas: *lambdas, rff_dim: {type: integer, minimum: 2}, gamma: *positive}
-  penalised: &penalised {<<: *trained, lambdas: *lambdas, dim: *count}
-  ufate: &ufate {<<: *section, properties: {<<: [*trained, *solved], solve: {enum: [epoch, step]}}}
+  penalised: &penalised {<<: *headed, lambdas: *lambdas, dim: *count}
+  ufate: &ufate {<<: *section, properties: {<<: [*trained, *solved, *headless], solve: {enum: [epoch, step]}}}
   adversarial: &adversarial
     <<: *section
     properties: {<<: *penalised, adversary_steps: *count, adversary_rate: *positive}
+  file_format: &file_format
+    <<: *section
+    properties:
+      separator: *maybe_text
+      decimal: {enum: [".", ","]}
+      encoding: *text
+      header_row: *count
+      sheet: *maybe_text
+      missing: *texts
+      no_header: {type: boolean}
+      thousands: {enum: [".", ",", null]}
+      date_formats: {type: object, additionalProperties: *text}
+  own_class:
+    additionalProperties: *free
+    properties:
+      <<: *headed
+      lambdas: *lambdas
+      class:
+        type: string
+        pattern: ^[\w.]+:\w+$
+        description: Write it as package.module:Name.
+      predictions: {not: {}, description: "Give class or predictions, not both."}
+  own_predictions:
+    <<: *section
+    properties:
+      predictions: *text
+      file_format: *file_format
+      protocol: *protocol
+      sees_labels: {type: boolean}
+  pair: &pair {type: [array, "null"], items: {type: number}, minItems: 2, maxItems: 2}
   group: &group {type: [string, integer, boolean, array]}
   scoring: &scoring
     <<: *section
@@ -66,7 +100,7 @@ properties:
       pattern: "^(?!(datasets|logs|outdated|zoo)$)[A-Za-z0-9][A-Za-z0-9_.-]*$"
       description: A task's name becomes a folder's. datasets, logs, outdated and zoo are taken.
   methods: {<<: *list, minItems: 0, items: {type: string}}
-  notions: {<<: *list} # its items are the names in ufate.core.NOTIONS
+  notions: *notions
   seeds: {<<: *list, items: *seed}
   task_settings:
     type: object
@@ -81,18 +115,7 @@ properties:
         padding: {type: number, enum: [0.25, 1.25]}
         labels: *text
         file_column: *text
-        file_format:
-          <<: *section
-          properties:
-            separator: *maybe_text
-            decimal: {enum: [".", ","]}
-            encoding: *text
-            header_row: *count
-            sheet: *maybe_text
-            missing: *texts
-            no_header: {type: boolean}
-            thousands: {enum: [".", ",", null]}
-            date_formats: {type: object, additionalProperties: *text}
+        file_format: *file_format
         first_rows:
           type: [object, "null"]
           additionalProperties: false
@@ -140,16 +163,17 @@ properties:
       width: {type: integer, minimum: 2}
   training: *training
   method_settings:
-    <<: *section
+    type: object
+    additionalProperties: {type: object} # and then as its base, own_class or own_predictions
     properties:
       ufate-dst: *ufate
       ufate-lst: *ufate
       arl: *adversarial
       maxent-arl: *adversarial
       fairhsic: {<<: *section, properties: *penalised}
-      optnet-arl: {<<: *section, properties: {<<: *penalised, gamma: *positive}}
-      k-topt: {<<: *section, properties: *solved}
-      cross-entropy: {<<: *section, properties: *trained}
+      optnet-arl: {<<: *section, properties: {<<: [*headless, *penalised], gamma: *positive}}
+      k-topt: {<<: *section, properties: {<<: [*solved, *headless]}}
+      cross-entropy: {<<: *section, properties: *headed}
   probe:
     <<: *section
     properties: {hidden: *count, epochs: *count, batch_size: *count, learning_rate: *positive}
@@ -173,7 +197,7 @@ properties:
           <<: *section
           required: [library, path]
           properties:
-            library: {enum: [timm, open_clip]}
+            library: {enum: [timm, open_clip, transformers, transformers_clip, embeddings]}
             path: *text
             name: *text
             family: *text
@@ -195,4 +219,17 @@ properties:
   scoring: *scoring
   plot:
     <<: *section
-    properties: {dpi: *count}
+    properties: {dpi: *count, methods: *shown, xlim: *pair, ylim: *pair, size: {<<: *pair, items: {type: number, minimum: 3, maximum: 50}}}
+  table1:
+    <<: *section
+    properties:
+      rule: {enum: [nearly-best, within-share]}
+      within: {type: number, minimum: 0, maximum: 1}
+      share: {type: number, minimum: 0, maximum: 1}
+  tuning:
+    <<: *section
+    properties:
+      grids: {type: object, additionalProperties: {<<: *free, type: object, minProperties: 1}}
+      lambdas: {type: object, additionalProperties: *lambdas}
+      notions: {<<: *notions, type: [array, "null"]}
+      seeds: {<<: *list, type: [array, "null"], items: *seed}

@@ -17,8 +17,8 @@ from ufate.core.split import VALIDATION_SHARE
 from ufate.limits.options import Options
 from ufate.methods import METHODS
 from ufate.study import AUDIT_FILES, STUDY_FILES, Study
+from ufate.study.runs import Run
 from ufate.study.scenarios import fit_posterior
-from ufate.study.trained import Run
 from ufate.tables import reader
 from ufate.tables.features import Columns
 from ufate.tables.predictions import label_codes

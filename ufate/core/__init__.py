@@ -42,3 +42,4 @@ NOTIONS = {
     ),
 }
 DEFAULT_NOTIONS = ("dp", "eo", "eoo")
+ANY_NOTION = "any"  # of a model that serves them all

@@ -1,5 +1,7 @@
 """Ways to learn a representation, which share the extractor, the training loop and the probe."""
 
+from ufate.core import ANY_NOTION as ANY_NOTION
+
 # Name → (module, class). Held as text, so that a method loads and depends on its own code alone.
 METHODS = {
     "ufate-dst": ("ufate.methods.ufate_dst", "DataSpace"),
@@ -13,5 +15,6 @@ METHODS = {
 }
 
 # The unconstrained reference is trained once for each seed, and serves every notion.
-REFERENCE, ANY_NOTION = "cross-entropy", "any"
+REFERENCE = "cross-entropy"
 ON_REFERENCE_FEATURES = {"k-topt"}
+LABELS = ("method", "notion", "lam", "seed", "protocol")  # what tells one run from another

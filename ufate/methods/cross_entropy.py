@@ -23,6 +23,9 @@ class CrossEntropy(Method):
         return self.extractor(*rows.x)
 
     def loss(self, batch: Rows) -> Tensor:
+        z = self(batch)
+        return functional.cross_entropy(self.classify(z, z), batch.y)
+
+    def classify(self, z: Tensor, fitted: Tensor) -> Tensor:
         # At unit norm the features would give logits that take long to grow.
-        logits = self.head(self(batch) * math.sqrt(self.extractor.width))
-        return functional.cross_entropy(logits, batch.y)
+        return self.head(z * math.sqrt(self.extractor.width))

@@ -34,6 +34,11 @@ class Penalised(Method):
         leak = sum(leaks) / len(self.problem.strata)
         return (1 - self.lam) * self.error(z, batch.y) + self.lam * leak
 
+    def classify(self, z: Tensor, fitted: Tensor) -> Tensor:
+        return super().classify(
+            functional.batch_norm(z, fitted.mean(0), fitted.var(0), eps=1e-8), fitted
+        )
+
     def strata(self, batch: Rows) -> Iterator[tuple[int, Tensor]]:
         """Each stratum that has enough rows in this batch, with a mask of them."""
         masks = enumerate(self.problem.strata[:, batch.y])

@@ -31,30 +31,43 @@ class Probe:
         learning_rate: float = 3e-3,
     ) -> Self:
         """`y` must hold every class code."""
-        if not np.isfinite(z).all():
-            raise FloatingPointError("The representation is not finite.")
-        z = z.astype(np.float64)
-        mean, scale = z.mean(axis=0), np.where(np.ptp(z, axis=0) > 0, z.std(axis=0), 1)
-        x, batch_size = ((z - mean) / scale).astype(np.float32), min(batch_size, len(z))
+        x, arrays = _standardised(z)
+        batch_size = min(batch_size, len(z))
         widths = [x.shape[1], hidden, hidden, int(y.max()) + 1]
         network = Trainee(widths, seed, np.float32, learning_rate)
         generator, n_batches = np.random.default_rng(seed), math.ceil(len(z) / batch_size)
         for _ in range(max(epochs, FEWEST_STEPS * batch_size // len(z))):
             for rows in np.array_split(generator.permutation(len(z)), n_batches):
                 network.step(x.take(rows, axis=0), y[rows])
-        arrays = {"mean": mean, "scale": scale}
         for index, layer in enumerate(network.layers):
             arrays |= {f"weight{index}": layer[:-1], f"bias{index}": layer[-1]}
         return cls(arrays)
 
+    @classmethod
+    def linear(cls, z: np.ndarray, y: Codes) -> Self:
+        """A logistic regression, which cannot read from Z's spread what its mean hides."""
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
+        x, arrays = _standardised(z)
+        fitted = LogisticRegression(max_iter=1000).fit(x, y)
+        return cls(arrays | {"weight0": fitted.coef_.T, "bias0": fitted.intercept_})
+
     def logits(self, z: np.ndarray) -> np.ndarray:
         """A column for each class."""
         values = (z - self.arrays["mean"]) / self.arrays["scale"]
-        for layer in range(3):
+        for layer in range(sum(name.startswith("bias") for name in self.arrays)):
             values = np.maximum(values, 0) if layer else values
             values = values @ self.arrays[f"weight{layer}"] + self.arrays[f"bias{layer}"]
-        # Of two classes, a probe of format 1 gives just the second's log odds.
+        # Of two classes, a linear probe or one of format 1 gives just the second's log odds.
         return np.pad(values, [(0, 0), (1, 0)]) if values.shape[1] == 1 else values
 
     def predict(self, z: np.ndarray) -> Codes:
         return self.logits(z).argmax(axis=1)
+
+
+def _standardised(z: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    if not np.isfinite(z).all():
+        raise FloatingPointError("The representation is not finite.")
+    z = z.astype(np.float64)
+    mean, scale = z.mean(axis=0), np.where(np.ptp(z, axis=0) > 0, z.std(axis=0), 1)
+    return ((z - mean) / scale).astype(np.float32), {"mean": mean, "scale": scale}

@@ -1,6 +1,5 @@
 """One run: a method, trained on a task at one notion, λ and seed."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,11 @@ import torch
 
 from ufate.core.task import Task
 from ufate.kernel.problem import Problem
-from ufate.methods import ANY_NOTION, METHODS
+from ufate.methods import ANY_NOTION, LABELS, METHODS
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.inputs import Inputs
+from ufate.methods.own import load_class
 from ufate.methods.training import Method, Schedule, train
-
-LABELS = ("method", "notion", "lam", "seed", "protocol")
 
 
 def build(task: Task, inputs: Inputs, settings: dict[str, Any], device: torch.device) -> Method:
@@ -26,8 +24,7 @@ def build(task: Task, inputs: Inputs, settings: dict[str, Any], device: torch.de
         sensitive_kernel=settings["sensitive_kernel"],
         device=device,
     )
-    module, name = METHODS[settings["method"]]
-    method = getattr(import_module(module), name)
+    method = load_class(settings.get("class") or ":".join(METHODS[settings["method"]]))
     return method(inputs.extractor(), problem, lam=settings["lam"], **settings["options"])
 
 
@@ -49,3 +46,9 @@ def fit(
     )
     labels = {key: settings[key] for key in LABELS} | {"sees_labels": model.sees_labels}
     return model, model.represent(rows), labels
+
+
+@torch.no_grad()
+def decided_by_head(model: Method, z: np.ndarray, fitting: np.ndarray) -> np.ndarray:
+    every = torch.from_numpy(z).to(next(model.parameters()).device)
+    return model.classify(every, every[torch.from_numpy(fitting)]).argmax(dim=1).cpu().numpy()

@@ -47,6 +47,15 @@ class Method(nn.Module):
     def finish(self, rows: Rows) -> None:
         """Called after the last epoch, without gradients."""
 
+    def classify(self, z: Tensor, fitted: Tensor) -> Tensor:
+        """Logits by its own head, for `scored_by: head`. `fitted` is Z of its training rows."""
+        if not isinstance(head := getattr(self, "head", None), nn.Module):
+            raise ValueError(
+                f"{type(self).__name__} has no head to be scored by. Give it a module named "
+                "`head`, or a method `classify`."
+            )
+        return head(z)
+
     @torch.no_grad()
     def represent(self, rows: Rows) -> np.ndarray:
         # Filled in place: small results kept between large temporaries fragment the heap.

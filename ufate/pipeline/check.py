@@ -134,7 +134,7 @@ def _work(workload: Workload, measured: storage.Header) -> Iterator[tuple[str, i
         if plan.has_images(task):
             folds = plan.config["posterior"]["image_folds"]
             yield f"{task}: evidence", 1, (folds - 1) * seconds[REFERENCE]
-    if models := workload.zoo.models.values():
+    if models := [each for each in workload.zoo.models.values() if each.library != "embeddings"]:
         reading, network = measured["embedding"]
         reading *= not plan.config["zoo"]["decode_once"]
         # On a GPU the next batch is read while this one is embedded.

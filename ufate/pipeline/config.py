@@ -1,6 +1,7 @@
 """The workflow's config, checked against its schema and with one spelling for each number."""
 
 import math
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,7 @@ from jsonschema.exceptions import best_match
 from ufate.core import NOTIONS
 from ufate.core.checks import check_choice, listing
 from ufate.data import DATASETS, IMAGE_DATASETS
-from ufate.methods import METHODS
-from ufate.pipeline import ROOT
+from ufate.pipeline import ROOT, own_methods, tuning
 from ufate.pipeline.plan import Config
 
 NEEDED = {
@@ -24,16 +24,24 @@ NEEDED = {
 }
 TABLE_KEYS = {"features", "exclude", "categorical", "sensitive_as_input", "scores"}
 IMAGE_KEYS = {"image_size", "first_rows"}
+EXPONENT = r"[-+]?\d+\.?\d*[eE][-+]?\d+"
 
 
 def checked(config: Config) -> Config:
     schema = yaml.safe_load((ROOT / "workflow/config.schema.yaml").read_bytes())
-    schema["properties"]["notions"]["items"] = {"enum": list(NOTIONS)}
-    config = _typed(config, schema)
-    if error := best_match(Draft202012Validator(schema).iter_errors(config)):
-        _explain(error)
+    schema["$defs"]["notions"]["items"].update(enum=list(NOTIONS))
+    config = _valid(config, schema)
+    # Now that the config's shape is sure, each further method gets the schema of its kind.
+    given = own_methods.with_variants(config["method_settings"] | tuning.candidates(config))
+    entries = schema["properties"]["method_settings"]["properties"]
+    entries |= {name: own_methods.schema_of(name, given, schema) for name in given}
+    config = _valid(config | {"method_settings": given}, schema)
     for method in config["methods"]:
-        check_choice("Each entry of methods", method, METHODS)
+        check_choice("Each entry of methods", method, given)
+    for method in config["plot"]["methods"] or []:
+        check_choice("Each entry of plot.methods", method, given)
+    for method in config["methods"] + list(tuning.candidates(config)):
+        own_methods.check(method, config["method_settings"][method])
     for item, names in config["items"].items():
         for name in names or []:
             check_choice(f"Each entry of items.{item}", name, config["task_settings"])
@@ -41,13 +49,22 @@ def checked(config: Config) -> Config:
         check_choice("Each entry of tasks", name, config["task_settings"])
         _check_task(config["task_settings"][name], f"task_settings.{name}")
     for model in config["zoo"]["local"]:
-        if not Path(model["path"]).is_dir():
-            raise ValueError(f"zoo.local has the path {model['path']!r}, which is not a folder.")
+        path, stored = Path(model["path"]), model["library"] == "embeddings"
+        if not (path.is_file() and path.suffix == ".npy" if stored else path.is_dir()):
+            kind = ".npy file" if stored else "folder"
+            raise ValueError(f"zoo.local has the path {model['path']!r}, which is not a {kind}.")
     return config
 
 
 def defaults() -> Config:
     return checked(yaml.safe_load((ROOT / "config.yaml").read_bytes()))
+
+
+def _valid(config: Config, schema: Config) -> Config:
+    config = _typed(config, schema)
+    if error := best_match(Draft202012Validator(schema).iter_errors(config)):
+        _explain(error)
+    return config
 
 
 def _check_task(task: Config, place: str) -> None:
@@ -71,6 +88,8 @@ def _typed(value: Any, schema: Any) -> Any:
     """Values as the schema types them: YAML reads 1e-3 as text, as --config does nested values."""
     if not isinstance(schema, dict):
         return value
+    if schema.get("format") == "free":
+        return _numbers(value)
     if isinstance(value, dict):
         known, other = schema.get("properties", {}), schema.get("additionalProperties")
         # YAML reads the keys true and 1 as other than text, and JSON could not sort them.
@@ -87,6 +106,15 @@ def _typed(value: Any, schema: Any) -> Any:
                 return str(value)  # NaN would pass every bound
             return int(number) if "integer" in types and number.is_integer() else number
     return value
+
+
+def _numbers(value: Any) -> Any:
+    """Where the schema knows no types."""
+    if isinstance(value, dict):
+        return {str(key): _numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_numbers, value))
+    return float(value) if isinstance(value, str) and re.fullmatch(EXPONENT, value) else value
 
 
 def _explain(error: ValidationError) -> None:

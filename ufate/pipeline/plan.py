@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from ufate.core import NOTIONS
 from ufate.data import DATASETS, IMAGE_DATASETS
-from ufate.methods import ANY_NOTION, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.methods.own import is_network, load_class, taken
 
 Config = dict[str, Any]
 
@@ -20,6 +21,18 @@ TASK_DEFAULTS = {
 }
 SOURCE_KEYS = ("dataset", "path", "first_rows")
 PAPER_SIZES = {"seeds": 5, "epochs": 10, "rff_dim": 1000, "celeba": 112, "fairface": 224}
+NOT_OPTIONS = {"base", "class", "lambdas", "protocol", "scored_by", "training"}
+# The target and the sensitive columns of the paper's three tasks.
+PAPER_TASKS = {
+    "celeba": ["high_cheekbones", "male", "young"],
+    "fairface": ["gender", "race"],
+    "folktables": ["employed", "agep"],
+}
+
+
+def options_of(settings: Config) -> Config:
+    """Those of a method's settings that its class is given."""
+    return {key: value for key, value in settings.items() if key not in NOT_OPTIONS}
 
 
 class RunName(NamedTuple):
@@ -73,15 +86,57 @@ class Plan:
             ]
         return own | {"notions": sorted(self.config["notions"])}
 
+    def base(self, method: str) -> str:
+        """The method of which it is a variant, or else itself."""
+        return self.config["method_settings"][method].get("base", method)
+
+    def class_of(self, method: str) -> str:
+        own = self.config["method_settings"][method]
+        return own.get("class") or ":".join(METHODS[self.base(method)])
+
+    def kind(self, method: str) -> str:
+        """network, estimator or predictions."""
+        own = self.config["method_settings"][method]
+        if "predictions" in own:
+            return "predictions"
+        return (
+            "estimator"
+            if "class" in own and not is_network(load_class(own["class"]))
+            else "network"
+        )
+
+    def methods(self, kind: str) -> list[str]:
+        return [method for method in sorted(self.config["methods"]) if self.kind(method) == kind]
+
+    def takes_features(self, task: str, method: str) -> bool:
+        """Whether it starts from the features of the reference's run with its seed."""
+        of_images = self.kind(method) == "estimator" and self.has_images(task)
+        return of_images or self.base(method) in ON_REFERENCE_FEATURES
+
     def runs(self, task: str) -> list[RunName]:
+        """Those that are jobs of ours."""
         seeds, names = sorted(self.config["seeds"]), []
-        for method in sorted(self.config["methods"]):
-            notions, lambdas = [ANY_NOTION], [0.0]
-            if method != REFERENCE:
-                notions = sorted(self.config["notions"])
-                lambdas = sorted(self.config["method_settings"][method]["lambdas"])
+        for method in sorted(self.methods("network") + self.methods("estimator")):
+            serves_all = self.base(method) == REFERENCE or (
+                self.kind(method) == "estimator"
+                and not taken(load_class(self.class_of(method)), notion="")
+            )
+            notions = [ANY_NOTION] if serves_all else sorted(self.config["notions"])
+            lambdas = sorted(self.config["method_settings"][method].get("lambdas", [0.0]))
             names += [RunName(method, *rest) for rest in product(notions, lambdas, seeds)]
         return names
+
+    def given(self, method: str) -> Config:
+        """Of a method that is a file of decisions."""
+        defaults = {"protocol": "held-out", "sees_labels": False, "file_format": {}}
+        tasks = sorted(self.config["tasks"])
+        return (
+            defaults | self.config["method_settings"][method] | {"method": method, "tasks": tasks}
+        )
+
+    def probing(self, method: str) -> Config:
+        scored_by = self.config["method_settings"][method].get("scored_by", "probe")
+        return {"probe": self.config["probe"]} if scored_by == "probe" else {"scored_by": scored_by}
 
     def network(self, task: str) -> Config:
         """The extractor, and its training unless a method has its own."""
@@ -93,21 +148,25 @@ class Plan:
         return settings | {"inputs": "images", "extractor": extractor, "size": own["image_size"]}
 
     def training(self, task: str, run: RunName) -> Config:
-        options = dict(self.config["method_settings"][run.method])
-        options.pop("lambdas", None)
-        settings = self.network(task)
-        if run.method in ON_REFERENCE_FEATURES:
+        given, settings = self.config["method_settings"][run.method], self.network(task)
+        settings["training"] |= given.get("training", {})
+        settings["protocol"] = given.get("protocol", self.config["protocol"])
+        if self.takes_features(task, run.method):
             # It must not fit on rows that the features under it were kept from, nor the reverse.
             reference = self.training(task, run._replace(method=REFERENCE))
             settings = {key: reference[key] for key in ("training", "protocol")}
             settings["inputs"] = "features"
-        else:
-            settings["training"] |= options.pop("training", {})
-            settings["protocol"] = options.pop("protocol", self.config["protocol"])
-        kernel = self.task(task)["sensitive_kernel"]
+        own: Config = run._asdict() | {"options": options_of(given)}
+        own |= {} if run.method in METHODS else {"class": self.class_of(run.method)}
+        if self.kind(run.method) == "estimator":
+            return own | {"protocol": settings["protocol"]}
+        own |= {"by_head": True} if given.get("scored_by") == "head" else {}
         strata = NOTIONS[run.notion].strata if run.notion in NOTIONS else None
-        own = {"strata": strata, "sensitive_kernel": kernel, "options": options}
-        return settings | run._asdict() | own
+        return (
+            settings
+            | own
+            | {"strata": strata, "sensitive_kernel": self.task(task)["sensitive_kernel"]}
+        )
 
     def reductions(self, task: str) -> str:
         """How a run on one of the paper's datasets is smaller than the paper's."""
@@ -117,21 +176,47 @@ class Plan:
             return ", ".join(found)
         if own["dataset"] in paper and own["image_size"] < paper[own["dataset"]]:
             found.append(f"{own['image_size']} px")
-        if self.config["methods"]:
+        if self.methods("network"):
             settings = self._ufate(task)
             seeds, epochs = len(self.config["seeds"]), settings["training"]["epochs"]
             dim = settings["options"]["rff_dim"]
             found += [f"{seeds} seed{'s' * (seeds > 1)}"] * (seeds < paper["seeds"])
             found += [f"{epochs} epoch{'s' * (epochs > 1)}"] * (epochs < paper["epochs"])
-            found += [f"D = {dim}"] * (dim < paper["rff_dim"])
+            found += [f"D = {dim}"] * (
+                dim < paper["rff_dim"] and "ufate-dst" in self.config["methods"]
+            )
         return ", ".join(found)
 
-    def table1(self) -> Config:
-        def as_published(own: Config) -> bool:
-            names = [own["dataset"], own["target"], *(each["column"] for each in own["sensitive"])]
-            return list(map(str.lower, names)) == ["fairface", "gender", "race"]
+    def paper_task(self, task: str) -> str | None:
+        """The paper's task that it is, or for which it stands in."""
+        own = self.task(task)
+        dataset = "folktables" if own["dataset"] == "census" else own["dataset"]
+        columns = [own["target"], *sorted(each["column"].lower() for each in own["sensitive"])]
+        return dataset if list(map(str.lower, columns)) == PAPER_TASKS.get(dataset) else None
 
-        return {"as_published": {t: as_published(self.task(t)) for t in self.tasks_of("table1")}}
+    def departures(self, task: str) -> str:
+        """How one of the paper's tasks differs from the paper's, besides in size."""
+        own, scoring = self.task(task), self.scoring(task)
+        state = "MA" if own["dataset"] == "census" else own.get("state", "WA").upper()
+        found = [f"the state {state} in place of WA"] * (state != "WA")
+        found += ["groups in bands"] * any("bins" in each for each in own["sensitive"])
+        found += [f"the {scoring['gap']} gap"] * (scoring["gap"] != "std")
+        return ", ".join(found)
+
+    def claims(self) -> Config:
+        """The paper's claims are about accuracy, with no budget."""
+        tasks = {
+            task: {"of": self.paper_task(task), "departures": self.departures(task)}
+            for task in self.config["tasks"]
+            if self.paper_task(task)
+            and (self.scoring(task)["utility"], self.scoring(task)["max_selection"])
+            == ("accuracy", None)
+        }
+        return {"tasks": tasks}
+
+    def table1(self) -> Config:
+        published = {t: self.paper_task(t) == "fairface" for t in self.tasks_of("table1")}
+        return {"as_published": published, "rule": self.config["table1"]}
 
     def table2(self) -> Config:
         tasks = {

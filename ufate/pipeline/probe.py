@@ -6,7 +6,8 @@ from ufate.core import storage
 from ufate.core.task import Task
 from ufate.methods.probe import Probe
 from ufate.pipeline.command import File, Files, Settings, log
-from ufate.zoo.scoring import by_probe, zero_shot
+from ufate.zoo.failures import ModelError
+from ufate.zoo.scoring import by_probe, checked_embeddings, zero_shot
 
 
 def probe(task: File, representation: File, probe: File, out: File, settings: Settings) -> None:
@@ -15,14 +16,35 @@ def probe(task: File, representation: File, probe: File, out: File, settings: Se
     arrays, trained = storage.read_arrays(representation)
     labels = trained["run"]
     z, fitting = arrays["z"], own.fitting_rows(labels["protocol"])
-    fitted = Probe.fit(z[fitting], own.y.codes[fitting], seed=labels["seed"], **settings["probe"])
-    predicted = fitted.predict(z).astype(own.y.codes.dtype)
+    if "probe" in settings:
+        fitted = Probe.fit(
+            z[fitting], own.y.codes[fitting], seed=labels["seed"], **settings["probe"]
+        )
+    elif settings["scored_by"] == "linear":
+        fitted = Probe.linear(z[fitting], own.y.codes[fitting])
+    else:
+        fitted = Probe({})  # the model's own head has decided
+    predicted = (fitted.predict(z) if fitted.arrays else arrays["decided"]).astype(
+        own.y.codes.dtype
+    )
     header = storage.provenance(settings, [task, representation]) | {"run": labels}
     storage.write_arrays(probe, fitted.arrays, header)
     storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
     log.info(
         "accuracy on the rows that it fitted: %.4f", (predicted == own.y.codes)[fitting].mean()
     )
+
+
+def stored(file: File, labels: File, features: File, out: File, settings: Settings) -> None:
+    """A user's embeddings → the files that `embed` would have written."""
+    outcome, arrays = storage.provenance(settings, [file]) | {"failure": None}, {}
+    try:
+        arrays["features"] = checked_embeddings(file, len(storage.read_table(labels)[0]))
+    except ModelError as error:
+        log.warning("%s: %s", file, error)
+        outcome["failure"] = str(error)
+    storage.write_arrays(features, arrays, outcome)
+    storage.write_header(out, outcome)
 
 
 def score(task: File, out: File, settings: Settings, files: Files) -> None:

@@ -14,8 +14,9 @@ from ufate.limits.options import Options
 from ufate.limits.posterior.model import Posterior
 from ufate.pipeline.command import File, Files, OptionalFile, Settings, log
 from ufate.study import Study
+from ufate.study.representative import PointRule
+from ufate.study.runs import Run
 from ufate.study.scenarios import fit_posterior
-from ufate.study.trained import Run
 from ufate.zoo import LIBRARIES
 from ufate.zoo import leaderboard as boards
 from ufate.zoo.catalogue import Model
@@ -43,14 +44,20 @@ def posterior(
 
 def summarise(task: File, posterior: File, settings: Settings, predictions: Files) -> None:
     """The posterior and every run's predictions → the study and its tables, beside the task."""
-    runs = [
-        Run(header["run"], table["predicted"].to_numpy())
-        for table, header in map(storage.read_table, predictions)
-    ]
     provenance = storage.provenance(settings, [task, posterior, *predictions])
     options = Options(**settings["scoring"])
-    study = Study.of(Task.load(task), Posterior.load(posterior), options, runs, provenance)
+    runs, rule = stored_runs(predictions), PointRule(**settings["table1"])
+    study = Study.of(Task.load(task), Posterior.load(posterior), options, runs, provenance, rule)
     study.write_results(task.parent)
+
+
+def stored_runs(predictions: list[Path]) -> list[Run]:
+    """A file has a column for each of its runs."""
+    return [
+        Run(labels, table[column].to_numpy())
+        for table, header in map(storage.read_table, predictions)
+        for labels, column in zip(header.get("runs", [header.get("run")]), table, strict=True)
+    ]
 
 
 def leaderboard(study: File, out: File, settings: Settings) -> None:

@@ -43,7 +43,10 @@ def train(
     trained, z, labels = runs.fit(own, inputs, settings, where, checkpoint)
     weights = {name: tensor.cpu().numpy() for name, tensor in trained.state_dict().items()}
     storage.write_arrays(model, weights, header | {"run": labels} | inputs.header)
-    storage.write_arrays(representation, {"z": z}, header | {"run": labels})
+    arrays = {"z": z}
+    if settings.get("by_head"):
+        arrays["decided"] = runs.decided_by_head(trained, z, own.fitting_rows(settings["protocol"]))
+    storage.write_arrays(representation, arrays, header | {"run": labels})
     checkpoint.path.unlink(missing_ok=True)
 
 

@@ -16,7 +16,7 @@ import torch
 from ufate.core import storage
 from ufate.core.task import IMAGE_COLUMN, Task
 from ufate.kernel.encoders import fair_encoders
-from ufate.methods import ON_REFERENCE_FEATURES, REFERENCE, runs
+from ufate.methods import REFERENCE, runs
 from ufate.methods.inputs import Inputs
 from ufate.methods.rows import Rows
 from ufate.methods.training import Method, Schedule, descend, train
@@ -102,7 +102,7 @@ class Run:
         else:
             self._task = Task.load(workload.task_file(task))
         generator, extractor = np.random.default_rng(0), workload.plan.network(task)["extractor"]
-        if method in ON_REFERENCE_FEATURES:
+        if self.kind == "features":
             features = generator.normal(size=(len(self._task.y), extractor["width"]))
             features[:, 0] += self._task.y.codes
             self._inputs = Inputs.of_features(features.astype(np.float32))

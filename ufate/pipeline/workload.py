@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pyarrow import parquet
 
 from ufate.data.image_folder import read_labels
-from ufate.methods import ON_REFERENCE_FEATURES, REFERENCE
+from ufate.methods import REFERENCE
 from ufate.pipeline import resources
 from ufate.pipeline.plan import Config, Plan, RunName
 from ufate.pipeline.zoo_plan import ZooPlan
@@ -63,8 +63,9 @@ class Workload:
 
     def training_jobs(self, task: str) -> dict[str, int]:
         """By method."""
-        jobs = Counter(run.method for run in self.plan.runs(task))
-        if ON_REFERENCE_FEATURES & set(jobs):
+        runs = self.plan.runs(task)
+        jobs = Counter(run.method for run in runs if self.plan.kind(run.method) == "network")
+        if any(self.plan.takes_features(task, run.method) for run in runs):
             jobs[REFERENCE] = len(self.plan.config["seeds"])
         return dict(jobs)
 
@@ -98,7 +99,8 @@ class Workload:
         for model in self.zoo.models.values():
             sizes = {"parameters": model.size}
             requests.append((resources.EMBED_MEMORY, resources.EMBED_MINUTES, sizes))
-        return Request(*(max(each[i].at(**each[2]) for each in requests) for i in (0, 1)))
+        asked = [(memory.at(**sizes), minutes.at(**sizes)) for memory, minutes, sizes in requests]
+        return Request(*map(max, zip(*asked, strict=True)))
 
     def result_bytes(self, archives: int, run_bytes: dict[str, dict[str, float]]) -> float:
         """`archives` is the size of the images' files, and `run_bytes` of a run's, by method."""

@@ -2,9 +2,10 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import pandas as pd
@@ -44,23 +45,60 @@ def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
             figure.set_layout_engine("none")  # it would take as long again for each file
 
 
-def draw_tradeoffs(figure: Figure, studies: Mapping[str, Study], *, runs: bool) -> None:
-    """With `runs`, each trained model is a mark and the regions are shaded."""
+def draw_tradeoffs(
+    figure: Figure,
+    studies: Mapping[str, Study],
+    *,
+    runs: bool,
+    methods: Collection[str] | None = None,
+) -> None:
+    """With `runs`, each trained model is a mark and the regions are shaded. Else each λ is."""
     titles = [title_of(name, study) for name, study in studies.items()]
-    everything = pd.concat([study.tables["points"] for study in studies.values()])
-    rows = lay_out(figure, titles, set(everything["notion"]), _legend(everything, runs))
+    every = pd.concat(trained_points(study, methods) for study in studies.values())
+    notions = {notion for study in studies.values() for notion in study.curves}
+    legend = panel.plane_legend(method_legend(every, runs=runs), shaded=runs)
+    rows = lay_out(figure, titles, notions, legend)
     for row, study in zip(rows, studies.values(), strict=True):
-        trained = study.tables["points"].query("method != 'dst'")
         for notion, ax in row.items():
-            points, curves = trained[trained["notion"] == notion], study.curves[notion]
-            panel.draw_plane(ax, curves, max([0, *points["unfairness"]]), shaded=runs)
-            for method, own in points.groupby("method"):
-                line, factor = panel.line_of(str(method)), panel.words_of(curves["dst"]).factor
-                if runs or not line["linestyle"]:
-                    panel.draw_points(
-                        ax, own, factor, color=line["color"], **panel.mark_of(str(method))
-                    )
-        span(row, study, trained["utility"])
+            draw_methods(ax, study, notion, every, runs=runs, shaded=runs)
+        span(row, study, trained_points(study, methods)["utility"])
+
+
+def trained_points(study: Study, methods: Collection[str] | None) -> pd.DataFrame:
+    points = study.tables["points"].query("method != 'dst'")
+    return points if methods is None else points[points["method"].isin(methods)]
+
+
+def draw_methods(
+    ax: Axes,
+    study: Study,
+    notion: str,
+    every: pd.DataFrame,
+    *,
+    runs: bool,
+    shaded: bool,
+    reach: float = 0,
+) -> None:
+    """The limits, and the curves of the methods that have points. `every` is the whole figure's."""
+    among, curves = set(every["method"]), study.curves[notion]
+    points = trained_points(study, among).query("notion == @notion")
+    drawn = {name: own for name, own in curves.items() if name in {*panel.TIGHT, *among}}
+    panel.draw_plane(ax, drawn, max([reach, *points["unfairness"]]), shaded=shaded, among=among)
+    factor = panel.words_of(curves["dst"]).factor
+    for method, own in points.groupby("method"):
+        marks = own if runs else own.groupby("lam")[["unfairness", "utility"]].mean()
+        colour = panel.line_of(str(method), among)["color"]
+        panel.draw_points(ax, marks, factor, color=colour, **panel.mark_of(str(method), among))
+
+
+def frame(figure: Figure, xlim: Any, ylim: Any, size: Any) -> None:
+    """A user's own limits for every panel, and size."""
+    if size:
+        figure.set_size_inches(*size)
+    for ax in figure.axes if xlim or ylim else []:
+        ax.set(xlim=xlim, ylim=ylim)
+        for line in ax.lines:
+            line.set_clip_on(True)
 
 
 def title_of(name: str, study: Study) -> str:
@@ -100,15 +138,20 @@ def span(row: Mapping[str, Axes], study: Study, models: Iterable[float]) -> None
     next(iter(row.values())).set(ylabel=words.utility_axis, ylim=ends)
 
 
-def _legend(points: pd.DataFrame, runs: bool) -> list[Artist]:
-    protocols = points[points["method"] != "dst"].groupby("method")["protocol"].first()
+def method_legend(points: pd.DataFrame, *, runs: bool) -> list[Artist]:
+    protocols = points.groupby("method")["protocol"].first()
     handles: list[Artist] = []
     for method in dict.fromkeys(name for name in [*STYLES, *protocols.index] if name in protocols):
-        line = panel.line_of(method)
+        line = panel.line_of(method, protocols.index)
         if protocols[method] != "held-out" or method.startswith("ufate"):
             line["label"] += f", {protocols[method]}"
-        marked = runs or not line["linestyle"]
-        handles.append(Line2D([], [], **line, **(panel.mark_of(method) if marked else {})))
+        handles.append(Line2D([], [], **line, **panel.mark_of(method, protocols.index)))
+    if handles:
+        measured = "Measured: one model" if runs else "Measured: one λ"
+        handles.append(
+            Line2D([], [], label=measured, color="0.3", linestyle="", **panel.mark_of("ufate-dst"))
+        )
+        handles.append(Line2D([], [], label="Chord to the constant", color="0.3", **panel.CHORD))
     if (seeds := points["seed"].nunique()) > 1:
         handles.append(panel.band_legend(f"Range over {seeds} seeds", "ufate-dst"))
-    return panel.plane_legend(handles, shaded=runs)
+    return handles

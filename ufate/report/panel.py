@@ -1,6 +1,6 @@
 """One notion's utility-fairness plane, on matplotlib axes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,22 +26,28 @@ UNRESOLVED: dict[str, Any] = {
     "linewidth": 0,
 }
 CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
+CHORD: dict[str, Any] = {"linestyle": "-", "linewidth": 0.6, "alpha": 0.35}
 
 
-def line_of(method: str) -> dict[str, Any]:
-    name, colour, dashes, _ = method_style(method)
+def line_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
+    name, colour, dashes, _ = method_style(method, among)
     width = 1.5 if method in TIGHT else 1.0
     return {"label": name, "color": colour, "linestyle": dashes, "linewidth": width}
 
 
-def mark_of(method: str) -> dict[str, Any]:
-    shape = method_style(method)[3]
+def mark_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
+    shape = method_style(method, among)[3]
     size = 9 if shape == "*" else 4.4
     return {"marker": shape, "markersize": size, "markeredgecolor": "white", "markeredgewidth": 0.4}
 
 
 def draw_plane(
-    ax: Axes, curves: Mapping[str, "Tradeoff"], reach: float, *, shaded: bool = True
+    ax: Axes,
+    curves: Mapping[str, "Tradeoff"],
+    reach: float,
+    *,
+    shaded: bool,
+    among: Collection[str],
 ) -> None:
     """One notion's regions and curves, as far to the right as the unfairness `reach`."""
     dst, lst, words = curves["dst"], curves["lst"], words_of(curves["dst"])
@@ -56,8 +62,15 @@ def draw_plane(
         ax.fill_between(100 * grid, low, high, color=colour if shaded else "none", linewidth=0)
     ax.axvspan(0, 100 * floor, **UNRESOLVED)
     for method, curve in curves.items():
-        if (line := line_of(method))["linestyle"]:
-            _draw_curve(ax, curve, line, 0 if "lst" in method else floor, right)
+        line = line_of(method, among)
+        if method in TIGHT:
+            _draw_curve(ax, curve, line, floor if method == "dst" else 0, right)
+        elif line["linestyle"]:
+            # Left of its first corner a method's curve only draws lots with the constant decision.
+            corner = _first_corner(curve)
+            ends = np.array([0, corner])
+            ax.plot(100 * ends, words.factor * curve.height_at(ends), color=line["color"], **CHORD)
+            _draw_curve(ax, curve, line, corner, right)
     ax.axhline(words.factor * dst.costs.trivial, **CONSTANT)
     _label(ax, words, right)
 
@@ -86,7 +99,7 @@ def plane_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[A
 
 
 def band_legend(label: str, method: str) -> Patch:
-    return Patch(label=label, linewidth=0, **_band_style(method))
+    return Patch(label=label, linewidth=0, **_band_style(method, line_of(method)["color"]))
 
 
 def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
@@ -104,22 +117,28 @@ def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
     return ax
 
 
+def _first_corner(curve: "Tradeoff") -> float:
+    knots, heights = curve.vertices[:2]
+    if len(knots) < 2 or heights[0] >= heights[-1]:
+        return 0.0
+    on_chord = np.isclose(
+        (heights - heights[0]) * knots[1], (heights[1] - heights[0]) * knots, 1e-6, 0
+    )
+    return float(knots[on_chord].max())
+
+
 def _draw_curve(
     ax: Axes, curve: "Tradeoff", line: dict[str, Any], left: float, right: float
 ) -> None:
     knots, *lines = curve.vertices
     grid = np.union1d(knots.clip(left, right), [left, right])
     height, low, high = (words_of(curve).factor * np.interp(grid, knots, each) for each in lines)
-    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method))
+    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method, line["color"]))
     ax.plot(100 * grid, height, **line)
 
 
-def _band_style(method: str) -> dict[str, Any]:
-    return (
-        {"color": BANDS[method]}
-        if method in BANDS
-        else {"color": line_of(method)["color"], "alpha": 0.2}
-    )
+def _band_style(method: str, colour: str) -> dict[str, Any]:
+    return {"color": BANDS[method]} if method in BANDS else {"color": colour, "alpha": 0.2}
 
 
 def _label(ax: Axes, words: Words, right: float) -> None:

@@ -1,5 +1,6 @@
-"""The paper's Tables 1 and 2, with its printed figures beside ours."""
+"""The paper's Tables 1 and 2, with its printed figures beside ours, and the table of its claims."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -9,9 +10,14 @@ from ufate.core import NOTIONS
 from ufate.core.task import Task
 from ufate.report import published
 from ufate.report.style import STYLES, method_style
+from ufate.report.typeset import Number
 
 # Column → (heading, factor, format)
 Columns = dict[str, tuple[str, float, str]]
+RULES = {
+    "nearly-best": "fairest point within {within:g} points of its best {utility}",
+    "within-share": "best point within {share:g}% of the unconstrained gap, or else its fairest",
+}
 
 
 class PaperTable(NamedTuple):
@@ -20,7 +26,9 @@ class PaperTable(NamedTuple):
     caption: str
 
 
-def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bool]) -> PaperTable:
+def first_table(
+    tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bool], rule: Mapping[str, Any]
+) -> PaperTable:
     """From each study's own. Printed figures stand beside the task that they are of."""
     theirs = published.TABLE_1.set_index(["notion", "method"]) / [100, 100, 1, 1]
     parts = []
@@ -42,7 +50,11 @@ def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bo
             "Protocol": data["protocol"],
         }
     )
+    marks = data["unconstrained"].map({True: "†", False: ""})
+    text["Method"] += marks
+    decimals = max(len(f"{lam:f}".rstrip("0").partition(".")[2]) for lam in data["lam"])
     columns: Columns = {
+        "lam": ("λ", 1, f".{decimals}f"),
         "accuracy": ("Accuracy", 100, ".2f"),
         **({} if data["utility"].equals(data["accuracy"]) else {"utility": ("Utility", 1, ".4f")}),
         "unfairness": ("Unfairness", 100, ".2f"),
@@ -51,14 +63,34 @@ def first_table(tasks: Mapping[str, pd.DataFrame], as_published: Mapping[str, bo
         "dist_dst": ("To the tight DST", 1, ".3f"),
         "dist_lst": ("To the exact LST", 1, ".3f"),
     }
-    gap = data["gap"].iloc[0]
-    caption = (
-        f"Table 1. Each method's fairest point within two points of its best accuracy, in per "
-        f"cent and by the {gap} gap, with its distance to each limit's point."
+    gaps = " or ".join(data["gap"].unique())
+    shares = {name: 100 * rule[name] for name in ("within", "share")}
+    point = RULES[rule["rule"]].format(
+        **shares, utility="utility" if "utility" in columns else "accuracy"
     )
+    caption = (
+        f"Table 1. Each method's {point}, as the validation rows judge it. Test scores in per "
+        f"cent and by the {gaps} gap, with the distance to each limit's point."
+    )
+    best = _best(data, list(columns)[1:])
+    if data["accuracy_sd"].notna().any():
+        caption += " ± is the standard deviation over the seeds."
+    if best.any(axis=None):
+        caption += " Bold marks the best held-out method, by estimate alone."
+    if marks.any():
+        caption += " † In effect unconstrained: λ is 0, or nine tenths of the gap remain."
     if any(as_published.values()):
         caption += " Figures in brackets are published ones, of the paper's full-size run."
-    return PaperTable(data, text.join(_shown(data, columns)), caption + _reductions(data))
+    return PaperTable(data, text.join(_shown(data, columns, best)), caption + _reductions(data))
+
+
+def _best(data: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Among two or more trained methods that saw neither the labels nor the test rows."""
+    fair = (data["protocol"] == "held-out") & ~data["sees_labels"] & (data["method"] != "dst")
+    merit = data[columns].mul([1 if name in ("accuracy", "utility") else -1 for name in columns])
+    merit["dist_ufate_dst"] = merit["dist_ufate_dst"].where(data["method"] != "ufate-dst")
+    rivals = merit.where(fair).groupby([data["task"], data["notion"]])
+    return (merit.where(fair) == rivals.transform("max")) & (rivals.transform("count") > 1)
 
 
 def second_table(tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> PaperTable:
@@ -92,13 +124,59 @@ def second_table(tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> Pape
     return PaperTable(data, text.join(_shown(data, columns)), caption + _reductions(data))
 
 
-def _shown(data: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    def cells(column: str, factor: float, form: str) -> pd.Series:
-        ours = data[column].map(lambda value: "-" if pd.isna(value) else f"{factor * value:{form}}")
-        theirs = data.get(f"published_{column}", pd.Series(index=data.index, dtype=float))
-        return ours + [f" [{factor * value:,g}]" if pd.notna(value) else "" for value in theirs]
+def claims_table(data: pd.DataFrame) -> PaperTable:
+    """The claims that were tested come first."""
+    data = data.sort_values("verdict", key=lambda each: each == "not run", kind="stable")
+    text = data[["section", "claim", "task", "measure"]].rename(columns=str.capitalize)
+    numbers = data[["statistic", "low", "high"]].to_numpy()
+    text["Statistic (95% interval)"] = [_with_interval(*each) for each in numbers]
+    text["Holds if"] = [
+        f"at most {high:g}"
+        if low == -math.inf
+        else f"at least {low:g}"
+        if high == math.inf
+        else f"{low:g} to {high:g}"
+        for low, high in data[["accepted_low", "accepted_high"]].to_numpy()
+    ]
+    text = text.assign(Verdict=data["verdict"], Note=data["note"])
+    counts = ", ".join(f"{n} {name}" for name, n in data["verdict"].value_counts().items())
+    caption = (
+        f"The paper's claims: {counts}. A claim is supported if its whole interval lies where the "
+        "claim holds, and contradicted if none of it does. Accuracies and gaps are fractions."
+    )
+    differing = data.groupby("task")["departures"].first()
+    caption += "".join(
+        f" Unlike the paper, {task} has {how}." for task, how in differing.items() if how
+    )
+    return PaperTable(data, text, caption + _reductions(data))
 
-    return pd.DataFrame({name: cells(key, *rest) for key, (name, *rest) in columns.items()})  # type: ignore[arg-type]
+
+def _with_interval(value: float, low: float, high: float) -> str:
+    if math.isnan(value):
+        return "-"
+    ends = "no interval" if math.isnan(low + high) else f"{low:z.3f} to {high:z.3f}"
+    return f"{value:z.3f} ({ends})".replace("-", "−").replace("inf", "∞")
+
+
+def _shown(data: pd.DataFrame, columns: Columns, bold: pd.DataFrame | None = None) -> pd.DataFrame:
+    """A column with nothing in it is left out."""
+
+    def cell(row: Any, column: str, factor: float, form: str) -> Number:
+        ours, spread, theirs = (
+            factor * data.get(name, {}).get(row, math.nan)
+            for name in (column, f"{column}_sd", f"published_{column}")
+        )
+        after = f" ± {spread:{form}}" * pd.notna(spread) + f" [{theirs:,g}]" * pd.notna(theirs)
+        best = bold is not None and column in bold and bool(bold[column][row])
+        digits = "-" if pd.isna(ours) else f"{ours:{form}}".replace("-", "−")
+        return Number(digits, after, best)
+
+    found = {
+        heading: [cell(row, column, factor, form) for row in data.index]
+        for column, (heading, factor, form) in columns.items()
+    }
+    kept = {name: cells for name, cells in found.items() if set(cells) != {Number("-")}}
+    return pd.DataFrame({name: pd.Series(cells, data.index) for name, cells in kept.items()})
 
 
 def _reductions(data: pd.DataFrame) -> str:

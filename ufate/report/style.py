@@ -1,5 +1,6 @@
 """What each method and region is called, and how it is drawn."""
 
+from collections.abc import Iterable
 from typing import Any
 
 # Name, colour, line and mark. The colours are Okabe and Ito's and two of Tol's, which stay apart
@@ -16,6 +17,8 @@ STYLES: dict[str, tuple[str, str, Any, str]] = {
     "k-topt": ("K-TOpt", "#332288", (0, (3, 1, 1, 1)), "X"),
     "cross-entropy": ("Plain training", "#777777", "", "*"),
 }
+SPARE_COLOURS = ["#999933", "#AA4499", "#663300", "#44AA99", "#CC6677", "#117733", "#6699CC"]
+SPARE_MARKS = "h<d>p"
 # Opaque, since blue seen through the yellow region would be green.
 BANDS = {"dst": "#A9CDE8", "lst": "#F3C9A8"}
 REGIONS = {
@@ -25,5 +28,10 @@ REGIONS = {
 }
 
 
-def method_style(method: str) -> tuple[str, str, Any, str]:
-    return STYLES.get(method, (method, "#999933", "-", "h"))
+def method_style(method: str, among: Iterable[str] = ()) -> tuple[str, str, Any, str]:
+    """A user's method gets the look of its place among those that are drawn with it."""
+    if method in STYLES:
+        return STYLES[method]
+    place = sorted({method, *among} - STYLES.keys()).index(method)
+    colour, mark = (each[place % len(each)] for each in (SPARE_COLOURS, SPARE_MARKS))
+    return method, colour, (0, (4, 1, 1, 1, 1, 1)), mark

@@ -1,25 +1,34 @@
 """Pretrained models on the plane, coloured by pre-training data: the paper's Figures 1b and 4."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
+import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ufate.report import panel
-from ufate.report.figure import lay_out, span, title_of
+from ufate.report.figure import draw_methods, lay_out, method_legend, span, title_of, trained_points
 from ufate.study import Study
 from ufate.zoo.catalogue import UNKNOWN
 
 # Okabe and Ito's and Tol's, which stay apart under colour blindness. The commonest corpus is grey.
 COLOURS = "#999999 #E69F00 #009E73 #882255 #56B4E9 #332288 #CC79A7 #999933 #D55E00"
 OTHER = "other or unknown"
+FEW, LINE_HEIGHT = 12, 0.05  # so many models get their names, each this share of a panel's height
 KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
 
 
-def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool) -> None:
-    """Each study holds its zoo's tables."""
+def draw_zoo(
+    figure: Figure,
+    studies: Mapping[str, Study],
+    *,
+    kinds_apart: bool,
+    methods: Collection[str] | None = None,
+) -> None:
+    """Each study holds its zoo's tables. By default U-FaTE is the only trained method shown."""
     tasks = {name: study.tables for name, study in studies.items()}
     everything = pd.concat([tables["leaderboard"] for tables in tasks.values()])
     # By their share within a kind, or the many probed models would take every colour.
@@ -30,11 +39,14 @@ def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool)
     layers = [[kind] for kind in kinds] if kinds_apart else [kinds]
     shown = [(name, study, layer) for layer in layers for name, study in studies.items()]
 
-    marks = [_handle(name, colour, "s") for name, colour in colours.items()]
+    marks: list[Artist] = [_handle(name, colour, "s") for name, colour in colours.items()]
     marks += [_handle(OTHER, "black", "s")] if len(corpora) > len(colours) else []
     marks += [_handle(KINDS[kind][0].capitalize(), "0.3", KINDS[kind][1]) for kind in kinds]
     if any(len(tables["zoo_curves"]) for tables in tasks.values()):
         marks.append(Line2D([], [], color="0.3", linewidth=0.8, label="A model's λ path"))
+    methods = ("ufate-dst", "ufate-lst") if methods is None else methods
+    trained = pd.concat(trained_points(study, methods) for study in studies.values())
+    marks += method_legend(trained, runs=False)
     titles = [_title(*each) for each in shown]
     rows = lay_out(figure, titles, set(everything["notion"]), panel.plane_legend(marks))
 
@@ -43,10 +55,41 @@ def draw_zoo(figure: Figure, studies: Mapping[str, Study], *, kinds_apart: bool)
         models = board[board["scoring"].isin(layer)]
         for notion, ax in row.items():
             own, paths = (t[t["notion"] == notion] for t in (models, study.tables["zoo_curves"]))
-            limits = {"dst": study.dst[notion], "lst": study.lst[notion]}
-            panel.draw_plane(ax, limits, max([0, *own["unfairness"]]))
-            _draw_models(ax, own, paths, colours, panel.words_of(limits["dst"]).factor)
+            reach = max([0, *own["unfairness"]])
+            draw_methods(ax, study, notion, trained, runs=False, shaded=True, reach=reach)
+            _draw_models(ax, own, paths, colours, panel.words_of(study.dst[notion]).factor)
         span(row, study, models["utility"])
+        if models["model"].nunique() <= FEW:
+            for notion, ax in row.items():
+                _name(
+                    ax, models[models["notion"] == notion], panel.words_of(study.dst[notion]).factor
+                )
+
+
+def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
+    """In a column on the emptier side, and in order of height, so that no two names overlap."""
+    ordered = models.sort_values("utility")
+    spots = ax.transLimits.transform(ordered[["unfairness", "utility"]] * [100, factor])
+    steps = LINE_HEIGHT * np.arange(len(spots))
+    heights = np.maximum.accumulate(np.maximum(spots[:, 1], 0.04) - steps) + steps
+    heights = np.minimum(heights, 0.96 - steps[::-1])
+    side, edge = ("right", 0.98) if spots[:, 0].mean() < 0.5 else ("left", 0.02)
+    for model, point, height in zip(
+        ordered["model"], ax.transLimits.inverted().transform(spots), heights, strict=True
+    ):
+        ax.annotate(
+            model.split("/", 1)[-1],
+            tuple(point),
+            (edge, height),
+            textcoords="axes fraction",
+            horizontalalignment=side,
+            verticalalignment="center",
+            fontsize=6.5,
+            bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6},
+            arrowprops={"arrowstyle": "-", "color": "0.45", "linewidth": 0.4, "shrinkB": 3},
+            zorder=4.5,
+            in_layout=False,
+        )
 
 
 def _draw_models(

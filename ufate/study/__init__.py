@@ -22,7 +22,9 @@ from ufate.limits.placement import Plane
 from ufate.limits.posterior.model import Posterior
 from ufate.limits.tradeoff import Tradeoff
 from ufate.study import audit, scenarios, stored, tables
-from ufate.study.trained import Run, trained_tables
+from ufate.study.representative import PointRule
+from ufate.study.runs import Run
+from ufate.study.trained import trained_tables
 from ufate.tables.arrays import task_of_arrays
 from ufate.tables.diagnostics import proxies
 from ufate.tables.predictions import decisions_of
@@ -31,6 +33,7 @@ FIGURES = ["tradeoff.png", "tradeoff.pdf"]
 AUDIT_FILES = ["audit.csv", "curves.csv", "costs.csv", "groups.csv", "report.html"]
 STUDY_FILES = [*stored.FILES, *FIGURES, *AUDIT_FILES[1:], "scenarios.csv", "proxies.csv"]
 STUDY_FILES += ["points.csv", "distances.csv", "table1.csv", "rows.csv"]
+STUDY_FILES += ["comparison.csv", "comparison_pairs.csv"]
 
 Curves = Mapping[str, Mapping[str, Tradeoff]]  # by notion and method
 
@@ -96,6 +99,7 @@ class Study:
         options: Options,
         runs: Sequence[Run] = (),
         provenance: storage.Header | None = None,
+        rule: PointRule | None = None,
     ) -> Self:
         """The limits follow from the posterior alone. Trained runs are set against them."""
         on_test, on_all, scales, parts = {}, {}, {}, []
@@ -112,7 +116,7 @@ class Study:
                 }
                 scale = scales[notion.name] = notion.unfairness(rules.counts(1, "test"))
                 on_test[notion.name], own = trained_tables(
-                    rules, limits, runs, scale, options.distance_weight
+                    rules, limits, runs, scale, options.distance_weight, rule or PointRule()
                 )
                 others = scenarios.scenario_rows(
                     rules.ladder, posterior, scenarios.sees_groups(telling)

@@ -94,7 +94,9 @@ def _test_rows(column: pd.Series, task: Task) -> pd.Series:
     return column
 
 
-def label_codes(column: pd.Series, y: Labels, *, takes_scores: bool) -> Codes | None:
+def label_codes(
+    column: pd.Series, y: Labels, *, takes_scores: bool = False, mend: str = ""
+) -> Codes | None:
     """None for scores."""
     labels, numeric = label_column(column), column.dtype.kind in "iuf"
     distinct = labels.unique()[:1000].tolist()  # more than any target has
@@ -104,14 +106,14 @@ def label_codes(column: pd.Series, y: Labels, *, takes_scores: bool) -> Codes | 
         return labels.map(codes).to_numpy(np.int64)
     if takes_scores and numeric:
         return None
-    mend = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
+    by_map = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
     if numeric:
-        mend += " If they are scores, give --threshold."
+        by_map += " If they are scores, give --threshold."
     elif takes_scores:
-        mend = "As scores they must be plain numbers; for a decimal comma give --decimal."
+        by_map = "As scores they must be plain numbers; for a decimal comma give --decimal."
     raise ValueError(
         f"{_role(column.name)} holds {listing(unknown[:4])}, but the target has only "
-        f"{listing(y.names)}. {mend}"
+        f"{listing(y.names)}. {mend or by_map}"
     )
 
 

@@ -5,11 +5,13 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ufate.zoo import LIBRARIES
+from ufate.zoo import LIBRARIES, SELF_LISTING
 
 UNKNOWN = "unknown"
 ENTRY_KEYS = ("match", "max_parameters")
@@ -40,7 +42,7 @@ CORPORA = {
 @dataclass(frozen=True)
 class Model:
     library: str
-    name: str  # timm's architecture.tag, or OpenCLIP's architecture/tag
+    name: str  # timm's architecture.tag, OpenCLIP's architecture/tag, or the hub's owner/name
     family: str = UNKNOWN
     corpus: str = UNKNOWN
     parameters: float | None = None  # millions
@@ -63,18 +65,19 @@ class Model:
 
 
 def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
-    """An entry that matches nothing is kept, so that it is tried, and reported if it fails."""
     listed = frozen(lists) if settings["models"] else []
     chosen: dict[str, Model] = {}
     for entry in settings["models"]:
         match, most = (entry, None) if isinstance(entry, str) else map(entry.get, ENTRY_KEYS)
-        for model in [model for model in listed if _matches(model, match)] or [_unlisted(match)]:
+        for model in [model for model in listed if _matches(model, match)] or [
+            _unlisted(match, listed)
+        ]:
             too_large = most and (model.parameters or 0) > most
             if not (too_large or any(_matches(model, each) for each in settings["exclude"])):
                 chosen[model.full_name] = model
     models = list(chosen.values())
     for entry in settings["local"]:
-        local = Model(**{"name": Path(entry["path"]).name} | entry)
+        local = Model(**{"name": Path(entry["path"]).name.removesuffix(".npy")} | entry)
         if any(model.full_name == local.full_name for model in models):
             raise ValueError(f"The zoo has two models named {local.name!r}. Give one another name.")
         models.append(local)
@@ -83,7 +86,7 @@ def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
 
 def frozen(lists: Path) -> list[Model]:
     models = []
-    for library in LIBRARIES:
+    for library in (name for name in LIBRARIES if LIBRARIES[name][0]):
         with (lists / f"{library}.csv").open(encoding="utf-8") as file:
             for name, family, corpus, parameters in list(csv.reader(file))[1:]:
                 size = float(parameters) if parameters else None
@@ -95,11 +98,23 @@ def _matches(model: Model, entry: str) -> bool:
     return fnmatchcase(model.full_name, entry) or fnmatchcase(model.name, entry)
 
 
-def _unlisted(entry: str) -> Model:
+def _unlisted(entry: str, listed: list[Model]) -> Model:
+    """One that the installed library knows, or that a user asks transformers for."""
     library, _, name = entry.partition("/")
-    if library in LIBRARIES:
+    if library not in LIBRARIES:
+        library, name = "open_clip" if name else "timm", entry
+    if library in SELF_LISTING:
+        known = import_module(LIBRARIES[library][0]).has_weights(name)
+    else:
+        known = LIBRARIES[library][0] and re.fullmatch(r"[\w.-]+/[\w.-]+", name)
+    if known:
         return Model(library, name)
-    return Model("open_clip" if name else "timm", entry)
+    names = [each for model in listed for each in (model.name, model.full_name)]
+    nearest = get_close_matches(entry, names, n=1, cutoff=0)[0]
+    raise ValueError(
+        f"zoo.models has {entry!r}, which names no known model. Did you mean {nearest!r}? Any "
+        "other image model on the hub goes by transformers/OWNER/NAME."
+    )
 
 
 def corpus_of(tag: str) -> str:

@@ -13,6 +13,10 @@ from ufate.zoo.encoder import Encoder, millions
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 
+def has_weights(name: str) -> bool:
+    return bool(open_clip.get_pretrained_cfg(*_names(Model("open_clip", name))))
+
+
 def fetch(model: Model) -> None:
     """Into the hub's cache, from where `load` needs no network."""
     architecture, tag = _names(model)

@@ -7,12 +7,12 @@ import pandas as pd
 import typer
 
 from ufate.core import storage
-from ufate.zoo import LIBRARIES
+from ufate.zoo import LIBRARIES, SELF_LISTING
 
 
 def freeze(folder: Path) -> None:
-    for library, (module, _) in LIBRARIES.items():
-        models = pd.DataFrame(import_module(module).listed())
+    for library in SELF_LISTING:
+        models = pd.DataFrame(import_module(LIBRARIES[library][0]).listed())
         storage.write_csv(folder / f"{library}.csv", models.drop(columns=["library", "path"]))
         print(f"{library}: {len(models):,} models")
 

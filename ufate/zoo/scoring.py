@@ -1,6 +1,7 @@
 """From a model's stored features to its prediction for every row."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -8,6 +9,20 @@ from ufate.core.checks import listing
 from ufate.core.labels import Codes
 from ufate.core.task import Task
 from ufate.tables.spelling import label_named
+from ufate.zoo.failures import ModelError, blaming_the_model
+
+
+def checked_embeddings(path: Path, n_images: int) -> np.ndarray:
+    with blaming_the_model():
+        features = np.load(path, allow_pickle=False).astype(np.float32)
+    if features.ndim != 2 or len(features) != n_images:
+        raise ModelError(
+            f"{path} has the shape {features.shape}. It needs a row for each of the dataset's "
+            f"{n_images:,} images, in the order of rows.csv."
+        )
+    if not np.isfinite(features).all():
+        raise ModelError(f"{path} has values that are not finite.")
+    return features
 
 
 def by_probe(task: Task, features: np.ndarray) -> Codes:

@@ -16,14 +16,19 @@ from ufate.zoo.encoder import Encoder, millions
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 
+def has_weights(name: str) -> bool:
+    try:
+        config = timm.is_model(name) and timm.get_pretrained_cfg(name)
+    except RuntimeError:  # for a tag that it lacks
+        return False
+    return bool(config and config.has_weights)
+
+
 def fetch(model: Model) -> None:
     """Into the hub's cache or torch's, from where `load` needs no network."""
-    config: Any = None
-    if timm.is_model(model.name):
-        with blaming_the_model():  # for a tag that it lacks
-            config = timm.get_pretrained_cfg(model.name)
-    if not (config and config.has_weights):
+    if not has_weights(model.name):
         raise ModelError(f"timm has no weights named {model.name!r}.")
+    config: Any = timm.get_pretrained_cfg(model.name)
     with blaming_the_model():
         if config.hf_hub_id:
             load_state_dict_from_hf(config.hf_hub_id, *filter(None, [config.hf_hub_filename]))

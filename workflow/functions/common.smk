@@ -11,10 +11,11 @@ ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
 
 from ufate.data import CENSUS_FILE, DATASETS, DOWNLOADED
-from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE
-from ufate.pipeline import PACKAGE, outdated
+from ufate.methods import ANY_NOTION, REFERENCE
+from ufate.pipeline import PACKAGE, outdated, tuning
 from ufate.pipeline.config import checked
 from ufate.pipeline.fingerprint import fingerprint, stamp
+from ufate.pipeline.own_code import own_code_hash
 from ufate.pipeline.plan import Plan, RunName
 from ufate.pipeline.resources import (
     EMBED_MEMORY,
@@ -32,7 +33,7 @@ from ufate.zoo import weights
 try:
     config.update(checked(config))
     PLAN = Plan(config)
-    ZOO_PLAN = ZooPlan(PLAN)
+    ZOO_PLAN, TUNING = ZooPlan(PLAN), tuning.plan_of(config)
 except ValueError as error:
     sys.exit(f"Error: {error}")
 
@@ -41,7 +42,7 @@ TASK = RESULTS / "{task}"
 RUN = TASK / "runs/{method}/{notion}/lam-{lam}/seed-{seed}"
 SOURCE = RESULTS / "datasets/{source}"
 ZOO, MODELS = ZOO_PLAN.folder, ZOO_PLAN.models
-SUMMARIES = "summarise leaderboard plot page table1 table2 figure1 figure3 figure4".split()
+SUMMARIES = "summarise leaderboard plot page table1 table2 figure1 figure3 figure4 claims".split()
 
 # Steps use the Python that runs Snakemake, activated or not, unless conda puts its own first.
 os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
@@ -60,6 +61,15 @@ wildcard_constraints:
     size="[0-9]+|whole",
     model="[A-Za-z0-9_-]+",
     unit="[a-z]+-[0-9a-f]+",
+
+
+def one_of(names):
+    """As a wildcard's constraint."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def none_of(names):
+    return f"(?!(?:{one_of(names)})/)[^/]+"
 
 
 def step_settings(step, settings):

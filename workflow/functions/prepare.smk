@@ -4,7 +4,7 @@ TASK_OF_SOURCE = {PLAN.source_name(task): task for task in config["tasks"]}
 TASK_OF_DOWNLOAD = {PLAN.download_name(task): task for task in config["tasks"]}
 # No rule makes a download that is there already, so no upgrade of ours can fetch it again.
 TO_DOWNLOAD = [
-    re.escape(name)
+    name
     for name, task in TASK_OF_DOWNLOAD.items()
     if PLAN.task(task)["dataset"] in DOWNLOADED and not (DOWNLOADS / name).exists()
 ]

@@ -21,6 +21,14 @@ def table_files(name):
     return {"csv": csv, "markdown": RESULTS / f"{name}.md", "latex": RESULTS / f"{name}.tex"}
 
 
-def study_and_zoo(wildcards):
-    names = WITH_ZOO if wildcards.task in ZOO_PLAN.tasks else WITH_ZOO[:1]
-    return [RESULTS / wildcards.task / name for name in names]
+def study_and_zoo(task):
+    names = WITH_ZOO if task in ZOO_PLAN.tasks else WITH_ZOO[:1]
+    return [RESULTS / task / name for name in names]
+
+
+def count_failed_models(task):
+    from ufate.core import storage  # pandas is slow to import
+
+    if failed := len(storage.read_nested(study_and_zoo(task)[1])["findings"]["failures"]):
+        place = RESULTS / task / "failures.csv"
+        print(f"{failed} of {len(MODELS)} pretrained models failed on {task}. {place} says why.")

@@ -1,15 +1,32 @@
 # The inputs and settings of the rules in rules/summarise.smk.
 
 
-def all_predictions(wildcards):
-    return [
-        run_file(wildcards.task, run, "predictions.parquet") for run in PLAN.runs(wildcards.task)
+def predictions_of(plan, task):
+    given = [
+        RESULTS / task / f"runs/{method}/given.parquet" for method in plan.methods("predictions")
     ]
+    return [run_file(task, run, "predictions.parquet") for run in plan.runs(task)] + given
+
+
+def candidates_predictions(wildcards):
+    if not TUNING.config["methods"]:
+        sys.exit("Error: tune needs a grid under tuning.grids, for one of the entries of methods.")
+    for run in TUNING.runs(wildcards.task):
+        if TUNING.training(wildcards.task, run)["protocol"] != "held-out":
+            sys.exit(
+                f"Error: {PLAN.base(run.method)} can be tuned only if {REFERENCE} is held out."
+            )
+    return predictions_of(TUNING, wildcards.task)
+
+
+def judge_settings(wildcards):
+    return fingerprint({"scoring": TUNING.scoring(wildcards.task)}, "ufate.pipeline.tune:judge")
 
 
 def summarise_settings(wildcards):
     settings = {
         "scoring": PLAN.scoring(wildcards.task),
+        "table1": config["table1"],
         "reduced": PLAN.reductions(wildcards.task),
     }
     return fingerprint(settings, "ufate.pipeline.summarise:summarise")

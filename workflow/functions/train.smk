@@ -1,6 +1,7 @@
 # The inputs and settings of the rules in rules/train.smk.
 
 BACKBONE = DOWNLOADS / "backbones" / config["image_extractor"]["backbone"]
+ESTIMATORS = PLAN.methods("estimator") + TUNING.methods("estimator")
 
 
 def run_name(wildcards):
@@ -19,7 +20,7 @@ def pixels_of(wildcards):
 
 
 def train_source(wildcards):
-    if wildcards.method not in ON_REFERENCE_FEATURES:
+    if not PLAN.takes_features(wildcards.task, wildcards.method):
         return pixels_of(wildcards)
     reference = RunName(REFERENCE, ANY_NOTION, 0.0, int(wildcards.seed))
     return run_file(wildcards.task, reference, "representation.safetensors")
@@ -34,9 +35,24 @@ def environment_of(wildcards):
     return IMAGE_ENVIRONMENT if PLAN.has_images(wildcards.task) else ENVIRONMENT
 
 
-def train_settings(wildcards):
+def run_settings(step, wildcards):
     settings = PLAN.training(wildcards.task, run_name(wildcards))
-    return fingerprint(settings, "ufate.pipeline.train:train", ":".join(METHODS[wildcards.method]))
+    if (target := PLAN.class_of(wildcards.method)).startswith("ufate."):
+        return fingerprint(settings, f"ufate.pipeline.{step}", target)
+    return fingerprint(settings | {"own_code": own_code_hash(target)}, f"ufate.pipeline.{step}")
+
+
+def probe_settings(wildcards):
+    return fingerprint(PLAN.probing(wildcards.method), "ufate.pipeline.probe:probe")
+
+
+def given_file(wildcards):
+    return Path(PLAN.given(wildcards.method)["predictions"])
+
+
+def given_settings(wildcards):
+    settings = PLAN.given(wildcards.method) | {"file": stamp(given_file(wildcards))}
+    return fingerprint(settings, "ufate.pipeline.elsewhere:given")
 
 
 def evidence_settings(wildcards):

@@ -4,12 +4,18 @@ MODEL = ZOO / "{model}"
 FEATURES = MODEL / "{unit}.safetensors"
 # One model after another, so that all its units find its weights still there.
 FETCH_ORDER = {slug: -1 - place for place, slug in enumerate(MODELS)}
+STORED = [slug for slug, model in MODELS.items() if model.library == "embeddings"]
 
 
 def embed_settings(wildcards):
     settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
     loader = f"{ZOO_PLAN.library_module(wildcards.model)}:load"
     return fingerprint(settings, "ufate.pipeline.zoo:embed", loader)
+
+
+def stored_settings(wildcards):
+    settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
+    return fingerprint(settings, "ufate.pipeline.probe:stored")
 
 
 def fetch_settings(wildcards):

@@ -75,9 +75,9 @@ rule check:
         rules.check_device.output,
     log:
         CHECK / "check.log",
+    retries: 0
     conda:
         IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
-    retries: 0
     resources:
         turn=1,
         mem_mb=1000,

@@ -13,7 +13,7 @@ rule download:
     benchmark:
         DOWNLOADS / "logs/{download}.tsv"
     wildcard_constraints:
-        download="|".join(TO_DOWNLOAD) or "(?!)",
+        download=one_of(TO_DOWNLOAD),
     localrule: True  # compute nodes often have no internet
     conda:
         IMAGE_ENVIRONMENT

@@ -11,6 +11,7 @@ localrules:
     figure4,
     table1,
     table2,
+    claims,
     page,
 
 
@@ -117,9 +118,24 @@ use rule table1 as table2 with:
         settings=step_settings("present:table2", PLAN.table2()),
 
 
+use rule table1 as claims with:
+    input:
+        [path for task in PLAN.claims()["tasks"] for path in study_and_zoo(task)],
+    output:
+        csv=report(RESULTS / "claims.csv", caption="../captions/claims.rst", category="Tables"),
+        markdown=RESULTS / "claims.md",
+    log:
+        RESULTS / "logs/claims.log",
+    benchmark:
+        RESULTS / "logs/claims.tsv"
+    params:
+        table="claims",
+        settings=step_settings("present:claims", PLAN.claims()),
+
+
 rule page:
     input:
-        study_and_zoo,
+        lambda wildcards: study_and_zoo(wildcards.task),
     output:
         page=report(TASK / "report.html", caption="../captions/page.rst", category="Reports"),
     log:

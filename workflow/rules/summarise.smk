@@ -1,4 +1,5 @@
 # The posterior and every run's predictions → the task's study, and its tables as CSV files.
+# The same for tuning's candidates → an overlay of the best.
 
 
 include: "../functions/summarise.smk"
@@ -8,7 +9,7 @@ rule summarise:
     input:
         task=rules.prepare.output.task,
         posterior=rules.posterior.output.posterior,
-        predictions=all_predictions,
+        predictions=lambda wildcards: predictions_of(PLAN, wildcards.task),
     output:
         study=TASK / "study.safetensors",
         points=TASK / "points.csv",
@@ -17,6 +18,8 @@ rule summarise:
         costs=TASK / "costs.csv",
         groups=TASK / "groups.csv",
         table1=TASK / "table1.csv",
+        comparison=TASK / "comparison.csv",
+        pairs=TASK / "comparison_pairs.csv",
         scenarios=TASK / "scenarios.csv",
         proxies=TASK / "proxies.csv",
         rows=TASK / "rows.csv",
@@ -37,3 +40,51 @@ rule summarise:
         "python3 -m ufate.pipeline summarise:summarise"
         " --task {input.task:q} --posterior {input.posterior:q} {input.predictions:q}"
         " --settings {params.settings:q} 2> {log:q}"
+
+
+rule judge:
+    input:
+        task=rules.prepare.output.task,
+        posterior=rules.posterior.output.posterior,
+        predictions=candidates_predictions,
+    output:
+        areas=TASK / "tuning.parquet",
+    log:
+        TASK / "logs/judge.log",
+    benchmark:
+        TASK / "logs/judge.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        turn=1,
+        mem_mb=growing(1500, posterior=30),
+        runtime=growing(15, posterior=1),
+    params:
+        settings=judge_settings,
+    shell:
+        "python3 -m ufate.pipeline tune:judge --task {input.task:q} --posterior {input.posterior:q}"
+        " --out {output.areas:q} {input.predictions:q} --settings {params.settings:q} 2> {log:q}"
+
+
+rule tune:
+    input:
+        expand(rules.judge.output, task=config["tasks"]),
+    output:
+        table=RESULTS / "tuning.csv",
+        overlay=RESULTS / "tuned.yaml",
+    log:
+        RESULTS / "logs/tune.log",
+    benchmark:
+        RESULTS / "logs/tune.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        turn=1,
+        mem_mb=1000,
+        runtime=10,
+    params:
+        settings=step_settings("tune:choose", {"choices": tuning.choices(config)}),
+    shell:
+        "python3 -m ufate.pipeline tune:choose --table {output.table:q} --overlay {output.overlay:q}"
+        " {input:q} --settings {params.settings:q} 2>&1 | tee {log:q}"

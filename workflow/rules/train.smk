@@ -28,7 +28,7 @@ rule train:
         device=config["device"],
         weights=str(BACKBONE),
     params:
-        settings=train_settings,
+        settings=lambda wildcards: run_settings("train:train", wildcards),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
         " python3 -m ufate.pipeline train:train"
@@ -48,6 +48,8 @@ rule probe:
         RUN / "probe.log",
     benchmark:
         RUN / "probe.tsv"
+    wildcard_constraints:
+        method=none_of(ESTIMATORS),
     conda:
         ENVIRONMENT
     resources:
@@ -55,10 +57,60 @@ rule probe:
         mem_mb=growing(600, task=50, representation=10),
         runtime=growing(5, representation=0.1),
     params:
-        settings=step_settings("probe:probe", {"probe": config["probe"]}),
+        settings=probe_settings,
     shell:
         "python3 -m ufate.pipeline probe:probe --task {input.task:q}"
         " --representation {input.representation:q} --probe {output.probe:q}"
+        " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+
+
+rule estimate:
+    input:
+        task=rules.prepare.output.task,
+        features=train_source,
+    output:
+        predictions=RUN / "predictions.parquet",
+    log:
+        RUN / "estimate.log",
+    benchmark:
+        RUN / "estimate.tsv"
+    wildcard_constraints:
+        method=one_of(ESTIMATORS),
+    conda:
+        ENVIRONMENT
+    resources:
+        turn=1,
+        mem_mb=growing(2500, task=500, features=10),
+        runtime=growing(60, task=10),
+    params:
+        settings=lambda wildcards: run_settings("elsewhere:estimate", wildcards),
+    shell:
+        "python3 -m ufate.pipeline elsewhere:estimate --task {input.task:q}"
+        " --out {output.predictions:q} {input.features:q} --settings {params.settings:q} 2> {log:q}"
+
+
+rule given:
+    input:
+        task=rules.prepare.output.task,
+        file=lambda wildcards: ancient(given_file(wildcards)),
+    output:
+        predictions=TASK / "runs/{method}/given.parquet",
+    log:
+        TASK / "runs/{method}/given.log",
+    benchmark:
+        TASK / "runs/{method}/given.tsv"
+    priority: 3  # so that a fault in the file shows before the training
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        turn=1,
+        mem_mb=2000,
+        runtime=10,
+    params:
+        settings=given_settings,
+    shell:
+        "python3 -m ufate.pipeline elsewhere:given --task {input.task:q} --file {input.file:q}"
         " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
 
 

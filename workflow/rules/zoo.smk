@@ -42,6 +42,8 @@ rule embed:
         MODEL / "embed-{unit}.log",
     benchmark:
         MODEL / "embed-{unit}.tsv"
+    wildcard_constraints:
+        model=none_of(STORED),
     priority: 1  # so that its weights can go
     conda:
         IMAGE_ENVIRONMENT
@@ -62,6 +64,33 @@ rule embed:
         " --features {output.features:q} --out {output.outcome:q} {input.images:q}"
         " --settings {params.settings:q} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"
+
+
+rule stored:
+    input:
+        file=lambda wildcards: ancient(MODELS[wildcards.model].path),
+        labels=RESULTS / "datasets/{unit}/labels.parquet",
+    output:
+        features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
+        outcome=MODEL / "{unit}.json",
+    log:
+        MODEL / "stored-{unit}.log",
+    benchmark:
+        MODEL / "stored-{unit}.tsv"
+    wildcard_constraints:
+        model=one_of(STORED),
+    conda:
+        ENVIRONMENT
+    resources:
+        turn=1,
+        mem_mb=growing(1000, file=4),
+        runtime=growing(10),
+    params:
+        settings=stored_settings,
+    shell:
+        "python3 -m ufate.pipeline probe:stored --file {input.file:q} --labels {input.labels:q}"
+        " --features {output.features:q} --out {output.outcome:q}"
+        " --settings {params.settings:q} 2> {log:q}"
 
 
 rule score:

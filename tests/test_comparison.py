@@ -1,0 +1,165 @@
+"""Whole curves compared, Table 1 and Figure 3, on a synthetic task with made-up methods."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+from benchmarks.synthetic import known_posterior
+from ufate.core.task import Task
+from ufate.limits.options import Options
+from ufate.report import typeset
+from ufate.report.figure import draw_tradeoffs, drawing, frame
+from ufate.report.paper_tables import first_table
+from ufate.study import Study
+from ufate.study.comparison import Curves, comparison_tables
+from ufate.study.representative import PointRule
+from ufate.study.runs import Run
+
+LAMBDAS, SEEDS = (0.0, 0.4, 0.8), (0, 1, 2)
+BLURS = {"sharp": 0.3, "blunt_&": 0.6}
+RULE = {"rule": "within-share", "within": 0.02, "share": 0.8}
+PROVENANCE = {"settings": {"reduced": ""}}
+
+
+def world(seed, n=6000, seeds=SEEDS):
+    """λ shifts the groups' thresholds together. A seed draws how much its features are blurred."""
+    rng = np.random.default_rng(seed)
+    s, x = rng.integers(2, size=n), rng.normal(size=n)
+    chance = expit(2 * (x + 1.5 * (s - 0.5)))
+    task = Task.of(pd.DataFrame({"x": x}), rng.random(n) < chance, s).split(0.5, 0, validation=0.3)
+    runs = []
+    for method, blur in BLURS.items():
+        for each in seeds:
+            seen = x + rng.normal(0, blur * rng.lognormal(0, 0.15), n)
+            for lam in LAMBDAS:
+                labels = {"method": method, "notion": "dp", "lam": lam, "seed": each}
+                labels |= {"protocol": "held-out", "sees_labels": False}
+                runs.append(Run(labels, (seen + 1.5 * (1 - lam) * (s - 0.5) > 0) * 1))
+    posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(2)[s][:, None]
+    return task, known_posterior(task, posterior), runs
+
+
+@pytest.fixture(scope="module")
+def study():
+    task, posterior, runs = world(0)
+    return Study.of(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE))
+
+
+def test_the_measures_follow_from_the_curves_and_points(study):
+    found, curves = study.tables["comparison"].set_index("method"), study.curves["dp"]
+    gap, floor = study.max_unfairness["dp"], curves["dst"].resolved_from
+    levels = np.linspace(floor, gap, 4001)
+    for method in BLURS:
+        own, points = found.loc[method], study.tables["points"].query("method == @method")
+        assert own["utility_at_50"] == pytest.approx(curves[method].height_at(gap / 2))
+        area = np.mean(curves["dst"].height_at(levels) - curves[method].height_at(levels))
+        assert own["area_to_dst"] == pytest.approx(area, abs=5e-5)
+        reached = points.groupby("lam")["unfairness"].mean().clip(upper=gap)
+        assert own["span"] == pytest.approx(np.ptp(reached) / (gap - floor))
+        assert own["seed_spread_low"] <= own["seed_spread"] < points["accuracy"].std()
+    assert found.loc["dst", "utility_at_25"] == pytest.approx(curves["dst"].height_at(gap / 4))
+
+
+def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
+    runs = [run for run in world(0)[2] if run.labels["method"] == "sharp"]
+    runs += [Run(run.labels | {"method": "blunt_&"}, run.decisions) for run in runs]
+    ladder, first = study.dst["dp"].classifiers.ladder, study.tables["table1"]
+    pairs = comparison_tables(ladder, runs, first, 0.05, 0.5)["comparison_pairs"]
+    copies = pairs.query("method == 'blunt_&' and other == 'sharp'")
+    assert len(copies) > 5
+    assert not copies[["difference", "low", "high"]].any(axis=None)
+
+
+def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(study):
+    ladder, first, found = study.dst["dp"].classifiers.ladder, study.tables["table1"], []
+    for seed in range(1, 61):
+        task, posterior, runs = world(seed, n=2000)
+        own = replace(ladder, task=task, posterior=posterior.rows)
+        pairs = comparison_tables(own, runs, first, 0.1, 0.5)["comparison_pairs"]
+        found.append(
+            pairs.query("measure == 'area_to_dst' and method == 'blunt_&' and other == 'sharp'")
+        )
+    found = pd.concat(found)
+    truth = found["difference"].mean()
+    assert np.mean((found["low"] <= truth) & (truth <= found["high"])) > 0.9
+    assert found["error"].mean() < 1.6 * found["difference"].std()
+
+
+def test_tuning_never_looks_at_the_test_rows(study):
+    ladder, runs = study.dst["dp"].classifiers.ladder, world(0)[2]
+    spoilt = [Run(run.labels, run.decisions * ~study.task.rows("test")) for run in runs]
+    areas = [
+        [Curves(ladder, each, "validation", 0.1, blocks=0).area_to_dst(name) for name in BLURS]
+        for each in (runs, spoilt)
+    ]
+    assert areas[0] == areas[1] == sorted(areas[0])
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (PointRule(), 1),
+        (PointRule(within=0.2), 2),
+        (PointRule("within-share", share=0.7), 1),
+        (PointRule("within-share", share=0.01), 3),
+    ],
+)
+def test_table_1s_rule(rule, expected):
+    unfairness, utility = np.array([0.5, 0.3, 0.2, 0.1]), np.array([0.9, 0.89, 0.8, 0.5])
+    assert rule.pick(unfairness, utility, 1, 0.5) == expected
+
+
+def test_table_1_shows_lambda_and_spread_marks_the_best_and_has_no_empty_column(study):
+    table = first_table({"t": study.tables["table1"]}, {"t": False}, RULE)
+    row = table.data.set_index("method").loc["sharp"]
+    points = study.tables["points"].query("method == 'sharp' and lam == @row.lam")["accuracy"]
+    text = typeset.markdown(table.shown, table.caption)
+    assert f"| 0.4 | **{100 * points.mean():.2f}** ± {100 * points.std():.2f} |" in text
+    assert "U-FaTE" not in text
+    assert row["point_dist_dst"] == row["dist_dst"] > 0
+    assert "sharp†" not in text
+
+    task, posterior, runs = world(0)
+    loose = Study.of(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(within=0))
+    table = first_table({"t": loose.tables["table1"]}, {"t": False}, RULE)
+    assert "| sharp† | held-out | 0 |" in typeset.markdown(table.shown, table.caption)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex")
+def test_the_latex_compiles_with_its_label(study, tmp_path):
+    table = first_table({"t_1": study.tables["table1"]}, {"t_1": True}, RULE)
+    (tmp_path / "table.tex").write_text(
+        typeset.latex(table.shown, table.caption, "table1"), "utf-8"
+    )
+    document = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}\input{table}"
+    (tmp_path / "paper.tex").write_text(document + r"\end{document}")
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, input=b""
+    )
+    assert done.returncode == 0, done.stdout
+    assert not re.search(rb"Overfull|Warning: Font", done.stdout)
+    assert "tab:table1" in (tmp_path / "paper.aux").read_text()
+
+
+def test_figure_3_marks_each_lambda_and_takes_limits_a_size_and_methods(study, tmp_path):
+    with drawing([tmp_path / "figure.png"], dpi=40) as figure:
+        draw_tradeoffs(figure, {"t": study}, runs=False, methods=["sharp"])
+        frame(figure, [5, 40], [70, 90], [5, 4])
+    (ax,) = figure.axes
+    assert (ax.get_xlim(), ax.get_ylim(), *figure.get_size_inches()) == ((5, 40), (70, 90), 5, 4)
+    means = (
+        study.tables["points"]
+        .query("method == 'sharp'")
+        .groupby("lam")[["unfairness", "utility"]]
+        .mean()
+    )
+    (marks,) = (line.get_xydata() for line in ax.lines if line.get_marker() != "None")
+    np.testing.assert_allclose(marks, 100 * means)
+    (chord,) = (line.get_xydata() for line in ax.lines if line.get_alpha())
+    np.testing.assert_allclose(chord[1], marks[-1])
