@@ -183,6 +183,7 @@ def test_mixed_tables_with_missing_values_and_small_groups():
     assert (dst.classifier(1).predict(table.assign(postcode="new")) == y).mean() > 0.99
 
 
+@pytest.mark.slow
 def test_one_telling_column_among_many():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 130))
@@ -190,6 +191,7 @@ def test_one_telling_column_among_many():
     assert dst.accuracy_at(1) > 0.97
 
 
+@pytest.mark.slow
 def test_wide_stored_features():
     x, posterior, y, s = sample(rows=2000)
     rng = np.random.default_rng(0)

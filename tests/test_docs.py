@@ -65,6 +65,9 @@ def test_the_overlays_are_valid(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("loans.csv", "scans.csv", "scans", "checkpoints/mine"):
         Path(name).mkdir(parents=True)
+    for name in ("decisions.csv", "features.npy"):
+        Path(name).touch()
+    shutil.copy(ROOT / "docs/examples/reductions.py", tmp_path)
     overlays = re.findall(
         r"```yaml\n(.*?)```", "".join(page.read_text("utf-8") for page in PAGES), re.DOTALL
     )

@@ -109,18 +109,16 @@ def test_fair_methods_are_fairer_and_table_1_shows_their_lambda(project):
     assert list(first.loc[["fairhsic", "reductions"], "unconstrained"]) == [True, False]
 
 
-@pytest.mark.parametrize(
-    ("file", "old", "new", "jobs"),
-    [
-        ("mine/counting.py", "min=1", "min=2", {"train": 1, "probe": 1, **SUMMARIES}),
-        ("reductions.py", "max_iter=500", "max_iter=400", {"estimate": 2, **SUMMARIES}),
-        ("theirs.csv", ",1\n", ",0\n", {"given": 1, **SUMMARIES}),
-        ("mine/weighted.py", "\nclass", "# a comment\nclass", {}),
-    ],
-)
-def test_editing_a_methods_file_reruns_only_its_jobs(project, file, old, new, jobs):
-    (project / file).write_text((project / file).read_text().replace(old, new, 1))
-    assert planned(project) == jobs
+def test_editing_a_methods_file_reruns_only_its_jobs(project):
+    def edit(file, old, new):
+        (project / file).write_text((project / file).read_text().replace(old, new, 1))
+
+    edit("mine/weighted.py", "\nclass", "# a comment\nclass")
+    edit("reductions.py", "max_iter=500", "max_iter=400")
+    assert planned(project) == {"estimate": 2, **SUMMARIES}
+    edit("mine/counting.py", "min=1", "min=2")
+    edit("theirs.csv", ",1\n", ",0\n")
+    assert planned(project) == {"estimate": 2, "train": 1, "probe": 1, "given": 1, **SUMMARIES}
 
 
 def test_tuning_chooses_on_validation_rows_and_its_overlay_applies(project):

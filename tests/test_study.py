@@ -67,6 +67,7 @@ def same_tables(one, other, names=TABLES):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=name)
 
 
+@pytest.mark.slow
 def test_the_api_the_command_and_the_workflow_give_the_same_tables(study, saved, tmp_path):
     task = f"{{dataset: table, path: {FILE}, target: repaid, exclude: [decision, score], "
     task += "sensitive: [{column: balance, bins: [-5, 0]}]}"  # the positive class is evident

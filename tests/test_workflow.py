@@ -186,6 +186,7 @@ def rerun(project, overlay):
 
 
 @no_gpu
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(project):
     z = storage.read_arrays(project / RUN / "representation.safetensors")[0]["z"]
     predicted = pd.read_parquet(project / RUN / "predictions.parquet")
@@ -194,6 +195,7 @@ def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(pro
     pd.testing.assert_frame_equal(predicted_again, predicted)
 
 
+@pytest.mark.slow
 def test_each_protocol_fits_on_its_own_rows(project):
     # The encoder centres Z on exactly the rows that it was solved on.
     train = Task.load(project / RESULTS / "task.parquet").rows("train")
@@ -212,15 +214,20 @@ def training(runs):
     ("overlay", "jobs"),
     [
         ("{}", {}),
-        ("device: cuda # a comment", {}),
-        ("{notions: [eo, dp], training: {learning_rate: 3e-3, epochs: 3.0}}", {}),
-        ("training: {weight_decay: 0.000020, batch_size: 128, epochs: 3}", {}),
+        (
+            """
+            device: cuda # a comment
+            notions: [eo, dp]
+            training: {weight_decay: 0.000020, learning_rate: 3e-3, epochs: 3.0}
+            method_settings: {arl: {dim: 7}}
+            """,
+            {},
+        ),
         ("plot: {dpi: 100}", {"plot": 1, "figure3": 1}),
         ("scoring: {gap: std, distance_weight: 0.2}", SUMMARIES),
         ("posterior: {seed: 1}", {"posterior": 1, **SUMMARIES}),
         ("probe: {epochs: 3}", {"probe": 6, **SUMMARIES}),
         ("method_settings: {ufate-lst: {gamma: 0.1}}", training(2)),
-        ("method_settings: {arl: {dim: 7}}", {}),
         ("method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}", training(2)),
         ("seeds: [0, 1]", training(6) | {"table2": 1}),  # its caption counts the seeds
         ("notions: [dp, eo, eoo]", training(3)),
@@ -235,9 +242,10 @@ def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     assert planned(project, overlay) == jobs
 
 
+@pytest.mark.slow
 def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
     output = snakemake(project, overlay="{methods: [ufate-lst], notions: [eo]}")
-    assert jobs_in(output) == SUMMARIES
+    assert jobs_in(output) == SUMMARIES | {"table2": 1}  # its caption names U-FaTE's D
     points = pd.read_csv(project / RESULTS / "points.csv")
     assert set(points["method"] + " " + points["notion"]) == {"dst eo", "ufate-lst eo"}
 
@@ -295,6 +303,7 @@ def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
 
 
 @no_gpu
+@pytest.mark.slow
 def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     overlay, target = "training: {epochs: 40}", RUN / "representation.safetensors"
     snakemake(project, target, overlay=overlay)
@@ -316,6 +325,7 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     assert not (project / RUN / "checkpoint.safetensors").exists()
 
 
+@pytest.mark.slow
 def test_the_snakemake_report_has_captions_run_times_and_the_config(project):
     snakemake(project, "--report", "report.html")
     report = (project / "report.html").read_text("utf-8")
@@ -334,6 +344,7 @@ def test_the_papers_tables_say_that_the_run_is_reduced(project):
 
 
 @no_gpu
+@pytest.mark.slow
 def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
     env = with_commands(tmp_path, {"nvidia-smi": "echo A card"})
     targets = [RUN / "model.safetensors", RUN.parents[1] / "lam-0.0/seed-0/model.safetensors"]
@@ -347,6 +358,7 @@ def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
 
 
 @no_gpu
+@pytest.mark.slow
 def test_check_says_that_there_is_no_gpu_and_prices_the_plan(project):
     output = snakemake(project, "check")
     assert "This job has no GPU" in output
@@ -358,6 +370,7 @@ def test_check_says_that_there_is_no_gpu_and_prices_the_plan(project):
 
 
 @no_gpu
+@pytest.mark.slow
 def test_auto_says_that_it_fell_back_and_cuda_fails(project):
     assert "computing on the CPU" in (project / "output.txt").read_text()
     shutil.rmtree(project / RUN)
@@ -380,6 +393,7 @@ def test_bad_input_stops_before_any_training(project, overlay, message):
     assert "Traceback" not in output
 
 
+@pytest.mark.slow
 def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
     earlier = (project / RESULTS / "points.csv").read_bytes()
     output = snakemake(project, overlay="training: {learning_rate: 1e30}", succeeds=False)
@@ -389,6 +403,7 @@ def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
     assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier
 
 
+@pytest.mark.slow
 def test_the_slurm_profile_plans_the_papers_study_with_no_data_and_no_network(tmp_path):
     fewer = ["--config", "seeds=[0]", "zoo={models: [resnet18.a1_in1k, ViT-B-32/openai]}"]
     done = subprocess.run(

@@ -56,6 +56,8 @@ def weights_url(name):
 def hub(server, tmp_path_factory):
     """It notes how many models are on disk whenever one is asked for."""
     server.project = copy_project(tmp_path_factory.mktemp("zoo"), CONFIG)
+    with (server.project / "config/timm.csv").open("a") as listed:  # or each run would ask timm
+        listed.writelines(f"{name},test,unknown,\n" for name in [*GOOD, GATED])
     server.on_disk, server.networks = [], {}
 
     def serve(name):
@@ -242,8 +244,11 @@ def test_the_lambda_path_makes_a_model_a_curve(project):
 
 
 def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(project, hub):
-    name = "test_efficientnet.r160_in1k"
-    hub.files[weights_url(name)] = 503
+    name = "convit_tiny.fb_in1k"
+    for file in ("model.safetensors", "pytorch_model.bin"):
+        hub.files[f"/timm/{name}/resolve/main/{file}"] = (
+            507  # at a 503 it would first wait and retry
+        )
     overlay = f"zoo: {{models: [{name}], local: []}}"
     output = snakemake(project, "figure4", overlay=overlay, env=hub.env, succeeds=False)
     assert "Error in rule fetch" in output
