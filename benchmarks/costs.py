@@ -19,7 +19,6 @@ from ufate.limits.posterior.model import HALVED, Posterior
 from ufate.limits.rules import Ladder
 
 TRUTH_ROWS = 40_000
-SHARES = (0.6, 0.5, 0.4, 0)  # the rungs of the ladder that these two costs rest on
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def trial(case: Case, rows: int, seed: int) -> list[dict[str, object]]:
     with warnings.catch_warnings(action="ignore"):
         posterior = Posterior.fit(task, seed=seed, n_jobs=1).with_halved(task, seed=seed, n_jobs=1)
         for notion in options.notions_of(task):
-            ladder = Ladder.fit(task, posterior.rows, notion, options.utility_of(task), SHARES)
+            ladder = Ladder.fit(task, posterior.rows, notion, options.utility_of(task))
             costs = costs_of(ladder, posterior.scenarios[HALVED])
             for level, cost in {"half": costs.half, "parity": costs.at(0)}.items():
                 found.append({"notion": notion.name, "level": level, **cost._asdict()})

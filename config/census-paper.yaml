@@ -24,7 +24,7 @@ method_settings:
     training: {learning_rate: 0.001}
   ufate-lst:
     protocol: in-sample
-    lambdas: [0, 0.999]
+    lambdas: [0.999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {epochs: 10, learning_rate: 0.001}

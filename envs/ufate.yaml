@@ -19,6 +19,7 @@ dependencies:
   - pyarrow >=16
   - python-duckdb >=1.5,<3
   - pytorch >=2.6,<3
+  - pyyaml >=6,<7
   - requests >=2.32,<3
   - safetensors >=0.4.3,<1
   - scikit-learn >=1.7,<2

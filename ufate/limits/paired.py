@@ -68,11 +68,15 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
     others = [ladder.posterior, ladder.posterior if halved is None else halved]
     gaps = [rows.unfairness(ladder.rules[1].chances(each[rows.rows])).value for each in others]
     drift = DRIFTS * np.ptp(gaps) * ladder.slope(half) / 2
+    halving = cost(half, moved, drift)
+    # If a fairer rule does as well on these rows, the best classifier's gap may be that rule's.
+    if as_good := [level for level in levels if ladder.reach(sample, level).value >= top.value]:
+        halving = halving._replace(high=max(halving.high, cost(as_good[0] / 2).high))
     vertices = np.concatenate([table, ends[int(gap == 0) :]]).T
     trivial = sample.utility.trivial(sample.perfect)
     pair = ladder.notion.widest_pair(sample.counts(free))
     return Costs(
-        vertices, cost(half, moved, drift), best, trivial, int(sample.perfect.rows.sum()), pair
+        vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pair
     )
 
 

@@ -73,10 +73,10 @@ def _columns(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     for name, kind in {"row": int, "seed": int, "lam": float}.items():
         numbers = pd.to_numeric(found[name], errors="coerce").astype(float)
         if len(bad := found[name][~np.isfinite(numbers) | ((numbers % 1 != 0) & (kind is int))]):
+            shown = listing(bad.astype(object).fillna("").unique().tolist(), 3)
             raise ValueError(
                 f"The column {name!r} of {path} must hold {'whole ' * (kind is int)}numbers, not "
-                f"{listing(bad.unique().tolist(), 3)}. For a decimal comma, give the method a "
-                "file_format."
+                f"{shown}. The method's file_format can name a decimal or thousands mark."
             )
         found[name] = numbers.astype(kind)
     return found

@@ -5,6 +5,11 @@ CHECK = RESULTS / "logs/check"
 TABLES = [RESULTS / task / "task.parquet" for task in config["tasks"] if not PLAN.has_images(task)]
 GPU_THREADS = EMBED_THREADS if MODELS else 1
 
+# Findings are of their moment, so none may outlast the run that made them.
+if workflow.is_main_process:
+    for earlier in CHECK.glob("*.json"):
+        earlier.unlink()
+
 
 def whole_config(wildcards):
     return json.dumps(config, sort_keys=True)

@@ -12,7 +12,7 @@ localrules:
 
 rule check_cpu_partition:
     output:
-        findings=temp(CHECK / "cpu-partition.json"),
+        findings=CHECK / "cpu-partition.json",
     log:
         CHECK / "cpu-partition.log",
     conda:
@@ -33,7 +33,7 @@ use rule check_cpu_partition as check_gpu_partition with:
     input:
         TABLES,
     output:
-        findings=temp(CHECK / "gpu-partition.json"),
+        findings=CHECK / "gpu-partition.json",
     log:
         CHECK / "gpu-partition.log",
     resources:
@@ -50,7 +50,7 @@ rule check_device:
         rules.check_gpu_partition.output,
         tables=TABLES,
     output:
-        findings=temp(CHECK / "device.json"),
+        findings=CHECK / "device.json",
     log:
         CHECK / "device.log",
     conda:
