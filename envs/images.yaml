@@ -15,9 +15,9 @@ dependencies:
   - requests >=2.32,<3
   - safetensors >=0.4.3,<1
   - scikit-learn >=1.7,<2
-  - scipy >=1.13,<2
+  - scipy >=1.15,<2
   - sentencepiece >=0.2
   - timm >=1.0.20,<2
   - tqdm >=4.66,<5
   - transformers >=4.50
-  - typer >=0.15,<1
+  - typer >=0.18,<1

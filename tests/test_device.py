@@ -22,7 +22,10 @@ from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda:0")
-fake_cuda = pytest.mark.skipif(not torch.version.cuda, reason="this torch is not built for CUDA")
+fake_cuda = pytest.mark.skipif(
+    not torch.version.cuda or torch.__version__ < "2.14",
+    reason="faking a card without a driver takes a recent torch that is built for CUDA",
+)
 
 # A job on a pretend machine with two cards: it says which it took, and holds it until told.
 JOB = """

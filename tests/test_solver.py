@@ -187,6 +187,17 @@ def test_rounding_errors_are_not_a_direction(leaky, groups, gamma):
     assert not dropped(np.eye(groups)).any()
 
 
+def test_given_the_labels_the_fairest_z_is_y_less_its_groups_mean_and_keeps_y(leaky):
+    """Which is why U-FaTE's LST stays at the perfect classifier."""
+    _, y, s = leaky(3000)
+    labels = np.eye(6)[3 * y + s]
+    z = encoders_of(labels, y, s, lambdas=[0.99999], gamma=1e-6)[0](labels)[:, 0]
+    residual = y - pd.Series(y).groupby(s).transform("mean")
+    np.testing.assert_allclose(z, residual / residual.std(ddof=0), atol=1e-3)
+    np.testing.assert_array_equal(z > 0, y)
+    assert ufate.unfairness(y, (z > 0) * 1, sensitive_features=s, notion="dp") > 0.3
+
+
 def test_an_encoder_refuses_columns_in_another_order(leaky):
     x, y, s = leaky(100)
     table = pd.DataFrame(x)
