@@ -290,7 +290,9 @@ def test_where_a_coin_flip_sets_the_gap_the_cost_of_halving_either_gap_is_allowe
     """Whether group 0's toss-ups are selected costs nothing, and makes the gap 20 points or 60."""
     kinds = np.array([(0, 0.5), (0, 0.1), (0, 0.9), (1, 0.9), (1, 0.1)])
     s, chance = np.repeat(kinds, [4000, 4000, 2000, 8000, 2000], axis=0).T
-    task = Task.of(chance[:, None], np.arange(20_000) % 10 < 10 * chance, s.astype(int)).split(0.3, 0)
+    task = Task.of(chance[:, None], np.arange(20_000) % 10 < 10 * chance, s.astype(int)).split(
+        0.3, 0
+    )
     believed = np.where(chance == 0.5, 0.49, chance)
     rows = np.column_stack([1 - believed, believed])[:, :, None] * np.eye(2)[task.s.codes][:, None]
     half = Study.of(task, known_posterior(task, rows), Options(["dp"])).dst["dp"].costs.half

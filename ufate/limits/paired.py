@@ -75,9 +75,7 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
     vertices = np.concatenate([table, ends[int(gap == 0) :]]).T
     trivial = sample.utility.trivial(sample.perfect)
     pair = ladder.notion.widest_pair(sample.counts(free))
-    return Costs(
-        vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pair
-    )
+    return Costs(vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pair)
 
 
 def lead_of(
