@@ -24,12 +24,10 @@ def main(folder: Path) -> None:
     for method, lam, seed in table.index:
         run = folder / f"runs/{method}/dp/lam-{lam:g}/seed-{seed:g}"
         z = read_arrays(run / "representation.safetensors")[0]["z"][:, 0].astype(float)
-        table.loc[(method, lam, seed), ["of Z", "of its size"]] = [
-            explained(values, task.s.codes) for values in (z, np.abs(z - z.mean()))
-        ]
-    print("In per cent, with the shares of Z and of |Z − its mean| that the groups explain")
+        table.loc[(method, lam, seed), "share"] = explained(z, task.s.codes)
+    print("In per cent, with the share of Z's variance that lies between the groups")
     print((100 * table).round(2).to_string())
-    print(f"Of Y they explain {100 * explained(task.y.codes, task.s.codes):.2f}")
+    print(f"For Y itself it is {100 * explained(task.y.codes, task.s.codes):.2f}")
 
 
 if __name__ == "__main__":

@@ -74,11 +74,14 @@ def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
     heights = np.maximum.accumulate(np.maximum(spots[:, 1], 0.04) - steps) + steps
     heights = np.minimum(heights, 0.96 - steps[::-1])
     side, edge = ("right", 0.98) if spots[:, 0].mean() < 0.5 else ("left", 0.02)
-    for model, point, height in zip(
-        ordered["model"], ax.transLimits.inverted().transform(spots), heights, strict=True
+    # Without its library, and its owner on the hub, unless only they tell two models apart.
+    names = ordered["model"].str.replace(r"^(transformers\w*/)?[^/]+/", "", regex=True)
+    names = names.mask(names.duplicated(keep=False), ordered["model"])
+    for name, point, height in zip(
+        names, ax.transLimits.inverted().transform(spots), heights, strict=True
     ):
         ax.annotate(
-            model.split("/", 1)[-1],
+            name,
             tuple(point),
             (edge, height),
             textcoords="axes fraction",
