@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ufate.core import NOTIONS
@@ -53,10 +54,11 @@ def first_table(
     marks = data["unconstrained"].map({True: "†", False: ""})
     text["Method"] += marks
     decimals = max(len(f"{lam:f}".rstrip("0").partition(".")[2]) for lam in data["lam"])
+    is_accuracy = np.allclose(data["utility"], data["accuracy"])
     columns: Columns = {
         "lam": ("λ", 1, f".{decimals}f"),
         "accuracy": ("Accuracy", 100, ".2f"),
-        **({} if data["utility"].equals(data["accuracy"]) else {"utility": ("Utility", 1, ".4f")}),
+        **({} if is_accuracy else {"utility": ("Utility", 1, ".4f")}),
         "unfairness": ("Unfairness", 100, ".2f"),
         "dist_ufate_dst": ("To U-FaTE's DST", 1, ".3f"),
         "dist_ufate_lst": ("To U-FaTE's LST", 1, ".3f"),
@@ -65,9 +67,7 @@ def first_table(
     }
     gaps = " or ".join(data["gap"].unique())
     shares = {name: 100 * rule[name] for name in ("within", "share")}
-    point = RULES[rule["rule"]].format(
-        **shares, utility="utility" if "utility" in columns else "accuracy"
-    )
+    point = RULES[rule["rule"]].format(**shares, utility="accuracy" if is_accuracy else "utility")
     caption = (
         f"Table 1. Each method's {point}, as the validation rows judge it. Test scores in per "
         f"cent and by the {gaps} gap, with the distance to each limit's point."
@@ -138,6 +138,7 @@ def claims_table(data: pd.DataFrame) -> PaperTable:
         else f"{low:g} to {high:g}"
         for low, high in data[["accepted_low", "accepted_high"]].to_numpy()
     ]
+    text["Holds if"] = text["Holds if"].str.replace("-", "−")
     text = text.assign(Verdict=data["verdict"], Note=data["note"])
     counts = ", ".join(f"{n} {name}" for name, n in data["verdict"].value_counts().items())
     caption = (

@@ -43,7 +43,8 @@ def outcome(claim: Claim, study: Study, others: Mapping[str, Study]) -> dict[str
         statistic = claim.test(study, others)
     except NotRun as lack:
         return {"verdict": "not run", "note": str(lack)}
-    (least, most), low, high = claim.accepted, statistic.low(MISS), statistic.high(MISS)
+    least, most = claim.accepted
+    low, high = np.clip([statistic.low(MISS), statistic.high(MISS)], *claim.possible)
     verdict = "contradicted" if high < least or low > most else "unresolved"
     verdict = "supported" if least <= low and high <= most else verdict
     note = "Too few seeds, models or rows for an interval." if np.isnan([low, high]).any() else ""

@@ -19,6 +19,7 @@ class Claim(NamedTuple):
     measure: str  # what the statistic is
     accepted: tuple[float, float]  # its values at which the claim holds
     test: Callable[[Study, Mapping[str, Study]], Statistic]  # of one study, beside the others
+    possible: tuple[float, float] = (-math.inf, math.inf)  # the values that the statistic can take
 
 
 def at_least(bound: float) -> tuple[float, float]:

@@ -76,6 +76,7 @@ def _of_baselines() -> Iterator[Claim]:
                 f"{span}; median notion",
                 at_least(WHOLE) if spans else at_most(WHOLE),
                 partial(_in_most_notions, "span", method, ""),
+                possible=(0, 1),
             )
     yield claim(
         "ARL is the least stable baseline",
@@ -175,6 +176,7 @@ def _of_table_1() -> Iterator[Claim]:
         "the tight DST's largest cost of parity",
         at_most(NEAR / 2),
         lambda study, _: greatest([_cost(study, notion, "dst") for notion in DEFAULT_NOTIONS]),
+        possible=(0, 1),
     )
     rankings = [  # the nearer methods, the farther ones, and the limits that they are near to
         ("eo", ["arl", "fairhsic"], ["optnet-arl"], ["dst", "lst"]),
