@@ -140,3 +140,9 @@ def test_the_luckiest_of_several_equal_parts_is_paid_for(ranked):
     draws = np.random.default_rng(0).normal(size=(1500, 9))
     found = [ranked([Measured(value, 1) for value in own]) for own in draws]
     assert np.mean([each.low(0.05) <= 0 <= each.high(0.05) for each in found]) > 0.95
+
+
+def test_the_interval_of_a_share_stays_between_0_and_1():
+    table = judged({"celeba": made_up("celeba", True, error=1)}, TASKS).query("task == 'celeba'")
+    spans = table[table["claim"].str.contains("range of fairness")]
+    assert spans[["low", "high"]].to_numpy().tolist() == [[0, 1]] * 5

@@ -124,6 +124,8 @@ def test_table_1_shows_lambda_and_spread_marks_the_best_and_has_no_empty_column(
     assert "U-FaTE" not in text
     assert row["point_dist_dst"] == row["dist_dst"] > 0
     assert "sharp†" not in text
+    rounded = study.tables["table1"].eval("utility = utility + 1e-15")
+    assert "Utility" not in first_table({"t": rounded}, {"t": False}, RULE).shown
 
     task, posterior, runs = world(0)
     loose = Study.of(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(within=0))
