@@ -39,7 +39,11 @@ training: {epochs: 10, batch_size: 128, learning_rate: 1.0e-4}
 
 # As in the paper, U-FaTE's own curves are fitted on all rows. The baselines are held out.
 method_settings:
-  ufate-dst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4}
+  ufate-dst:
+    protocol: in-sample
+    lambdas: [0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999] # on census it takes the last to near parity
+    rff_dim: 1000
+    gamma: 1.0e-4
   ufate-lst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4, lambdas: [0, 0.5, 0.9, 0.99], training: {epochs: 10}}
   fairhsic: {lambdas: [0, 0.5, 0.6, 0.75, 0.95]}
   optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8, 0.95]}
