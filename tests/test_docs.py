@@ -61,6 +61,13 @@ def test_the_commands_run(page, tmp_path):
         assert words(quoted) in words(said)
 
 
+def config_with(overlay):
+    earlier = re.search(r"Apply it after (config/\S+\.yaml)", overlay)
+    config = config_with((ROOT / earlier[1]).read_text("utf-8")) if earlier else defaults()
+    update_config(config, yaml.safe_load(overlay))
+    return config
+
+
 def test_the_overlays_are_valid(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("loans.csv", "scans.csv", "scans", "checkpoints/mine"):
@@ -72,7 +79,5 @@ def test_the_overlays_are_valid(tmp_path, monkeypatch):
         r"```yaml\n(.*?)```", "".join(page.read_text("utf-8") for page in PAGES), re.DOTALL
     )
     overlays += [path.read_text("utf-8") for path in ROOT.glob("config/*.yaml")]
-    for overlay in map(yaml.safe_load, overlays):
-        config = defaults()
-        update_config(config, overlay)
-        assert checked(config) != defaults()
+    for overlay in overlays:
+        assert checked(config_with(overlay)) != defaults()
