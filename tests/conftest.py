@@ -1,3 +1,4 @@
+import gc
 import logging
 import os
 import shutil
@@ -22,6 +23,10 @@ from ufate.zoo.leaderboard import leaderboard
 
 # The problems here are small, and threads would only wait for each other.
 torch.set_num_threads(1)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that the tests have imported
 
 
 @pytest.fixture

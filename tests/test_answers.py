@@ -51,6 +51,7 @@ def said(study):
 
 
 @pytest.mark.parametrize("notion", ["dp", "eoo"])
+@pytest.mark.slow
 def test_with_the_true_posterior_a_costs_interval_holds_the_true_cost_and_is_no_wider_than_it_must(
     notion,
 ):

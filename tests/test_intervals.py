@@ -24,6 +24,7 @@ from ufate.core.utility import Utility
 # Each case meets every notion and every gap, and benchmarks/coverage.py tries every pair.
 @pytest.mark.parametrize("turn", range(3))
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
 def test_unfairness_intervals_cover_the_truth(case, turn):
     gap = list(GAPS)[(turn + list(CASES).index(case)) % 3]
     assert unfairness_coverage(case, NOTIONS[turn], gap) >= 0.93
@@ -61,10 +62,12 @@ def test_a_group_is_too_small_by_its_rows_in_the_stratum():
 
 
 @pytest.mark.parametrize("base", [(0.2, 0.6), (0.4, 0.4, 0.4)])
+@pytest.mark.slow
 def test_the_band_of_the_exact_curve_covers_the_populations(base):
     assert label_space_coverage(base, trials=200) >= 0.93
 
 
+@pytest.mark.slow
 def test_the_band_of_the_tight_curve_covers_that_of_its_classifiers():
     assert data_space_coverage("dp", trials=100) >= 0.93
 
@@ -84,6 +87,7 @@ def test_a_ratio_and_a_reference_by_hand():
 
 @pytest.mark.parametrize("case", ["two fair groups", "two unfair groups", "a tiny group"])
 @pytest.mark.parametrize(("gap", "reference"), [("ratio", None), ("ratio", 1), ("max", 1)])
+@pytest.mark.slow
 def test_their_intervals_cover_the_truth(case, gap, reference):
     truth, rows = CASES[case]
     own = notion_of("eoo", truth.shape, gap, reference=reference)

@@ -116,6 +116,7 @@ def test_the_summary_gives_each_corpus_its_correlation(made_up):
     )
 
 
+@pytest.mark.slow
 def test_figure_4_shows_a_thousand_made_up_models_and_says_how_many_are_missing(made_up, tmp_path):
     failures = pd.DataFrame({"scoring": ["probe"] * 7})
     study = made_up.with_tables(
