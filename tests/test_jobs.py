@@ -135,5 +135,17 @@ def test_a_job_that_slurm_has_forgotten_ended_as_it_noted(commands, submit, tmp_
     commands(squeue="echo '1|RUNNING'", sacct="false")
     states = slurm.states(command, ["--name", "run"]).stdout.split()
     assert sorted(states) == ["1|RUNNING", "2|COMPLETED", "3|FAILED"]
-    commands(squeue="false")  # an outage says nothing of any job
-    assert not slurm.states(command, ["--name", "run"]).stdout
+
+
+@pytest.mark.parametrize("outage", ["false", "exec tail -f /dev/null"])
+@pytest.mark.parametrize("command", ["squeue", "sacct"])
+def test_an_outage_is_an_answer_that_names_no_job(
+    commands, submit, tmp_path, monkeypatch, command, outage
+):
+    """After a failed question, the plugin would never ask about those jobs again."""
+    monkeypatch.setattr(slurm, "ANSWER_WAIT", 0.2)
+    (tmp_path / "1.submitted").touch()
+    commands(squeue=outage, sacct=outage)
+    answer = slurm.states(command, ["--name", "run"])
+    assert (answer.returncode, answer.stdout) == (0, "")
+    assert "the run waits" in (tmp_path / "news").read_text()

@@ -1,7 +1,8 @@
 """Slurm's commands as Snakemake's plugin needs them on a busy cluster.
 
 The plugin takes a refused submission for a failed job, and a job that Slurm has forgotten for a
-running one. So during a run `sbatch` waits, and a job notes its own success.
+running one. If it cannot get the jobs' states, it loses track of them all. So during a run `sbatch`
+waits, a job notes its own success, and a question about states never fails.
 """
 
 import os
@@ -23,6 +24,7 @@ NOTES = "UFATE_SLURM_NOTES"
 FULL = r"(Max|Grp)Submit|temporarily una"
 SILENT = r"contact slurm controller|Socket timed out|Zero Bytes|Connection (refused|reset)|standby"
 FIRST_WAIT, LONGEST_WAIT = 2, 60  # seconds
+ANSWER_WAIT = 25  # seconds, so that two questions end before the plugin gives up, at 60
 
 
 @contextmanager
@@ -69,18 +71,24 @@ def sbatch(arguments: list[str]) -> subprocess.CompletedProcess[str]:
 
 def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
     """`squeue` or `sacct`. The plugin turns to the second even where there is no accounting."""
+    if "--name" not in arguments:
+        return _slurm(command, arguments)
     notes = Path(os.environ[NOTES])
-    submitted, done = [path.stem for path in notes.glob("*.submitted")], _slurm(command, arguments)
-    if "--name" not in arguments or (command == "sacct" and not done.returncode):
-        return done
+    submitted = [path.stem for path in notes.glob("*.submitted")]
+    done = _in_time(command, arguments)
     if command == "sacct":
+        if not done.returncode:
+            return done
         name = arguments[arguments.index("--name") + 1]
-        done = _slurm("squeue", ["--format=%i|%T", "--states=all", "--noheader", "--name", name])
-    if not done.returncode:
-        known = {line.partition("|")[0].strip() for line in done.stdout.splitlines()}
-        succeeded = {path.stem for path in notes.glob("*.done")}
-        for job in set(submitted) - known:
-            done.stdout += f"{job}|{'COMPLETED' if job in succeeded else 'FAILED'}\n"
+        done = _in_time("squeue", ["--format=%i|%T", "--states=all", "--noheader", "--name", name])
+    if done.returncode:
+        _tell(f"Slurm does not answer, so the run waits: {' '.join(done.stderr.split())}")
+        # A job that an answer leaves out counts as running.
+        return subprocess.CompletedProcess(arguments, 0, "", "")
+    known = {line.partition("|")[0].strip() for line in done.stdout.splitlines()}
+    succeeded = {path.stem for path in notes.glob("*.done")}
+    for job in set(submitted) - known:
+        done.stdout += f"{job}|{'COMPLETED' if job in succeeded else 'FAILED'}\n"
     return done
 
 
@@ -96,6 +104,15 @@ def _slurm(
     command: str, arguments: list[str], script: str | None = None
 ) -> subprocess.CompletedProcess[str]:
     return subprocess.run([command, *arguments], input=script, capture_output=True, text=True)
+
+
+def _in_time(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(
+            [command, *arguments], capture_output=True, text=True, timeout=ANSWER_WAIT
+        )
+    except subprocess.TimeoutExpired:
+        return subprocess.CompletedProcess(arguments, 1, "", f"{command} took over {ANSWER_WAIT} s")
 
 
 def _tell(news: str) -> None:
