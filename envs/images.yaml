@@ -15,7 +15,7 @@ dependencies:
   - requests >=2.32,<3
   - safetensors >=0.4.3,<1
   - scikit-learn >=1.7,<2
-  - scipy >=1.15,<2
+  - scipy >=1.16,<2
   - sentencepiece >=0.2
   - timm >=1.0.20,<2
   - tqdm >=4.66,<5

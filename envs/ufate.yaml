@@ -23,7 +23,7 @@ dependencies:
   - requests >=2.32,<3
   - safetensors >=0.4.3,<1
   - scikit-learn >=1.7,<2
-  - scipy >=1.15,<2
+  - scipy >=1.16,<2
   - seaborn-base >=0.13,<1
   - threadpoolctl >=3.5,<4
   - tqdm >=4.66,<5
