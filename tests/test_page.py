@@ -33,7 +33,7 @@ def opened(browser, made_up, tmp_path):
         file = tmp_path / "report.html"
         study.with_tables({"groups": groups, "leaderboard": models}).report(file, HOSTILE)
         page = browser.new_context(offline=True).new_page()
-        page.on("pageerror", trouble.append)
+        page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request))
         page.goto(file.as_uri())
         return page
