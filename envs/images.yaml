@@ -13,7 +13,7 @@ dependencies:
   - pyarrow >=16
   - pytorch >=2.6,<3
   - requests >=2.32,<3
-  - safetensors >=0.4.3,<1
+  - safetensors >=0.4.5,<1
   - scikit-learn >=1.7,<2
   - scipy >=1.16,<2
   - sentencepiece >=0.2

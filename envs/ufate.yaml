@@ -21,7 +21,7 @@ dependencies:
   - pytorch >=2.6,<3
   - pyyaml >=6,<7
   - requests >=2.32,<3
-  - safetensors >=0.4.3,<1
+  - safetensors >=0.4.5,<1
   - scikit-learn >=1.7,<2
   - scipy >=1.16,<2
   - seaborn-base >=0.13,<1
