@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -313,8 +314,9 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     running = start(project, target, overlay=overlay)
     first_checkpoint(project, running)
     for process in psutil.Process(running.pid).children(recursive=True):
-        if "train:train" in process.cmdline():
-            process.kill()
+        with suppress(psutil.NoSuchProcess):  # a helper may have ended since
+            if "train:train" in process.cmdline():
+                process.kill()
     running.communicate()
     assert running.returncode
     assert not (project / target).exists()
