@@ -75,12 +75,13 @@ def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[st
         return _slurm(command, arguments)
     notes = Path(os.environ[NOTES])
     submitted = [path.stem for path in notes.glob("*.submitted")]
-    done = _in_time(command, arguments)
+    done = _slurm(command, arguments, timeout=ANSWER_WAIT)
     if command == "sacct":
         if not done.returncode:
             return done
         name = arguments[arguments.index("--name") + 1]
-        done = _in_time("squeue", ["--format=%i|%T", "--states=all", "--noheader", "--name", name])
+        instead = ["--format=%i|%T", "--states=all", "--noheader", "--name", name]
+        done = _slurm("squeue", instead, timeout=ANSWER_WAIT)
     if done.returncode:
         _tell(f"Slurm does not answer, so the run waits: {' '.join(done.stderr.split())}")
         # A job that an answer leaves out counts as running.
@@ -101,18 +102,14 @@ def patiently(command: str, arguments: list[str]) -> subprocess.CompletedProcess
 
 
 def _slurm(
-    command: str, arguments: list[str], script: str | None = None
+    command: str, arguments: list[str], script: str | None = None, timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([command, *arguments], input=script, capture_output=True, text=True)
-
-
-def _in_time(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(
-            [command, *arguments], capture_output=True, text=True, timeout=ANSWER_WAIT
+            [command, *arguments], input=script, capture_output=True, text=True, timeout=timeout
         )
     except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(arguments, 1, "", f"{command} took over {ANSWER_WAIT} s")
+        return subprocess.CompletedProcess(arguments, 1, "", f"{command} took over {timeout} s")
 
 
 def _tell(news: str) -> None:
