@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import typer
 
-from ufate.core.task import Task
+from ufate import Study
 from ufate.storage import read_arrays
 
 
@@ -18,7 +18,8 @@ def explained(values: np.ndarray, groups: np.ndarray) -> float:
 
 def main(folder: Path) -> None:
     """`folder` holds a task with two classes, and its runs under demographic parity."""
-    task, points = Task.load(folder / "task.parquet"), pd.read_csv(folder / "points.csv")
+    study = Study.load(folder)
+    task, points = study.task, study.tables["points"]
     runs = points.query("notion == 'dp'").dropna(subset="lam").set_index(["method", "lam", "seed"])
     table = runs[["accuracy", "unfairness"]].sort_index()
     for method, lam, seed in table.index:
