@@ -22,8 +22,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ufate
+from benchmarks.tables import load
 from benchmarks.timing import verdict
-from benchmarks.versus_peers import load
 from ufate.core.task import Task
 
 PAYOFFS = {(1, 1): 1, (0, 1): -5}

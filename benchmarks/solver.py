@@ -92,7 +92,7 @@ def main(device: str = "cpu") -> None:
         f"memory beyond the input: {memory[0]:.1f} MB, and {memory[1]:.1f} MB at ten times the rows"
     )
     met = [
-        verdict("time / bare products", solver / floor, 1.2),
+        verdict("time / bare products", solver / floor, 0.75),
         verdict("time at ten times the rows", tenfold / solver, 11),
         verdict("memory at ten times the rows", round(memory[1] / memory[0], 2), 1),
     ]

@@ -10,11 +10,9 @@ import pandas as pd
 import typer
 
 import ufate
+from benchmarks.tables import load
 from benchmarks.timing import verdict
-from benchmarks.versus_peers import load
 from ufate.core.task import Task
-from ufate.tables.reader import load as read
-from ufate.tables.recipe import Recipe
 
 
 def curves_of(task: Task, seed: int) -> dict[str, ufate.Tradeoff]:
@@ -76,11 +74,10 @@ def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
 
 def main(adult: Path, german: Path) -> None:
     warnings.simplefilter("ignore")
-    table = read(german)
-    sex = table.pop("personal_status_sex").isin(["A92", "A95"])
-    recipe = Recipe(target="credit_risk", sensitive=[{"column": "female"}])
-    credit = recipe.task(table.assign(female=sex * 1), {"validation": 0.1, "test": 0.3, "seed": 0})
-    tasks = {"German credit by sex": credit, "Adult by race": load("adult-race", adult, 0)}
+    tasks = {
+        "German credit by sex": load("german", german, 0),
+        "Adult by race": load("adult-race", adult, 0),
+    }
     misses = sum(
         outside(name, [curves_of(task, seed) for seed in range(5)]) for name, task in tasks.items()
     )

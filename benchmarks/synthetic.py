@@ -13,7 +13,8 @@ from ufate.core.labels import Labels
 from ufate.core.notion import Mask, Notion
 from ufate.core.task import Task
 from ufate.limits.posterior.blend import Blend
-from ufate.limits.posterior.model import Posterior, RowCoder
+from ufate.limits.posterior.coded import RowCoder
+from ufate.limits.posterior.model import Posterior
 
 WIDTH = 6
 

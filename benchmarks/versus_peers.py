@@ -1,8 +1,9 @@
-"""The tight DST against fairlearn and OxonFair on the same held-out rows, each on one thread."""
+"""The tight DST against OxonFair and fairlearn on the same held-out rows, each on one thread."""
 
 import hashlib
 import sys
 import time
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -15,36 +16,39 @@ from threadpoolctl import threadpool_limits
 
 import ufate
 from benchmarks import peers
+from benchmarks.tables import load
 from benchmarks.timing import verdict
 from ufate.core import DEFAULT_NOTIONS, storage
 from ufate.core.counts import Counts
 from ufate.core.task import Task
-from ufate.data import census
 from ufate.limits.envelope import envelope
-from ufate.tables.recipe import Recipe
 
 KEPT = Path("results/benchmarks/peers")
 SHARES = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0)
 
 
+class Entry(NamedTuple):
+    table: str
+    rows: int | None  # of a sample, if not all
+    splits: int
+    fairlearn_splits: int  # the first few, since each takes it from five to fifteen minutes
+    most_time: float | None = None  # as a multiple of OxonFair's
+
+
+ENTRIES = {
+    "census": Entry("census", None, 5, 1, most_time=1),
+    "adult-sex": Entry("adult-sex", None, 10, 3, most_time=1.5),
+    "income": Entry("income", None, 3, 0),
+    "nhanes": Entry("nhanes", None, 10, 1),
+    "census-6000": Entry("census", 6000, 10, 1),
+    "adult-6000": Entry("adult-sex", 6000, 20, 1),
+    "german": Entry("german", None, 20, 1),
+}
+
+
 class Contest(NamedTuple):
     ours: ufate.Tradeoff
-    rivals: list[np.ndarray]
-
-
-def load(name: str, adult: Path, split: int) -> Task:
-    shares = {"validation": 0.1, "test": 0.3, "seed": split}
-    if name == "census":
-        bands = [{"column": "AGEP", "bins": [25, 45, 65]}]
-        recipe = Recipe(target="employed", sensitive=bands, sensitive_as_input=True)
-        return recipe.task(census.load(), shares)
-    table = pd.read_csv(adult).drop(columns="split", errors="ignore")
-    table["income"] = table["income"].str.startswith(">")
-    table = table.astype(
-        dict.fromkeys(table.select_dtypes(["string", "object"]).columns, "category")
-    )
-    column = name.removeprefix("adult-")
-    return Recipe(target="income", sensitive=[{"column": column}]).task(table, shares)
+    rivals: dict[str, np.ndarray]
 
 
 def peer_chances(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:
@@ -76,7 +80,7 @@ def peer_curve(task: Task, chances: np.ndarray, ours: ufate.Tradeoff) -> np.ndar
     return envelope([0, *unfairness], [ours.height_at(0), *accuracy])
 
 
-def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
+def compare(task: Task, names: Sequence[str]) -> tuple[list[Contest], dict[str, float]]:
     start = time.process_time()
     curves = ufate.data_space_tradeoffs(
         task.features,
@@ -85,65 +89,72 @@ def compare(task: Task) -> tuple[list[Contest], dict[str, float]]:
         test_rows=task.rows("test"),
         n_jobs=1,
     )
-    seconds = {"ufate": time.process_time() - start} | dict.fromkeys(peers.PEERS, 0.0)
+    seconds = {"ufate": time.process_time() - start} | dict.fromkeys(names, 0.0)
     contests = []
     for notion in DEFAULT_NOTIONS:
-        rivals = []
-        for peer in peers.PEERS:
+        rivals = {}
+        for peer in names:
             chances, spent = peer_chances(task, notion, peer)
             seconds[peer] += spent
-            rivals.append(peer_curve(task, chances, curves[notion]))
+            rivals[peer] = peer_curve(task, chances, curves[notion])
         contests.append(Contest(curves[notion], rivals))
     return contests, seconds
 
 
 def report(splits: Sequence[Contest]) -> bool:
-    """Curves are averaged over the splits at the same levels, and then compared."""
+    """The leads over each peer are averaged over its splits, at the same levels."""
     gap = np.mean([ours.unconstrained.unfairness for ours, _ in splits])
     floor = np.mean([ours.noise_floor for ours, _ in splits])
-
-    def lead(levels: np.ndarray) -> np.ndarray:
-        leads = [
-            [ours.height_at(levels) - np.interp(levels, *rival) for rival in rivals]
-            for ours, rivals in splits
-        ]
-        return 100 * np.mean(leads, axis=0).min(axis=0)
-
-    print(f"{splits[0].ours.notion.name}: unconstrained gap {gap:.3f}, noise floor {floor:.3f}")
-    print(
-        "  lead in points, by share of that gap:",
-        dict(zip(SHARES, lead(gap * np.array(SHARES)).round(2).tolist(), strict=True)),
-    )
     start = max(gap / 4, 2 * floor)
-    return verdict(
-        f"  worst shortfall from {start:.3f} up", -lead(np.linspace(start, 1, 1000)).min(), 0.3
-    )
+    levels = np.append(gap * np.array(SHARES), np.linspace(start, 1, 1000))
+    print(f"{splits[0].ours.notion.name}: unconstrained gap {gap:.3f}, noise floor {floor:.3f}")
+    met = []
+    for peer in splits[0].rivals:
+        leads = 100 * pd.DataFrame(
+            ours.height_at(levels) - np.interp(levels, *rivals[peer])
+            for ours, rivals in splits
+            if peer in rivals
+        )
+        worst = leads.mean()[len(SHARES) :].idxmin()
+        shown = (
+            f"{leads[at].mean():.2f} ± {leads[at].sem():.2f}" for at in (*range(len(SHARES)), worst)
+        )
+        print(f"  lead over {peer}, {len(leads)} split(s):", " | ".join(shown))
+        met.append(verdict(f"  worst shortfall from {start:.3f} up", -leads[worst].mean(), 0.3))
+    return all(met)
 
 
 def main(
     adult: Annotated[Path, typer.Argument(help="UCI Adult as one CSV file with a header.")],
-    tasks: str = "census,adult-sex",
-    splits: str = "0,1,2",
+    german: Path | None = None,
+    nhanes: Path | None = None,
+    income: Path | None = None,
+    tasks: Annotated[str, typer.Option(help="By default, all whose files are given.")] = "",
+    splits: Annotated[str, typer.Option(help="Their numbers, such as 0,1,2.")] = "",
 ) -> None:
+    warnings.simplefilter("ignore")
+    files = {"german": german, "nhanes": nhanes, "income": income}
+    given = [name for name, entry in ENTRIES.items() if files.get(entry.table, adult)]
+    print(f"Leads are in points ± a standard error, at {SHARES} of the gap and at the worst level.")
     met = []
-    for name in tasks.split(","):
-        with threadpool_limits(1):
-            contests, times = zip(
-                *(compare(load(name, adult, int(k))) for k in splits.split(",")), strict=True
-            )
-        print(f"\n{name}, against the better peer")
+    for name in tasks.split(",") if tasks else given:
+        entry, results = ENTRIES.get(name, Entry(name, None, 3, 3)), []
+        for split in map(int, splits.split(",")) if splits else range(entry.splits):
+            task = load(entry.table, files.get(entry.table, adult), split, entry.rows)
+            with threadpool_limits(1):
+                names = ["oxonfair", *["fairlearn"] * (split < entry.fairlearn_splits)]
+                results.append(compare(task, names))
+        contests, times = zip(*results, strict=True)
+        print(f"\n{name}")
         met += [report(notion) for notion in zip(*contests, strict=True)]
-        timed = pd.DataFrame(times).dropna()
-        if timed.empty:
-            print(f"The peers' results were all kept. To time them, delete {KEPT}.")
-            continue
-        print(
-            f"seconds for three notions, over {len(timed)} split(s):",
-            timed.mean().round(1).to_dict(),
-        )
-        met.append(
-            verdict("our time / fairlearn's", timed["ufate"].sum() / timed["fairlearn"].sum(), 0.1)
-        )
+        timed = pd.DataFrame(times)
+        print("seconds for three notions:", timed.mean().dropna().round(1).to_dict(), flush=True)
+        for peer, most in {"oxonfair": entry.most_time, "fairlearn": 0.1}.items():
+            if most and peer in timed and len(both := timed[["ufate", peer]].dropna()):
+                met.append(
+                    verdict(f"our time / {peer}'s", both["ufate"].sum() / both[peer].sum(), most)
+                )
+    print(f"\nA peer whose results were kept is not timed. To time it, delete them from {KEPT}.")
     sys.exit(not all(met))
 
 

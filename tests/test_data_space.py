@@ -47,6 +47,24 @@ def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap):
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
 
 
+@pytest.mark.parametrize("known", [False, True])
+def test_a_few_rows_at_hand_lead_to_the_prices_that_all_rows_give(known, monkeypatch):
+    x, posterior, y, s = sample(rows=20_000)
+    if known:
+        posterior = posterior * np.eye(3)[s, None]
+        posterior /= posterior.sum(axis=(1, 2), keepdims=True)
+    task, own = Task.of(x, y, s), notion_of("eoo", (2, 3))
+
+    def ladder():
+        return Ladder.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))
+
+    whole = ladder()
+    monkeypatch.setattr("ufate.limits.rates.MOST_AT_HAND", 2000)
+    for exact, thinned in zip(whole.rules, ladder().rules, strict=True):
+        scores = [true_score(posterior, rule.chances(posterior), own) for rule in (exact, thinned)]
+        assert scores[0] == pytest.approx(scores[1], abs=5e-4)
+
+
 @pytest.fixture(scope="module")
 def fitted():
     x, _, y, s = sample(rows=20_000)

@@ -52,7 +52,12 @@ def unedited():
         ),
         ("methods/__init__.py", '"arl":', '"mine": ("a", "B"), "arl":', set()),
         ("core/intervals.py", "MISS = 0.05", "MISS = 0.1", {"summarise"}),
-        ("core/task.py", "decisions[rows])", "decisions[rows] + 0)", {"summarise"}),
+        (
+            "core/task.py",
+            "decisions, weights, clustering)",
+            "decisions + 0, weights, clustering)",
+            {"summarise"},
+        ),
         ("report/figure.py", "fontsize=10.5", "fontsize=11", set()),
         # Behaviour: a constant, a method, a base class, a lazy import and a default.
         ("methods/arl.py", "LOOK_AHEAD = 4", "LOOK_AHEAD = 5", {"maxent-arl"}),

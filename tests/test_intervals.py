@@ -17,7 +17,7 @@ from benchmarks.coverage import (
 from benchmarks.synthetic import notion_of
 from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.counts import Counts
-from ufate.core.labels import Labels
+from ufate.core.task import Task
 from ufate.core.utility import Utility
 
 
@@ -99,11 +99,9 @@ def test_a_weight_is_no_sample_size_and_copies_of_a_row_add_nothing():
     rng, own = np.random.default_rng(0), notion_of("eoo", (2, 2))
     y, s, decided = rng.integers(2, size=(3, 2000))
 
-    def score(rows=slice(None), **design):
-        labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1))
-        return own.score(
-            Counts.of(*labels, decided[rows], **design), Utility.of("accuracy", (0, 1))
-        )
+    def score(rows=slice(None), weights=None, clusters=None):
+        task = Task.of(None, y[rows], s[rows], sample_weight=weights, clusters=clusters)
+        return own.score(task.counts(decided[rows], "all"), Utility.of("accuracy", (0, 1)))
 
     assert score(weights=np.full(2000, 50.0)) == pytest.approx(score(), abs=3e-4)
     copies = np.repeat(np.arange(2000), 5)

@@ -1,33 +1,44 @@
 """Each family of the posterior, against a known truth and against the library that fitted it."""
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import rel_entr, softmax
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import mutual_info_score
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels
-from ufate.core.split import assign_folds
-from ufate.core.task import Task
 from ufate.limits.posterior.blend import Blend
-from ufate.limits.posterior.family import Fold, Linear, Network
-from ufate.limits.posterior.model import Posterior, RowCoder
-from ufate.limits.posterior.trees import Boosting, Tree, best_first
+from ufate.limits.posterior.coded import RowCoder
+from ufate.limits.posterior.family import Fold, LabelledRows, Linear, Network
+from ufate.limits.posterior.forest import Forest
+from ufate.limits.posterior.trees import (
+    ClassBoosting,
+    GroupBoosting,
+    Tree,
+    best_first,
+    telling_columns,
+)
+
+
+class Boosting:
+    """Its two factors together."""
+
+    @staticmethod
+    def fit(fold):
+        def posterior(x):
+            classes, groups = (each.fit(fold)(x) for each in (ClassBoosting, GroupBoosting))
+            return classes.sum(axis=2, keepdims=True) * groups / groups.sum(axis=2, keepdims=True)
+
+        return posterior
 
 
 def fold_of(x, y, s):
-    table, stop = pd.DataFrame(x), np.arange(len(y)) % 5 == 0
-    return Fold(
-        RowCoder.fit(table)(table),
-        y,
-        s,
-        np.ones(len(y)),
-        (y.max() + 1, s.max() + 1),
-        ~stop,
-        stop,
-        0,
-    )
+    table, shape = pd.DataFrame(x), (y.max() + 1, s.max() + 1)
+    rows = LabelledRows(RowCoder.fit(table)(table), y, s, np.ones(len(y)), shape)
+    return Fold(rows, np.arange(len(y)) % 5 == 0, 0)
 
 
 def world(kind, rows=8000):
@@ -51,7 +62,7 @@ def divergence(truth, found):
 )
 def test_each_family_learns_the_kind_of_task_that_it_is_there_for(family, kind, left):
     truth, fold = world(kind)
-    found = family.fit(fold)(fold.x)
+    found = family.fit(fold)(fold.rows.x)
     assert found.sum(axis=(1, 2)) == pytest.approx(1, abs=1e-4)
     assert divergence(truth, found) < left * divergence(truth, truth.mean(axis=0))
 
@@ -63,7 +74,7 @@ def test_each_family_takes_categories_and_a_cell_that_it_never_saw(family):
     y = np.isin(job, ["a", "d"]).astype(int)
     s = np.where(y, rng.integers(2, size=1500), rng.integers(3, size=1500))
     fold = fold_of({"job": job}, y, s)
-    found = family.fit(fold)(fold.x)
+    found = family.fit(fold)(fold.rows.x)
     assert (found.sum(axis=2).argmax(axis=1) == y).all()
     assert 0 < found[:, 1, 2].max() < 0.05
 
@@ -74,10 +85,10 @@ def test_the_stored_linear_model_is_scikit_learns(cells):
     x = rng.normal(size=(600, 3))
     labels = (2 * x[:, 0] + rng.normal(size=600)).argsort().argsort() * cells // 600
     fold = fold_of(x, labels % 2, labels // 2)
-    fitted = fold.x.one_hot[fold.fit]
-    model = LogisticRegression(C=3 / fitted.var(axis=0).sum()).fit(fitted, fold.cells[fold.fit])
-    found = Linear.fit(fold)(fold.x).reshape(600, -1)
-    np.testing.assert_allclose(found, model.predict_proba(fold.x.one_hot), atol=2e-3)
+    fitted = fold.rows.x.one_hot
+    model = LogisticRegression(C=3 / fitted.var(axis=0).sum()).fit(fitted, fold.rows.cells)
+    found = Linear.fit(fold)(fold.rows.x).reshape(600, -1)
+    np.testing.assert_allclose(found, model.predict_proba(fold.rows.x.one_hot), atol=2e-3)
 
 
 def test_the_tree_is_pruned_to_the_steps_that_are_there():
@@ -85,7 +96,7 @@ def test_the_tree_is_pruned_to_the_steps_that_are_there():
     x = rng.random((4000, 3))
     y = (rng.random(4000) < np.where(x[:, 1] > 0.5, 0.9, 0.2)).astype(int)
     fold = fold_of(x, y, rng.integers(2, size=4000))
-    found = Tree.fit(fold)(fold.x).sum(axis=2)[:, 1]
+    found = Tree.fit(fold)(fold.rows.x).sum(axis=2)[:, 1]
     assert len(np.unique(found)) <= 4
     assert np.mean(np.abs(found - np.where(x[:, 1] > 0.5, 0.9, 0.2)) < 0.03) > 0.98
 
@@ -115,43 +126,49 @@ def test_the_blend_calibrates_a_good_family_and_ignores_a_useless_one():
     truth, fold = world(Mixture)
     overconfident = softmax(2 * np.log(truth), axis=(1, 2))
     useless = np.random.default_rng(0).permutation(truth)
-    blend = Blend.fit([overconfident, useless], fold.y, fold.s, fold.weights)
+    blend = Blend.fit([overconfident, useless], fold.rows, fold.rows.totals)
     assert max(blend.class_weights[1], blend.group_weights[1]) < 0.05
     assert divergence(truth, blend([overconfident, useless])) < divergence(truth, overconfident) / 3
 
 
-def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_stopped_by_them():
+@pytest.mark.parametrize(
+    ("n_labels", "leaves", "least"), [(2, 32, 5), (3, 7, 5), (2, 4, 5000)], ids=str
+)
+def test_the_forest_gives_lightgbms_own_scores(n_labels, leaves, least):
     rng = np.random.default_rng(0)
-    x = (known := Steps.random(2, 2, rng)).sample(800, rng)
-    y, s = draw_labels(known.posterior(x), rng)
-    first = Posterior.fit(Task.of(x, y, s), seed=0, n_jobs=1)
-    # Shuffling the features among one fold's rows keeps the folds, and each column's scale.
-    predicted = assign_folds(y, s, 5, 0) == 0
-    other = x.copy()
-    other[predicted] = rng.permutation(x[predicted])
-    second = Posterior.fit(Task.of(other, y, s), seed=0, n_jobs=1)
-    rows = first.coder(pd.DataFrame(x))
-    for name, model in first.folds[0].items():
-        np.testing.assert_array_equal(model(rows), second.folds[0][name](rows))
-    assert not np.allclose(first.folds[1]["Linear"](rows), second.folds[1]["Linear"](rows))
-
-
-def test_weights_shape_the_posterior_as_repeated_rows_would():
-    rng = np.random.default_rng(0)
-    x, y, s = rng.integers(2, size=(3, 3000))
-    weights = np.where((x == 1) & (y == 1), 4, 1)
-    found = Posterior.fit(Task.of(x, y, s, sample_weight=weights), seed=0, n_jobs=1).rows
-    assert [found[x == each, 1].sum(axis=1).mean() for each in (0, 1)] == pytest.approx(
-        [0.5, 0.8], abs=0.03
+    x = np.column_stack(
+        [rng.integers(3, size=3000), rng.integers(150, size=3000), rng.normal(size=(3000, 2))]
+    ).astype(np.float32)
+    x[::3, 3] = 0
+    effects = rng.normal(size=150)[x[:, 1].astype(int)] + (x[:, 0] == 1) * x[:, 2] + x[:, 3]
+    settings = {"objective": "multiclass", "num_class": 3} if n_labels > 2 else {}
+    settings |= {"num_leaves": leaves, "min_data_in_leaf": least, "min_data_per_group": 5}
+    labels = effects.argsort().argsort() * n_labels // len(x)
+    model = lightgbm.train(
+        {"objective": "binary", "verbose": -1, "num_threads": 1} | settings,
+        lightgbm.Dataset(x, labels, categorical_feature=[0, 1]),
+        20,
     )
+    unseen = [[-1, -1, 0, 0], [3, 150, 1e9, -1e9], [40, 199, -1e9, 1e-36]]
+    new = np.vstack([x, unseen], dtype=np.float32)
+    expected = model.predict(new, raw_score=True).reshape(len(new), -1)
+    np.testing.assert_allclose(Forest.of(model.model_to_string())(new), expected, atol=1e-12)
 
 
-def test_the_order_of_the_columns_changes_nothing():
+def test_a_category_gets_a_column_and_an_unseen_one_gets_none():
+    table = pd.DataFrame({"job": list("abca"), "age": [1.0, 2, 3, 4], "town": list("xxyy")})
+    coder = RowCoder.fit(table)
+    found = coder(table.assign(job=list("abcd"))).one_hot.toarray()
+    expected = pd.get_dummies(table[["job", "town"]]).to_numpy(float)
+    expected[3, 0] = 0
+    np.testing.assert_array_equal(found[:, :5], expected)
+    np.testing.assert_array_equal(found[:, 5:], coder.tokens(table)[1])
+
+
+def test_a_wide_table_keeps_the_columns_with_the_most_mutual_information():
     rng = np.random.default_rng(0)
-    table = pd.DataFrame({"b": rng.normal(size=300), "job": rng.choice(["x", "y"], 300)})
-    table["a"] = rng.normal(size=300)
-    y, s = table["a"] + rng.normal(size=300) > 0, table["b"] + rng.normal(size=300) > 0
-    one, other = (
-        Posterior.fit(Task.of(x, y, s), seed=0, n_jobs=1).rows for x in (table, table.iloc[:, ::-1])
-    )
-    assert np.array_equal(one, other)
+    x, y, s = rng.integers(2, size=(800, 130)), *rng.integers(3, size=(2, 800))
+    x[:, 7], x[:, 120] = y == 1, s == 2
+    told = np.array([mutual_info_score(y, each) + mutual_info_score(s, each) for each in x.T])
+    rows = fold_of(pd.DataFrame(x, columns=[f"{n:03}" for n in range(130)]), y, s).rows
+    assert list(telling_columns(rows)) == sorted(told.argsort()[-100:])

@@ -187,3 +187,17 @@ def test_a_name_that_a_spreadsheet_would_run_stays_text(tmp_path):
     stored = pd.read_csv(tmp_path / "a.csv", keep_default_na=False)
     assert list(stored["name"]) == ["'=1+1", "'@x", "'-a", "65+", "NA"]
     assert (stored["value"] == -0.5).all()
+
+
+def test_reading_only_some_columns_gives_the_same_rows_and_leaves_the_others_as_they_are(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("note, y,s,x\n a ,+1,f, 2\n?,,, \nb,,?,\n,0.5,m ,3\n")
+    whole, some = (reader.read(path, reader.FileFormat(), only)[0] for only in (None, ["Y", "s"]))
+    pd.testing.assert_frame_equal(some[["y", "s"]], whole[["y", "s"]])
+    assert whole["y"].dropna().to_dict() == {0: 1, 3: 0.5}
+    assert list(some.index) == [0, 2, 3]
+    assert some["note"][0] == " a "
+
+    path.write_text("note, y,s\na,1,f\n note , y,s\nb,0,m\n")
+    with pytest.raises(ValueError, match="repeats its header in 1"):
+        reader.read(path, reader.FileFormat(), ["y", "s"])

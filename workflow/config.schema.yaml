@@ -179,7 +179,7 @@ properties:
     properties: {hidden: *count, epochs: *count, batch_size: *count, learning_rate: *positive}
   posterior:
     <<: *section
-    properties: {seed: *seed, image_folds: {type: integer, minimum: 2}}
+    properties: {seed: *seed, thorough: {type: boolean}, image_folds: {type: integer, minimum: 2}}
   zoo:
     <<: *section
     properties:

@@ -12,6 +12,7 @@ import typer
 from ufate.cli import options as shared
 from ufate.cli.options import FEATURES, option
 from ufate.core.checks import readable
+from ufate.core.progress import showing_progress
 from ufate.pipeline import ROOT
 
 TOO_UNFAIR, BAD_INPUT = 1, 2
@@ -53,6 +54,9 @@ def tradeoff(
     ] = None,
     test_share: Annotated[float, option(say="The share of rows to score otherwise.")] = 0.3,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split and the models.")] = 0,
+    thorough: Annotated[
+        bool, option("--thorough", say="Fit every model family to every row. Several times slower.")
+    ] = False,
     device: Annotated[str, option(say="For --method: auto, cpu or cuda.")] = "auto",
     feature: Annotated[list[str] | None, _columns("Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
@@ -129,6 +133,7 @@ def tradeoff(
         methods=sorted(set(method or [])),
         test_share=test_share,
         seed=seed,
+        thorough=thorough,
         device=device,
     )
     print(summary(study))
@@ -313,7 +318,8 @@ def main() -> None:
     logging.getLogger("ufate").setLevel(logging.INFO)
     logging.getLogger("ufate.methods").setLevel(logging.WARNING)  # the epochs of every run
     try:
-        app()
+        with showing_progress():
+            app()
     except (ValueError, FloatingPointError, OSError, MemoryError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -43,6 +43,7 @@ def tradeoff(
     methods: Sequence[str],
     test_share: float,
     seed: int,
+    thorough: bool,
     device: str,
 ) -> Study:
     for method in methods:
@@ -52,7 +53,8 @@ def tradeoff(
     with recorded_warnings() as notes:
         table, digest = reader.read(data, form)
         features = _embeddings(embeddings, table.index) if embeddings else None
-        task = recipe.task(table, split, features, form, options.check)
+        task = recipe.task(table, split, features, form, options.check_for_dst)
+    del table  # the task has all that is needed of it
     source = _source(data, digest, recipe, form, notes, [embeddings] if embeddings else [])
     source["settings"]["split"] = split
     task = replace(task, source=task.source | source)
@@ -62,14 +64,15 @@ def tradeoff(
         *(f"{len(task.y):,}", task.features.shape[1], len(task.y.names), len(task.s.names)),
     )
 
-    posterior, runs = fit_posterior(task, seed=seed, n_jobs=-1, progress=True), []
+    posterior, runs = fit_posterior(task, seed=seed, n_jobs=-1, thorough=thorough), []
     if methods:
         from ufate.pipeline.train import trained_runs  # torch is slow to import
 
         runs = [Run(*each) for each in trained_runs(task, methods, options.notions, seed, device)]
     log.info("Solving for the curves")
-    provenance = storage.provenance(asdict(options) | {"methods": methods})
+    provenance = storage.provenance(asdict(options) | {"methods": methods, "thorough": thorough})
     study = Study.of(task, posterior, options, runs, provenance | {"inputs": source["inputs"]})
+    log.info("Writing the tables and the report")
     study.save(out)
     return study
 
@@ -91,7 +94,8 @@ def audit(
     study = Study.load(against) if against else None
     folder.check_writable(out, AUDIT_FILES, [data])
     with recorded_warnings() as notes:
-        table, digest = reader.read(data, form)
+        named = [*predictions, *(name for names in recipe.roles.values() for name in names)]
+        table, digest = reader.read(data, form, only=named)
         fitted = study.task.source["settings"]["recipe"] if study else {}
         recipe = replace(recipe, groups=recipe.groups or fitted.get("groups", ()))
         with Faults() as faults:
@@ -101,7 +105,8 @@ def audit(
             for name in [] if study else names:  # against one, only its test rows need a prediction
                 with faults.kept():
                     known = recipe.complete_rows(table[name], f"The prediction column {name!r}")
-                    complete = complete[complete.index.isin(known.index)]
+                    if len(known) < len(table):
+                        complete = complete[complete.index.isin(known.index)]
             task = recipe.labelled(complete, changes, form)
             for name in [] if study else names:
                 with faults.kept():

@@ -1,13 +1,34 @@
 """The table n[y, s, ŷ] of counts, from which every accuracy and rate follows."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from ufate.core.intervals import MISS, Floats, Interval, Rates
 from ufate.core.labels import Codes, Labels
+
+
+class Clustering(NamedTuple):
+    """The rows that share a cluster, a class and a group make a block. It is found once for a
+    task, and then any classifier's table of each cluster takes one pass over the rows."""
+
+    block_of: Codes  # each row
+    cell_of: Codes  # each block
+    starts: Codes  # each cluster's first block, and last their number
+
+    @classmethod
+    def of(cls, y: Labels, s: Labels, clusters: Codes) -> Self:
+        n_cells = len(y.names) * len(s.names)
+        keys = n_cells * clusters.astype(np.int64) + _cells(y, s)
+        blocks, block_of = np.unique(keys, return_inverse=True)
+        owners, cell_of = np.divmod(blocks, n_cells)
+        return cls(block_of, cell_of, np.searchsorted(owners, np.arange(owners[-1] + 2)))
+
+    def take(self, rows: np.ndarray) -> Self:
+        return self._replace(block_of=self.block_of[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,33 +46,36 @@ class Counts:
         s: Labels,
         decisions: np.ndarray,
         weights: Floats | None = None,
-        clusters: Codes | None = None,
+        clustering: Clustering | None = None,
     ) -> Self:
         """`decisions` holds a class code for each row, or the chances [row, decision] of lots."""
         shape = n_classes, n_groups, _ = len(y.names), len(s.names), len(y.names)
-        cells = np.ravel_multi_index((y.codes, s.codes), shape[:2])
-        rows = np.bincount(
-            cells if weights is None else cells[weights > 0], minlength=n_classes * n_groups
-        ).reshape(shape[:2])
-        drawn = decisions.ndim == 2
-        entries = n_classes * cells[:, None] + (
-            np.arange(n_classes) if drawn else decisions[:, None]
-        )
-        mass = decisions if drawn else np.ones(entries.shape)
-        mass = mass if weights is None else mass * weights[:, None]
-        table: Any = np.bincount(entries.ravel(), mass.ravel(), np.prod(shape)).reshape(shape)
-        if weights is None and clusters is None:
-            return cls(table, rows.astype(np.float64))
+        cells, n_cells = _cells(y, s), n_classes * n_groups
+        if weights is None and clustering is None and decisions.ndim == 1:
+            return cls.plain(_summed(cells, n_cells, decisions, n_classes).reshape(shape))
+        counted = cells if weights is None else cells[weights > 0]
+        rows = np.bincount(counted, minlength=n_cells).reshape(shape[:2]).astype(np.float64)
+        if weights is None and clustering is None:
+            return cls(_summed(cells, n_cells, decisions, n_classes).reshape(shape), rows)
         from scipy.sparse import csr_array  # slow to import, and seldom needed
 
-        units = np.repeat(np.arange(len(y)) if clusters is None else clusters, entries.shape[1])
-        size = units.max(initial=0) + 1, table.size
-        return cls(table, rows * 1.0, csr_array((mass.ravel(), (units, entries.ravel())), size))
+        block_of, cell_of, starts = clustering or (np.arange(len(y)), cells, np.arange(len(y) + 1))
+        blocks = _summed(block_of, len(cell_of), decisions, n_classes, weights)
+        entries = n_classes * cell_of[:, None] + np.arange(n_classes)
+        size = len(starts) - 1, n_cells * n_classes
+        by_cluster = csr_array((blocks.ravel(), entries.ravel(), n_classes * starts), size)
+        by_cluster.eliminate_zeros()
+        return cls(by_cluster.sum(axis=0).reshape(shape), rows, by_cluster)
 
     @classmethod
     def plain(cls, table: Floats) -> Self:
         """Of independent rows of weight 1."""
         return cls(table, table.sum(axis=2))
+
+    @property
+    def without_design(self) -> "Counts":
+        """For the estimates alone, which are then far quicker to find."""
+        return Counts(self.table, self.rows)
 
     @property
     def accuracy(self) -> float:
@@ -87,9 +111,16 @@ class Counts:
             table = self.table[stratum].sum(axis=0)
             sizes = np.broadcast_to(table.sum(axis=1, keepdims=True), table.shape)
             return Rates(_divide(table, sizes), sizes)
-        among = np.outer(stratum, np.ones_like(stratum))
-        each = [self.shares(among & one, among) for one in np.eye(len(stratum), dtype=bool)]
-        return Rates(*np.transpose(each, (1, 2, 0)))
+        if (key := stratum.tobytes()) not in self._known:
+            among = np.outer(stratum, np.ones_like(stratum))
+            each = [self.shares(among & one, among) for one in np.eye(len(stratum), dtype=bool)]
+            self._known[key] = Rates(*np.transpose(each, (1, 2, 0)))
+        return self._known[key]
+
+    @cached_property
+    def _known(self) -> dict[bytes, Rates]:
+        """Each stratum's rates, which take several passes over the clusters."""
+        return {}
 
     def shares(self, part: np.ndarray, whole: np.ndarray, *, by_group: bool = True) -> Rates:
         """Each group's share of `part` in `whole`, which both mark [class, decision]."""
@@ -118,6 +149,21 @@ class Counts:
         freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)
         sizes *= (ndtri(MISS / 2) / stdtrit(freedom, MISS / 2)) ** 2
         return Rates(values, np.minimum(sizes, rows))
+
+
+def _cells(y: Labels, s: Labels) -> Codes:
+    return len(s.names) * y.codes.astype(np.intp) + s.codes
+
+
+def _summed(
+    kinds: Codes, n_kinds: int, decisions: np.ndarray, n_classes: int, weights: Floats | None = None
+) -> Floats:
+    """[kind, decision]: the weight of the rows."""
+    if decisions.ndim == 1:
+        flat = np.bincount(n_classes * kinds + decisions, weights, n_kinds * n_classes)
+        return flat.reshape(n_kinds, n_classes).astype(np.float64, copy=False)
+    masses = (own if weights is None else own * weights for own in decisions.T)
+    return np.column_stack([np.bincount(kinds, mass, n_kinds) for mass in masses])
 
 
 def _divide(top: Floats, bottom: Floats) -> Floats:

@@ -178,8 +178,8 @@ class Notion:
         return (np.r_[one, other], np.r_[other, one]) if self.gap == "ratio" else (one, other)
 
     def unfairness(self, counts: Counts) -> float:
-        gaps = [self._gap(each.rates.values, each.groups) for each in self.comparisons(counts)]
-        return float(self._over_strata(gaps))
+        comparisons = self.comparisons(counts.without_design)
+        return float(self._over_strata([self._gap(c.rates.values, c.groups) for c in comparisons]))
 
     def interval(self, counts: Counts) -> Interval:
         """From intervals on the pairs of groups, where a bootstrap would be biased.
@@ -246,7 +246,7 @@ class Notion:
     def gradient(self, counts: Counts) -> Floats:
         """Of the unfairness, in the rates [stratum, group, decision]."""
         found, step = np.zeros((*self.kept.shape, len(self.classes))), 1e-7
-        comparisons = self.comparisons(counts)
+        comparisons = self.comparisons(counts.without_design)
         gaps = np.array([self._gaps(each.rates.values, each.groups) for each in comparisons])
         worst = np.arange(len(gaps)) == gaps.max(axis=1).argmax()
         shares = np.full(len(gaps), 1 / len(gaps)) if self.is_convex else worst

@@ -29,7 +29,8 @@ class Trainee:
         return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)]
 
     def step(self, x: np.ndarray, labels: np.ndarray, weights: np.ndarray | None = None) -> None:
-        gradient = self._gradient(x, labels, np.ones(len(x)) if weights is None else weights)
+        """`x` may be sparse."""
+        gradient = self._gradient(x, labels, np.ones(len(labels)) if weights is None else weights)
         self._steps += 1
         self._means += 0.1 * (gradient - self._means)
         self._squares += 0.001 * (gradient**2 - self._squares)
@@ -45,7 +46,7 @@ class Trainee:
                 np.maximum(values[-1], 0, out=values[-1])
         error = np.exp(values[-1] - values[-1].max(axis=0))
         error /= error.sum(axis=0)
-        error[labels, np.arange(len(x))] -= 1
+        error[labels, np.arange(len(labels))] -= 1
         error *= weights.astype(error.dtype)
         gradients = []
         for layer, below in zip(self.layers[::-1], values[-2::-1], strict=True):

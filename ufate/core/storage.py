@@ -20,6 +20,7 @@ from ufate.core.checks import readable
 FORMAT = 2
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+CSV_ROWS_AT_ONCE = 100_000
 
 Header = dict[str, Any]
 
@@ -55,7 +56,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    write_text(path, as_csv(frame))
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:
+        for start in range(0, len(frame) or 1, CSV_ROWS_AT_ONCE):
+            file.write(as_csv(frame[start : start + CSV_ROWS_AT_ONCE], header=not start))
 
 
 def as_csv(frame: pd.DataFrame, header: bool = True) -> str:

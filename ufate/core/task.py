@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from ufate.core import storage
 from ufate.core.checks import check_choice, check_lengths, check_whole, listing
-from ufate.core.counts import Counts
+from ufate.core.counts import Clustering, Counts
 from ufate.core.intervals import Floats
 from ufate.core.labels import (
     Codes,
@@ -88,7 +89,7 @@ class Task:
         groups = Labels(
             np.searchsorted(codes, self.s.codes[rows]), tuple(self.s.names[c] for c in codes)
         )
-        weights, clusters = self._design(rows)
+        weights, clusters = (None if c is None else c[rows] for c in (self.weights, self.clusters))
         some = {"features": self.features[rows], "y": self.y.take(rows), "parts": self.parts[rows]}
         return replace(self, **some, s=groups, weights=weights, clusters=clusters)  # type: ignore[arg-type]
 
@@ -111,14 +112,18 @@ class Task:
     def counts(self, decisions: np.ndarray, part: str | np.ndarray) -> Counts:
         """Of a part, or of the marked rows, from a decision or its chances for every row."""
         rows = self.rows(part) if isinstance(part, str) else part
-        return self.counts_of(rows, decisions[rows])
+        return self.counts_of(rows, decisions if rows.all() else decisions.T.compress(rows, -1).T)
 
     def counts_of(self, rows: np.ndarray, decisions: np.ndarray) -> Counts:
         """From the decisions of the marked rows alone."""
-        return Counts.of(self.y.take(rows), self.s.take(rows), decisions, *self._design(rows))
+        places: Any = slice(None) if rows.all() else np.flatnonzero(rows)  # faster than marks
+        weights = None if self.weights is None else self.weights[places]
+        clustering = self._clustering and self._clustering.take(places)
+        return Counts.of(self.y.take(places), self.s.take(places), decisions, weights, clustering)
 
-    def _design(self, rows: np.ndarray) -> tuple[Any, Any]:
-        return tuple(None if each is None else each[rows] for each in (self.weights, self.clusters))  # type: ignore[return-value]
+    @cached_property
+    def _clustering(self) -> Clustering | None:
+        return None if self.clusters is None else Clustering.of(self.y, self.s, self.clusters)
 
     def fitting_rows(self, protocol: str) -> NDArray[np.bool_]:
         """Both protocols score the test rows; `in-sample` has also been trained on them."""

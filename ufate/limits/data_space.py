@@ -9,6 +9,7 @@ import numpy as np
 from ufate.core import DEFAULT_NOTIONS
 from ufate.core.counts import Counts
 from ufate.core.notion import Notion
+from ufate.core.progress import tracked
 from ufate.core.task import Task
 from ufate.core.utility import Utility
 from ufate.limits.classifier import RuleClassifier
@@ -39,12 +40,14 @@ class FairRules(Classifiers):
     def counts(self, index: int, part: str) -> Counts:
         rows = self.ladder.task.rows(part)
         return self.ladder.task.counts_of(
-            rows, self.ladder.rules[index].chances(self.posterior.rows[rows])
+            rows, self.ladder.rules[index].chances(self.posterior.rows, rows)
         )
 
     def tradeoff(self, part: str, costs: Costs | None = None) -> Tradeoff:
         """Scored on the test rows, or on all."""
-        scored = [self.counts(index, part) for index in range(len(self.ladder.rules))]
+        phase = f"Scoring {self.ladder.notion.name} on {part} rows"
+        rules = tracked(range(len(self.ladder.rules)), phase, "rules", delay=1)
+        scored = [self.counts(index, part) for index in rules]
         return self.through(
             scored, costs or costs_of(self.ladder, self.posterior.scenarios.get(HALVED))
         )
@@ -89,7 +92,7 @@ def data_space_tradeoff(
         y, sensitive_features, notion, gap, pos_label: As for `unfairness`.
         seed: Fixes the split and the models.
         test_rows: The share of rows to hold out and score, or a boolean for each row.
-        n_jobs: The number of processes, or −1 for all cores. It does not change the result.
+        n_jobs: The number of threads, or −1 for all cores. It does not change the result.
 
     Options:
         utility: "accuracy", "balanced", or a dict from (true class, decision) to a payoff.
@@ -97,6 +100,8 @@ def data_space_tradeoff(
         reference, min_group, sample_weight: As for `unfairness`.
         clusters: Rows that belong together, such as one person's. Several columns make one key.
         scores: A model of your own's scores, as evidence beside the features.
+        thorough: Fit every model family, on five folds of all the rows. It takes several times as
+            long, and gains little unless there are over half a million rows.
     """
     shared = {"gap": gap, "seed": seed, "pos_label": pos_label, "test_rows": test_rows}
     return data_space_tradeoffs(
@@ -124,6 +129,7 @@ def data_space_tradeoffs(
     sample_weight: Any = None,
     clusters: Any = None,
     scores: Any = None,
+    thorough: bool = False,
     **options: Any,
 ) -> dict[str, Tradeoff]:
     """`data_space_tradeoff` for several notions, at little more than the cost of one."""
@@ -131,7 +137,6 @@ def data_space_tradeoffs(
     task = Task.of(X, y, sensitive_features, pos_label=pos_label, **design).split(test_rows, seed)
     asked = Options.of(notions, gap, **options)
     each, utility = asked.notions_of(task), asked.utility_of(task)
-    posterior = Posterior.fit(task, seed=seed, n_jobs=n_jobs).with_halved(
-        task, seed=seed, n_jobs=n_jobs
-    )
+    how: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "thorough": thorough}
+    posterior = Posterior.fit(task, **how).with_halved(task, **how)
     return {n.name: FairRules.fit(task, posterior, n, utility).tradeoff("test") for n in each}

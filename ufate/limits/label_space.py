@@ -150,38 +150,33 @@ class Oracles(Classifiers):
         return self._solved[tolerance]
 
     def _solve(self, tolerance: float | None) -> Optimum:
-        """Over the chances of each decision in each (class, group) cell."""
         import cvxpy as cp  # slow to import, and a stored study has no need of it
-        from scipy import sparse
 
         from ufate.limits.constraint import priced_decisions, solve, within
+        from ufate.limits.oracle_choices import ByCell, ByGroup
 
-        (n_classes, n_groups), shares = self._shares.shape, self._shares.ravel()
-        chances = cp.Variable((shares.size, n_classes), nonneg=True)
-        strata = []
-        for stratum, groups, _ in self._notion.comparisons(self._perfect):
-            among = self._shares * self._notion.strata[stratum, :, None]
-            parts = (among / among.sum(axis=0).clip(1e-100)).ravel()
-            averaging = sparse.csr_array(
-                (parts, (np.arange(parts.size) % n_groups, np.arange(parts.size)))
-            )
-            strata.append((groups, averaging[groups] @ chances[:, priced_decisions(self._notion)]))
-        fair = [] if tolerance is None else within(self._notion, strata, tolerance)
-        constraints = [*fair, cp.sum(chances, axis=1) == 1]
-        if budget := self._utility.max_selection:
-            constraints.append(shares @ chances[:, self._utility.positive] <= budget)
-        gains = shares[:, None] * np.repeat(self._payoffs, n_groups, axis=0) / self._utility.scale
-        solve(cp.Problem(cp.Maximize(cp.sum(cp.multiply(gains, chances))), constraints))
+        notion, utility = self._notion, self._utility
+        kind = ByGroup if utility.name != "payoff" and notion.strata.all() else ByCell
+        choices = kind(self._shares, self._payoffs / utility.scale)
+        strata = [
+            (groups, choices.rates(notion.strata[stratum], groups)[:, priced_decisions(notion)])
+            for stratum, groups, _ in notion.comparisons(self._perfect)
+        ]
+        fair = [] if tolerance is None else within(notion, strata, tolerance)
+        constraints = [*fair, *choices.constraints]
+        if utility.max_selection:
+            constraints.append(choices.decided[utility.positive] <= utility.max_selection)
+        solve(cp.Problem(cp.Maximize(choices.worth), constraints))
 
-        found = np.where(chances.value > 1e-8, chances.value, 0).reshape(n_classes, n_groups, -1)
+        found = np.where((found := choices.chances()) > 1e-8, found, 0)
         # A cell with no rows is free, and gets its best decision.
-        truthful = np.eye(n_classes)[self._payoffs.argmax(axis=1)][:, None]
+        truthful = np.eye(len(found))[self._payoffs.argmax(axis=1)][:, None]
         found = np.where(
             self._shares[:, :, None] > 0, found / found.sum(axis=2, keepdims=True), truthful
         )
-        worth = float(np.vdot(gains, found)) * self._utility.scale
-        slope = float(fair[0].dual_value) if fair and self._notion.is_convex else np.nan
-        return Optimum(tolerance or 0, worth, slope * self._utility.scale, found)
+        worth = float(np.einsum("ys,yd,ysd->", self._shares, self._payoffs, found))
+        slope = float(fair[0].dual_value) if fair and notion.is_convex else np.nan
+        return Optimum(tolerance or 0, worth, slope * utility.scale, found)
 
     def _counts(self, chances: Floats) -> Counts:
         if self._perfect.by_cluster is None:

@@ -17,7 +17,7 @@ def lots_by_values(table: pd.DataFrame) -> Floats:
     """Whatever the order of the columns, and whether a code comes as a number or as text."""
     total = np.zeros(len(table), np.uint64)
     for name, column in table.items():
-        codes, distinct = pd.factorize(column)
+        codes, distinct = pd.factorize(column.array)
         texts = [*map(text_of, distinct.tolist()), ""]  # a missing value's code is −1
         total += np.array([_hash(f"{name}={text}") for text in texts], np.uint64)[codes]
     return total % 2**48 / 2**48

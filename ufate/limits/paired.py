@@ -7,6 +7,7 @@ import numpy as np
 
 from ufate.core.intervals import MISS, ROUNDING, Floats, Interval
 from ufate.core.notion import Score
+from ufate.core.progress import tracked
 from ufate.limits.rules import Ladder
 from ufate.limits.sample import Estimate, Sample
 from ufate.limits.tradeoff import Cost, Costs
@@ -41,11 +42,7 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
     def cost(level: float, further: Estimate | float = 0.0, drift: float = 0.0) -> Cost:
         lost = top - ladder.reach(sample, level) - further
         # A rule that seems to miss its aim may truly meet it, and then it pays for no miss.
-        shares = ladder.around(level)
-        unpriced = sum(
-            share * sample.worth(r.chances(ladder.posterior)).value for share, r in shares
-        )
-        least = min(lost.value, top.value - unpriced)
+        least = min(lost.value, top.value - ladder.unpriced(sample, level))
         # The fair rule's regret raises the cost and the free one's lowers it. Near the free rule
         # the two are alike, and cancel.
         apart, noise = max(1 - level / max(gap, ROUNDING), 0), np.hypot(sample.margin(lost), drift)
@@ -58,7 +55,8 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
         return Cost(max(float(estimate), 0.0), max(float(low), 0.0), float(high))
 
     levels = sorted({0.0, *(rule.aim for rule in ladder.rules if rule.aim < gap)})
-    table = np.array([(level, *cost(level)) for level in levels])
+    shown = tracked(levels, f"Costs under {ladder.notion.name}", "levels", delay=1)
+    table = np.array([(level, *cost(level)) for level in shown])
     # The true gap may be larger than the measured one, so a cost remains open up to its bound.
     ends = [(gap, 0, 0, table[-1, 3]), (max(best.unfairness_high, gap) + 1e-6, 0, 0, 0)]
     half = best.unfairness / 2
@@ -66,7 +64,8 @@ def costs_of(ladder: Ladder, halved: Floats | None = None) -> Costs:
     # The best rule's gap is not quite our rule's, and nor is its half.
     rows = ladder.fitting
     others = [ladder.posterior, ladder.posterior if halved is None else halved]
-    gaps = [rows.unfairness(ladder.rules[1].chances(each[rows.rows])).value for each in others]
+    counts = (rows.counts(ladder.rules[1].chances(each, rows.rows)) for each in others)
+    gaps = list(map(ladder.notion.unfairness, counts))
     drift = DRIFTS * np.ptp(gaps) * ladder.slope(half) / 2
     halving = cost(half, moved, drift)
     # If a fairer rule does as well on these rows, the best classifier's gap may be that rule's.

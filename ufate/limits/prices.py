@@ -13,7 +13,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ufate.core.intervals import Floats
+from ufate.limits.chances import softmax
 from ufate.limits.constraint import priced_decisions, solve, within
+from ufate.limits.rates import GroupRates
 from ufate.limits.sample import Prices, Sample
 
 # Decisions whose scores are about this close share the row, which costs about its square in
@@ -27,73 +29,25 @@ PRECISION = 1e-7  # of accuracy
 MOST_PRICES_TO_COMPILE = 64  # with more, compiling a step's programme costs more than it saves
 
 
-class GroupRates:
-    """There is a rate for each group that is compared in each stratum, and last that of all rows
-    if there is a budget.
-
-    Methods take `chances` [decision, row] and return rates [rate, decision].
-    """
-
-    def __init__(self, posterior: Floats, sample: Sample) -> None:
-        n_rows, n_classes, n_groups = posterior.shape
-        self.stratum_of, self.group_of = np.nonzero(sample.notion.compared(sample.perfect))
-        # [rate, class, group]: the cells whose rows each rate counts.
-        strata, groups = sample.notion.strata[self.stratum_of], np.eye(n_groups)[self.group_of]
-        counted = strata[:, :, None] * groups[:, None]
-        if sample.utility.max_selection:
-            counted = np.concatenate([counted, np.ones((1, n_classes, n_groups))])
-        self._cells, self.row_weights = sample.cells, sample.weights
-        self.shares = np.tensordot(counted, sample.cell_shares)
-        self.sizes = np.tensordot(counted, sample.perfect.rows)
-        self._counted = counted.reshape(len(counted), -1) / (n_rows * self.shares[:, None])
-        expected_shares = np.tensordot(counted, np.tensordot(sample.weights, posterior, 1)) / n_rows
-        self.membership = counted / expected_shares[:, None, None]
-        # [rate, row]: how much a row is expected to count toward a rate; 1 on average.
-        self.parts = np.tensordot(self.membership, posterior, ((1, 2), (1, 2)))
-        variances = np.maximum(self.parts * (1 / self.shares[:, None] - self.parts), 0)
-        self._variances = variances * sample.weights**2 * sample.rows_per_cluster
-
-    def expected(self, chances: Floats) -> Floats:
-        """By the posterior alone: little noise, but as biased as the posterior."""
-        return self.parts @ (chances * self.row_weights).T / chances.shape[1]
-
-    def corrected(self, chances: Floats) -> Floats:
-        """Moved toward the rates that the true labels give, as far as those differ beyond noise.
-
-        So a miscalibrated posterior cannot hide a gap, and a small group's luck is not chased.
-        """
-        n_cells = self._counted.shape[1]
-        totals = [np.bincount(self._cells, row * self.row_weights, n_cells) for row in chances]
-        expected = self.expected(chances)
-        miss = self._counted @ np.transpose(totals) - expected
-        # The variance of that miss if the posterior were right: Σ variance · (chance − rate)² / n².
-        squares = self._variances @ (chances**2).T - 2 * expected * (self._variances @ chances.T)
-        squares += expected**2 * self._variances.sum(axis=1, keepdims=True)
-        noise = squares / chances.shape[1] ** 2 + 1e-10
-        # The variance of the posterior's bias, by the method of moments. All rows' rate has none.
-        own, groups = noise[: len(self.group_of)], miss[: len(self.group_of)]
-        bias = max(((groups**2 / own).sum() - groups.size) / (1 / own).sum(), 0)
-        return expected + miss * bias / (bias + noise)
-
-
 class PriceSolver:
     """Solves for one tolerance after another, each from the prices of the last."""
 
-    def __init__(self, posterior: Floats, sample: Sample) -> None:
+    def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
+        """`posterior` is of all the task's rows."""
         self.rates, self._notion = GroupRates(posterior, sample), sample.notion
         self._budget, self._priced = sample.utility.max_selection, priced_decisions(sample.notion)
         # In this unit, the harmonic mean of the classes' worst errors, one temperature suits all.
         regrets = np.ptp(sample.payoffs, axis=1)
         self._unit = 1 / np.mean(1 / regrets[regrets > 0])
         self._payoffs = sample.payoffs / self._unit
-        self._reward = self._payoffs.T @ posterior.sum(axis=2).T  # [decision, row]
+        self._reward = self._payoffs.T @ self.rates.at_hand.sum(axis=2).T  # [decision, row]
         self._n_grouped = len(self.rates.group_of)
         spread: Any = 0.5  # of a decision: the most that it can be
         if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
             positive = self._notion.positive or 0
             lead = self._reward[positive] - np.delete(self._reward, positive, axis=0).max(axis=0)
             free = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
-            selected = self.rates.expected(free[None] * 1.0)[:, 0].clip(0.002, 0.5)
+            selected = self.rates.at_hand_rates(free[None] * 1.0)[:, 0].clip(0.002, 0.5)
             spread = np.sqrt(selected * (1 - selected))
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
         self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
@@ -108,11 +62,7 @@ class PriceSolver:
         for _ in range(MOST_STEPS):
             if self._step(tolerance) < PRECISION:
                 break
-        prices = np.zeros((len(self._prices), len(self._payoffs)))
-        prices[:, self._priced] = self._prices
-        charges = np.tensordot(self.rates.membership, prices, (0, 0))
-        weights = (self._payoffs[:, None] - charges) / TEMPERATURE
-
+        prices, weights = self._rule()
         grouped, slope = slice(self._n_grouped), self._tolerance_price
         by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
         by_group[self.rates.stratum_of, self.rates.group_of] = prices[grouped]
@@ -122,6 +72,13 @@ class PriceSolver:
         rest = TEMPERATURE, prices[self._n_grouped :].sum(), self._support(tolerance), float(slope)
         return weights, Prices(by_group * self._unit, *(float(v * self._unit) for v in rest))
 
+    def _rule(self) -> tuple[Floats, Floats]:
+        """The prices of every decision, and the weights that follow."""
+        prices = np.zeros((len(self._prices), len(self._payoffs)))
+        prices[:, self._priced] = self._prices
+        charges = np.tensordot(self.rates.membership, prices, (0, 0))
+        return prices, (self._payoffs[:, None] - charges) / TEMPERATURE
+
     def _support(self, tolerance: float) -> float:
         """The most that rates within the tolerance and the budget can cost at these prices."""
         budget = self._prices[self._n_grouped :].sum() * (self._budget or 0)
@@ -130,7 +87,8 @@ class PriceSolver:
     def _step(self, tolerance: float) -> float:
         """One proximal Newton step on the dual. Returns the gain that it expected."""
         chances = self._chances(self._prices)
-        rates = self.rates.corrected(chances) - self._ridge * self._prices
+        expected, labelled = (own[:, self._priced] for own in self.rates.measured(self._rule()[1]))
+        rates = self.rates.corrected(expected, labelled, chances) - self._ridge * self._prices
         hessian, grouped = self._hessian(chances), slice(self._n_grouped)
         unpriced = rates.ravel() + hessian @ self._prices.ravel()
         prices, self._aimed_at = self._programme.solve(unpriced, hessian, tolerance)
@@ -138,7 +96,7 @@ class PriceSolver:
         more_support = float(np.vdot(prices, self._aimed_at)) - self._support(tolerance)
 
         def slope(length: float) -> float:
-            change = self.rates.expected(self._chances(self._prices + length * move) - chances)
+            change = self.rates.at_hand_rates(self._chances(self._prices + length * move) - chances)
             return more_support - float(np.vdot(rates + change - self._ridge * length * move, move))
 
         gain, length = float(move.ravel() @ hessian @ move.ravel()), 1.0
@@ -151,24 +109,22 @@ class PriceSolver:
         return gain
 
     def _chances(self, prices: Floats) -> Floats:
-        """[priced decision, row]"""
+        """[priced decision, row at hand]"""
         scores = self._reward.copy()
         scores[self._priced] -= prices.T @ self.rates.parts
-        # Over the first axis, which is several times faster than over a short last one.
-        powers = np.exp((scores - scores.max(axis=0)) / TEMPERATURE)
-        return powers[self._priced] / powers.sum(axis=0)
+        return softmax(scores / TEMPERATURE)[self._priced]
 
     def _hessian(self, chances: Floats) -> Floats:
         """How fast the rates fall as the prices rise. Only rows near a tie take part."""
         n_rates, free = self._prices.shape
-        undecided = (chances * (1 - chances)).max(axis=0) > 1e-6
-        parts, near = self.rates.parts[:, undecided], chances[:, undecided]
-        weighted = parts * self.rates.row_weights[undecided]
+        undecided = np.flatnonzero((chances * (1 - chances)).max(axis=0) > 1e-6)
+        parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, chances))
+        weighted = parts * self.rates.row_shares[undecided]
         hessian = np.empty((n_rates, free, n_rates, free))
         for one, other in zip(*np.triu_indices(free), strict=True):
             block = (weighted * (near[one] * ((one == other) - near[other]))) @ parts.T
             hessian[:, one, :, other] = hessian[:, other, :, one] = block
-        square = hessian.reshape(n_rates * free, -1) / (TEMPERATURE * chances.shape[1])
+        square = hessian.reshape(n_rates * free, -1) / TEMPERATURE
         return square + np.diag(np.repeat(self._ridge, free))
 
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.special import softmax
 
 from ufate.core.counts import Counts
 from ufate.core.intervals import Floats
 from ufate.core.notion import Notion
+from ufate.core.progress import tracked
 from ufate.core.task import Task
 from ufate.core.utility import Utility
+from ufate.limits.chances import expected_table, scores_of, softmax
 from ufate.limits.envelope import on_envelope
 from ufate.limits.lots import drawn, lots_by_values
 from ufate.limits.sample import Estimate, Prices, Sample
@@ -38,10 +39,9 @@ class Rule(NamedTuple):
     tolerance: float = np.nan
     expected_utility: float = np.nan
 
-    def chances(self, posterior: Floats) -> Floats:
-        """[row, decision]"""
-        scores = np.tensordot(self.weights, posterior, ((0, 1), (1, 2)))
-        return softmax(scores, axis=0).T  # several times faster than over a short last axis
+    def chances(self, posterior: np.ndarray, rows: np.ndarray | None = None) -> Floats:
+        """[row, decision], of the marked rows or of all."""
+        return scores_of(self.weights, posterior, rows, softmax).T
 
     def settled(self, posterior: Floats, lots: Floats | None = None) -> Floats:
         """Chances of 0 and 1: for the likeliest decision, or for the one that a row's lot draws."""
@@ -53,7 +53,7 @@ class Rule(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Ladder:
     task: Task
-    posterior: Floats  # of the task's rows
+    posterior: np.ndarray  # of the task's rows
     notion: Notion
     utility: Utility
     rules: Sequence[Rule]  # the constant rule, the unconstrained one, then ever fairer ones
@@ -82,7 +82,8 @@ class Ladder:
         # Rounded, so that a user can type them.
         aims = {float(f"{share * gap:.3g}") for share in shares}
         aims |= {FOUR_FIFTHS} if notion.gap == "ratio" and shares and gap > FOUR_FIFTHS else set()
-        rules += [ladder.scored(*solver.solve(aim), aim) for aim in sorted(aims, reverse=True)]
+        for aim in tracked(sorted(aims, reverse=True), f"Solving {notion.name}", "rules", delay=1):
+            rules.append(ladder.scored(*solver.solve(aim), aim))
         return ladder
 
     def sample(self, rows: np.ndarray) -> Sample:
@@ -95,18 +96,25 @@ class Ladder:
     def solver(self) -> "PriceSolver":
         from ufate.limits.prices import PriceSolver  # cvxpy is slow to import
 
-        return PriceSolver(self.posterior[self.fitting.rows], self.fitting)
+        return PriceSolver(self.posterior, self.fitting)
 
     def scored(self, weights: Floats, prices: Prices, aim: float = np.inf) -> Rule:
-        sample, posterior = self.fitting, self.posterior[self.fitting.rows]
-        chances = Rule(weights, prices).chances(posterior)
+        sample = self.fitting
+        chances = Rule(weights, prices).chances(self.posterior, sample.rows)
         counts = sample.counts(chances)
         met = self.notion.interval(counts).low <= aim < np.inf
         # By the posterior, utility rises smoothly with the tolerance. By the labels it jitters,
         # and the envelope would drop good rules by chance.
-        expected = sample.weights @ (posterior.sum(axis=2) @ sample.payoffs * chances).sum(axis=1)
+        expected = np.vdot(self._rewards, chances.T)
         tolerance = aim if met else self.notion.unfairness(counts)
         return Rule(weights, prices, aim, tolerance, float(expected) / len(chances))
+
+    @cached_property
+    def _rewards(self) -> Floats:
+        """[decision, fitting row]: the expected payoff, times the row's weight."""
+        sample = self.fitting
+        payoffs = np.repeat(sample.payoffs[:, None], self.posterior.shape[2], axis=1)
+        return scores_of(payoffs, self.posterior, sample.rows) * sample.weights
 
     def rule_at(self, level: float) -> Rule:
         """Solved for this very tolerance, from no earlier prices, so it is the same each time."""
@@ -121,11 +129,11 @@ class Ladder:
 
     def needs_lots(self, rule: Rule) -> bool:
         """Whether giving each row its likeliest decision would make the rule less fair."""
-        posterior = self.posterior[self.fitting.rows]
-        mass = posterior * self.fitting.weights[:, None, None]
+        sample = self.fitting
+        chances = rule.chances(self.posterior, sample.rows).T
         with_lots, without = (
-            Counts.plain(np.tensordot(mass, chances, (0, 0)))
-            for chances in (rule.chances(posterior), rule.settled(posterior))
+            Counts.plain(expected_table(self.posterior, sample.rows, own * sample.weights))
+            for own in (chances, np.arange(len(chances))[:, None] == chances.argmax(axis=0))
         )
         return self.notion.unfairness(without) > self.notion.unfairness(with_lots) + LEAST_SLIP
 
@@ -156,28 +164,36 @@ class Ladder:
 
     def reach(self, sample: Sample, level: float) -> Estimate:
         """The utility within this tolerance. Each rule is moved onto its aim at its own prices."""
-        total, known = Estimate(0.0, np.zeros(len(sample.y))), self._reached.setdefault(sample, {})
-        for share, rule in self.around(level):
-            if rule.aim not in known:
-                chances, prices = rule.chances(self.posterior[sample.rows]), rule.prices
-                worth = sample.worth(chances) - sample.charge(chances, prices.rates)
-                worth -= sample.selection(chances) * prices.selection
-                known[rule.aim] = worth + prices.allowance
-            total += known[rule.aim] * share
-        return total
+        parts = (self._reached(sample, rule)[0] * share for share, rule in self.around(level))
+        return sum(parts, next(parts))
+
+    def unpriced(self, sample: Sample, level: float) -> float:
+        """The utility of the rules for this tolerance, wherever they land."""
+        return sum(share * self._reached(sample, rule)[1] for share, rule in self.around(level))
+
+    def _reached(self, sample: Sample, rule: Rule) -> tuple[Estimate, float]:
+        known = self._known.setdefault(sample, {})
+        if rule.aim not in known:
+            chances, prices = rule.chances(self.posterior, sample.rows), rule.prices
+            worth = sample.worth(chances)
+            moved = worth - sample.charge(chances, prices.rates) + prices.allowance
+            if prices.selection:
+                moved -= sample.selection(chances) * prices.selection
+            known[rule.aim] = moved, worth.value
+        return known[rule.aim]
 
     @cached_property
-    def _reached(self) -> WeakKeyDictionary[Sample, dict[float, Estimate]]:
+    def _known(self) -> WeakKeyDictionary[Sample, dict[float, tuple[Estimate, float]]]:
         return WeakKeyDictionary()
 
-    def regret(self, level: float, other: Floats) -> float:
+    def regret(self, level: float, other: np.ndarray) -> float:
         """What the rule would lose, by our posterior and at its prices, if it went by another."""
         sample, total = self.fitting, 0.0
-        ours, theirs = self.posterior[sample.rows], other[sample.rows]
         for share, rule in self.around(level):
-            lost = (rule.chances(ours) - rule.chances(theirs)) * np.tensordot(ours, rule.weights)
-            total += share * rule.prices.temperature * (sample.weights @ lost).sum() / len(lost)
-        return max(total, 0.0)
+            ours = scores_of(rule.weights, self.posterior, sample.rows)
+            lost = (softmax(ours.copy()) - rule.chances(other, sample.rows).T) * ours
+            total += share * rule.prices.temperature * (lost @ sample.weights).sum()
+        return max(total / len(sample.y), 0.0)
 
     def slope(self, level: float) -> float:
         return sum(share * rule.prices.slope for share, rule in self.around(level))

@@ -40,7 +40,9 @@ class Estimate:
         return Estimate(self.value + other, self.influence)
 
     def __sub__(self, other: "Estimate | float") -> "Estimate":
-        return self + other * -1.0
+        if isinstance(other, Estimate):
+            return Estimate(self.value - other.value, self.influence - other.influence)
+        return self + -other
 
     def __mul__(self, factor: float) -> "Estimate":
         return Estimate(self.value * factor, self.influence * factor)
@@ -58,11 +60,8 @@ class Sample:
         self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
         weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
         self.weights = weights / weights.mean()
-        clusters = task.clusters
-        self._clusters = (
-            None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1]
-        )
-        self.n_units = len(self.y) if self._clusters is None else int(self._clusters.max()) + 1
+        self._clusters = clusters = None if task.clusters is None else task.clusters[rows]
+        self.n_units = len(self.y) if clusters is None else np.count_nonzero(np.bincount(clusters))
         self.rows_per_cluster = len(self.y) / self.n_units
 
     def one_hot(self, decisions: np.ndarray) -> Floats:
@@ -77,7 +76,7 @@ class Sample:
 
     def worth(self, chances: Floats) -> Estimate:
         """The utility."""
-        gains = np.einsum("nd,nd->n", self.payoffs[self.y], chances)
+        gains = _paid(self.payoffs, self.y, chances)
         value = float(self.weights @ gains) / len(gains)
         if self.utility.name != "balanced":
             return Estimate(value, gains - value)
@@ -100,10 +99,9 @@ class Sample:
         rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
         per_share = np.where(shares > 0, prices / shares.clip(1e-100), 0)
         slopes, means = (np.tensordot(strata.T, each, 1) for each in (per_share, per_share * rates))
-        influence = np.einsum("nd,nd->n", slopes[self.y, self.s], chances)
-        return Estimate(
-            float(np.vdot(prices, rates)), influence - means.sum(axis=2)[self.y, self.s]
-        )
+        # A row's chances add up to 1, so each of them can carry its cell's mean.
+        centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(size, -1)
+        return Estimate(float(np.vdot(prices, rates)), _paid(centred, self.cells, chances))
 
     def unfairness(self, chances: Floats) -> Estimate:
         counts = self.counts(chances)
@@ -126,3 +124,8 @@ class Sample:
     def interval(self, estimate: Estimate, miss: float = MISS) -> Interval:
         margin = self.margin(estimate, miss)
         return Interval(estimate.value - margin, estimate.value + margin)
+
+
+def _paid(values: Floats, kinds: np.ndarray, chances: Floats) -> Floats:
+    """Each row's mean of values[its kind, decision]."""
+    return np.einsum("dn,dn->n", values.T.take(kinds, axis=1), chances.T)

@@ -18,6 +18,7 @@ from ufate.pipeline import PACKAGE
 # These carry a result or refuse an input, but never decide a number.
 PLUMBING = {
     "ufate.core.checks",
+    "ufate.core.progress",
     "ufate.core.storage",
     "ufate.kernel.device",
     "ufate.pipeline.command",

@@ -80,4 +80,4 @@ def prepare(source: File, out: File, settings: Settings, options: str = b"{}".he
 
 
 def _check_options(options: str, task: Task) -> None:
-    Options(**json.loads(bytes.fromhex(options))).check(task)
+    Options(**json.loads(bytes.fromhex(options))).check_for_dst(task)

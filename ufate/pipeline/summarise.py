@@ -34,7 +34,7 @@ def posterior(
             "log odds "
         )
         own = replace(own, features=log_odds, source={})
-    fitted = fit_posterior(own, seed=settings["seed"], n_jobs=jobs)
+    fitted = fit_posterior(own, seed=settings["seed"], n_jobs=jobs, thorough=settings["thorough"])
     fitted.save(out, storage.provenance(settings, filter(None, [task, evidence])))
     for weights in zip(
         fitted.folds[0], fitted.blend.class_weights, fitted.blend.group_weights, strict=True

@@ -76,6 +76,7 @@ class Study:
         scores: Any = None,
         groups: Sequence[Any] | None = None,
         min_group: int = MIN_GROUP,
+        thorough: bool = False,
         **options: Any,
     ) -> Self:
         """Find both limits. The arguments and options are those of `data_space_tradeoffs`.
@@ -88,8 +89,9 @@ class Study:
         task = task_of_arrays(
             X, y, sensitive_features, test_rows, seed, groups, scores=scores, **given
         )
-        asked.check(task)
-        return cls.of(task, scenarios.fit_posterior(task, seed=seed, n_jobs=n_jobs), asked)
+        asked.check_for_dst(task)
+        posterior = scenarios.fit_posterior(task, seed=seed, n_jobs=n_jobs, thorough=thorough)
+        return cls.of(task, posterior, asked)
 
     @classmethod
     def of(
@@ -175,9 +177,10 @@ class Study:
             found = {name: table.assign(reduced=reduced) for name, table in found.items()}
         if (n_rows := self.task.source.get("n_rows")) and "audit" not in found:
             # In the file's order, so that a user's model can keep off the test rows.
-            parts = np.full(n_rows, "left out", dtype=object)
-            parts[self.task.features.index] = np.take(PARTS, self.task.parts)
-            found["rows"] = pd.DataFrame({"row": np.arange(1, n_rows + 1), "part": parts})
+            parts = np.full(n_rows, len(PARTS), np.int8)
+            parts[self.task.features.index] = self.task.parts
+            named = pd.Series([*PARTS, "left out"]).array.take(parts)
+            found["rows"] = pd.DataFrame({"row": np.arange(1, n_rows + 1), "part": named})
         return found
 
     def audit(

@@ -68,7 +68,7 @@ class Curves:
         self._block_of = stream(0, "blocks").permutation(self._sample.n_units)[units] % max(
             self.blocks, 1
         )
-        chances = [rule.chances(ladder.posterior[rows]) for rule in ladder.rules]
+        chances = [rule.chances(ladder.posterior, rows) for rule in ladder.rules]
         self._rules = np.array([self._scores(each) for each in chances])  # [rule, block, score]
         self.floor = min(floor, float(self._rules[1, 0, 0]))
         runs = runs_under(ladder.notion.name, runs)

@@ -22,8 +22,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     always gets the same decision.
 
     Args:
-        notion, gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs: As for
-            `data_space_tradeoff`.
+        notion, gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs, thorough:
+            As for `data_space_tradeoff`.
         max_unfairness: The tolerance.
         cautious: Aim lower, so that on new rows it is within the tolerance 95% of the time.
 
@@ -48,6 +48,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         cautious: bool = False,
         seed: int = 0,
         n_jobs: int | None = None,
+        thorough: bool = False,
     ) -> None:
         self.notion = notion
         self.max_unfairness = max_unfairness
@@ -60,6 +61,7 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.cautious = cautious
         self.seed = seed
         self.n_jobs = n_jobs
+        self.thorough = thorough
 
     def fit(
         self,
@@ -81,7 +83,9 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         }
         options = Options.of([self.notion], self.gap, **shared)
         (notion,), utility = options.notions_of(task), options.utility_of(task)
-        posterior = Posterior.fit(task, seed=self.seed, n_jobs=self.n_jobs or 1)
+        posterior = Posterior.fit(
+            task, seed=self.seed, n_jobs=self.n_jobs or 1, thorough=self.thorough
+        )
         ladder = Ladder.fit(task, posterior.rows, notion, utility, shares=())
         self.classifier_ = RuleClassifier(
             ladder, posterior, level, deterministic=True, cautious=self.cautious

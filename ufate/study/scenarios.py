@@ -21,16 +21,15 @@ CERTAIN = 0.98  # a feature that tells a sensitive column this well is that colu
 SHARES = (0.5, 0)
 
 
-def fit_posterior(task: Task, *, seed: int, n_jobs: int, progress: bool = False) -> Posterior:
-    """With the posteriors of the scenarios that take a fit of their own."""
-    posterior = Posterior.fit(task, seed=seed, n_jobs=n_jobs, progress=progress)
-    posterior = posterior.with_halved(task, seed=seed, n_jobs=n_jobs)
+def fit_posterior(task: Task, **how: Any) -> Posterior:
+    """As `Posterior.fit`, with the posteriors of the scenarios that take a fit of their own."""
+    posterior = Posterior.fit(task, **how).with_halved(task, **how)
     seen = list(group_columns(proxies(task))["feature"])
     if seen and (hidden := task.features.drop(columns=seen)).shape[1]:
         scores = [name for name in task.source.get("scores", []) if name in hidden]
         blind = replace(task, features=hidden, source={"scores": scores})
-        rows = Posterior.fit(blind, seed=seed, n_jobs=n_jobs, progress=progress).rows
-        return replace(posterior, scenarios=posterior.scenarios | {HIDDEN: rows.astype(np.float32)})
+        rows = Posterior.fit(blind, **how).rows
+        return replace(posterior, scenarios=posterior.scenarios | {HIDDEN: rows})
     return posterior
 
 
@@ -56,7 +55,7 @@ def scenario_rows(ladder: Ladder, posterior: Posterior, sees: str) -> list[dict[
         _row(TEST_ROWS, ladder, ladder.sample(task.rows("test")), sees),
     ]
     for name, chances in others.items():
-        other = Ladder.fit(task, chances.astype(np.float64), ladder.notion, ladder.utility, SHARES)
+        other = Ladder.fit(task, chances, ladder.notion, ladder.utility, SHARES)
         rows.append(row := _row(name, other, every, {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
         if name != HALVED:
             halved = others.get(HALVED) if name == KNOWN else None
@@ -72,24 +71,26 @@ def _knowing(posterior: Any, task: Task) -> Any:
     """Given each row's group too, which takes no further fit."""
     if posterior is None:
         return None
-    known = posterior * np.eye(len(task.s.names))[task.s.codes, None]
-    return known / known.sum(axis=(1, 2), keepdims=True)
+    own = np.arange(len(posterior)), slice(None), task.s.codes
+    known, classes = np.zeros_like(posterior), posterior[own]
+    known[own] = classes / classes.sum(axis=1, keepdims=True)
+    return known
 
 
 def _row(name: str, ladder: Ladder, sample: Sample, sees: str) -> dict[str, Any]:
     """Of the unconstrained rule."""
-    constant, free = (rule.chances(ladder.posterior[sample.rows]) for rule in ladder.rules[:2])
-    shares = sample.weights @ free / len(free)
+    constant, free = (rule.chances(ladder.posterior, sample.rows) for rule in ladder.rules[:2])
+    shares, worth, trivial = sample.weights @ free / len(free), *map(sample.worth, (free, constant))
     return {
         "notion": ladder.notion.name,
         "scenario": name,
         "sees_groups": sees,
-        "utility": sample.worth(free).value,
-        "unfairness": sample.unfairness(free).value,
+        "utility": worth.value,
+        "unfairness": sample.notion.unfairness(sample.counts(free)),
         "commonest_decision": ladder.notion.classes[shares.argmax()],
         "commonest_share": shares.max(),
-        "constant_utility": sample.worth(constant).value,
-        **_bounded("over_constant", sample, sample.worth(free) - sample.worth(constant)),
+        "constant_utility": trivial.value,
+        **_bounded("over_constant", sample, worth - trivial),
     }
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -55,7 +56,7 @@ class TableCoder:
     def unseen(self, table: pd.DataFrame) -> dict[Any, pd.Series]:
         """Each categorical column's values that no fitted row had."""
         found = {name: table[name].dropna() for name in self.categories}
-        found = {name: own[_places(own, self.categories[name]) < 0] for name, own in found.items()}
+        found = {name: own[self._places(name, own) < 0] for name, own in found.items()}
         return {name: own for name, own in found.items() if len(own)}
 
     def __call__(self, table: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
@@ -69,24 +70,29 @@ class TableCoder:
         tokens = np.empty((len(table), len(self.categories)), dtype=np.int64)
         first = 0
         for index, (name, known) in enumerate(self.categories.items()):
-            tokens[:, index] = first + 1 + (places := _places(table[name], known))
-            _warn_if_unseen(table[name], places, known)
+            tokens[:, index] = first + 1 + (places := self._places(name, table[name]))
+            if places.min(initial=0) < 0:
+                _warn_if_unseen(table[name], places, known)
             first += len(known) + 1
         numbers = np.empty((len(table), self.n_numbers), dtype=np.float32)
         for index, (name, (centre, spread)) in enumerate(self.scales.items()):
             scaled = np.nan_to_num((_numbers(table[name]) - centre) / spread)
             numbers[:, index] = LINEAR_RANGE * np.arcsinh(scaled / LINEAR_RANGE)
-        numbers[:, len(self.scales) :] = table[self.flagged].isna()
+        for index, name in enumerate(self.flagged, len(self.scales)):
+            numbers[:, index] = pd.isna(table[name].array)
         return tokens, numbers
 
+    def _places(self, name: Any, column: pd.Series) -> NDArray[np.intp]:
+        """Among the known categories, or −1. A code is the same as a number and as text."""
+        (codes, distinct), (by_value, by_text) = pd.factorize(column.array), self._known[name]
+        places = [by_value.get(value, by_text.get(text_of(value), -1)) for value in distinct]
+        return np.array([*places, -1])[codes]
 
-def _places(column: pd.Series, known: list[Any]) -> NDArray[np.intp]:
-    """Among the known categories, or −1. A code is the same as a number and as text."""
-    codes, distinct = pd.factorize(column)
-    by_value = {value: place for place, value in enumerate(known)}
-    by_text = {text_of(value): place for value, place in by_value.items()}
-    places = [by_value.get(value, by_text.get(text_of(value), -1)) for value in distinct]
-    return np.array([*places, -1])[codes]
+    @cached_property
+    def _known(self) -> dict[Any, tuple[dict[Any, int], dict[str, int]]]:
+        """Each column's places, by value and by text."""
+        by_value = {n: {v: i for i, v in enumerate(own)} for n, own in self.categories.items()}
+        return {n: (own, {text_of(v): i for v, i in own.items()}) for n, own in by_value.items()}
 
 
 def _warn_if_unseen(column: pd.Series, places: NDArray[np.intp], known: list[Any]) -> None:

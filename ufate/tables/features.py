@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ufate.core.checks import Faults, listing
@@ -13,9 +14,9 @@ from ufate.core.task import Task
 from ufate.tables.reader import FileFormat, column_named
 from ufate.tables.spelling import mapped, text_of
 from ufate.tables.values import (
+    as_categories,
     as_numbers,
     as_times,
-    by_distinct,
     cleaned,
     date_formats,
     numbers_if_plain,
@@ -29,6 +30,7 @@ LOOKS_NUMERIC = r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\w\s]?"
 IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|index|key|row|rownames|no|nr|number)|level_\d+|unnamed.*)|.*[a-z]I[dD]"
 )
+NOT_READ = "not read"
 KINDS = {
     "number": "numbers",
     "time": "times",
@@ -88,7 +90,7 @@ class Columns:
         with Faults() as faults:
             for name in self.kinds:
                 with faults.kept():
-                    if name.casefold() not in table.columns.str.casefold() and name not in table:
+                    if name not in table and name.casefold() not in table.columns.str.casefold():
                         raise ValueError(
                             f"The column {name!r} is missing, and the classifier reads it."
                         )
@@ -114,21 +116,25 @@ class Columns:
             if name in self.kinds:
                 column, own, how = features[name], [*own, "feature"], KINDS[self.kinds[name]]
                 how += f", as {self.date_formats[name]}" if name in self.date_formats else ""
+            elif not own and not self.kinds:  # an audit reads only the columns that it is told of
+                own, how = ["not used"], NOT_READ
             elif not own:
-                own = [
-                    "identifier, not used" if self.kinds and _is_identifier(column) else "not used"
-                ]
-            missing = {"missing": int(column.isna().sum()), "rows": len(column)}
+                own = ["identifier, not used" if _is_identifier(column) else "not used"]
+            missing = {"missing": None if how == NOT_READ else int(column.isna().sum())}
+            missing["rows"] = len(column)
             rows.append({"column": name, "role": ", ".join(own), "read_as": how} | missing)
         return rows
 
     def _read(self, name: str, column: pd.Series) -> pd.Series:
         kind, form = self.kinds[name], FileFormat(decimal=self.decimal, missing=self.missing)
+        given: Any = column.array
+        if kind == "code" and given.dtype == "category" and given.categories.dtype.kind in "iuf":
+            column = pd.Series(np.asarray(given), column.index, name=name)  # and not by way of text
         column = cleaned(column, form)
         column = mapped(column, self.relabel[name]) if name in self.relabel else column
         if kind in ("text", "label"):
             spell = (lambda value: text_of(value).casefold()) if kind == "text" else text_of
-            return by_distinct(column, lambda own: own.map(spell).astype(str)).astype("category")
+            return as_categories(column, spell)
         if kind == "time":
             values, unread = as_times(column, self.date_formats.get(name, "ISO8601"))
             _warn_of_unread(name, column, unread)
@@ -138,7 +144,7 @@ class Columns:
             raise ValueError(
                 f"The column {name!r} was fitted as numbers, but holds {listing(unread, 3)}."
             )
-        return values.astype("category") if kind == "code" else values
+        return as_categories(values) if kind == "code" else values
 
 
 def without_identifiers(table: pd.DataFrame, named: Collection[str] = ()) -> list[str]:

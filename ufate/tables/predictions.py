@@ -98,12 +98,14 @@ def label_codes(
     column: pd.Series, y: Labels, *, takes_scores: bool = False, mend: str = ""
 ) -> Codes | None:
     """None for scores."""
-    labels, numeric = label_column(column), column.dtype.kind in "iuf"
-    distinct = labels.unique()[:1000].tolist()  # more than any target has
-    meant = {label: _class_named(label, y.names) for label in distinct}
+    places, distinct = pd.factorize(label_column(column), use_na_sentinel=False)
+    numeric, first = (
+        column.dtype.kind in "iuf",
+        distinct[:1000].tolist(),
+    )  # more than any target has
+    meant = {label: _class_named(label, y.names) for label in first}
     if not (unknown := [label for label, found in meant.items() if found not in y.names]):
-        codes = {label: y.names.index(found) for label, found in meant.items()}
-        return labels.map(codes).to_numpy(np.int64)
+        return np.array([y.names.index(meant[label]) for label in first], np.int64)[places]
     if takes_scores and numeric:
         return None
     by_map = f"Map them to its labels with --map '{column.name}:OLD=NEW'."

@@ -6,19 +6,20 @@ import re
 import tempfile
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from ufate.core.checks import check_choice, check_whole, listing
+from ufate.core.progress import tracked
 from ufate.tables.values import cleaned, numbers_if_plain
 
-MOST_BYTES = 2 * 2**30
+MOST_GIB = 4
 BATCH_ROWS = 50_000
 MEND_HEADER = (
     "If the column names are not in the first row, give header_row (--header-row). If there are "
@@ -84,22 +85,33 @@ def load(path: Path, *, file_format: dict[str, Any] | None = None) -> pd.DataFra
     return read(path, FileFormat(**file_format or {}))[0]
 
 
-def read(path: Path, form: FileFormat) -> tuple[pd.DataFrame, str]:
+def read(
+    path: Path, form: FileFormat, only: Collection[str] | None = None
+) -> tuple[pd.DataFrame, str]:
     """The table and the file's SHA-256. A column is numbers if that loses nothing, or else text.
 
-    Empty rows are left out, and the index keeps each row's place below the header.
+    Empty rows are left out, and the index keeps each row's place below the header. With `only`,
+    the other columns' cells are left as the file has them.
     """
-    if (size := path.stat().st_size) > MOST_BYTES:
-        raise ValueError(f"{path} has {size / 2**30:.1f} GiB, and the limit is 2. Take a sample.")
-    content = path.read_bytes()  # once, since a pipe gives it only once
-    table = _tidied(pd.concat(_cells(path, io.BytesIO(content), form)), path, form)
+    if (size := path.stat().st_size) > MOST_GIB * 2**30:
+        raise ValueError(
+            f"{path} has {size / 2**30:.1f} GiB, and the limit is {MOST_GIB}. Take a sample."
+        )
+    with path.open("rb") as source:
+        file = source if source.seekable() else io.BytesIO(source.read())  # a pipe gives it once
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+        file.seek(0)
+        parts = tracked(_cells(path, file, form), "Reading", "batches", delay=2)
+        table = _tidied(pd.concat(parts), path, form, only)
     if table.empty or table.shape[1] < 2:
         raise ValueError(
             f"{path} has {len(table):,} rows under the columns {listing(table.columns)}. "
             f"{MEND_SEPARATOR} That also finds a stray quotation mark. {MEND_HEADER}"
         )
-    typed = {name: numbers_if_plain(column, form) for name, column in table.items()}
-    return pd.DataFrame(typed), hashlib.sha256(content).hexdigest()
+    for name in tracked(list(table.columns), "Reading values", "columns", delay=2):
+        if _is_among(name, only):
+            table[name] = numbers_if_plain(table[name], form)
+    return table, digest
 
 
 def batches(path: Path, form: FileFormat) -> Iterator[pd.DataFrame]:
@@ -143,9 +155,7 @@ def _cells(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFram
         elif kind == ".xlsx":
             yield from _under_header([_sheet(file, form)], form)
         else:
-            for cells in _under_header(_text(path, file, form), form):
-                _check_quotes(cells, form)
-                yield cells
+            yield from _text(path, file, form)
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {form.encoding.removesuffix('-sig')} text. Give its encoding "
@@ -160,7 +170,7 @@ def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame
 
     # DuckDB reads plain UTF-8, from a file whose name holds no wildcard.
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as database:
-        separator, skipped = _copy_text(path, file, form, plain := Path(folder, "table"))
+        separator, skipped, quoted = _copy_text(path, file, form, plain := Path(folder, "table"))
         # With store_rejects it skips no line without telling us.
         options = (
             """all_varchar = true, header = false, comment = '', quote = '"', escape = '"',
@@ -169,9 +179,14 @@ def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame
         )
         values = {"file": str(plain)} | ({"separator": separator} if separator else {})
         try:
-            database.execute("set enable_progress_bar = false")
+            # pandas would copy text that has smaller offsets.
+            database.execute("set enable_progress_bar = false; set arrow_large_buffer_size = true")
             query = database.sql(f"from read_csv($file, {options})", params=values)
-            yield from (batch.to_pandas() for batch in query.to_arrow_reader(BATCH_ROWS))
+            parts = (batch.to_pandas() for batch in query.to_arrow_reader(BATCH_ROWS))
+            for cells in _under_header(parts, form):
+                if quoted:
+                    _check_quotes(cells, form)
+                yield cells
             rejects = database.sql("select distinct line, error_type, csv_line from reject_errors")
             bad = [each for each in sorted(rejects.fetchall()) if re.search(r'[^\s,;|"]', each[2])]
         except duckdb.Error as error:
@@ -185,8 +200,11 @@ def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame
         )
 
 
-def _copy_text(path: Path, file: BinaryIO, form: FileFormat, plain: Path) -> tuple[str | None, int]:
-    """From its header on. Returns the separator, if one is given, and the lines left out."""
+def _copy_text(
+    path: Path, file: BinaryIO, form: FileFormat, plain: Path
+) -> tuple[str | None, int, bool]:
+    """From its header on. Returns the separator, if one is given, the number of lines left out,
+    and whether there is a quotation mark."""
     from fsspec.compression import compr
     from fsspec.utils import infer_compression
 
@@ -195,13 +213,16 @@ def _copy_text(path: Path, file: BinaryIO, form: FileFormat, plain: Path) -> tup
     separator = form.separator or ("\t" if ".tsv" in path.name.lower() else None)
     if declared := re.fullmatch(r'"?sep=(.)"?\n', first := next(lines, "")):  # as Excel has it
         separator, first = form.separator or declared[1], ""
-    lines = chain([first], lines)
+    blocks: Iterable[str] = chain([first], iter(lambda: text.read(2**20), ""))
+    quoted = False
     if separator and len(separator) > 1:
         pattern, separator = re.compile(separator), "\x1f"
-        lines = (pattern.sub("\x1f", line.strip(" \n")) + "\n" for line in lines)
+        blocks = (pattern.sub("\x1f", line.strip(" \n")) + "\n" for line in chain([first], lines))
     with plain.open("w", encoding="utf-8", newline="") as copy:
-        copy.writelines(lines)
-    return separator, form.header_row - 1 + bool(declared)
+        for block in blocks:
+            copy.write(block)
+            quoted |= '"' in block
+    return separator, form.header_row - 1 + bool(declared), quoted
 
 
 def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
@@ -246,38 +267,55 @@ def _under_header(batches: Iterable[pd.DataFrame], form: FileFormat) -> Iterator
             names, cells = (
                 (numbers, cells) if form.no_header else (cells.iloc[0].fillna(""), cells[1:])
             )
-        yield cells.set_axis(list(names), axis=1).set_axis(np.arange(n_rows, n_rows + len(cells)))
+        yield cells.set_axis(list(names), axis=1).set_axis(range(n_rows, n_rows + len(cells)))
         n_rows += len(cells)
     if names is None:
         raise ValueError("it is empty.")
 
 
-def _tidied(cells: pd.DataFrame, path: Path, form: FileFormat) -> pd.DataFrame:
+def _tidied(
+    cells: pd.DataFrame, path: Path, form: FileFormat, only: Collection[str] | None = None
+) -> pd.DataFrame:
     """A column without a name is the index that pandas or R wrote, or a spreadsheet's margin."""
+    names = [str(name).strip() for name in cells.columns]
+    times = Counter(name.casefold() for name in names)
     copies: dict[str, list[tuple[str, pd.Series]]] = {}
-    for name, column in cells.items():
-        if name := str(name).strip():
-            own, column = copies.setdefault(name.casefold(), []), cleaned(column, form)
+    for name, (_, column) in zip(names, cells.items(), strict=True):
+        if name:
+            own = copies.setdefault(name.casefold(), [])
+            if _is_among(name, only) or times[name.casefold()] > 1:
+                column = cleaned(column, form)
             own += [(name, column)] * (not any(column.equals(other) for _, other in own))
     columns = {
         name + f" ({index + 1})" * (len(own) > 1): column
         for own in copies.values()
         for index, (name, column) in enumerate(own)
     }
-    table = pd.DataFrame(columns).dropna(how="all")
+    table = pd.DataFrame(columns, copy=False)
+    gaps = table[[name for name in table if _is_among(name, only)]].isna().all(axis=1)
+    if gaps.any():
+        empty = table[gaps].apply(cleaned, form=form).isna().all(axis=1)
+        table = table.drop(index=empty.index[empty])
     text = table.select_dtypes(["object", "string"])
     if text.shape[1] == table.shape[1] > 1 and not form.no_header:
-        suspects = text[text.iloc[:, 0] == text.columns[0]]
+        first = next((name for name in text if _is_among(name, only)), text.columns[0])
+        suspects = text[text[first] == first].apply(cleaned, form=form)
         if again := int(suspects.eq(pd.Series(text.columns, text.columns)).all(axis=1).sum()):
             raise ValueError(f"{path} repeats its header in {again} of its rows. Remove those.")
     return table
+
+
+def _is_among(name: str, wanted: Collection[str] | None) -> bool:
+    return wanted is None or name.casefold() in (each.strip().casefold() for each in wanted)
 
 
 def _check_quotes(cells: pd.DataFrame, form: FileFormat) -> None:
     """A stray quotation mark makes one cell of all the rows up to the next. Such a cell has a
     row's separators for each of its line ends, as real text of several lines seldom has."""
     for name, column in cells.items():
-        multiline = column[column.str.contains("\n", regex=False, na=False)]
+        if not (has_lines := column.str.contains("\n", regex=False, na=False)).any():
+            continue
+        multiline = column[has_lines]
         lines = multiline.str.count("\n")
         for mark in [form.separator] if form.separator else ",;\t|":
             fits = multiline.str.count(re.escape(mark)) == lines * (cells.shape[1] - 1)

@@ -155,7 +155,8 @@ class Recipe:
                 with faults.kept():
                     labels[name] = self._label_column(table, name, entry.get("bins"), form)
             known = pd.DataFrame(labels, table.index).dropna()
-            table, weights, clusters = table.loc[known.index], None, None
+            table = table if len(known) == len(table) else table.loc[known.index]
+            weights, clusters = None, None
             with faults.kept():
                 if self.weight:
                     numbers, unread = as_numbers(table[self.weight], form)

@@ -4,10 +4,13 @@ import re
 import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
+from pyarrow import compute
 
 if TYPE_CHECKING:
     from ufate.tables.reader import FileFormat
@@ -36,6 +39,16 @@ def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd
     return pd.Series(found.array, column.index, name=column.name)
 
 
+def as_categories(column: pd.Series, spell: Callable[[Any], Any] | None = None) -> pd.Series:
+    """Of its values, or of their spellings."""
+    codes, distinct = pd.factorize(column.array)
+    values = np.array([*map(spell, distinct.tolist())], object) if spell else np.asarray(distinct)
+    names, places = np.unique(values, return_inverse=True)
+    kind = pd.CategoricalDtype(pd.Index(names, dtype=str if spell else None))
+    found = pd.Categorical.from_codes(np.append(places, -1)[codes], dtype=kind, validate=False)
+    return pd.Series(found, column.index, name=column.name, copy=False)
+
+
 def cleaned(column: pd.Series, form: "FileFormat") -> pd.Series:
     """Numbers and times as they are, and anything else as trimmed text."""
     if column.dtype.kind in "mM":
@@ -43,26 +56,35 @@ def cleaned(column: pd.Series, form: "FileFormat") -> pd.Series:
     if column.dtype.kind in "iuf":
         return _without_marks(column, form)
 
-    def trimmed(text: pd.Series) -> pd.Series:
-        text = text.str.strip()
-        if (unusual := text.str.contains(r"[^ -~]")).any():
-            text = text.mask(unusual, text[unusual].str.normalize("NFC"))
-        return text.mask(text.isin([*ALWAYS_MISSING, *form.missing]))
-
-    if not isinstance(column.dtype, pd.StringDtype):
+    if not isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
         column = column.astype(object).map(str).astype(str).where(column.notna())
-    return by_distinct(column, lambda text: trimmed(text.astype(str)))
+    codes, distinct = pd.factorize(column.array)
+    as_text = isinstance(column.dtype, pd.StringDtype)
+    texts = pa.array(distinct if as_text else map(str, distinct), pa.large_string())
+    # Arrow's own functions, since for a single row pandas's wrappers take far longer than they.
+    found = compute.utf8_trim_whitespace(texts)
+    if compute.any(unusual := compute.invert(compute.string_is_ascii(found))).as_py():
+        composed = [normalize("NFC", text) for text in found.filter(unusual).to_pylist()]
+        found = compute.replace_with_mask(found, unusual, pa.array(composed, found.type))
+    marks = pa.array([*ALWAYS_MISSING, *map(str, form.missing)], found.type)
+    found = compute.if_else(compute.is_in(found, marks), None, found)
+    if as_text and column.dtype == "str" and found.equals(texts):
+        return column
+    found = found.take(pa.array(codes, mask=codes < 0))
+    return pd.Series(found.to_pandas().array, column.index, name=column.name)
 
 
 def written(column: pd.Series) -> pd.Series:
     """Its distinct texts, but for the marks of a missing value."""
-    distinct = pd.Series(column.dropna().unique(), dtype=str)
-    return distinct[~distinct.str.lower().isin(MISSING_MARKS)]
+    return _unmarked(pd.Series(pd.factorize(column)[1], dtype=str))
 
 
 def numbers_if_plain(column: pd.Series, form: "FileFormat") -> pd.Series:
     """So that classes and groups stay as they are written, only where no spelling is lost."""
-    if column.dtype.kind in "iufmM" or not len(distinct := written(column)):
+    if column.dtype.kind in "iufmM":
+        return column
+    codes, texts = pd.factorize(column)
+    if not len(distinct := _unmarked(pd.Series(texts, dtype=str))):
         return column
     # With a decimal comma, a point could only group thousands. Swapped, it is no number.
     swapped = form.decimal_mark == ","
@@ -80,8 +102,9 @@ def numbers_if_plain(column: pd.Series, form: "FileFormat") -> pd.Series:
             f"(--thousands {mark}).",
             stacklevel=2,
         )
-    numbers = spelled.astype(np.float64).set_axis(distinct)
-    found = by_distinct(column, lambda text: pd.Series(numbers.reindex(text).to_numpy()))
+    numbers = np.full(len(texts) + 1, np.nan)  # a missing value's code is −1
+    numbers[spelled.index] = spelled.astype("float64[pyarrow]")
+    found = pd.Series(numbers[codes], column.index, name=column.name)
     whole = found.notna().all() and spelled.str.fullmatch(r"[-+]?\d{1,15}").all()
     return _without_marks(found.astype(np.int64) if whole else found, form)
 
@@ -128,6 +151,10 @@ def date_formats(distinct: pd.Series) -> dict[str, pd.Series]:
     return {each: _times(distinct, each) for each in sorted(formats) or [*SHORT_YEARS, "%d-%b-%y"]}
 
 
+def _unmarked(texts: pd.Series) -> pd.Series:
+    return texts[~texts.str.lower().isin(MISSING_MARKS)]
+
+
 def _times(text: pd.Series, date_format: str) -> pd.Series:
     return pd.to_datetime(text, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
 
@@ -156,5 +183,7 @@ def _may_be_grouped(spelled: pd.Series) -> bool:
 
 
 def _without_marks(numbers: pd.Series, form: "FileFormat") -> pd.Series:
+    if not form.missing:
+        return numbers
     marks: Any = pd.to_numeric(list(form.missing), errors="coerce")
-    return numbers.mask(numbers.isin(marks)) if len(marks) else numbers
+    return numbers.mask(numbers.isin(marks))

@@ -55,6 +55,10 @@ def given_settings(wildcards):
     return fingerprint(settings, "ufate.pipeline.elsewhere:given")
 
 
+def posterior_keys(*names):
+    return {name: config["posterior"][name] for name in names}
+
+
 def evidence_settings(wildcards):
-    settings = PLAN.network(wildcards.task) | config["posterior"]
+    settings = PLAN.network(wildcards.task) | posterior_keys("seed", "image_folds")
     return fingerprint(settings, "ufate.pipeline.train:evidence")

@@ -163,7 +163,7 @@ rule posterior:
         mem_mb=growing(4000, task=500),
         runtime=growing(60, task=10),
     params:
-        settings=step_settings("summarise:posterior", {"seed": config["posterior"]["seed"]}),
+        settings=step_settings("summarise:posterior", posterior_keys("seed", "thorough")),
     shell:
         "python3 -m ufate.pipeline summarise:posterior"
         " --task {input.task:q} --out {output.posterior:q} {input.evidence:q}"

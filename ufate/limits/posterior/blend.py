@@ -9,8 +9,7 @@ from scipy.special import log_softmax, softmax
 
 from ufate.core.intervals import Floats
 from ufate.core.labels import Codes
-
-MOST_ROWS = 50_000  # plenty for a few weights
+from ufate.limits.posterior.family import LabelledRows
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,48 +25,54 @@ class Blend:
     group_weights: Floats
 
     @classmethod
-    def fit(cls, posteriors: Sequence[np.ndarray], y: Codes, s: Codes, weights: Floats) -> Self:
-        prior = np.full(posteriors[0].shape[1:], 1e-3)
-        np.add.at(prior, (y, s), weights)
-        every = slice(None, None, 1 + len(y) // MOST_ROWS)
-        y, s, weights = y[every], s[every], weights[every] / weights[every].sum()
-        classes, groups = zip(*(_log_factors(each[every]) for each in posteriors), strict=True)
-        class_prior, group_prior = _log_factors(prior)
-        own_class = np.array([each[np.arange(len(y)), y] for each in groups])
+    def fit(cls, posteriors: Sequence[np.ndarray], rows: LabelledRows, totals: Floats) -> Self:
+        """`totals` is the weight of each cell, among these rows or among more."""
+        prior, shares = totals.reshape(rows.shape) + 1e-3, rows.weights / rows.weights.sum()
+        class_prior, group_prior = _log_factors(prior[:, :, None])
+        classes, groups, each_row = [], [], np.arange(len(rows))
+        for each in posteriors:
+            own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
+            classes.append(own_classes)
+            groups.append(own_groups[rows.y, :, each_row].T)
         return cls(
             prior,
-            _best_weights(np.array(classes), class_prior, y, weights),
-            _best_weights(own_class, group_prior[y], s, weights),
+            _best_weights(np.array(classes), class_prior, rows.y, shares),
+            _best_weights(np.array(groups, order="C"), group_prior[rows.y, :, 0].T, rows.s, shares),
         )
 
     def __call__(self, posteriors: Sequence[np.ndarray]) -> Floats:
-        class_prior, group_prior = _log_factors(self.prior)
-        classes, groups = class_prior, group_prior
+        class_prior, group_prior = _log_factors(self.prior[:, :, None])
+        classes = class_prior * (1 - self.class_weights.sum())
+        groups = group_prior * (1 - self.group_weights.sum())
         for each, one, other in zip(
             posteriors, self.class_weights, self.group_weights, strict=True
         ):
-            own_classes, own_groups = _log_factors(each)
-            classes = classes + one * (own_classes - class_prior)
-            groups = groups + other * (own_groups - group_prior)
-        return softmax(classes, axis=1)[:, :, None] * softmax(groups, axis=2)
+            own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
+            classes, groups = classes + one * own_classes, groups + other * own_groups
+        return (softmax(classes, axis=0)[:, None] * softmax(groups, axis=1)).transpose(2, 0, 1)
 
 
 def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
-    """log p(y) and log p(s | y), from chances or counts [..., class, group]."""
-    classes = joint.sum(axis=-1, dtype=np.float64)
-    return np.log(classes / classes.sum(axis=-1, keepdims=True)), np.log(joint / classes[..., None])
+    """log p(y) and log p(s | y), from chances or counts [class, group, row].
+
+    The rows come last, since NumPy is several times slower along a short last axis.
+    """
+    joint = np.ascontiguousarray(joint, np.float64)
+    classes = joint.sum(axis=1)
+    return np.log(classes / classes.sum(axis=0)), np.log(joint / classes[:, None])
 
 
 def _best_weights(log_chances: Floats, log_prior: Floats, labels: Codes, shares: Floats) -> Floats:
+    """From log chances [family, label, row]."""
     from scipy.optimize import minimize  # slow to import
 
     log_ratios, rows = log_chances - log_prior, np.arange(len(labels))
-    observed = log_ratios[:, rows, labels] @ shares
+    observed = log_ratios[:, labels, rows] @ shares
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        pooled = log_softmax(log_prior + np.tensordot(weights, log_ratios, 1), axis=1)
-        expected = np.tensordot(log_ratios, np.exp(pooled) * shares[:, None])
-        return -pooled[rows, labels] @ shares, expected - observed
+        pooled = log_softmax(log_prior + np.tensordot(weights, log_ratios, 1), axis=0)
+        expected = np.tensordot(log_ratios, np.exp(pooled) * shares)
+        return -pooled[labels, rows] @ shares, expected - observed
 
     start = np.full(len(log_ratios), 1 / len(log_ratios))
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, 2)] * len(start)).x

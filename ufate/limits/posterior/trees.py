@@ -7,59 +7,80 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import softmax, xlogy
 
 from ufate.core.labels import Codes
-from ufate.limits.posterior.family import LEAST_CHANCE, CodedRows, Family, Fold
+from ufate.limits.posterior.coded import CodedRows
+from ufate.limits.posterior.family import LEAST_CHANCE, Family, Fold, LabelledRows
+from ufate.limits.posterior.forest import Forest
 
 MOST_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
 MOST_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
-CAREFUL = {"learning_rate": 0.06, "early_stopping_round": 25, "early_stopping_min_delta": 1e-5}
-QUICK = {"learning_rate": 0.2, "early_stopping_round": 10, "early_stopping_min_delta": 1e-4}
+SCREENING_ROWS, SCREENING_BINS = 20_000, 8
+MOST_ROUNDS, MOST_TREES = 500, 1500
+CAREFUL = {"learning_rate": 0.1, "early_stopping_round": 15, "early_stopping_min_delta": 1e-5}
+QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_delta": 1e-4}
 
 
 @dataclass(frozen=True, eq=False)
 class Boosting(Family):
-    """p(y | x) · p(s | y, x), so that the classes, which decide accuracy, get their own trees."""
+    """p(y | x) · p(s | y, x). Each factor is a family, so that either can be left out."""
 
     columns: np.ndarray
     # The two models in LightGBM's text format, as bytes. An empty one knows only the prior.
     texts: list[np.ndarray]
     prior: np.ndarray
 
-    @classmethod
-    def fit(cls, fold: Fold) -> Self:
-        columns = _telling_columns(fold)
-        x, categorical = fold.x.ordinal[:, columns], np.flatnonzero(columns < fold.x.n_categorical)
-        texts = [
-            _boost(fold, x, categorical, fold.y, fold.shape[0], CAREFUL),
-            _boost(fold, np.column_stack([x, fold.y]), categorical, fold.s, fold.shape[1], QUICK),
-        ]
-        prior = (
-            np.bincount(fold.cells[fold.fit], fold.weights[fold.fit], math.prod(fold.shape)) + 1e-3
-        )
-        stored = [np.frombuffer(text.encode(), np.uint8) for text in texts]
-        return cls(fold.shape, columns, stored, prior.reshape(fold.shape))
-
     def __call__(self, x: CodedRows) -> np.ndarray:
-        ordinal, (of_classes, of_groups) = x.ordinal[:, self.columns], self._boosters
+        ordinal, (of_classes, of_groups) = x.ordinal[:, self.columns], self._forests
         groups = [
-            _chances(of_groups, np.insert(ordinal, ordinal.shape[1], y, axis=1), prior)
+            _chances(of_groups, np.column_stack([ordinal, np.full(len(x), y, np.float32)]), prior)
             for y, prior in enumerate(self.prior)
         ]
         classes = _chances(of_classes, ordinal, self.prior.sum(axis=1))
-        return classes[:, :, None] * np.stack(groups, axis=1)
+        return (classes[:, None] * np.array(groups)).transpose(2, 0, 1)
 
     @cached_property
-    def _boosters(self) -> list[Any]:
-        from lightgbm import Booster
+    def _forests(self) -> list[Forest | None]:
+        return [Forest.of(text.tobytes().decode()) if len(text) else None for text in self.texts]
 
-        return [Booster(model_str=t.tobytes().decode()) if len(t) else None for t in self.texts]
+    @classmethod
+    def _of(cls, rows: LabelledRows, columns: np.ndarray, classes: str, groups: str) -> Self:
+        texts = [np.frombuffer(text.encode(), np.uint8) for text in (classes, groups)]
+        return cls(rows.shape, columns, texts, rows.totals.reshape(rows.shape) + 1e-3)
+
+
+class ClassBoosting(Boosting):
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return rows.shape[0] <= MOST_TREE_LABELS
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        rows, columns = fold.rows, telling_columns(fold.fit)
+        x = rows.x.ordinal[:, columns]
+        return cls._of(rows, columns, _boost(fold, x, columns, rows.y, rows.shape[0], CAREFUL), "")
+
+
+class GroupBoosting(Boosting):
+    MOST_ROWS = 150_000
+
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return rows.shape[1] <= MOST_TREE_LABELS
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        rows, columns = fold.rows, telling_columns(fold.fit)
+        x = np.column_stack([rows.x.ordinal[:, columns], rows.y.astype(np.float32)])
+        return cls._of(rows, columns, "", _boost(fold, x, columns, rows.s, rows.shape[1], QUICK))
 
 
 @dataclass(frozen=True, eq=False)
 class Tree(Family):
     """One pruned tree. It finds sharp steps that boosting blurs, for any number of groups."""
 
+    MOST_ROWS = 100_000
     PARENT_ROWS = 10  # a node's chances lean toward its parent's by this many rows
 
     column: np.ndarray  # of each node
@@ -72,35 +93,39 @@ class Tree(Family):
         from scipy import sparse
         from sklearn.tree import DecisionTreeClassifier
 
-        columns, n_cells = _telling_columns(fold), math.prod(fold.shape)
-        x, cells = fold.x.ordinal[:, columns], fold.cells
+        columns, n_cells = telling_columns(fold.fit), math.prod(fold.rows.shape)
         model = DecisionTreeClassifier(
             criterion="log_loss",
             min_samples_leaf=10,
             max_leaf_nodes=256 + n_cells,
             random_state=fold.seed,
-        ).fit(x[fold.fit], cells[fold.fit], fold.weights[fold.fit])
-        one_hot = sparse.csr_array((fold.weights, (np.arange(len(x)), cells)), (len(x), n_cells))
-        fitted, held = (
-            (model.decision_path(x[rows]).T @ one_hot[rows]).toarray()
-            for rows in (fold.fit, fold.stop)
-        )
+        ).fit(fold.fit.x.ordinal[:, columns], fold.fit.cells, fold.fit.weights)
+
+        def totals(rows: LabelledRows) -> np.ndarray:
+            """[node, cell]"""
+            entries = rows.weights, (np.arange(len(rows)), rows.cells)
+            one_hot = sparse.csr_array(entries, (len(rows), n_cells))
+            return (model.decision_path(rows.x.ordinal[:, columns]).T @ one_hot).toarray()
+
+        fitted, held = totals(fold.fit), totals(fold.stop)
         tree = model.tree_
         grown = np.column_stack([tree.children_left, tree.children_right])
         splits = best_first(grown, tree.impurity * tree.weighted_n_node_samples)
 
-        def smoothed(nodes: Any, toward: Any) -> np.ndarray:
-            blended = fitted[nodes] + cls.PARENT_ROWS * toward
-            return np.maximum(blended / blended.sum(axis=-1, keepdims=True), LEAST_CHANCE)
+        def smoothed(totals: np.ndarray) -> np.ndarray:
+            chances = np.full(totals.shape, 1 / n_cells)
+            for node, below in [(0, [0]), *zip(splits, grown[splits], strict=True)]:
+                blended = totals[below] + cls.PARENT_ROWS * chances[node]
+                chances[below] = blended / blended.sum(axis=1, keepdims=True)
+            return np.maximum(chances, LEAST_CHANCE)
 
-        chances, gains = np.tile(smoothed(0, 1 / n_cells), (len(grown), 1)), [0.0]
-        for node in splits:
-            chances[grown[node]] = smoothed(grown[node], chances[node])
-            gains.append(np.sum(held[grown[node]] * np.log(chances[grown[node]] / chances[node])))
-        kept = splits[: np.cumsum(gains).argmax()]
+        logs, sides = np.log(smoothed(fitted)), grown[splits]
+        gains = np.sum(held[sides] * (logs[sides] - logs[splits, None]), axis=(1, 2))
+        kept = splits[: np.cumsum([0, *gains]).argmax()]
         children = np.repeat(np.arange(len(grown))[:, None], 2, axis=1)
         children[kept] = grown[kept]
-        return cls(fold.shape, columns[tree.feature.clip(0)], tree.threshold, children, chances)
+        column = columns[tree.feature.clip(0)]
+        return cls(fold.rows.shape, column, tree.threshold, children, smoothed(fitted + held))
 
     def __call__(self, x: CodedRows) -> np.ndarray:
         nodes, moving = np.zeros(len(x.ordinal), dtype=np.int64), np.arange(len(x.ordinal))
@@ -124,49 +149,48 @@ def best_first(children: np.ndarray, impurity: np.ndarray) -> list[int]:
     return order
 
 
-def _telling_columns(fold: Fold) -> np.ndarray:
+def telling_columns(rows: LabelledRows) -> np.ndarray:
     """The columns whose bins say the most about the class and the group, whatever the shape."""
-    if fold.x.ordinal.shape[1] <= MOST_COLUMNS:
-        return np.arange(fold.x.ordinal.shape[1])
-    from sklearn.metrics import mutual_info_score
-
-    x = fold.x.ordinal[fold.fit]
-    edges = np.quantile(x, np.arange(1, 8) / 8, axis=0)
+    if (n_columns := rows.x.ordinal.shape[1]) <= MOST_COLUMNS:
+        return np.arange(n_columns)
+    some = slice(None, None, 1 + len(rows) // SCREENING_ROWS)
+    x = rows.x.ordinal[some]
+    edges = np.sort(x, axis=0)[len(x) * np.arange(1, SCREENING_BINS) // SCREENING_BINS]
     bins = sum((x > edge).astype(np.int8) for edge in edges)
-    told = [
-        mutual_info_score(fold.y[fold.fit], column) + mutual_info_score(fold.s[fold.fit], column)
-        for column in np.transpose(bins)
-    ]
+    told = 0
+    for labels, n_labels in zip((rows.y[some], rows.s[some]), rows.shape, strict=True):
+        one_hot = np.eye(n_labels, dtype=np.float32)[labels].T
+        counts = np.array([one_hot @ (bins == each) for each in range(SCREENING_BINS)], np.float64)
+        # The mutual information, but for the labels' own entropy, which all columns share.
+        told += xlogy(counts, counts / counts.sum(axis=1, keepdims=True).clip(1)).sum(axis=(0, 1))
     return np.sort(np.argsort(told, kind="stable")[-MOST_COLUMNS:])
 
 
 def _boost(
-    fold: Fold, x: np.ndarray, categorical: np.ndarray, labels: Codes, n: int, pace: dict[str, Any]
+    fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, pace: dict[str, Any]
 ) -> str:
     import lightgbm
 
-    if n > MOST_TREE_LABELS:
-        return ""
     settings = pace | {
         **({"objective": "multiclass", "num_class": n} if n > 2 else {"objective": "binary"}),
         **{"num_leaves": 24, "lambda_l2": 1.0, "feature_fraction_bynode": 0.5},
         **{"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbose": -1},
+        "max_bin": 255 if len(columns) <= MOST_COLUMNS // 3 else 63,
         "seed": fold.seed % 2**31,
     }
+    categorical = np.flatnonzero(columns < fold.rows.x.n_categorical).tolist()
     fit = lightgbm.Dataset(
-        x[fold.fit],
-        labels[fold.fit],
-        weight=fold.weights[fold.fit],
-        categorical_feature=categorical.tolist(),
+        x[~fold.held], labels[~fold.held], weight=fold.fit.weights, categorical_feature=categorical
     )
-    stop = fit.create_valid(x[fold.stop], labels[fold.stop], fold.weights[fold.stop])
-    return lightgbm.train(settings, fit, 500, [stop]).model_to_string()
+    stop = fit.create_valid(x[fold.held], labels[fold.held], fold.stop.weights)
+    rounds = min(MOST_ROUNDS, MOST_TREES // n)
+    return lightgbm.train(settings, fit, rounds, [stop]).model_to_string()
 
 
-def _chances(booster: Any, x: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    if booster is None or not len(x):
-        return np.tile(prior / prior.sum(), (len(x), 1))  # which the blend ignores
-    found = booster.predict(x, num_threads=1)
-    return np.maximum(
-        found if found.ndim == 2 else np.column_stack([1 - found, found]), LEAST_CHANCE
-    )
+def _chances(forest: Forest | None, x: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """[label, row]"""
+    if forest is None:
+        return np.tile(prior[:, None] / prior.sum(), len(x))  # which the blend ignores
+    logits = np.zeros((len(prior), len(x)))  # of two labels, it gives just the second's log odds
+    logits[-forest.n_outputs :] = forest(x).T
+    return np.maximum(softmax(logits, axis=0), LEAST_CHANCE)

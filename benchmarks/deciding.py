@@ -1,0 +1,66 @@
+"""How fast a classifier of the census task decides new rows, against another checkout's."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import pandas as pd
+import typer
+
+import ufate
+from benchmarks.timing import verdict
+from ufate.data import census
+
+SINGLE_ROWS, TOLERANCE = 50, 0.2
+
+
+def pace(classifier: Any, x: pd.DataFrame) -> dict[str, float]:
+    def seconds(tables: list[pd.DataFrame]) -> float:
+        start = time.process_time()
+        for table in tables:
+            classifier.predict(table)
+        return time.process_time() - start
+
+    singles = [x[row : row + 1] for row in range(SINGLE_ROWS)]
+    many, one = (min(seconds(each) for _ in range(3)) for each in ([x], singles))
+    return {"rows a second": len(x) / many, "ms for one row": 1000 * one / SINGLE_ROWS}
+
+
+def paces() -> dict[str, dict[str, float]]:
+    """It runs under either checkout, so it asks for nothing that the first release lacked."""
+    x = census.load()
+    y, s = x.pop("employed"), pd.cut(x["AGEP"], [-1, 24, 44, 64, 200], labels=False)
+    curve = ufate.data_space_tradeoff(x, y, sensitive_features=s, notion="dp")
+    classifiers = {"data_space_tradeoff": curve.classifier(TOLERANCE)}
+    if hasattr(ufate, "Study"):  # whose classifiers also clean each row as the study's were
+        curve = ufate.Study.fit(x, y, sensitive_features=s, notions=["dp"]).dst["dp"]
+        classifiers["Study"] = curve.classifier(TOLERANCE)
+        classifiers["Study, deterministic"] = curve.classifier(TOLERANCE, deterministic=True)
+    return {name: pace(classifier, x) for name, classifier in classifiers.items()}
+
+
+def main(
+    against: Annotated[Path | None, typer.Option(help="A checkout of version 0.1.0.")] = None,
+) -> None:
+    ours = pd.DataFrame(paces()).T
+    print(ours.round(1))
+    if not against:
+        return
+    code = f"import json, runpy; print(json.dumps(runpy.run_path({__file__!r})['paces']()))"
+    theirs = json.loads(
+        subprocess.check_output(
+            [sys.executable, "-c", code], cwd=against, env=os.environ | {"PYTHONPATH": str(against)}
+        )
+    )["data_space_tradeoff"]
+    print(f"{against}: {theirs}")
+    shares = (ours / pd.Series(theirs)) ** [-1, 1]
+    met = [verdict(f"time / theirs, {name}", share, 0.2) for name, share in shares.max().items()]
+    sys.exit(not all(met))
+
+
+if __name__ == "__main__":
+    typer.run(main)
