@@ -25,6 +25,7 @@ SHAPES = {
     "wide": (600, 2000, 2, 2),
     "ages": (75_745, 16, 2, 96),
     "cells": (9000, 6, 10, 30),
+    "prices": (20_000, 6, 2, 500),
     "most": (8000, 6, 50, 500),
 }
 
@@ -100,8 +101,12 @@ def awkward(name: str, folder: Path) -> list[bool]:
     y, s = np.hstack(drawn)
     table.join(pd.DataFrame({"y": y, "s": s})).to_csv(path := folder / f"{name}.csv", index=False)
     labels = ["--target", "y", "--sensitive", "s", "--positive", 1]
-    spent = run(*UFATE, "tradeoff", path, *labels, "--out", folder / name)
+    command = [*UFATE, "tradeoff", path, *labels, "--min-group", 0, "--out", folder / name]
+    spent = run(*command)
     print(f"{rows:,} rows, {columns:,} columns, {classes} classes, {groups} groups.", spent.refusal)
+    if "--notion" in spent.refusal:
+        print(f"That took {spent.seconds:.0f} s. Without equalised odds:")
+        spent = run(*command, "--notion", "dp", "--notion", "eo")
     return [
         verdict("seconds", spent.seconds, 15 if spent.refusal else 600),
         verdict("GB", spent.gigabytes, 4),

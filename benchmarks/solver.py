@@ -2,11 +2,13 @@
 
 import math
 import sys
+from functools import partial
 
 import numpy as np
 import scipy.linalg
 import torch
 import typer
+from threadpoolctl import threadpool_limits
 
 import ufate
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, seconds, verdict
@@ -72,6 +74,17 @@ def megabytes_beyond_input(rows: int) -> float:
     return peak - before
 
 
+def on_one_thread(data: Data) -> float:
+    """Our time over that of the bare products."""
+    jobs = (partial(bare, data[0], rows, "cpu") for rows in (CHUNK_ROWS, ROWS))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        solver, *floors = best_times(lambda: ours(data, "cpu"), *jobs)
+    torch.set_num_threads(threads)
+    return solver / min(floors)
+
+
 def main(device: str = "cpu") -> None:
     small, large = synthetic(ROWS), synthetic(10 * ROWS)
     solver, chunked, at_once, tenfold = best_times(
@@ -93,6 +106,7 @@ def main(device: str = "cpu") -> None:
     )
     met = [
         verdict("time / bare products", solver / floor, 0.75),
+        verdict("the same on one thread of the CPU", on_one_thread(small), 0.75),
         verdict("time at ten times the rows", tenfold / solver, 11),
         verdict("memory at ten times the rows", round(memory[1] / memory[0], 2), 1),
     ]

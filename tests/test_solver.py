@@ -135,9 +135,11 @@ def test_streaming_equals_batch():
             torch.testing.assert_close(ours, joint[:200, 200:])
 
 
-def test_faded_rows_weigh_less():
-    phi = torch.randn(60, 5, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
-    moments, zeros = Moments(1, 1, 5, torch.device("cpu")), torch.zeros(30, dtype=torch.int64)
+@pytest.mark.parametrize("threads", [1, 2])  # which decides how the Gram product is formed
+def test_faded_rows_weigh_less(threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    phi = torch.randn(60, 300, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    moments, zeros = Moments(1, 1, 300, torch.device("cpu")), torch.zeros(30, dtype=torch.int64)
     moments.update(phi[:30], zeros, zeros)
     moments.fade(0.25)
     moments.update(phi[30:], zeros, zeros)

@@ -118,7 +118,7 @@ def fair_encoders(
             torch.tensor(labels.codes[rows], dtype=torch.int64, device=where)
             for labels in (classes, groups)
         )
-        moments.update(phi, y_codes, s_codes)
+        moments.update(phi, y_codes, s_codes, overwrite=True)
     solver, mean = Solver(moments, problem, gamma), moments.mean
     return [
         FairEncoder(lam, random_features, mean, solver.directions(lam), _columns(features))

@@ -63,4 +63,6 @@ class RandomFeatures(nn.Module):
 
     def _angles(self, rows: Tensor) -> Tensor:
         centred = (rows - self.centre).to(self.phases.dtype)
-        return torch.addmm(self.phases, centred, self.frequencies)
+        # With the phases as one more frequency, the result is written only once.
+        waves = torch.cat([self.frequencies, self.phases[None]])
+        return nn.functional.pad(centred, (0, 1), value=1) @ waves

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-GRAM_BLOCK = 128
+GRAM_BLOCK, ORIGIN_ROWS = 144, 128
 
 
 class Moments(nn.Module):
     """ΦᵀΦ and the sum of Φ over each (class, group) cell, shared by every λ and notion.
 
     Products are formed in Φ's own dtype and added up in float64. They are taken around the first
-    batch's mean, so that centring later subtracts no two large, nearly equal numbers.
+    rows' mean, so that centring later subtracts no two large, nearly equal numbers.
     """
 
     counts: Tensor
@@ -27,17 +27,24 @@ class Moments(nn.Module):
         self.register_buffer("_origin", torch.zeros(dim, device=device))
 
     @torch.no_grad()
-    def update(self, phi: Tensor, y: Tensor, s: Tensor) -> None:
-        self._origin = torch.where(self.counts.any(), self._origin, phi.mean(dim=0))
-        phi = phi - self._origin
-        # The product is symmetric: the blocks from the diagonal up are little over half the work.
-        for start in range(0, phi.shape[1], GRAM_BLOCK):
-            block = slice(start, start + GRAM_BLOCK)
-            self._upper_gram[block, start:] += phi[:, block].T @ phi[:, start:]
+    def update(self, phi: Tensor, y: Tensor, s: Tensor, *, overwrite: bool = False) -> None:
+        self._origin = torch.where(self.counts.any(), self._origin, phi[:ORIGIN_ROWS].mean(dim=0))
+        phi = phi.sub_(self._origin) if overwrite else phi - self._origin
+        self._add_gram(phi)
         cells = y * self.counts.shape[1] + s
         sums = self._sums.view(-1, phi.shape[1])
         sums += torch.zeros_like(sums, dtype=phi.dtype).index_add_(0, cells, phi)
         self.counts.view(-1).index_add_(0, cells, self.counts.new_ones(len(cells)))
+
+    def _add_gram(self, phi: Tensor) -> None:
+        """The product is symmetric, so its upper half will do."""
+        if phi.is_cpu and torch.get_num_threads() == 1:
+            # NumPy has a routine for that and torch has none, but their threads would contend.
+            self._upper_gram += torch.from_numpy((matrix := phi.numpy()).T @ matrix)
+            return
+        for start in range(0, phi.shape[1], GRAM_BLOCK):
+            block = slice(start, start + GRAM_BLOCK)
+            self._upper_gram[block, start:].add_((phi[:, start:].T @ phi[:, block]).T)
 
     def fade(self, factor: float) -> None:
         """Weigh down the rows seen so far, which makes these running moments."""

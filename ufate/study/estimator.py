@@ -22,8 +22,8 @@ class FairClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     always gets the same decision.
 
     Args:
-        notion, gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs, thorough:
-            As for `data_space_tradeoff`.
+        notion, gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs,
+            thorough: As for `data_space_tradeoff`.
         max_unfairness: The tolerance.
         cautious: Aim lower, so that on new rows it is within the tolerance 95% of the time.
 
