@@ -1,5 +1,6 @@
 """The `ufate` command. Each subcommand imports its own code, so that none waits for another's."""
 
+import atexit
 import gc
 import logging
 import os
@@ -315,7 +316,9 @@ def _is_bundled(name: str) -> bool:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # or a tenth of a short command is spent sweeping its imports
+    # A short command would spend a fifth of its time sweeping its imports for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ufate").setLevel(logging.INFO)
     logging.getLogger("ufate.methods").setLevel(logging.WARNING)  # the epochs of every run

@@ -11,6 +11,7 @@ from ufate.core.counts import Counts
 from ufate.core.notion import Notion
 from ufate.core.progress import tracked
 from ufate.core.task import Task
+from ufate.core.threads import one_thread
 from ufate.core.utility import Utility
 from ufate.limits.classifier import RuleClassifier
 from ufate.limits.envelope import concave_fit, envelope, rising_fit
@@ -139,4 +140,5 @@ def data_space_tradeoffs(
     each, utility = asked.notions_of(task), asked.utility_of(task)
     how: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "thorough": thorough}
     posterior = Posterior.fit(task, **how).with_halved(task, **how)
-    return {n.name: FairRules.fit(task, posterior, n, utility).tradeoff("test") for n in each}
+    with one_thread():
+        return {n.name: FairRules.fit(task, posterior, n, utility).tradeoff("test") for n in each}

@@ -15,6 +15,7 @@ from ufate.core.checks import check_positive, recorded_warnings
 from ufate.core.labels import Codes
 from ufate.core.split import PARTS
 from ufate.core.task import Task
+from ufate.core.threads import one_thread
 from ufate.limits.data_space import FairRules
 from ufate.limits.label_space import Oracles
 from ufate.limits.options import MIN_GROUP, Options
@@ -106,7 +107,7 @@ class Study:
         """The limits follow from the posterior alone. Trained runs are set against them."""
         on_test, on_all, scales, parts = {}, {}, {}, []
         utility, telling = options.utility_of(task), proxies(task)
-        with recorded_warnings(show=False):  # the tables have what these warnings say
+        with recorded_warnings(show=False), one_thread():  # the tables have what warnings say
             for notion in options.notions_of(task):
                 rules = FairRules.fit(task, posterior, notion, utility)
                 dst, lst = rules.tradeoff("all"), Oracles(task, "all", notion, utility).tradeoff()

@@ -1,20 +1,18 @@
 """The cross-fitted, blended posterior of a task."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import ThreadpoolController
 
 from ufate.core import storage
 from ufate.core.intervals import Floats
 from ufate.core.labels import as_frame
 from ufate.core.task import Task, score_columns, with_scores
+from ufate.core.threads import one_thread
 from ufate.limits.posterior.blend import Blend
 from ufate.limits.posterior.coded import CodedRows, RowCoder
 from ufate.limits.posterior.crossfit import STORED_FAMILIES, CrossFit, check_size
@@ -52,7 +50,7 @@ class Posterior:
         scores = task.source.get("scores", [])
         coder = halved.coder if halved else RowCoder.fit(task.features[~task.rows("test")], scores)
         plan = CrossFit.of(task, coder, seed, n_jobs, bool(halved), thorough)
-        with _one_thread():
+        with one_thread():
             fitted, judges = plan.fit(halved and list(halved.folds[0])), np.hstack(plan.judges)
             unseen = [np.concatenate([fold[name].unseen for fold in fitted]) for name in fitted[0]]
             models = [{name: own.model for name, own in fold.items()} for fold in fitted]
@@ -82,7 +80,7 @@ class Posterior:
 
     def of_features(self, features: pd.DataFrame) -> Floats:
         x, found = self.coder(features), np.empty((len(features), *self.rows.shape[1:]))
-        with _one_thread():
+        with one_thread():
             for rows in self._batches(np.arange(len(x))):
                 found[rows] = self._mean_of(self.folds, x[rows])
         return found
@@ -139,16 +137,3 @@ class Posterior:
     def _mean_of(self, folds: Sequence[dict[str, Family]], x: CodedRows) -> Floats:
         each = (self.blend([model(x) for model in fold.values()]) for fold in folds)
         return sum(each, np.float64(0)) / len(folds)
-
-
-def _one_thread() -> AbstractContextManager[object]:
-    """For each product of matrices, so that the numbers don't depend on the number of cores."""
-    return _libraries().limit(limits=1)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    """Finding them takes longer than deciding a row."""
-    import scipy.linalg  # noqa: F401  it brings a BLAS of its own
-
-    return ThreadpoolController()
