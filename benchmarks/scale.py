@@ -54,7 +54,8 @@ def resampled(table: pd.DataFrame, rows: int) -> pd.DataFrame:
 
 def national(income: Path, folder: Path, tenfold: bool) -> list[bool]:
     table, start = pd.read_parquet(income), time.process_time()
-    LGBMClassifier(verbose=-1).fit(table.drop(columns=INCOME[1::2]), table["high_income"])
+    model = LGBMClassifier(n_jobs=1, verbose=-1)  # further threads would count their waiting too
+    model.fit(table.drop(columns=INCOME[1::2]), table["high_income"])
     boosting = time.process_time() - start
     once = run(*UFATE, "tradeoff", income, *INCOME, *CODES, "--out", folder / "once")
     print(f"{len(table):,} rows: {once.seconds:.0f} s; one default LightGBM fit: {boosting:.1f} s")

@@ -102,3 +102,25 @@ def test_a_thorough_fit_tries_no_family_and_keeps_them_all(monkeypatch):
         "Network",
     ]
     assert len(quick.folds[0]) < 5
+
+
+def test_the_trial_keeps_the_network_where_the_truth_is_smooth_and_not_linear():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6000, 6))
+    y = x[:, :3].sum(axis=1) * x[:, 3:].sum(axis=1) + rng.logistic(size=6000) > 0
+    posterior = Posterior.fit(Task.of(x, y, rng.integers(2, size=6000)), seed=0, n_jobs=2)
+    assert (
+        dict(zip(posterior.folds[0], posterior.blend.class_weights, strict=True))["Network"] > 0.5
+    )
+
+
+def test_a_stored_model_with_both_factors_of_boosting_opens_and_decides_alike(tmp_path):
+    task = task_of(Steps, 600)
+    fitted = Posterior.fit(task, seed=0, n_jobs=2)
+    classes, groups = (fitted.folds[0][name] for name in ("ClassBoosting", "GroupBoosting"))
+    both = replace(classes, texts=[classes.texts[0], groups.texts[1]])
+    blend = replace(fitted.blend, class_weights=np.ones(1), group_weights=np.ones(1))
+    replace(fitted, folds=[{"Boosting": both}], blend=blend).save(tmp_path / "posterior", {})
+    found, x = Posterior.load(tmp_path / "posterior")(task.features), fitted.coder(task.features)
+    np.testing.assert_allclose(found.sum(axis=2), classes(x).sum(axis=2))
+    np.testing.assert_allclose(found[:, 0, 0] / found[:, 0, 1], np.divide(*groups(x)[:, 0].T))

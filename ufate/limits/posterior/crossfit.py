@@ -24,7 +24,6 @@ FEWER_FOLDS, MANY_ROWS = 3, 200_000  # with more rows than that, a third of them
 SLICES = 8  # of a fold. One from each other fold stops a model, and the rest of those fit it
 FEWEST_CLUSTERS = 20
 FEWEST_ROWS_FOR_A_TRIAL = 5000  # with fewer, a trial is noisy and saves little
-LEAST_GAIN = 5e-4  # of log loss, for which a family is worth its time
 MOST_JUDGES, MOST_JUDGED_CHANCES = 60_000, 10_000_000  # plenty for the blend's few weights
 # From the quickest to the slowest.
 FAMILIES: dict[str, type[Family]] = {
@@ -138,7 +137,7 @@ class CrossFit:
         kept, least = list(found), loss(list(found))
         for name in reversed(found):
             others = [each for each in kept if each != name]
-            if others and name != "Scores" and (without := loss(others)) < least + LEAST_GAIN:
+            if others and (without := loss(others)) < least + FAMILIES[name].LEAST_GAIN:
                 kept, least = others, without
         return kept
 

@@ -70,6 +70,7 @@ class Family:
     """Calling it gives the posterior [row, class, group]."""
 
     MOST_ROWS = 400_000  # to fit one model to
+    LEAST_GAIN = 5e-4  # of log loss, for which it is worth its time
 
     shape: tuple[int, int]
 
@@ -124,6 +125,8 @@ class Linear(Perceptron):
 class Scores(Perceptron):
     """The user's own model alone, recalibrated, so that the blend is at least as good as that."""
 
+    LEAST_GAIN = -math.inf
+
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
         return bool(rows.x.scores)
@@ -143,6 +146,7 @@ class Network(Perceptron):
     """A running average of a perceptron's weights, which is far less noisy than its last ones."""
 
     STEPS_PER_CHECK, BATCH, PATIENCE, MOST_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
+    LEAST_GAIN = 1.5e-3  # it takes as long as all the others
     MOST_TO_CHECK = 10_000  # rows
     # Among many cells some get chances too small for a normal float32, and those are very slow.
     MOST_CELLS_IN_FLOAT32 = 32

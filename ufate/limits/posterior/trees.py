@@ -18,6 +18,8 @@ MOST_TREE_LABELS = 12  # boosting grows a tree for each label, which past this c
 MOST_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
 SCREENING_ROWS, SCREENING_BINS = 20_000, 8
 MOST_ROUNDS, MOST_TREES = 500, 1500
+FEW_ROWS = 10_000  # which do better with smaller trees
+FEWEST_COLUMNS_A_TREE = 6  # or it could seldom find how they interact
 CAREFUL = {"learning_rate": 0.1, "early_stopping_round": 15, "early_stopping_min_delta": 1e-5}
 QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_delta": 1e-4}
 
@@ -58,8 +60,9 @@ class ClassBoosting(Boosting):
     @classmethod
     def fit(cls, fold: Fold) -> Self:
         rows, columns = fold.rows, telling_columns(fold.fit)
-        x = rows.x.ordinal[:, columns]
-        return cls._of(rows, columns, _boost(fold, x, columns, rows.y, rows.shape[0], CAREFUL), "")
+        x, share = rows.x.ordinal[:, columns], np.clip(FEWEST_COLUMNS_A_TREE / len(columns), 0.5, 1)
+        own = CAREFUL | {"feature_fraction": share, "min_data_in_leaf": 5, "force_col_wise": True}
+        return cls._of(rows, columns, _boost(fold, x, columns, rows.y, rows.shape[0], own), "")
 
 
 class GroupBoosting(Boosting):
@@ -73,7 +76,8 @@ class GroupBoosting(Boosting):
     def fit(cls, fold: Fold) -> Self:
         rows, columns = fold.rows, telling_columns(fold.fit)
         x = np.column_stack([rows.x.ordinal[:, columns], rows.y.astype(np.float32)])
-        return cls._of(rows, columns, "", _boost(fold, x, columns, rows.s, rows.shape[1], QUICK))
+        own = QUICK | {"feature_fraction_bynode": 0.5, "force_row_wise": True}
+        return cls._of(rows, columns, "", _boost(fold, x, columns, rows.s, rows.shape[1], own))
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,14 +171,14 @@ def telling_columns(rows: LabelledRows) -> np.ndarray:
 
 
 def _boost(
-    fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, pace: dict[str, Any]
+    fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, own: dict[str, Any]
 ) -> str:
     import lightgbm
 
-    settings = pace | {
+    settings = own | {
         **({"objective": "multiclass", "num_class": n} if n > 2 else {"objective": "binary"}),
-        **{"num_leaves": 24, "lambda_l2": 1.0, "feature_fraction_bynode": 0.5},
-        **{"num_threads": 1, "force_row_wise": True, "deterministic": True, "verbose": -1},
+        **{"num_leaves": 12 if len(x) < FEW_ROWS else 24, "lambda_l2": 1.0},
+        **{"num_threads": 1, "deterministic": True, "verbose": -1},
         "max_bin": 255 if len(columns) <= MOST_COLUMNS // 3 else 63,
         "seed": fold.seed % 2**31,
     }
