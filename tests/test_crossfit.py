@@ -17,7 +17,7 @@ from ufate.limits.posterior.model import Posterior
 def task_of(kind, rows):
     rng = np.random.default_rng(0)
     x = (known := kind.random(2, 2, rng)).sample(rows, rng)
-    return Task.of(x, *draw_labels(known.posterior(x), rng))
+    return Task.of(pd.DataFrame(x).add_prefix("x"), *draw_labels(known.posterior(x), rng))
 
 
 def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_stopped_by_them():

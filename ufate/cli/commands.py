@@ -52,6 +52,7 @@ def tradeoff(
     split = {"validation": VALIDATION_SHARE, "test": test_share, "seed": seed}
     with recorded_warnings() as notes:
         table, digest = reader.read(data, form)
+        log.info("Checking the columns")
         features = _embeddings(embeddings, table.index) if embeddings else None
         task = recipe.task(table, split, features, form, options.check_for_dst)
     del table  # the task has all that is needed of it

@@ -1,7 +1,8 @@
 """The exact label-space trade-off: the best that a classifier can do if told Y and S."""
 
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from ufate.core.counts import Counts
 from ufate.core.intervals import MISS, ROUNDING, Floats
 from ufate.core.labels import recode_classes, recode_groups
 from ufate.core.notion import Notion
+from ufate.core.progress import tracked
 from ufate.core.task import Task
 from ufate.core.utility import Utility
 from ufate.limits.envelope import envelope
@@ -68,7 +70,11 @@ class Oracles(Classifiers):
         notion, free = self._notion, self._free
         pieces = 1 if notion.is_convex or not free.tolerance else RATIO_PIECES
         ends = [self._optimum(level) for level in np.linspace(0, free.tolerance, pieces + 1)]
-        optima = [ends[0], *(each for pair in pairwise(ends) for each in self._after(*pair))]
+        vertices = (each for pair in pairwise(ends) for each in self._after(*pair))
+        optima = [
+            ends[0],
+            *tracked(vertices, f"Solving the LST of {notion.name}", "points", delay=2),
+        ]
         curve = envelope(
             [o.tolerance for o in optima], [o.utility for o in optima], notion.is_convex
         )
@@ -108,7 +114,7 @@ class Oracles(Classifiers):
         trivial, rows = self._utility.trivial(self._perfect), int(self._perfect.rows.sum())
         return Costs(vertices, half, best, trivial, rows, notion.widest_pair(free))
 
-    def _after(self, left: Optimum, right: Optimum) -> list[Optimum]:
+    def _after(self, left: Optimum, right: Optimum) -> Iterable[Optimum]:
         """The vertices after `left`, up to `right`.
 
         A concave curve lies between their chord and their tangents. Where the tangents cross, the
@@ -128,7 +134,7 @@ class Oracles(Classifiers):
             and abs(middle.utility - left.utility - chord * reach) < error / 2
         ):
             return [middle, right]
-        return [*self._after(left, middle), *self._after(middle, right)]
+        return chain.from_iterable(map(self._after, (left, middle), (middle, right)))
 
     @cached_property
     def _free(self) -> Optimum:

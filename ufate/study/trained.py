@@ -9,6 +9,7 @@ import pandas as pd
 
 from ufate.core.intervals import MISS, Floats
 from ufate.core.notion import Score
+from ufate.core.progress import tracked
 from ufate.limits.data_space import FairRules
 from ufate.limits.envelope import envelope
 from ufate.limits.placement import Plane
@@ -126,7 +127,9 @@ def _points(rules: FairRules, plane: Plane, runs: Sequence[Run]) -> pd.DataFrame
             # The luckiest of many runs would pass a test that is meant for one.
             where = plane.place(plane.sample.one_hot(run.decisions), miss=MISS / len(runs))
             own["beats_dst"] = where["lead_high"] < 0 and where["region"] != "over-budget"
-    for index, rule in enumerate(ladder.rules):
+    for index, rule in enumerate(
+        tracked(ladder.rules, f"Points of {notion.name}", "rules", delay=1)
+    ):
         labels = {"tolerance": rule.tolerance, "in_dst": index in ladder.chosen}
         rows.append(row(labels, rule.chances(ladder.posterior)))
     table = pd.DataFrame(rows).astype({"seed": "Int64"})

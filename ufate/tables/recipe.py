@@ -36,7 +36,7 @@ from ufate.tables.spelling import (
 from ufate.tables.values import as_numbers
 
 MOST_CLASSES, MOST_GROUPS = 50, 500
-MOST_CHANCES = 200_000_000  # rows × classes × groups: the size of the posterior
+MOST_CHANCES = 400_000_000  # rows × classes × groups: the size of the posterior
 
 
 @dataclass(frozen=True, kw_only=True)

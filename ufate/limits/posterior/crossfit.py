@@ -76,8 +76,9 @@ class CrossFit:
     def judges(self) -> list[np.ndarray]:
         """For each fold, those of its rows that weigh the families."""
         most = min(MOST_JUDGES, MOST_JUDGED_CHANCES // math.prod(self.rows.shape))
-        drawn = stream(self.seed, "judges").permutation(np.flatnonzero(self.fold_of >= 0))[:most]
-        return [np.sort(drawn[self.fold_of[drawn] == k]) for k in range(len(self.seen))]
+        folds, generator = range(len(self.seen)), stream(self.seed, "judges")
+        drawn = (generator.permutation(np.flatnonzero(self.fold_of == k)) for k in folds)
+        return [np.sort(rows[: 1 + most // len(folds)]) for rows in drawn]
 
     def fit(self, names: Sequence[str] | None = None) -> list[dict[str, Fitted]]:
         """By fold and family. Without `names`, of the families that a trial shows to be of use."""

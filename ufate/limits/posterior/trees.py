@@ -20,7 +20,7 @@ SCREENING_ROWS, SCREENING_BINS = 20_000, 8
 MOST_ROUNDS, MOST_TREES = 500, 1500
 FEW_ROWS = 10_000  # which do better with smaller trees
 FEWEST_COLUMNS_A_TREE = 6  # or it could seldom find how they interact
-CAREFUL = {"learning_rate": 0.1, "early_stopping_round": 15, "early_stopping_min_delta": 1e-5}
+CAREFUL = {"learning_rate": 0.12, "early_stopping_round": 12, "early_stopping_min_delta": 1e-5}
 QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_delta": 1e-4}
 
 
