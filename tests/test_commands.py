@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from fairlearn import metrics
 
-from ufate import cli
+from ufate import FairClassifier, cli
 from ufate.cli.options import mapping
 
 TASK = ["--target", "hired", "--sensitive", "team"]
@@ -198,6 +198,34 @@ def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change
     assert status == cli.BAD_INPUT
     assert message in printed
     assert contents(tmp_path / "out") == earlier
+
+
+@pytest.mark.parametrize(
+    ("classes", "groups", "message"),
+    [
+        (6, 40, "1,200 rates to balance, and the limit is 1,000. Merge classes or groups, or ask"),
+        (40, 40, "62,400 rates to balance, and the limit is 1,000. Merge classes or groups."),
+        (50, 201, "Classes × groups is 10,050, and the limit is 10,000"),
+    ],
+)
+def test_a_task_too_large_to_solve_is_refused_before_any_fitting(
+    tmp_path, classes, groups, message
+):
+    hired, team = np.indices((classes, groups)).reshape(2, -1).repeat(4, axis=1)
+    pd.DataFrame({"hired": hired, "team": team, "x": team % 3}).to_csv(tmp_path / "a.csv")
+    options = ["--positive", 1, "--out", tmp_path / "out"]
+    status, printed = ufate("tradeoff", tmp_path / "a.csv", *TASK, *options)
+    assert status == cli.BAD_INPUT
+    assert message in printed
+    assert "Fitting" not in printed
+
+
+def test_a_command_shows_its_progress_and_the_library_does_not(table, folder, capsys):
+    printed = (folder / "printed.txt").read_text()
+    for phase in ("Fitting:", "Scoring:", "Fitting (half the rows):"):
+        assert phase in printed
+    FairClassifier().fit(table[["test"]], table["hired"], sensitive_features=table["team"])
+    assert not capsys.readouterr().err
 
 
 def test_results_never_replace_the_data_or_the_other_commands_results(table, folder, tmp_path):

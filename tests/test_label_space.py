@@ -185,3 +185,15 @@ def test_a_lone_row_hides_the_cost_but_does_not_deny_it():
     with pytest.warns(UserWarning, match="groups 2 have fewer than 30"):
         hidden = lst_of(np.append(y, 1), np.append(s, 2)).cost_at()
     assert hidden.estimate == 0 < cost.estimate < hidden.high
+
+
+@pytest.mark.parametrize("options", [{}, {"max_selection": 0.1}, {"gap": "ratio"}], ids=str)
+def test_pooling_a_groups_errors_loses_nothing_against_a_choice_for_each_cell(options):
+    y, s = random_labels(0, classes=4, groups=3)
+    as_payoffs = {(label, label): 1 for label in range(4)}
+    pooled, by_cell = (lst_of(y, s, utility=each, **options) for each in ("accuracy", as_payoffs))
+    levels = pooled.best.unfairness * np.array([0, 0.3, 0.7])
+    assert pooled.utility_at(levels) == pytest.approx(by_cell.utility_at(levels), abs=1e-6)
+    chances = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
+    counts = Counts.of(Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups), chances)
+    assert pooled.notion.unfairness(counts) <= levels[1] + 1e-6
