@@ -63,7 +63,11 @@ class Steps:
         return generator.random((rows, WIDTH))
 
     def posterior(self, x: np.ndarray) -> np.ndarray:
-        return self.boxes[(3 * x[:, :3]).astype(int) @ [9, 3, 1]]
+        return self.boxes[self.box_of(x)]
+
+    @staticmethod
+    def box_of(x: np.ndarray) -> np.ndarray:
+        return (3 * x[:, :3]).astype(int) @ [9, 3, 1]
 
 
 def draw_labels(posterior: np.ndarray, generator: np.random.Generator) -> tuple[np.ndarray, ...]:

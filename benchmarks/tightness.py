@@ -7,39 +7,73 @@ import pandas as pd
 import typer
 
 import ufate
-from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum, true_counts
+from benchmarks.synthetic import (
+    Mixture,
+    Steps,
+    draw_labels,
+    known_posterior,
+    notion_of,
+    optimum,
+    true_counts,
+)
 from benchmarks.timing import best_times, verdict
+from ufate.core.notion import Notion
+from ufate.core.task import Task
+from ufate.limits.data_space import FairRules
+from ufate.limits.options import Options
 
 ROWS, FRESH_ROWS, SHARES = 50_000, 30_000, (0.1, 0.25, 0.5, 0.75, 1.0)
 SHAPES = [(2, 2), (2, 4), (2, 7), (3, 3)]  # classes, groups
 
 
-def shortfalls(world: Mixture | Steps, generator: np.random.Generator) -> list[dict[str, object]]:
+def bayes_gap(truth: np.ndarray, notion: Notion) -> float:
+    bayes = np.eye(truth.shape[1])[truth.sum(axis=2).argmax(axis=1)]
+    return notion.unfairness(true_counts(truth, bayes))
+
+
+def shortfall(
+    truth: np.ndarray, chances: np.ndarray, notion: Notion, level: float
+) -> dict[str, float]:
     """Fresh rows are scored by their true posterior, which leaves out the noise of their labels."""
+    reached = notion.unfairness(counts := true_counts(truth, chances))
+    # A classifier that overshoots its tolerance is held to the optimum where it landed.
+    best = optimum(truth, notion.strata, max(reached, level))
+    return {"shortfall": 100 * (best - counts.accuracy), "overshoot": 100 * (reached - level)}
+
+
+def shortfalls(world: Mixture | Steps, generator: np.random.Generator) -> list[dict[str, object]]:
     x, fresh = world.sample(ROWS, generator), world.sample(FRESH_ROWS, generator)
     y, s = draw_labels(world.posterior(x), generator)
-    truth, rows = world.posterior(fresh), []
-    curves = ufate.data_space_tradeoffs(x, y, sensitive_features=s, pos_label=1)
-    for notion, curve in curves.items():
-        strata = curve.notion.strata
-        bayes = np.eye(truth.shape[1])[truth.sum(axis=2).argmax(axis=1)]
-        unconstrained = curve.notion.unfairness(true_counts(truth, bayes))
+    truth = world.posterior(fresh)
+    rows: list[dict[str, object]] = []
+    for name, curve in ufate.data_space_tradeoffs(x, y, sensitive_features=s, pos_label=1).items():
         for share in SHARES:
-            chances = curve.classifier(share * unconstrained).predict_proba(fresh)
-            counts = true_counts(truth, chances)
-            reached = curve.notion.unfairness(counts)
-            # A classifier that overshoots its tolerance is held to the optimum where it landed.
-            best = optimum(truth, strata, max(reached, share * unconstrained))
-            shortfall = 100 * (best - counts.accuracy)
-            rows.append(
-                {
-                    "notion": notion,
-                    "share": share,
-                    "shortfall": shortfall,
-                    "overshoot": 100 * (reached - share * unconstrained),
-                }
+            level = share * bayes_gap(truth, curve.notion)
+            found = shortfall(
+                truth, curve.classifier(level).predict_proba(fresh), curve.notion, level
             )
+            rows.append({"notion": name, "share": share, **found})
     return rows
+
+
+def least_shortfalls(seed: int) -> dict[float, float]:
+    """Of seven groups in boxes under eoo, for a posterior that is told the boxes and counts their
+    labels. What that loses is the fault of the sample."""
+    generator = np.random.default_rng([2, 7, seed])
+    world = Steps.random(2, 7, generator)
+    x, fresh = world.sample(ROWS, generator), world.sample(FRESH_ROWS, generator)
+    task = Task.of(x, *draw_labels(world.posterior(x), generator)).split(0.3, 0)
+    fitting, counts = ~task.rows("test"), np.full(world.boxes.shape, 0.5)
+    np.add.at(counts, (Steps.box_of(x)[fitting], *(c.codes[fitting] for c in (task.y, task.s))), 1)
+    told, notion = Steps(counts / counts.sum(axis=(1, 2), keepdims=True)), notion_of("eoo", (2, 7))
+    posterior = known_posterior(task, told.posterior(x))
+    rules = FairRules.fit(task, posterior, notion, Options().utility_of(task))
+    truth, found = world.posterior(fresh), {}
+    for share in SHARES[:2]:
+        level = share * bayes_gap(truth, notion)
+        chances = rules.at(level).mixed(told.posterior(fresh))
+        found[share] = round(shortfall(truth, chances, notion, level)["shortfall"], 2)
+    return found
 
 
 def growth(seed: int) -> float:
@@ -77,6 +111,7 @@ def main(seed: int = 0) -> None:
         "Points of unfairness above the tolerance:",
         table["overshoot"].agg(["median", "max"]).round(2).to_dict(),
     )
+    print("Seven groups in boxes under eoo, if it were told the boxes:", least_shortfalls(seed))
     met = [
         verdict(
             "worst from a quarter up", table.loc[table["share"] >= 0.25, "shortfall"].max(), 0.5

@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     table: str
     rows: int | None  # of a sample, if not all
     splits: int
-    fairlearn_splits: int  # the first few, since each takes it from five to fifteen minutes
+    fairlearn_splits: int  # the first few, since each takes it up to ten minutes
     most_time: float | None = None  # as a multiple of OxonFair's
 
 
@@ -41,7 +41,7 @@ ENTRIES = {
     "income": Entry("income", None, 3, 0),
     "nhanes": Entry("nhanes", None, 10, 1),
     "census-6000": Entry("census", 6000, 10, 1),
-    "adult-6000": Entry("adult-sex", 6000, 20, 1),
+    "adult-6000": Entry("adult-sex", 6000, 20, 5),
     "german": Entry("german", None, 20, 1),
 }
 
@@ -116,9 +116,8 @@ def report(splits: Sequence[Contest]) -> bool:
             if peer in rivals
         )
         worst = leads.mean()[len(SHARES) :].idxmin()
-        shown = (
-            f"{leads[at].mean():.2f} ± {leads[at].sem():.2f}" for at in (*range(len(SHARES)), worst)
-        )
+        some = leads[[*range(len(SHARES)), worst]]
+        shown = map("{:.2f} ± {:.2f}".format, some.mean(), some.sem())
         print(f"  lead over {peer}, {len(leads)} split(s):", " | ".join(shown))
         met.append(verdict(f"  worst shortfall from {start:.3f} up", -leads[worst].mean(), 0.3))
     return all(met)

@@ -61,7 +61,7 @@ class Sample:
         weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
         self.weights = weights / weights.mean()
         self._clusters = clusters = None if task.clusters is None else task.clusters[rows]
-        self.n_units = len(self.y) if clusters is None else np.count_nonzero(np.bincount(clusters))
+        self.n_units = len(self.y) if clusters is None else int(np.sum(np.bincount(clusters) > 0))
         self.rows_per_cluster = len(self.y) / self.n_units
 
     def one_hot(self, decisions: np.ndarray) -> Floats:

@@ -305,8 +305,8 @@ def _tidied(
     return table
 
 
-def _is_among(name: str, wanted: Collection[str] | None) -> bool:
-    return wanted is None or name.casefold() in (each.strip().casefold() for each in wanted)
+def _is_among(name: object, wanted: Collection[str] | None) -> bool:
+    return wanted is None or str(name).casefold() in (each.strip().casefold() for each in wanted)
 
 
 def _check_quotes(cells: pd.DataFrame, form: FileFormat) -> None:

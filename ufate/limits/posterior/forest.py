@@ -102,7 +102,7 @@ def _lookup(column: int, splits: list[Split], n_trees: int) -> Lookup:
         size = max(categories).bit_length() // 8 + 2
         packed = b"".join((each << 1).to_bytes(size, "little") for each in categories)
         bits = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
-        edges, goes_left = np.arange(-1.0, 8 * size - 2), bits.reshape(len(splits), -1).T
+        edges, goes_left = np.arange(-1.0, 8 * size - 2), bits.reshape(len(splits), -1).T == 1
     kept = ~np.where(goes_left, np.array(rights, np.uint32), np.array(lefts, np.uint32))
     users, first_splits = np.unique(trees, return_index=True)
     possible = np.full((len(kept), n_trees), EVERY_LEAF)

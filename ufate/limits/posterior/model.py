@@ -51,7 +51,8 @@ class Posterior:
         coder = halved.coder if halved else RowCoder.fit(task.features[~task.rows("test")], scores)
         plan = CrossFit.of(task, coder, seed, n_jobs, bool(halved), thorough)
         with one_thread():
-            fitted, judges = plan.fit(halved and list(halved.folds[0])), np.hstack(plan.judges)
+            fitted = plan.fit(list(halved.folds[0]) if halved else None)
+            judges = np.hstack(plan.judges)
             unseen = [np.concatenate([fold[name].unseen for fold in fitted]) for name in fitted[0]]
             models = [{name: own.model for name, own in fold.items()} for fold in fitted]
             rows = np.empty((len(task.y), *plan.rows.shape), dtype=np.float32)
@@ -136,4 +137,4 @@ class Posterior:
 
     def _mean_of(self, folds: Sequence[dict[str, Family]], x: CodedRows) -> Floats:
         each = (self.blend([model(x) for model in fold.values()]) for fold in folds)
-        return sum(each, np.float64(0)) / len(folds)
+        return sum(each, next(each)) / len(folds)
