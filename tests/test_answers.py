@@ -19,7 +19,7 @@ from ufate.limits.options import Options
 from ufate.limits.paired import costs_of
 from ufate.limits.rules import Ladder
 from ufate.report.answers import Answer, summary
-from ufate.report.notes import notes
+from ufate.report.notes import caveats, notes
 from ufate.tables.arrays import task_of_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
@@ -299,3 +299,13 @@ def test_where_a_coin_flip_sets_the_gap_the_cost_of_halving_either_gap_is_allowe
     half = Study.of(task, known_posterior(task, rows), Options(["dp"])).dst["dp"].costs.half
     assert half.estimate < 0.005
     assert half.high > 0.1 * 0.5 * 0.8 - 0.005  # a tenth of one group, at 0.8 of a row each
+
+
+def test_a_study_whose_models_spared_rows_says_how_to_use_them(monkeypatch):
+    monkeypatch.setattr("ufate.limits.posterior.crossfit.MANY_ROWS", 100)
+    rng = np.random.default_rng(0)
+    x, s = rng.normal(size=(400, 1)), rng.integers(2, size=400)
+    y = x[:, 0] + rng.normal(size=400) > s
+    for thorough in (False, True):
+        study = Study.fit(x, y, sensitive_features=s, notions=["dp"], thorough=thorough)
+        assert ("--thorough" in " ".join(caveats(study))) != thorough

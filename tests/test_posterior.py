@@ -11,16 +11,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels
 from ufate.limits.posterior.blend import Blend
+from ufate.limits.posterior.boosting import ClassBoosting, GroupBoosting
 from ufate.limits.posterior.coded import RowCoder
 from ufate.limits.posterior.family import Fold, LabelledRows, Linear, Network
 from ufate.limits.posterior.forest import Forest
-from ufate.limits.posterior.trees import (
-    ClassBoosting,
-    GroupBoosting,
-    Tree,
-    best_first,
-    telling_columns,
-)
+from ufate.limits.posterior.screening import telling_columns
+from ufate.limits.posterior.tree import Tree, best_first
 
 
 class Boosting:

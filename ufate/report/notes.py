@@ -68,6 +68,11 @@ def caveats(study: Study) -> Iterator[str]:
             "never saw. Up to the noise that its band shows, the true limit is at least as high. "
             "Some of those classifiers draw lots."
         )
+    if study.posterior and study.posterior.spares_rows:
+        yield (
+            "With this many rows, each model learnt from only some of them, though all are scored. "
+            "A thorough fit (--thorough) learns from more, and may lift the DST a little."
+        )
     rows = "the rows" if task.clusters is None else "the clusters"
     yield (
         "The label-space limit (LST) is what a classifier could reach if it were told each row's "

@@ -15,9 +15,10 @@ from ufate.core.progress import tracked
 from ufate.core.split import assign_folds, stream
 from ufate.core.task import Task
 from ufate.limits.posterior.blend import Blend
+from ufate.limits.posterior.boosting import Boosting, ClassBoosting, GroupBoosting
 from ufate.limits.posterior.coded import RowCoder
 from ufate.limits.posterior.family import Family, Fold, LabelledRows, Linear, Network, Scores
-from ufate.limits.posterior.trees import Boosting, ClassBoosting, GroupBoosting, Tree
+from ufate.limits.posterior.tree import Tree
 
 FOLDS = 5
 FEWER_FOLDS, MANY_ROWS = 3, 200_000  # with more rows than that, a third of them adds little

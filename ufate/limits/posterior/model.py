@@ -15,7 +15,7 @@ from ufate.core.task import Task, score_columns, with_scores
 from ufate.core.threads import one_thread
 from ufate.limits.posterior.blend import Blend
 from ufate.limits.posterior.coded import CodedRows, RowCoder
-from ufate.limits.posterior.crossfit import STORED_FAMILIES, CrossFit, check_size
+from ufate.limits.posterior.crossfit import FEWER_FOLDS, STORED_FAMILIES, CrossFit, check_size
 from ufate.limits.posterior.family import Family
 from ufate.tables.coder import TableCoder
 from ufate.tables.features import Columns
@@ -68,6 +68,11 @@ class Posterior:
         """
         rows = self.fit(task, **how, halved=self).rows
         return replace(self, scenarios=self.scenarios | {HALVED: rows})
+
+    @property
+    def spares_rows(self) -> bool:
+        """Whether there were so many that its models saw fewer than a thorough fit's would."""
+        return len(self.folds) == FEWER_FOLDS
 
     def __call__(self, table: pd.DataFrame) -> Floats:
         return self.of_features(self.features(table))
