@@ -168,3 +168,10 @@ def test_a_wide_table_keeps_the_columns_with_the_most_mutual_information():
     told = np.array([mutual_info_score(y, each) + mutual_info_score(s, each) for each in x.T])
     rows = fold_of(pd.DataFrame(x, columns=[f"{n:03}" for n in range(130)]), y, s).rows
     assert list(telling_columns(rows)) == sorted(told.argsort()[-100:])
+
+
+@pytest.mark.parametrize(("common", "width"), [(10, 200), (300, 301), (1100, 1000)])
+def test_many_categories_keep_their_codes_if_they_are_common(common, width):
+    codes = np.r_[np.arange(common).repeat(30), common + np.arange(400)]
+    table = pd.DataFrame({"job": codes}, dtype="category")
+    assert len(np.unique(RowCoder.fit(table)(table).ordinal)) == width

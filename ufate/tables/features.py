@@ -25,7 +25,7 @@ from ufate.tables.values import (
 
 FEW = 10  # distinct values, which do as well as categories as they would as numbers
 RARE = 5  # a category with fewer rows teaches little
-MOST_CATEGORIES = 200  # in a column; in the posterior the rarest beyond that share a code
+MOST_CATEGORIES = 200  # in a column; in the posterior rare ones beyond that share a code
 LOOKS_NUMERIC = r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\w\s]?"
 IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|index|key|row|rownames|no|nr|number)|level_\d+|unnamed.*)|.*[a-z]I[dD]"

@@ -13,6 +13,7 @@ from ufate.tables.coder import TableCoder
 from ufate.tables.features import MOST_CATEGORIES
 
 MOST_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
+COMMON, MOST_COMMON_CATEGORIES = 30, 1000  # a category with that many rows keeps a code of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +79,13 @@ class RowCoder:
         codes, widths = np.full(coder.n_tokens, -1), []
         for column in coder(table)[0].T:
             seen = np.flatnonzero(times := np.bincount(column))
-            common = np.sort(seen[np.argsort(-times[seen], kind="stable")[: MOST_CATEGORIES - 1]])
+            most = int(
+                np.clip(np.sum(times >= COMMON) + 1, MOST_CATEGORIES, MOST_COMMON_CATEGORIES)
+            )
+            common = np.sort(seen[np.argsort(-times[seen], kind="stable")[: most - 1]])
             codes[seen] = len(common)
             codes[common] = np.arange(len(common))
-            widths.append(min(len(seen), MOST_CATEGORIES))
+            widths.append(min(len(seen), most))
         return cls(coder, codes, widths, list(scores), chances)
 
     def __call__(self, table: pd.DataFrame) -> CodedRows:
