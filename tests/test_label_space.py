@@ -197,3 +197,10 @@ def test_pooling_a_groups_errors_loses_nothing_against_a_choice_for_each_cell(op
     chances = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
     counts = Counts.of(Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups), chances)
     assert pooled.notion.unfairness(counts) <= levels[1] + 1e-6
+
+
+def test_a_class_of_no_weight_is_no_part_of_the_balanced_lst():
+    y, s = random_labels(0, classes=3, groups=2)
+    weighted = lst_of(y, s, utility="balanced", sample_weight=(y < 2) * 1.0)
+    without = lst_of(y[y < 2], s[y < 2], utility="balanced")
+    assert weighted.utility_at(0) == pytest.approx(without.utility_at(0), abs=1e-6)

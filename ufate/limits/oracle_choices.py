@@ -39,7 +39,8 @@ class ByGroup:
         sizes = shares.sum(axis=0)
         self._truly = (shares / sizes.clip(1e-100)).T
         self._right, self._wrong = (cp.Variable(self._truly.shape, nonneg=True) for _ in range(2))
-        self.worth = sizes @ self._right @ np.diag(payoffs)
+        # Under the balanced utility, a class without rows has a boundless payoff.
+        self.worth = sizes @ self._right @ (np.diag(payoffs) * shares.any(axis=1))
         self.decided = sizes @ (rates := self._right + self._wrong)
         self.constraints = [self._right <= self._truly, cp.sum(rates, axis=1) == 1]
 
