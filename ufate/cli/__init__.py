@@ -57,7 +57,7 @@ def tradeoff(
     test_share: Annotated[float, option(say="The share of rows to score otherwise.")] = 0.3,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split and the models.")] = 0,
     thorough: Annotated[
-        bool, option("--thorough", say="Fit every model family to every row. Several times slower.")
+        bool, option("--thorough", say="Fit every model family to every row. It is slower.")
     ] = False,
     device: Annotated[str, option(say="For --method: auto, cpu or cuda.")] = "auto",
     feature: Annotated[list[str] | None, _columns("Use only these columns.")] = None,

@@ -101,8 +101,8 @@ def data_space_tradeoff(
         reference, min_group, sample_weight: As for `unfairness`.
         clusters: Rows that belong together, such as one person's. Several columns make one key.
         scores: A model of your own's scores, as evidence beside the features.
-        thorough: Fit every model family, on five folds of all the rows. It takes several times as
-            long, and gains little unless there are over half a million rows.
+        thorough: Fit every model family, on five folds of all the rows. It takes two or three
+            times as long, and seldom gains much.
     """
     shared = {"gap": gap, "seed": seed, "pos_label": pos_label, "test_rows": test_rows}
     return data_space_tradeoffs(
