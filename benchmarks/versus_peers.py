@@ -130,6 +130,7 @@ def main(
     income: Path | None = None,
     tasks: Annotated[str, typer.Option(help="By default, all whose files are given.")] = "",
     splits: Annotated[str, typer.Option(help="Their numbers, such as 0,1,2.")] = "",
+    fairlearn: Annotated[bool, typer.Option(help="It takes most of the time.")] = True,
 ) -> None:
     warnings.simplefilter("ignore")
     files = {"german": german, "nhanes": nhanes, "income": income}
@@ -141,7 +142,7 @@ def main(
         for split in map(int, splits.split(",")) if splits else range(entry.splits):
             task = load(entry.table, files.get(entry.table, adult), split, entry.rows)
             with threadpool_limits(1):
-                names = ["oxonfair", *["fairlearn"] * (split < entry.fairlearn_splits)]
+                names = ["oxonfair", *["fairlearn"] * (fairlearn and split < entry.fairlearn_splits)]
                 results.append(compare(task, names))
         contests, times = zip(*results, strict=True)
         print(f"\n{name}")

@@ -114,17 +114,19 @@ def test_dependence_on_s_falls_as_lambda_rises(leaky, notion):
     assert leaks[-1] < leaks[0] / 100
 
 
-def test_streaming_equals_batch():
+def test_streaming_and_merging_equal_one_batch():
     generator = torch.Generator().manual_seed(0)
     y = torch.arange(900) // 300  # sorted, so that most batches lack a class
     s = torch.randint(4, (900,), generator=generator)
     phi = torch.randn(900, 200, generator=generator, dtype=torch.float64) + y[:, None] + 5
-    batch, streamed = (Moments(3, 4, 200, torch.device("cpu")) for _ in range(2))
+    batch, streamed, merged = (Moments(3, 4, 200, torch.device("cpu")) for _ in range(3))
     batch.update(phi, y, s)
     for rows in torch.arange(900).split([1, 7, 400, 492]):
         streamed.update(phi[rows], y[rows], s[rows])
+        (part := Moments(3, 4, 200, torch.device("cpu"))).update(phi[rows], y[rows], s[rows])
+        merged.merge(part)
     stratum = torch.tensor([False, True, True])
-    for moments in (batch, streamed):
+    for moments in (batch, streamed, merged):
         torch.testing.assert_close(moments.mean, phi.mean(dim=0))
         torch.testing.assert_close(moments.covariance(), torch.cov(phi.T, correction=0))
         for ours, rows, one_hot in [
@@ -133,6 +135,28 @@ def test_streaming_equals_batch():
         ]:
             joint = torch.cov(torch.cat([phi, one_hot], dim=1)[rows].T, correction=0)
             torch.testing.assert_close(ours, joint[:200, 200:])
+
+
+@pytest.fixture
+def three_threads():
+    torch.set_num_threads(3)
+    yield
+    torch.set_num_threads(1)
+
+
+def test_threads_that_share_the_rows_match_the_textbook(leaky, three_threads, monkeypatch):
+    x, y, s = leaky(classes=3)
+    x, y, s = (each[np.argsort(y)] for each in (x, y, s))  # so that their rows differ
+    monkeypatch.setattr("ufate.kernel.encoders.CHUNK_ROWS", 100)
+    [encoder] = encoders_of(x, y, s, "eoo", lambdas=[0.7], rff_dim=30, precision="float64")
+    expected = textbook(phi_of(encoder, x), y, same(s), "eoo", 0.7)
+    assert subspace_angles(encoder.directions.numpy(), expected).max() < ANGLES["float64"]
+
+    x[-1, 0] = np.nan
+    monkeypatch.setattr("ufate.kernel.encoders.BANDWIDTH_ROWS", 5)  # which miss that row
+    with pytest.raises(ValueError, match="missing or infinite"):
+        encoders_of(x, y, s, rff_dim=30)
+    assert torch.get_num_threads() == 3
 
 
 @pytest.mark.parametrize("threads", [1, 2])  # which decides how the Gram product is formed

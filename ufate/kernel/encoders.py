@@ -1,6 +1,7 @@
 """Fair encoders of fixed features."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,19 +18,21 @@ from ufate.core.checks import (
     listing,
 )
 from ufate.core.labels import (
+    Labels,
     as_frame,
     encode_classes,
     plain_values,
     positive_class,
     warn_if_reordered,
 )
+from ufate.core.threads import one_thread
 from ufate.kernel.device import choose_device
 from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
 from ufate.kernel.moments import Moments
 from ufate.kernel.problem import Problem, encode_sensitive
 from ufate.kernel.solver import Solver
 
-CHUNK_ROWS = 2048
+CHUNK_ROWS, ROWS_PER_FEATURE = 2048, 4
 PRECISIONS = {"float32": torch.float32, "float64": torch.float64}
 
 
@@ -112,13 +115,7 @@ def fair_encoders(
     )
 
     random_features = _draw_features(matrix, rff_dim, int(seed), where, PRECISIONS[precision])
-    moments = Moments(problem.n_classes, problem.n_groups, rff_dim, where)
-    for rows, phi in _stream(random_features, matrix):
-        y_codes, s_codes = (
-            torch.tensor(labels.codes[rows], dtype=torch.int64, device=where)
-            for labels in (classes, groups)
-        )
-        moments.update(phi, y_codes, s_codes, overwrite=True)
+    moments = _moments(random_features, matrix, classes, groups)
     solver, mean = Solver(moments, problem, gamma), moments.mean
     return [
         FairEncoder(lam, random_features, mean, solver.directions(lam), _columns(features))
@@ -156,6 +153,35 @@ def _draw_features(
     random_features = RandomFeatures(matrix.shape[1], dim, torch.Generator().manual_seed(seed))
     random_features.to(device, dtype).calibrate(_as_tensor(sample, device))
     return random_features
+
+
+def _moments(random_features: RandomFeatures, matrix: np.ndarray, y: Labels, s: Labels) -> Moments:
+    where, dim = random_features.phases.device, len(random_features.phases)
+
+    def of_rows(start: int, end: int) -> Moments:
+        moments = Moments(len(y.names), len(s.names), dim, where)
+        for rows, phi in _stream(random_features, matrix[start:end]):
+            y_codes, s_codes = (
+                torch.tensor(labels.codes[start:end][rows], dtype=torch.int64, device=where)
+                for labels in (y, s)
+            )
+            moments.update(phi, y_codes, s_codes, overwrite=True)
+        return moments
+
+    # Threads do best on rows of their own, given enough to be worth a Gram matrix each.
+    threads = torch.get_num_threads() if where.type == "cpu" else 1
+    if threads == 1 or len(matrix) < threads * dim * ROWS_PER_FEATURE:
+        return of_rows(0, len(matrix))
+    ends = [len(matrix) * part // threads for part in range(threads + 1)]
+    torch.set_num_threads(1)
+    try:
+        with one_thread(), ThreadPoolExecutor(threads) as pool:
+            moments, *others = pool.map(of_rows, ends, ends[1:])
+    finally:
+        torch.set_num_threads(threads)
+    for other in others:
+        moments.merge(other)
+    return moments
 
 
 def _stream(random_features: RandomFeatures, matrix: np.ndarray) -> Iterator[tuple[slice, Tensor]]:

@@ -1,5 +1,7 @@
 """Everything that the solver needs of the random features Φ, gathered in one streamed pass."""
 
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 
@@ -45,6 +47,15 @@ class Moments(nn.Module):
         for start in range(0, phi.shape[1], GRAM_BLOCK):
             block = slice(start, start + GRAM_BLOCK)
             self._upper_gram[block, start:].add_((phi[:, start:].T @ phi[:, block]).T)
+
+    def merge(self, other: Self) -> None:
+        """Add the moments of other rows, which were taken around another origin."""
+        shift = other._origin.double() - self._origin
+        sums = other._sums + other.counts[:, :, None] * shift
+        self._upper_gram.add_(other._upper_gram).addr_(shift, sums.sum(dim=(0, 1)))
+        self._upper_gram.addr_(other._sums.sum(dim=(0, 1)), shift)
+        self._sums += sums
+        self.counts += other.counts
 
     def fade(self, factor: float) -> None:
         """Weigh down the rows seen so far, which makes these running moments."""
