@@ -142,7 +142,10 @@ def main(
         for split in map(int, splits.split(",")) if splits else range(entry.splits):
             task = load(entry.table, files.get(entry.table, adult), split, entry.rows)
             with threadpool_limits(1):
-                names = ["oxonfair", *["fairlearn"] * (fairlearn and split < entry.fairlearn_splits)]
+                names = [
+                    "oxonfair",
+                    *["fairlearn"] * (fairlearn and split < entry.fairlearn_splits),
+                ]
                 results.append(compare(task, names))
         contests, times = zip(*results, strict=True)
         print(f"\n{name}")

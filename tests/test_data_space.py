@@ -10,7 +10,9 @@ from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.notion import Score
 from ufate.core.task import Task
 from ufate.core.utility import Utility
+from ufate.limits.paired import costs_of
 from ufate.limits.placement import region_of
+from ufate.limits.posterior.model import Posterior
 from ufate.limits.rules import Ladder
 
 
@@ -35,16 +37,28 @@ def curves_of(x, y, s, **options):
     return ufate.data_space_tradeoffs(x, y, sensitive_features=s, **{"n_jobs": 1} | options)
 
 
+@pytest.mark.parametrize("kept", [0.6, 0.3])  # with less, the correction overshoots unless damped
 @pytest.mark.parametrize("gap", GAPS)
-def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap):
+def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap, kept):
     x, posterior, y, s = sample(rows=30_000)
-    blurred = 0.6 * posterior + 0.4 * posterior.sum(axis=2, keepdims=True) / 3
+    blurred = kept * posterior + (1 - kept) * posterior.sum(axis=2, keepdims=True) / 3
     own = notion_of("dp", (2, 3), gap)
     _, unconstrained = true_score(posterior, likeliest(posterior), own)
     accuracy = Utility.of("accuracy", (0, 1))
     rule = Ladder.fit(Task.of(x, y, s), blurred, own, accuracy, ()).rule_at(unconstrained / 2)
     _, reached = true_score(posterior, rule.chances(blurred), own)
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
+
+
+def test_among_many_small_groups_the_fairest_rule_is_fair_and_parity_has_a_cost():
+    x, posterior, y, s = sample(groups=60, rows=2400)
+    task, own = Task.of(x, y, s), notion_of("dp", (2, 60))
+    fitted = Posterior.fit(task, seed=0, n_jobs=1).rows
+    ladder = Ladder.fit(task, fitted, own, Utility.of("accuracy", (0, 1)))
+    free, fairest = (true_score(posterior, ladder.rules[k].chances(fitted), own) for k in (1, -1))
+    assert fairest[1] < free[1] / 4
+    cost, truth = costs_of(ladder).at(0), free[0] - optimum(posterior, own.strata, 0)
+    assert truth / 2 < cost.low < truth < cost.high
 
 
 @pytest.mark.parametrize("known", [False, True])

@@ -100,14 +100,14 @@ def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
 
 
 def uncorrected(self, expected, labelled, chances):
-    return expected
+    return 0 * expected
 
 
 @EACH
 def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
     utility, notion, gap, monkeypatch
 ):
-    monkeypatch.setattr(GroupRates, "corrected", uncorrected)  # the programme has no labels
+    monkeypatch.setattr(GroupRates, "correction", uncorrected)  # the programme has no labels
     x, posterior, *_ = world()
     # Each row stands once in each cell, with its chance as its weight, so the classes are exact.
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
@@ -131,7 +131,7 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
 def test_the_rules_also_solve_it_with_ties_and_with_three_classes(
     kind, classes, notion, monkeypatch
 ):
-    monkeypatch.setattr(GroupRates, "corrected", uncorrected)
+    monkeypatch.setattr(GroupRates, "correction", uncorrected)
     rng = np.random.default_rng([classes, 3, 7])
     x = (known := kind.random(classes, 3, rng)).sample(3000, rng)
     task, posterior = Task.of(x, *draw_labels(known.posterior(x), rng)), known.posterior(x)
@@ -167,7 +167,7 @@ def test_false_positive_parity_of_three_classes_is_about_the_positive_decision_a
 
 @pytest.mark.parametrize("gap", ["max", "ratio"])
 def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeypatch):
-    monkeypatch.setattr(GroupRates, "corrected", uncorrected)  # its noise is the rows'
+    monkeypatch.setattr(GroupRates, "correction", uncorrected)  # its noise is the rows'
     x, posterior, y, s = world()
     weights = np.random.default_rng(0).integers(0, 4, len(y)) * (1 + y)
     guess = (posterior.sum(axis=2)[:, 1] > 0.5).astype(int)

@@ -24,7 +24,8 @@ TEMPERATURE = 0.02
 # A rate may miss its bound by this many standard errors for each unit of price per share of rows.
 # That keeps prices finite where X cannot tell the groups apart.
 SLACK = 0.02
-MOST_STEPS = 25
+MOST_STEPS, AVERAGED_STEPS = 25, 6
+PATIENCE = 4  # steps, within which a step's gain should halve
 PRECISION = 1e-7  # of accuracy
 MOST_PRICES_TO_COMPILE = 64  # with more, compiling a step's programme costs more than it saves
 
@@ -52,16 +53,19 @@ class PriceSolver:
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
         self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
         self._prices = np.zeros((len(self._ridge), len(self._priced)))
-        self._aimed_at = np.zeros_like(self._prices)
+        self._aimed_at, self._correction = np.zeros((2, *self._prices.shape))
         self._tolerance_price = 0.0  # the most that rates within a tolerance of 1 cost
+        self._settles = True  # without damping. If one tolerance does not, tighter ones will not
         self._programme = _NewtonProgramme(self.rates, sample)
 
     def solve(self, tolerance: float) -> tuple[Floats, Prices]:
         """The rule's weights [class, group, decision], and its prices in the utility's units."""
         tolerance = max(tolerance, 1e-6)
-        for _ in range(MOST_STEPS):
-            if self._step(tolerance) < PRECISION:
-                break
+        start = self._prices.copy(), self._tolerance_price
+        self._settles = self._settles and self._descend(tolerance)
+        if not self._settles:
+            self._prices, self._tolerance_price = start
+            self._descend_damped(tolerance)
         prices, weights = self._rule()
         grouped, slope = slice(self._n_grouped), self._tolerance_price
         by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
@@ -84,11 +88,37 @@ class PriceSolver:
         budget = self._prices[self._n_grouped :].sum() * (self._budget or 0)
         return self._tolerance_price * tolerance + budget
 
-    def _step(self, tolerance: float) -> float:
-        """One proximal Newton step on the dual. Returns the gain that it expected."""
+    def _descend(self, tolerance: float) -> bool:
+        """With the labels' correction taken anew at each step. Returns whether that settled."""
+        gains: list[float] = []
+        while len(gains) < MOST_STEPS:
+            gains.append(self._step(tolerance, pull=1))
+            if gains[-1] < PRECISION:
+                return True
+            if gains[-1] > min(gains[:-PATIENCE], default=np.inf) / 2:
+                break
+        return False
+
+    def _descend_damped(self, tolerance: float) -> None:
+        """The correction can chase its own effect, if groups are small or the posterior tells them
+        apart too timidly. So it is averaged over a few steps, and then held."""
+        self._correction[:] = 0
+        for step in range(AVERAGED_STEPS):
+            self._step(tolerance, pull=1 / (step + 2))
+        for _ in range(MOST_STEPS):
+            if self._step(tolerance, pull=0) < PRECISION:
+                break
+
+    def _step(self, tolerance: float, pull: float) -> float:
+        """One proximal Newton step on the dual. Returns the gain that it expected.
+
+        The correction first moves by the share `pull` toward that of the present rule.
+        """
         chances = self._chances(self._prices)
         expected, labelled = (own[:, self._priced] for own in self.rates.measured(self._rule()[1]))
-        rates = self.rates.corrected(expected, labelled, chances) - self._ridge * self._prices
+        present = self.rates.correction(expected, labelled, chances)
+        self._correction += pull * (present - self._correction)
+        rates = expected + self._correction - self._ridge * self._prices
         hessian, grouped = self._hessian(chances), slice(self._n_grouped)
         unpriced = rates.ravel() + hessian @ self._prices.ravel()
         prices, self._aimed_at = self._programme.solve(unpriced, hessian, tolerance)
@@ -119,10 +149,12 @@ class PriceSolver:
         n_rates, free = self._prices.shape
         undecided = np.flatnonzero((chances * (1 - chances)).max(axis=0) > 1e-6)
         parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, chances))
-        weighted = parts * self.rates.row_shares[undecided]
+        shares = self.rates.row_shares[undecided]
         hessian = np.empty((n_rates, free, n_rates, free))
         for one, other in zip(*np.triu_indices(free), strict=True):
-            block = (weighted * (near[one] * ((one == other) - near[other]))) @ parts.T
+            # A matrix times its own transpose takes half the work.
+            root = parts * np.sqrt(shares * near[one] * abs((one == other) - near[other]))
+            block = root @ root.T * (1 if one == other else -1)
             hessian[:, one, :, other] = hessian[:, other, :, one] = block
         square = hessian.reshape(n_rates * free, -1) / TEMPERATURE
         return square + np.diag(np.repeat(self._ridge, free))

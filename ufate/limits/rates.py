@@ -55,8 +55,8 @@ class GroupRates:
         membership = self.membership.reshape(len(self.membership), -1) / len(sample.y)
         return membership @ expected.T, self._counted @ labelled.T
 
-    def corrected(self, expected: Floats, labelled: Floats, chances: Floats) -> Floats:
-        """Moved toward the rates that the true labels give, as far as those differ beyond noise.
+    def correction(self, expected: Floats, labelled: Floats, chances: Floats) -> Floats:
+        """A move toward the rates that the true labels give, as far as those differ beyond noise.
 
         So a miscalibrated posterior cannot hide a gap, and a small group's luck is not chased.
         """
@@ -67,7 +67,7 @@ class GroupRates:
         # The variance of the posterior's bias, by the method of moments. All rows' rate has none.
         own, groups = noise[: len(self.group_of)], miss[: len(self.group_of)]
         bias = max(((groups**2 / own).sum() - groups.size) / (1 / own).sum(), 0)
-        return expected + miss * bias / (bias + noise)
+        return miss * bias / (bias + noise)
 
 
 def thinned(cells: np.ndarray, most: int) -> tuple[np.ndarray, Floats]:
