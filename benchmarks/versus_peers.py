@@ -141,12 +141,9 @@ def main(
         entry, results = ENTRIES.get(name, Entry(name, None, 3, 3)), []
         for split in map(int, splits.split(",")) if splits else range(entry.splits):
             task = load(entry.table, files.get(entry.table, adult), split, entry.rows)
+            slow_too = fairlearn and split < entry.fairlearn_splits
             with threadpool_limits(1):
-                names = [
-                    "oxonfair",
-                    *["fairlearn"] * (fairlearn and split < entry.fairlearn_splits),
-                ]
-                results.append(compare(task, names))
+                results.append(compare(task, ["oxonfair", *["fairlearn"] * slow_too]))
         contests, times = zip(*results, strict=True)
         print(f"\n{name}")
         met += [report(notion) for notion in zip(*contests, strict=True)]

@@ -1,0 +1,53 @@
+"""A folder of results is replaced whole, or not at all."""
+
+import json
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from test_commands import contents
+
+from ufate.core import folder
+
+
+def write_results(out, text, pause=0):
+    with folder.replacing(out) as new:
+        for name in ("a.csv", "b.csv", "c.csv"):
+            (new / name).write_text(text)
+            time.sleep(pause)
+        record = {"format": 2, "settings": {"text": text}, "files": ["a.csv", "b.csv", "c.csv"]}
+        (new / folder.RECORD).write_text(json.dumps(record))
+
+
+def test_two_runs_at_once_do_not_mix(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(write_results, [tmp_path] * 4, "wxyz", [0.02] * 4))
+    last = json.loads((tmp_path / folder.RECORD).read_text())["settings"]["text"]
+    assert [path.read_text() for path in tmp_path.glob("*.csv")] == [last] * 3
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("killed", [False, True])
+@pytest.mark.parametrize("moves", range(9))
+def test_a_move_that_fails_or_is_killed_leaves_the_earlier_results(
+    tmp_path, monkeypatch, moves, killed
+):
+    write_results(tmp_path, "earlier")
+    earlier, replace, allowed = contents(tmp_path), Path.replace, iter(range(moves))
+
+    def failing(path, target):
+        if next(allowed, None) is None:
+            if killed:
+                monkeypatch.setattr(folder, "_undo", lambda out: None)
+            raise OSError("the disk is gone")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", failing)
+    with pytest.raises(OSError, match="the disk is gone"):
+        write_results(tmp_path, "later")
+    monkeypatch.undo()
+    if killed:
+        folder.check_writable(tmp_path, ["a.csv"])
+    assert contents(tmp_path) == earlier
