@@ -26,8 +26,12 @@ SHAPES = {
     "ages": (75_745, 16, 2, 96),
     "cells": (9000, 6, 10, 30),
     "prices": (20_000, 6, 2, 500),  # at the limit on rates to balance
+    "classes": (20_000, 6, 50, 20),  # likewise
+    "pairs": (20_000, 6, 2, 141),  # at the limit on differences between groups
+    "budget": (20_000, 6, 10, 100),  # at the limit with payoffs or a budget
     "most": (8000, 6, 50, 500),
 }
+OPTIONS = {"pairs": ["--gap", "mean"], "budget": ["--max-selection", "0.05"]}
 
 
 class Spent(NamedTuple):
@@ -101,7 +105,7 @@ def awkward(name: str, folder: Path) -> list[bool]:
     table = pd.DataFrame(np.hstack([x, noise]).round(4)).add_prefix("x")
     y, s = np.hstack(drawn)
     table.join(pd.DataFrame({"y": y, "s": s})).to_csv(path := folder / f"{name}.csv", index=False)
-    labels = ["--target", "y", "--sensitive", "s", "--positive", 1]
+    labels = ["--target", "y", "--sensitive", "s", "--positive", 1, *OPTIONS.get(name, [])]
     command = [*UFATE, "tradeoff", path, *labels, "--min-group", 0, "--out", folder / name]
     spent = run(*command)
     print(f"{rows:,} rows, {columns:,} columns, {classes} classes, {groups} groups.", spent.refusal)

@@ -18,7 +18,10 @@ def priced_decisions(notion: Notion) -> list[int]:
 def within(
     notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
 ) -> list[cp.Constraint]:
-    """Each stratum comes as its compared groups, and their rates [group, priced decision]."""
+    """Each stratum comes as its compared groups, and their rates [group, priced decision].
+
+    Unless the gap is a ratio, the first constraint is that of the tolerance itself.
+    """
     if notion.gap == "ratio":
         column, constraints = priced_decisions(notion).index(notion.positive or 0), []
         for groups, rates in strata:
@@ -26,15 +29,17 @@ def within(
             bounded = selected if notion.reference is None else selected[groups == notion.reference]
             constraints += [bounded <= highest, selected >= highest - tolerance * highest]
         return constraints
-    gaps = []
+    priced = priced_decisions(notion)
+    compared = np.eye(len(priced))[:, notion.decisions[priced]]
+    if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
+        compared = np.column_stack([compared, np.ones(len(priced))])
+    gaps, constraints = [], []
     for groups, rates in strata:
-        columns = [
-            rates[:, at] for at in np.flatnonzero(notion.decisions[priced_decisions(notion)])
-        ]
-        if len(columns) > 1:
-            columns.append(cp.sum(rates, axis=1))  # 1 − the last one's rate, with the same gap
-        gaps.append(cp.max(cp.hstack([_gap(notion, groups, column) for column in columns])))
-    return [cp.sum(cp.hstack(gaps)) / len(gaps) <= tolerance]
+        # As variables of their own, they keep the terms for pairs of groups sparse.
+        own = cp.Variable((len(groups), compared.shape[1]))
+        constraints.append(own == rates @ compared)
+        gaps.append(cp.max(_gaps(notion, groups, own)))
+    return [cp.sum(cp.hstack(gaps)) / len(gaps) <= tolerance, *constraints]
 
 
 def solve(problem: cp.Problem, **options: Any) -> None:
@@ -46,14 +51,16 @@ def solve(problem: cp.Problem, **options: Any) -> None:
         raise FloatingPointError(f"The convex solver ended with the status {problem.status!r}.")
 
 
-def _gap(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expression:
+def _gaps(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expression:
+    """One for each column of the rates [group, decision]."""
     if notion.reference is None and notion.gap == "max":
-        return cp.max(rates) - cp.min(rates)
+        return cp.max(rates, axis=0) - cp.min(rates, axis=0)
     if notion.reference is None and notion.gap == "std":
         # The best centre is the mean. As a variable it keeps the programme sparse.
-        return cp.norm2(rates - cp.Variable()) / np.sqrt(rates.size - 1)
+        centres = np.ones((len(groups), 1)) @ cp.Variable((1, rates.shape[1]))
+        return cp.norm(rates - centres, 2, axis=0) / np.sqrt(len(groups) - 1)
     one, other = notion.pairs(groups)
     order, divisor = {"max": ("inf", 1), "mean": (1, len(one)), "std": (2, np.sqrt(2 * len(one)))}[
         notion.gap
     ]
-    return cp.norm(rates[one] - rates[other], order) / divisor
+    return cp.norm(rates[one] - rates[other], order, axis=0) / divisor

@@ -5,15 +5,15 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from ufate.core import DEFAULT_NOTIONS
-from ufate.core.checks import check_choice, listing
+from ufate.core.checks import check_choice
+from ufate.core.counts import Counts
 from ufate.core.notion import Notion
 from ufate.core.task import Task
 from ufate.core.utility import Utility
+from ufate.limits import size
 from ufate.tables.spelling import group_named, label_named
 
 MIN_GROUP = 30  # the default of a study
-MOST_CELLS = 10_000  # classes × groups
-MOST_PRICES = 1000  # of the DST, whose every step takes time with their cube
 
 
 @dataclass(frozen=True)
@@ -44,27 +44,12 @@ class Options:
 
     def check(self, task: Task) -> None:
         """Fail now, and not after the fitting."""
-        if (cells := len(task.y.names) * len(task.s.names)) > MOST_CELLS:
-            raise ValueError(
-                f"Classes × groups is {cells:,}, and the limit is {MOST_CELLS:,}. Merge some."
-            )
-        self.notions_of(task)
-        self.utility_of(task)
+        size.check_cells(len(task.y.names), len(task.s.names), utility := self.utility_of(task))
+        size.check_lst(self.notions_of(task), _perfect(task), utility)
 
     def check_for_dst(self, task: Task) -> None:
         self.check(task)
-        perfect = task.counts(task.y.codes, "all")
-        prices = {
-            notion.name: notion.compared(perfect).sum() * (len(task.y.names) - 1)
-            for notion in self.notions_of(task)
-        }
-        if (most := max(prices.values())) > MOST_PRICES:
-            fit = [name for name, number in prices.items() if number <= MOST_PRICES]
-            raise ValueError(
-                f"Under {max(prices, key=prices.__getitem__)!r} the DST has {most:,} rates to "
-                f"balance, and the limit is {MOST_PRICES:,}. Merge classes or groups"
-                + (f", or ask only for {listing(fit)} (--notion)." if fit else ".")
-            )
+        size.check_dst(self.notions_of(task), _perfect(task))
 
     def notions_of(self, task: Task) -> list[Notion]:
         if not self.notions:
@@ -89,3 +74,7 @@ class Options:
                 for *outcome, value in utility
             }
         return Utility.of(utility, task.y.names, task.positive, self.max_selection)
+
+
+def _perfect(task: Task) -> Counts:
+    return task.counts(task.y.codes, "all").without_design

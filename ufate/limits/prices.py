@@ -27,7 +27,10 @@ SLACK = 0.02
 MOST_STEPS, AVERAGED_STEPS = 25, 6
 PATIENCE = 4  # steps, within which a step's gain should halve
 PRECISION = 1e-7  # of accuracy
-MOST_PRICES_TO_COMPILE = 64  # with more, compiling a step's programme costs more than it saves
+# With more prices, compiling a step's programme costs more than it saves, and a factorisation that
+# works in dense blocks takes half the time.
+FEW_PRICES = 64
+FOR_MANY_PRICES = {"ignore_dpp": True, "direct_solve_method": "faer", "max_threads": 1}
 
 
 class PriceSolver:
@@ -183,6 +186,7 @@ class _NewtonProgramme:
         """Those prices, and the rates that they should give."""
         root = np.linalg.cholesky(hessian)
         self._unpriced.value, self._root.value, self._tolerance.value = unpriced, root, tolerance
-        solve(self._problem, ignore_dpp=len(unpriced) > MOST_PRICES_TO_COMPILE, warm_start=False)
+        options = FOR_MANY_PRICES if len(unpriced) > FEW_PRICES else {}
+        solve(self._problem, warm_start=False, **options)
         prices = solve_triangular(root.T, self._scaled.value)
         return prices.reshape(self._aimed_at.shape), np.asarray(self._aimed_at.value)
