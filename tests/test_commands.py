@@ -281,5 +281,13 @@ def test_audit_imports_no_torch(folder, tmp_path):
     assert "torch" not in imported
 
 
+def test_a_terminal_that_shows_only_ascii_gets_the_answer(folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    arguments = [folder / "$a^$.csv", *TASK, "--prediction", "strict", "--out", tmp_path]
+    command = [sys.executable, "-c", "from ufate.cli import main; main()", "audit", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert r"\u201cstrict\u201d" in done.stdout
+
+
 def test_a_mapping_may_hold_comparison_signs():
     assert mapping([">50K.=>50K", "<=50K.=<=50K"]) == {">50K.": ">50K", "<=50K.": "<=50K"}

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -319,6 +320,8 @@ def main() -> None:
     # A short command would spend a fifth of its time sweeping its imports for garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     logging.basicConfig(format="%(message)s")
     logging.getLogger("ufate").setLevel(logging.INFO)
     logging.getLogger("ufate.methods").setLevel(logging.WARNING)  # the epochs of every run
