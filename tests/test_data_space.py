@@ -1,3 +1,4 @@
+import cvxpy as cp
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from ufate.core import DEFAULT_NOTIONS as NOTIONS
 from ufate.core.notion import Score
 from ufate.core.task import Task
 from ufate.core.utility import Utility
+from ufate.limits.constraint import solve
 from ufate.limits.paired import costs_of
 from ufate.limits.placement import region_of
 from ufate.limits.posterior.model import Posterior
@@ -59,6 +61,26 @@ def test_among_many_small_groups_the_fairest_rule_is_fair_and_parity_has_a_cost(
     assert fairest[1] < free[1] / 4
     cost, truth = costs_of(ladder).at(0), free[0] - optimum(posterior, own.strata, 0)
     assert truth / 2 < cost.low < truth < cost.high
+
+
+def test_parity_is_reached_where_the_convex_solver_stalls_at_first():
+    rng = np.random.default_rng(7)
+    x = (world := Mixture.random(2, 70, rng)).sample(4200, rng)
+    y, s = draw_labels(posterior := world.posterior(x), rng)
+    posterior = posterior * np.eye(70)[s, None]
+    posterior /= posterior.sum(axis=(1, 2), keepdims=True)
+    own, accuracy = notion_of("eoo", (2, 70), "mean"), Utility.of("accuracy", (0, 1))
+    ladder = Ladder.fit(Task.of(x, y, s), posterior, own, accuracy, (0.5, 0))
+    free, fairest = (
+        true_score(posterior, ladder.rules[k].chances(posterior), own) for k in (1, -1)
+    )
+    assert fairest[1] < free[1] / 10
+
+
+def test_a_convex_solver_that_always_stalls_gives_an_error_and_no_figure():
+    x = cp.Variable(3)
+    with pytest.raises(FloatingPointError, match="stalled"):
+        solve(cp.Problem(cp.Minimize(cp.sum_squares(x - 1)), [x <= 0]), min_terminate_step_length=1)
 
 
 @pytest.mark.parametrize("known", [False, True])

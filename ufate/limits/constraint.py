@@ -2,12 +2,16 @@
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 
 from ufate.core.notion import Notion
+
+# Near parity a programme has all but no interior, and once in a while the solver stalls there.
+WARILY = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
 
 
 def priced_decisions(notion: Notion) -> list[int]:
@@ -46,7 +50,12 @@ def solve(problem: cp.Problem, **options: Any) -> None:
     # At a tolerance of zero the solver may stop just short of its own very strict precision.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        problem.solve(solver=cp.CLARABEL, **options)
+        for settings in (options, options | WARILY):
+            with suppress(cp.SolverError):
+                problem.solve(solver=cp.CLARABEL, **settings)
+                break
+        else:
+            raise FloatingPointError("The convex solver stalled. Merge groups, or use another gap.")
     if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
         raise FloatingPointError(f"The convex solver ended with the status {problem.status!r}.")
 
