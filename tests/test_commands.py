@@ -211,6 +211,8 @@ def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change
         # 150 · 149 / 2 pairs in each of two classes, and 202 · 201 / 2 for each of three decisions.
         (2, 150, ["--gap", "mean"], "'eoo' the gap 'mean' gives the DST 22,350 differences"),
         (3, 202, ["--gap", "mean"], "'dp' the gap 'mean' gives the LST 60,903 differences"),
+        (10, 64, ["--gap", "mean"], "LST 20,160 differences between groups, and the limit is 20,0"),
+        (10, 46, ["--gap", "mean", "--notion", "dp"], "the DST 10,350 differences"),
     ],
 )
 def test_a_task_too_large_to_solve_is_refused_before_any_fitting(
