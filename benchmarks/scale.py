@@ -28,10 +28,17 @@ SHAPES = {
     "prices": (20_000, 6, 2, 500),  # at the limit on rates to balance
     "classes": (20_000, 6, 50, 20),  # likewise
     "pairs": (20_000, 6, 2, 141),  # at the limit on differences between groups
+    "pairs-2": (20_000, 6, 2, 200),  # likewise, by their classes, without equalised odds
+    "pairs-3": (20_000, 6, 3, 82),
+    "pairs-10": (20_000, 6, 10, 45),
+    "pairs-50": (20_000, 6, 50, 20),
     "budget": (20_000, 6, 10, 100),  # at the limit with payoffs or a budget
     "most": (8000, 6, 50, 500),
 }
-OPTIONS = {"pairs": ["--gap", "mean"], "budget": ["--max-selection", "0.05"]}
+OPTIONS = {"pairs": ["--gap", "mean"], "budget": ["--max-selection", "0.05"]} | {
+    f"pairs-{classes}": ["--gap", "mean", "--notion", "dp", "--notion", "eo"]
+    for classes in (2, 3, 10, 50)
+}
 
 
 class Spent(NamedTuple):

@@ -213,6 +213,7 @@ def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change
         (3, 202, ["--gap", "mean"], "'dp' the gap 'mean' gives the LST 60,903 differences"),
         (10, 64, ["--gap", "mean"], "LST 20,160 differences between groups, and the limit is 20,0"),
         (10, 46, ["--gap", "mean", "--notion", "dp"], "the DST 10,350 differences"),
+        (3, 83, ["--gap", "mean", "--notion", "eo"], "the DST 10,209 differences"),
     ],
 )
 def test_a_task_too_large_to_solve_is_refused_before_any_fitting(

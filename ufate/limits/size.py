@@ -11,7 +11,8 @@ MOST_CELLS = 10_000  # classes × groups
 MOST_OUTCOMES = 10_000  # classes × groups × decisions, where the LST must tell them all apart
 MOST_PRICES = 1000  # of the DST, whose every step takes time with their cube
 # Under the gap `mean`, with few classes and with more, where each difference takes longer.
-FEW_CLASSES, MOST_DIFFERENCES = 3, {"LST": (60_000, 20_000), "DST": (20_000, 10_000)}
+MOST_DIFFERENCES = {"LST": (60_000, 20_000), "DST": (20_000, 10_000)}
+FEW_CLASSES = {"LST": 3, "DST": 2}
 
 
 def check_cells(classes: int, groups: int, utility: Utility) -> None:
@@ -41,7 +42,7 @@ def check_dst(notions: Sequence[Notion], perfect: Counts) -> None:
 def _check_differences(curve: str, notions: Sequence[Notion], perfect: Counts) -> None:
     differences = {n.name: _differences(n, perfect) for n in notions if n.gap == "mean"}
     found = f"the gap 'mean' gives the {curve} {{:,}} differences between groups"
-    most = MOST_DIFFERENCES[curve][len(perfect.table) > FEW_CLASSES]
+    most = MOST_DIFFERENCES[curve][len(perfect.table) > FEW_CLASSES[curve]]
     _check(differences, most, found, "Merge groups, or use another gap")
 
 
