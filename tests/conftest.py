@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from projects import SMALL, copy_project, run_once
 from scipy.special import expit
 
 from benchmarks.synthetic import known_posterior
@@ -44,9 +45,15 @@ def leaky():
     return make
 
 
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A run of the small config. A module that needs another defines its own."""
+    return run_once(copy_project(tmp_path_factory.mktemp("workflow"), SMALL))
+
+
 @pytest.fixture
 def project(finished):
-    """A module's finished run, put back as it was after the test."""
+    """The finished run, put back as it was after the test."""
     yield finished
     shutil.rmtree(finished)
     shutil.copytree(finished.with_name("pristine"), finished, symlinks=True)

@@ -9,8 +9,15 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import pytest
+import torch
+
 ROOT = Path(__file__).parents[1]
 SMALL = (ROOT / "tests/small.yaml").read_text()
+RESULTS = Path("results/small/census")
+RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
+
+no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 
 
 def copy_project(parent, config, name="a folder's name"):

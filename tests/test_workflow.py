@@ -1,32 +1,15 @@
-"""The workflow, run for real on a small config in a copy of the project."""
+"""What the workflow writes, run for real on a small config in a copy of the project."""
 
 import hashlib
 import json
-import os
-import re
 import shutil
-import subprocess
-import sys
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 import torch
 from fairlearn import metrics
-from projects import (
-    SMALL,
-    copy_project,
-    first_checkpoint,
-    jobs_in,
-    planned,
-    run_once,
-    snakemake,
-    start,
-    with_commands,
-)
+from projects import RESULTS, RUN, no_gpu, snakemake
 
 import ufate
 from ufate.core import storage
@@ -37,17 +20,6 @@ from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.runs import build
 from ufate.tables.coder import TableCoder
-
-RESULTS = Path("results/small/census")
-RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
-SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3", "claims"], 1)
-
-no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    return run_once(copy_project(tmp_path_factory.mktemp("workflow"), SMALL))
 
 
 def test_it_writes_its_tables_and_figures_and_says_where(project):
@@ -207,126 +179,6 @@ def test_each_protocol_fits_on_its_own_rows(project):
     assert header["run"]["protocol"] == "in-sample"
 
 
-def training(runs):
-    return {"train": runs, "probe": runs, **SUMMARIES}
-
-
-@pytest.mark.parametrize(
-    ("overlay", "jobs"),
-    [
-        ("{}", {}),
-        (
-            """
-            device: cuda # a comment
-            notions: [eo, dp]
-            training: {weight_decay: 0.000020, learning_rate: 3e-3, epochs: 3.0}
-            method_settings: {arl: {dim: 7}}
-            """,
-            {},
-        ),
-        ("plot: {dpi: 100}", {"plot": 1, "figure3": 1}),
-        ("scoring: {gap: std, distance_weight: 0.2}", SUMMARIES),
-        ("posterior: {seed: 1}", {"posterior": 1, **SUMMARIES}),
-        ("probe: {epochs: 3}", {"probe": 6, **SUMMARIES}),
-        ("method_settings: {ufate-lst: {gamma: 0.1}}", training(2)),
-        ("method_settings: {ufate-lst: {lambdas: [0.50, 1e-5]}}", training(2)),
-        ("seeds: [0, 1]", training(6) | {"table2": 1}),  # its caption counts the seeds
-        ("notions: [dp, eo, eoo]", training(3)),
-        (
-            "{methods: [ufate-dst, ufate-lst, k-topt], method_settings: {k-topt: {lambdas: [0]}}}",
-            training(2) | {"train": 3},  # with the plain run whose features it takes
-        ),
-        ("method_settings: {ufate-dst: {lambdas: [0]}}", SUMMARIES),
-    ],
-)
-def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
-    assert planned(project, overlay) == jobs
-
-
-@pytest.mark.slow
-def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
-    output = snakemake(project, overlay="{methods: [ufate-lst], notions: [eo]}")
-    assert jobs_in(output) == SUMMARIES | {"table2": 1}  # its caption names U-FaTE's D
-    points = pd.read_csv(project / RESULTS / "points.csv")
-    assert set(points["method"] + " " + points["notion"]) == {"dst eo", "ufate-lst eo"}
-
-
-@pytest.mark.parametrize(
-    ("file", "old", "new", "jobs"),
-    [
-        ("kernel/solver.py", "> 1e-12", "> 1e-13", training(6)),
-        ("methods/ufate_lst.py", "WIDTH = 16", "WIDTH = 8", training(2)),
-        ("core/checks.py", "must be one of", "has to be one of", {}),
-        ("core/__init__.py", '"dp": D', '"new": Definition("each", *"abcd"), "dp": D', {}),
-        ("core/notion.py", "FLOOR_DRAWS = 2000", "FLOOR_DRAWS = 3000", SUMMARIES),
-        ("report/figure.py", "fontsize=10.5", "fontsize=11", {"plot": 1, "figure3": 1}),
-        ("report/page.html", "<h2>Groups", "<h2>The groups", {"page": 1}),
-    ],
-)
-def test_a_code_edit_reruns_what_it_affects(project, file, old, new, jobs):
-    path = project / "ufate" / file
-    assert old in path.read_text("utf-8")
-    path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-    assert planned(project) == jobs
-
-
-def test_one_target_is_not_announced_as_all_the_tables(project):
-    output = snakemake(project, "table2", "--forcerun", "table2")
-    assert jobs_in(output) == {"table2": 1}
-    assert "The tables" not in output
-
-
-def test_an_edited_export_changes_no_other_result(project):
-    earlier = (project / RESULTS.parent / "table1.md").read_bytes()
-    for path in (project / RESULTS).glob("*.csv"):
-        path.write_text("cut")
-    snakemake(project, "table1", "--forcerun", "table1")
-    assert (project / RESULTS.parent / "table1.md").read_bytes() == earlier
-
-
-def test_a_download_that_is_there_is_never_made_again(project):
-    task = "{dataset: folktables, state: WA, year: 2018}"
-    overlay, target = f"task_settings: {{census: {task}}}", RESULTS / "task.parquet"
-    assert planned(project, overlay, target) == {"download": 1, "prepare": 1}
-    (project / "downloads/folktables-WA-2018").mkdir(parents=True)
-    assert planned(project, overlay, target, "--forceall") == {"prepare": 1}
-
-
-def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
-    file = project / "ufate/data" / CENSUS_FILE
-    file.touch()
-    assert planned(project) == {}
-    pd.read_csv(file).iloc[1:].to_csv(
-        file, index=False, compression={"method": "gzip", "compresslevel": 1}
-    )
-    os.utime(file, (0, 0))
-    assert planned(project) == training(6) | {"prepare": 1, "posterior": 1, "table2": 1}
-
-
-@no_gpu
-@pytest.mark.slow
-def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
-    overlay, target = "training: {epochs: 40}", RUN / "representation.safetensors"
-    snakemake(project, target, overlay=overlay)
-    undisturbed = storage.read_arrays(project / target)[0]["z"]
-    shutil.rmtree(project / RUN)
-
-    running = start(project, target, overlay=overlay)
-    first_checkpoint(project, running)
-    for process in psutil.Process(running.pid).children(recursive=True):
-        with suppress(psutil.NoSuchProcess):  # a helper may have ended since
-            if "train:train" in process.cmdline():
-                process.kill()
-    running.communicate()
-    assert running.returncode
-    assert not (project / target).exists()
-
-    snakemake(project, target, overlay=overlay)
-    assert "Resuming after epoch" in (project / RUN / "train.log").read_text()
-    np.testing.assert_array_equal(storage.read_arrays(project / target)[0]["z"], undisturbed)
-    assert not (project / RUN / "checkpoint.safetensors").exists()
-
-
 @pytest.mark.slow
 def test_the_snakemake_report_has_captions_run_times_and_the_config(project):
     snakemake(project, "--report", "report.html")
@@ -343,81 +195,3 @@ def test_the_papers_tables_say_that_the_run_is_reduced(project):
     rows = pd.read_csv(project / RESULTS.parent / "table2.csv").iloc[0]
     assert (rows["r"], rows["rff_dim"]) == (1, 64)
     assert rows["training_rows"] == pytest.approx(2400, abs=8)
-
-
-@no_gpu
-@pytest.mark.slow
-def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
-    env = with_commands(tmp_path, {"nvidia-smi": "echo A card"})
-    targets = [RUN / "model.safetensors", RUN.parents[1] / "lam-0.0/seed-0/model.safetensors"]
-
-    def events(*options):
-        output = snakemake(project, *targets, "--force", *options, env=env)
-        return re.findall(r"^(localrule|Finished)", output, re.MULTILINE)
-
-    assert events() == ["localrule", "Finished"] * 2
-    assert events("--resources", "gpu=2") == ["localrule"] * 2 + ["Finished"] * 2
-
-
-@no_gpu
-@pytest.mark.slow
-def test_check_says_that_there_is_no_gpu_and_prices_the_plan(project):
-    output = snakemake(project, "check")
-    assert "This job has no GPU" in output
-    jobs = dict(re.findall(r"^census: ([a-z-]+) +(\d+) ", output, re.MULTILINE))
-    assert jobs == {"ufate-dst": "4", "ufate-lst": "2"}
-    assert "train" not in jobs_in(output)
-    output = snakemake(project, "check", overlay="device: cuda", succeeds=False)
-    assert "FAILED  This job has no GPU" in output
-
-
-@no_gpu
-@pytest.mark.slow
-def test_auto_says_that_it_fell_back_and_cuda_fails(project):
-    assert "computing on the CPU" in (project / "output.txt").read_text()
-    shutil.rmtree(project / RUN)
-    output = snakemake(project, RUN / "model.safetensors", overlay="device: cuda", succeeds=False)
-    assert "torch finds no CUDA device" in output
-
-
-@pytest.mark.parametrize(
-    ("overlay", "message"),
-    [
-        ("training: {epoch: 3}", "Did you mean 'epochs'"),
-        ("task_settings: {census: {sensitive: [{column: AGEP, bins: [200]}]}}", "only one group"),
-        ("task_settings: {census: {target: SEX, positive: null}}", "needs a positive class"),
-    ],
-)
-def test_bad_input_stops_before_any_training(project, overlay, message):
-    output = snakemake(project, overlay=overlay, succeeds=False)
-    assert message in output
-    assert "train" not in jobs_in(output)
-    assert "Traceback" not in output
-
-
-@pytest.mark.slow
-def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
-    earlier = (project / RESULTS / "points.csv").read_bytes()
-    output = snakemake(project, overlay="training: {learning_rate: 1e30}", succeeds=False)
-    assert "loss is not finite" in output
-    left = [*(project / RESULTS).glob("*.*"), *(project / RESULTS.parent).glob("*.*")]
-    assert {path.stem for path in left} == {"task", "posterior", "table2"}  # none needs a training
-    assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier
-
-
-@pytest.mark.slow
-def test_the_slurm_profile_plans_the_papers_study_with_no_data_and_no_network(tmp_path):
-    fewer = ["--config", "seeds=[0]", "zoo={models: [resnet18.a1_in1k, ViT-B-32/openai]}"]
-    done = subprocess.run(
-        [sys.executable, "-m", "snakemake", "--profile", "slurm", "-n", *fewer],
-        cwd=copy_project(tmp_path, "{}"),
-        env=os.environ | {"SLURM_CONF": os.devnull, "HF_HUB_OFFLINE": "1"},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    jobs = {rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", done.stdout, re.MULTILINE)}
-    assert (jobs["download"], jobs["score"]) == (3, 4)
-    assert {"table1", "table2", "figure1", "figure3", "figure4"} <= set(jobs)
-    # The cap on weights holds only if every job takes a turn.
-    assert done.stdout.count("turn=") == jobs["total"] - 1
