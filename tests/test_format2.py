@@ -1,0 +1,57 @@
+"""Folders that ufate 0.2.0 stored load, audit and decide as they did then."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from test_release import LOANS, MODELS, TASK, command
+
+from ufate import Study
+from ufate.core import storage
+
+STORED = Path(__file__).parent / "format2"
+TABLE = Path(__file__).parent / "format1/loans.csv"
+FROM_FILES = ["command", "reference", "workflow"]
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def assert_same(found, path):
+    pd.testing.assert_frame_equal(found, pd.read_csv(path), atol=1e-6)
+
+
+def exported(table, folder):
+    storage.write_csv(folder / "table.csv", table)
+    return pd.read_csv(folder / "table.csv")
+
+
+@pytest.mark.parametrize("name", [*FROM_FILES, "python"])
+def test_a_study_has_the_tables_that_it_exported_also_once_saved_again(name, tmp_path):
+    study = Study.load(STORED / name)
+    study.save(tmp_path / "again")
+    for tables in (study.tables, Study.load(tmp_path / "again").tables):
+        assert set(tables) == {path.stem for path in (STORED / name).glob("*.csv")}
+        for table, found in tables.items():
+            assert_same(exported(found, tmp_path), STORED / name / f"{table}.csv")
+
+
+@pytest.mark.parametrize("name", FROM_FILES)
+def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
+    against = ["--against", STORED / name, "--out", tmp_path / "audit"]
+    assert command("audit", TABLE, *TASK, *MODELS, *against) == 0
+    assert_same(pd.read_csv(tmp_path / "audit/audit.csv"), STORED / f"audits/{name}.csv")
+    tolerance = ["--notion", "dp", "--max-unfairness", 0.1, "--out", tmp_path / "decisions.csv"]
+    assert command("predict", TABLE, "--from", STORED / name, *tolerance) == 0
+    assert_same(pd.read_csv(tmp_path / "decisions.csv"), STORED / f"decisions/{name}.csv")
+
+
+def test_a_study_from_python_audits_and_decides_as_it_did(tmp_path):
+    study = Study.load(STORED / "python")
+    audit = study.audit({"decision": LOANS["decision"]})
+    assert_same(exported(audit, tmp_path), STORED / "audits/python.csv")
+    classifiers = {
+        "randomised": study.dst["eo"].classifier(0.1, seed=3),
+        "deterministic": study.dst["eo"].classifier(0.1, deterministic=True),
+    }
+    decided = {name: own.predict(LOANS, scores=LOANS["score"]) for name, own in classifiers.items()}
+    assert_same(pd.DataFrame(decided), STORED / "decisions/python.csv")
