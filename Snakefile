@@ -38,13 +38,9 @@ rule all:
 
 
 onstart:
-    prepare_to_run()
-    outdated.set_aside(
-        path
-        for job in workflow.dag.needrun_jobs()
-        if job.name in SUMMARIES
-        for path in job.output
-    )
+    jobs = list(workflow.dag.needrun_jobs())
+    prepare_to_run(jobs)
+    outdated.set_aside(path for job in jobs if job.name in SUMMARIES for path in job.output)
 
 
 onerror:
@@ -60,3 +56,5 @@ onsuccess:
             count_failed_models(task)
         if {("plot", task), ("page", task)} <= asked:
             print(f"The tables, the figure and report.html are in {RESULTS / task}/")
+    if ("all", None) in asked:
+        print(f"The paper's tables, figures and claims are in {RESULTS}/")

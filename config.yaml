@@ -16,6 +16,9 @@ device: auto
 # On Linux, local jobs are forks of one process that has done their imports. Changing it reruns nothing.
 preload: true
 
+# false shows a progress bar, and true each job's details. The log in .snakemake/log/ always has those.
+show_jobs: false
+
 # One model is trained for each task, method, notion, λ of the method, and seed.
 tasks: [census]
 methods: [ufate-dst, ufate-lst] # method_settings lists them all

@@ -11,12 +11,14 @@ from joblib import Parallel, delayed
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels, notion_of, optimum, true_counts
 from benchmarks.timing import verdict
-from ufate.core import DEFAULT_NOTIONS
-from ufate.core.task import Task
-from ufate.limits.options import Options
-from ufate.limits.paired import costs_of
-from ufate.limits.posterior.model import HALVED, Posterior
-from ufate.limits.rules import Ladder
+from ufate.frontier.options import Options
+from ufate.frontier.paired import costs_of
+from ufate.frontier.path import SolutionPath
+from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.task import Task
+from ufate.metrics.definitions import DEFAULT_NOTIONS
+from ufate.posterior.crossfit import FitSettings
+from ufate.posterior.fitting import HALVED, fit_posterior
 
 TRUTH_ROWS = 40_000
 
@@ -27,18 +29,19 @@ class Case:
     tiny_group: int = 0  # rows, taken from the others at random
     rows_a_person: int = 1
 
-    def task(self, rows: int, generator: np.random.Generator) -> Task:
+    def task(self, rows: int, seed: int) -> Task:
+        generator = np.random.default_rng([rows, seed])
         x = self.world.sample(rows // self.rows_a_person, generator)
         y, s = draw_labels(self.world.posterior(x), generator)
         s[: self.tiny_group] = s.max() + 1
         if self.rows_a_person == 1:
-            return Task.of(x, y, s)
+            return task_of_arrays(x, y, s, seed=seed)
         # A person's rows share their labels and four fifths of their noise's variance.
         assert isinstance(self.world, Mixture)
         person = np.repeat(np.arange(len(x)), self.rows_a_person)
         centres = self.world.centres[y, s][person]
         noise = 0.8**0.5 * (x[person] - centres) + 0.2**0.5 * generator.normal(size=centres.shape)
-        return Task.of(centres + noise, y[person], s[person], clusters=person)
+        return task_of_arrays(centres + noise, y[person], s[person], clusters=person, seed=seed)
 
     def truth(self, name: str) -> dict[str, float]:
         posterior = self.world.posterior(self.world.sample(TRUTH_ROWS, np.random.default_rng(0)))
@@ -67,13 +70,13 @@ def cases() -> dict[str, Case]:
 
 def trial(case: Case, rows: int, seed: int) -> list[dict[str, object]]:
     """As `Study.fit` finds its costs, without its curves."""
-    task = case.task(rows, np.random.default_rng([rows, seed])).split(0.3, seed)
-    options, found = Options(min_group=30), []
+    task = case.task(rows, seed)
+    options, found = Options(), []
     with warnings.catch_warnings(action="ignore"):
-        posterior = Posterior.fit(task, seed=seed, n_jobs=1).with_halved(task, seed=seed, n_jobs=1)
+        posterior = fit_posterior(task, FitSettings(seed=seed, n_jobs=1), [HALVED])
         for notion in options.notions_of(task):
-            ladder = Ladder.fit(task, posterior.rows, notion, options.utility_of(task))
-            costs = costs_of(ladder, posterior.scenarios[HALVED])
+            path = SolutionPath.fit(task, posterior.rows, notion, options.utility_of(task))
+            costs = costs_of(path, posterior.scenarios[HALVED])
             for level, cost in {"half": costs.half, "parity": costs.at(0)}.items():
                 found.append({"notion": notion.name, "level": level, **cost._asdict()})
     return found

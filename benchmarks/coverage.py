@@ -11,14 +11,15 @@ from numpy.typing import ArrayLike
 import ufate
 from benchmarks.synthetic import Steps, draw_labels, known_posterior, notion_of, true_counts
 from benchmarks.timing import verdict
-from ufate.core import DEFAULT_NOTIONS
-from ufate.core.counts import Counts
-from ufate.core.labels import Labels
-from ufate.core.split import split_rows
-from ufate.core.task import Task
-from ufate.core.utility import Utility
-from ufate.limits.data_space import FairRules
-from ufate.limits.paired import costs_of
+from ufate.frontier.curve import Curve
+from ufate.frontier.dst import FairRules
+from ufate.frontier.paired import costs_of
+from ufate.inputs.split import split_rows
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.definitions import DEFAULT_NOTIONS
+from ufate.metrics.labels import Labels
+from ufate.metrics.utility import Utility
 
 GAPS = ("max", "mean", "std")
 TRIALS = 1000
@@ -80,9 +81,7 @@ def width_over_walds(notion: str, rates: tuple[ArrayLike, ArrayLike]) -> float:
     return np.ptp(own.interval(Counts.plain(counts))) / wald
 
 
-def least_coverage(
-    curves: Sequence[ufate.Tradeoff], levels: np.ndarray, truths: np.ndarray
-) -> float:
+def least_coverage(curves: Sequence[Curve], levels: np.ndarray, truths: np.ndarray) -> float:
     return min(
         coverage([curve.interval_at(level) for curve in curves], truth)
         for level, truth in zip(levels, truths, strict=True)
@@ -111,11 +110,11 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0), 1)
     posterior, accuracy = known_posterior(task, world.posterior(x)), Utility.of("accuracy", (0, 1))
     rules = FairRules.fit(task, posterior, notion_of(notion, (2, 3)), accuracy)
-    costs = costs_of(rules.ladder)
-    decisions = [rule.chances(world.boxes) for rule in rules.ladder.rules]
+    costs = costs_of(rules.path)
+    decisions = [rule.proba(world.boxes) for rule in rules.path.rules]
 
-    def scored_on(cells: np.ndarray) -> ufate.Tradeoff:
-        return rules.through([true_counts(cells, chances) for chances in decisions], costs)
+    def scored_on(cells: np.ndarray) -> Curve:
+        return rules.through([true_counts(cells, proba) for proba in decisions], costs)
 
     shares = world.boxes / world.boxes.sum()
     truth = scored_on(1e9 * shares)

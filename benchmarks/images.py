@@ -17,12 +17,14 @@ from PIL import Image
 
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, verdict
 from ufate.data import archive
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 from ufate.methods import runs
 from ufate.methods.inputs import Inputs
 from ufate.methods.rows import StoredImages
-from ufate.methods.training import Schedule, descend
+from ufate.methods.training import Schedule, optimise
 from ufate.pipeline.config import defaults
-from ufate.tables.recipe import Recipe
 from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
 from ufate.zoo.encoder import embed_images
@@ -53,9 +55,10 @@ def megabytes_to_store(n: int) -> float:
 
 def training(folder: Path, n: int, device: torch.device) -> list[bool]:
     labels = pd.DataFrame({"y": np.arange(n) % 2, "s": np.arange(n) % 7})
-    split = {"validation": 0.1, "test": 0.1, "seed": 0}
     places = pd.DataFrame({"image": np.arange(n)})
-    task = Recipe(target="y", sensitive=[{"column": "s"}]).task(labels, split, places)
+    task = make_task(
+        labels, TaskSpec(target="y", sensitive=[{"column": "s"}]), Split(test=0.1), features=places
+    )
     extractor = defaults()["image_extractor"] | {"pretrained": False}
     inputs = Inputs.of_images(task, folder / "pixels.npy", extractor)
     rows, epochs = inputs.rows(task, device), []
@@ -65,7 +68,7 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
         model = runs.build(task, inputs, settings | {"sensitive_kernel": "categorical"}, device)
         with torch.no_grad():
             model.to(device).start(rows[:BATCH])
-        epochs.append(partial(descend, model, rows, schedule))  # ends with the solve
+        epochs.append(partial(optimise, model, rows, schedule))  # ends with the solve
 
     def load() -> None:
         for batch in rows.shuffled(n // BATCH):

@@ -24,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 import ufate
 from benchmarks.tables import load
 from benchmarks.timing import verdict
-from ufate.core.task import Task
+from ufate.inputs.task import Task
 
 PAYOFFS = {(1, 1): 1, (0, 1): -5}
 RATIOS, AIMS = (0.6, 0.8, 0.9), (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
@@ -49,8 +49,8 @@ def ours(task: Task) -> tuple[list[ufate.Tradeoff], ufate.Study]:
         "utility": PAYOFFS,
         "test_rows": task.rows("test"),
     }
-    study = ufate.Study.fit(x, y, notions=["dp"], **options)  # type: ignore[arg-type]
-    aware = ufate.data_space_tradeoff(x.assign(sex=s), y, notion="dp", **options)  # type: ignore[arg-type]
+    study = ufate.Study.fit(x, y, notions=["dp"], **options)
+    aware = ufate.data_space_tradeoff(x.assign(sex=s), y, notion="dp", **options)
     return [study.dst["dp"], aware], study
 
 
@@ -128,7 +128,7 @@ def main(adult: Path, splits: str = "0,1,2") -> None:
     ]
     print(f"The logistic incumbent\n{audits[shown].round(3).to_string()}")
     met = [
-        verdict("OxonFair's lead", float((means.loc["OxonFair"] - means.loc["ufate"]).max()), 0),  # type: ignore[arg-type]
+        verdict("OxonFair's lead", float((means.loc["OxonFair"] - means.loc["ufate"]).max()), 0),
         verdict("splits with no alternative found", (audits["alternative"] != "found").sum(), 0),
     ]
     sys.exit(not all(met))

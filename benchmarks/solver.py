@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import ufate
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, seconds, verdict
-from ufate.kernel.encoders import CHUNK_ROWS, FairEncoder
+from ufate.methods.kernel.encoders import CHUNK_ROWS, FairEncoder
 
 ROWS, FEATURES, DIM, GAMMA = 75_745, 128, 1000, 1e-4
 LAMBDAS = np.linspace(0, 0.95, 20).tolist()

@@ -12,7 +12,7 @@ import typer
 import ufate
 from benchmarks.tables import load
 from benchmarks.timing import verdict
-from ufate.core.task import Task
+from ufate.inputs.task import Task
 
 
 def curves_of(task: Task, seed: int) -> dict[str, ufate.Tradeoff]:
@@ -51,16 +51,18 @@ def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
     """
     found, generator = {}, np.random.default_rng(0)
     for dst, part in product(curves.values(), ("all", "test")):
-        ladder = dst.classifiers.ladder  # type: ignore[attr-defined]
-        lots = generator.random(len(ladder.posterior))
+        path = dst.classifiers.path  # type: ignore[attr-defined]
+        uniforms = generator.random(len(path.posterior))
         kinds = {
-            "expected": [rule.chances(ladder.posterior) for rule in ladder.rungs],
-            "deterministic": [ladder.settled(rule) for rule in ladder.rungs],
-            "one draw": [rule.settled(ladder.posterior, lots) for rule in ladder.rungs],
+            "expected": [rule.proba(path.posterior) for rule in path.fairest_first],
+            "deterministic": [path.deterministic(rule) for rule in path.fairest_first],
+            "one draw": [
+                rule.deterministic(path.posterior, uniforms) for rule in path.fairest_first
+            ],
         }
         lines = {}
         for kind, each in kinds.items():
-            counts = [ladder.task.counts(chances, part) for chances in each]
+            counts = [path.task.counts(proba, part) for proba in each]
             lines[kind] = np.transpose(
                 sorted((dst.notion.unfairness(c), c.accuracy) for c in counts)
             )

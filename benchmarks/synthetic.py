@@ -1,5 +1,6 @@
 """Tasks whose posterior p(y, s | x) is known, and the true optimum that follows from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -8,13 +9,22 @@ import scipy.sparse
 from scipy.optimize import linprog
 from scipy.special import softmax
 
-from ufate.core.counts import Counts
-from ufate.core.labels import Labels
-from ufate.core.notion import Mask, Notion
-from ufate.core.task import Task
-from ufate.limits.posterior.blend import Blend
-from ufate.limits.posterior.coded import RowCoder
-from ufate.limits.posterior.model import Posterior
+from ufate import storage
+from ufate.api.study import Study
+from ufate.api.tradeoff import fields_of
+from ufate.frontier.fitting import Frontier
+from ufate.frontier.options import Options
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.labels import Labels
+from ufate.metrics.notion import Mask, Notion
+from ufate.paper.representative import PointRule
+from ufate.paper.runs import Run
+from ufate.paper.trained import with_runs
+from ufate.posterior.blend import Blend
+from ufate.posterior.encoding import RowEncoder
+from ufate.posterior.model import Posterior, PosteriorModel
+from ufate.results.study import study_of
 
 WIDTH = 6
 
@@ -109,14 +119,29 @@ def notion_of(name: str, shape: tuple[int, ...], gap: str = "max", **options: An
         Labels(codes.ravel(), tuple(range(n)))
         for codes, n in zip(np.indices(shape[:2]), shape, strict=False)
     )
-    return Notion.of(name, y, s, positive=1, gap=gap, **options)
+    return Notion.of(name, y, s, positive=1, gap=gap, **{"min_group": 0} | options)
 
 
-def true_counts(posterior: np.ndarray, chances: np.ndarray) -> Counts:
+def true_counts(posterior: np.ndarray, proba: np.ndarray) -> Counts:
     """Rows scored by their true posterior, which leaves out the noise of their labels."""
-    return Counts.plain(np.tensordot(posterior, chances, (0, 0)))
+    return Counts.plain(np.tensordot(posterior, proba, (0, 0)))
 
 
 def known_posterior(task: Task, rows: np.ndarray) -> Posterior:
     """In place of a fitted one. It has no models, so it takes no new rows."""
-    return Posterior(rows, RowCoder.fit(task.features), [], Blend(*np.ones((3, 1))), None)
+    model = PosteriorModel(None, RowEncoder.fit(task.features), [], Blend(*np.ones((3, 1))))
+    return Posterior(model, rows)
+
+
+def study_from(
+    task: Task,
+    posterior: Posterior,
+    options: Options,
+    runs: Sequence[Run] = (),
+    provenance: storage.Header | None = None,
+    rule: PointRule | None = None,
+) -> Study:
+    """Of a posterior that is known, or was fitted already."""
+    frontier = Frontier.solve(task, options, posterior)
+    study = study_of(frontier, provenance or storage.provenance({}))
+    return Study(**fields_of(with_runs(study, runs, rule)))

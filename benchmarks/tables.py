@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from ufate.core.task import Task
 from ufate.data import census
-from ufate.tables.recipe import Recipe
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
+from ufate.inputs.task import Task
 
 INCOME_CODES = ("POBP", "OCCP", "RELP", "COW", "MAR")
 WOMEN = ("A92", "A95")  # in German credit's column of sex and marital status
@@ -15,36 +17,40 @@ WOMEN = ("A92", "A95")  # in German credit's column of sex and marital status
 
 def load(name: str, path: Path | None, split: int, rows: int | None = None) -> Task:
     """With `rows`, each split is of another sample of that size."""
-    table, recipe = _table(name, path)
+    table, spec = _table(name, path)
     if rows:
         table = table.sample(rows, random_state=split, ignore_index=True)
     text = table.select_dtypes(["string", "object"]).columns
     table = table.astype(dict.fromkeys(text, "category"))
-    return recipe.task(table, {"validation": 0.1, "test": 0.3, "seed": split})
+    return make_task(
+        table,
+        spec,
+        Split(seed=split),
+    )
 
 
-def _table(name: str, path: Any) -> tuple[pd.DataFrame, Recipe]:
+def _table(name: str, path: Any) -> tuple[pd.DataFrame, TaskSpec]:
     if name == "census":
         bands = [{"column": "AGEP", "bins": [25, 45, 65]}]
-        return census.load(), Recipe(target="employed", sensitive=bands, sensitive_as_input=True)
+        return census.load(), TaskSpec(target="employed", sensitive=bands, sensitive_as_input=True)
     if name == "income":
-        recipe = Recipe(
+        spec = TaskSpec(
             target="high_income", sensitive=[{"column": "RAC1P"}], categorical=INCOME_CODES
         )
-        return _two_and_the_rest(pd.read_parquet(path), "RAC1P"), recipe
+        return _two_and_the_rest(pd.read_parquet(path), "RAC1P"), spec
     table = pd.read_csv(path)
     if name == "german":
         women = table.pop("personal_status_sex").isin(WOMEN)
         table = table.assign(women=women * 1, good=(table.pop("credit_risk") == 1) * 1)
-        return table, Recipe(target="good", sensitive=[{"column": "women"}])
+        return table, TaskSpec(target="good", sensitive=[{"column": "women"}])
     if name == "nhanes":
         # The age at diagnosis gives the target away, and the peers take no survey design.
         unused = ["DiabetesAge", "WTMEC2YR", "SDMVSTRA", "SDMVPSU"]
-        recipe = Recipe(target="Diabetes", sensitive=[{"column": "Race1"}], exclude=unused)
-        return _two_and_the_rest(table, "Race1"), recipe
+        spec = TaskSpec(target="Diabetes", sensitive=[{"column": "Race1"}], exclude=unused)
+        return _two_and_the_rest(table, "Race1"), spec
     table = table.drop(columns="split", errors="ignore")
     table["income"] = table["income"].str.startswith(">")
-    return table, Recipe(target="income", sensitive=[{"column": name.removeprefix("adult-")}])
+    return table, TaskSpec(target="income", sensitive=[{"column": name.removeprefix("adult-")}])
 
 
 def _two_and_the_rest(table: pd.DataFrame, name: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import typer
 
 import ufate
 from benchmarks.tables import load
-from ufate.core.task import Task
+from ufate.inputs.task import Task
 
 SHARES = np.array([0.25, 0.5, 1])  # of the default's unconstrained gap
 

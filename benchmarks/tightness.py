@@ -17,10 +17,11 @@ from benchmarks.synthetic import (
     true_counts,
 )
 from benchmarks.timing import best_times, verdict
-from ufate.core.notion import Notion
-from ufate.core.task import Task
-from ufate.limits.data_space import FairRules
-from ufate.limits.options import Options
+from ufate.frontier.classifier import mixed_proba
+from ufate.frontier.dst import FairRules
+from ufate.frontier.options import Options
+from ufate.inputs.arrays import task_of_arrays
+from ufate.metrics.notion import Notion
 
 ROWS, FRESH_ROWS, SHARES = 50_000, 30_000, (0.1, 0.25, 0.5, 0.75, 1.0)
 SHAPES = [(2, 2), (2, 4), (2, 7), (3, 3)]  # classes, groups
@@ -32,10 +33,10 @@ def bayes_gap(truth: np.ndarray, notion: Notion) -> float:
 
 
 def shortfall(
-    truth: np.ndarray, chances: np.ndarray, notion: Notion, level: float
+    truth: np.ndarray, proba: np.ndarray, notion: Notion, level: float
 ) -> dict[str, float]:
     """Fresh rows are scored by their true posterior, which leaves out the noise of their labels."""
-    reached = notion.unfairness(counts := true_counts(truth, chances))
+    reached = notion.unfairness(counts := true_counts(truth, proba))
     # A classifier that overshoots its tolerance is held to the optimum where it landed.
     best = optimum(truth, notion.strata, max(reached, level))
     return {"shortfall": 100 * (best - counts.accuracy), "overshoot": 100 * (reached - level)}
@@ -62,17 +63,20 @@ def least_shortfalls(seed: int) -> dict[float, float]:
     generator = np.random.default_rng([2, 7, seed])
     world = Steps.random(2, 7, generator)
     x, fresh = world.sample(ROWS, generator), world.sample(FRESH_ROWS, generator)
-    task = Task.of(x, *draw_labels(world.posterior(x), generator)).split(0.3, 0)
+    task = task_of_arrays(x, *draw_labels(world.posterior(x), generator))
     fitting, counts = ~task.rows("test"), np.full(world.boxes.shape, 0.5)
     np.add.at(counts, (Steps.box_of(x)[fitting], *(c.codes[fitting] for c in (task.y, task.s))), 1)
-    told, notion = Steps(counts / counts.sum(axis=(1, 2), keepdims=True)), notion_of("eoo", (2, 7))
+    told, notion = (
+        Steps(counts / counts.sum(axis=(1, 2), keepdims=True)),
+        notion_of("eoo", (2, 7)),
+    )
     posterior = known_posterior(task, told.posterior(x))
     rules = FairRules.fit(task, posterior, notion, Options().utility_of(task))
     truth, found = world.posterior(fresh), {}
     for share in SHARES[:2]:
         level = share * bayes_gap(truth, notion)
-        chances = rules.at(level).mixed(told.posterior(fresh))
-        found[share] = round(shortfall(truth, chances, notion, level)["shortfall"], 2)
+        proba = mixed_proba(rules.at(level).mixture, told.posterior(fresh))
+        found[share] = round(shortfall(truth, proba, notion, level)["shortfall"], 2)
     return found
 
 

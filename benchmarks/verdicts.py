@@ -14,14 +14,16 @@ from scipy.optimize import brentq
 import ufate
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, notion_of, true_counts
 from benchmarks.timing import verdict
-from ufate.core import DEFAULT_NOTIONS
-from ufate.core.counts import Counts
-from ufate.core.labels import Labels
-from ufate.core.task import Task
-from ufate.core.utility import Utility
-from ufate.limits.paired import alternative_to, costs_of, lead_of
-from ufate.limits.posterior.model import Posterior
-from ufate.limits.rules import Ladder
+from ufate.frontier.paired import alternative_to, costs_of, lead_of
+from ufate.frontier.path import SolutionPath
+from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.definitions import DEFAULT_NOTIONS
+from ufate.metrics.labels import Labels
+from ufate.metrics.utility import Utility
+from ufate.posterior.crossfit import FitSettings
+from ufate.posterior.fitting import fit_posterior
 
 WORLD = Mixture.random(2, 3, np.random.default_rng(3))
 ACCURACY = Utility.of("accuracy", (0, 1))
@@ -31,7 +33,9 @@ TEST_ROWS = 6000
 def drawn(rows: int, seed: int) -> tuple[Task, np.ndarray]:
     generator = np.random.default_rng([rows, seed])
     x = WORLD.sample(rows, generator)
-    return Task.of(x, *draw_labels(WORLD.posterior(x), generator)), WORLD.posterior(x)
+    return task_of_arrays(
+        x, *draw_labels(WORLD.posterior(x), generator), test_rows=None
+    ), WORLD.posterior(x)
 
 
 def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> dict[str, float]:
@@ -41,26 +45,32 @@ def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> d
     alarm. With the real one they lie below it, the hardest for catching a model.
     """
     notion, (everyone, truth) = notion_of(name, (2, 3)), drawn(population, 0)
-    frontier = Ladder.fit(everyone, truth, notion, ACCURACY, (0.75, 0.5, 0.25, 0.1, 0))
+    frontier = SolutionPath.fit(everyone, truth, notion, ACCURACY, (0.75, 0.5, 0.25, 0.1, 0))
     best, x = frontier.rules[3], everyone.features.to_numpy()
-    scores = [true_counts(truth, rule.chances(truth)) for rule in frontier.rules[:0:-1]]
+    scores = [true_counts(truth, rule.proba(truth)) for rule in frontier.rules[:0:-1]]
     curve = [notion.unfairness(each) for each in scores], [each.accuracy for each in scores]
 
     def model(x: np.ndarray, blur: float, seed: int) -> np.ndarray:
         """The frontier's rule at half the gap, on blurred features."""
         noise = np.random.default_rng(seed).normal(size=x.shape)
-        return best.settled(WORLD.posterior(x + blur * noise))
+        return best.deterministic(WORLD.posterior(x + blur * noise))
 
     def below(blur: float) -> float:
         counts = true_counts(truth, model(x, blur, 0))
         return float(np.interp(notion.unfairness(counts), *curve)) - counts.accuracy
 
     blur, (task, rows) = brentq(lambda blur: below(blur) - 0.02, 0, 2, xtol=0.002), drawn(14_000, 1)
-    posterior = Posterior.fit(task, seed=0, n_jobs=1) if real else known_posterior(task, rows)
-    ladder, found = Ladder.fit(task, posterior.rows, notion, ACCURACY), []
+    posterior = (
+        fit_posterior(task, FitSettings(seed=0, n_jobs=1), ())
+        if real
+        else known_posterior(task, rows)
+    )
+    path, found = SolutionPath.fit(task, posterior.rows, notion, ACCURACY), []
     for seed in range(trials):
         test, rows = drawn(TEST_ROWS, seed)
-        scored = replace(ladder, task=test, posterior=posterior(test.features) if real else rows)
+        scored = replace(
+            path, task=test, posterior=posterior.model(test.features) if real else rows
+        )
         sample = scored.sample(test.rows("all"))
         on, under = (model(test.features.to_numpy(), each, seed) for each in (0, blur))
         worse = (lead_of(scored, sample, m, sample.score(m))[1].low > 0 for m in (on, under))
@@ -95,19 +105,26 @@ def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, flo
     x, y, s = everyone.features.to_numpy(), everyone.y.codes, everyone.s.codes
     generator, lending = np.random.default_rng(0), Utility.of({(1, 1): 1, (0, 1): -2}, (0, 1))
     areas = np.argsort(x[:, 0] + generator.normal(0, 3, len(x))).reshape(1000, -1)
-    chance = np.array([1, 3, 6])[s] * (1 + y) * np.exp(0.2 * x[:, 1].clip(-2, 2))
+    probability = np.array([1, 3, 6])[s] * (1 + y) * np.exp(0.2 * x[:, 1].clip(-2, 2))
     guess = truth.sum(axis=2).argmax(axis=1)
     true = notion.score(Counts.of(everyone.y, everyone.s, guess), lending)
-    true_cost = costs_of(Ladder.fit(everyone, truth, notion, ACCURACY, (0.5, 0))).at(0).estimate
+    true_cost = (
+        costs_of(SolutionPath.fit(everyone, truth, notion, ACCURACY, (0.5, 0))).at(0).estimate
+    )
     held = []
     for _ in range(trials):
         rows = areas[generator.integers(len(areas), size=80)]
-        kept = generator.random(rows.shape) < 50 / rows.shape[1] * chance[rows] / chance.mean()
+        kept = (
+            generator.random(rows.shape)
+            < 50 / rows.shape[1] * probability[rows] / probability.mean()
+        )
         rows, clusters = rows[kept], np.nonzero(kept)[0]
         labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1, 2))
-        task = Task(pd.DataFrame(x[rows]), *labels, 0 * rows, 1, {}, 1 / chance[rows], clusters)
+        task = Task(
+            pd.DataFrame(x[rows]), *labels, 0 * rows, 1, {}, 1 / probability[rows], clusters
+        )
         score = notion.score(task.counts(guess[rows], "all"), lending)._asdict()
-        cost = costs_of(Ladder.fit(task, truth[rows], notion, ACCURACY, (0.5, 0))).at(0)
+        cost = costs_of(SolutionPath.fit(task, truth[rows], notion, ACCURACY, (0.5, 0))).at(0)
         own = {
             k: score[f"{k}_low"] <= getattr(true, k) <= score[f"{k}_high"]
             for k in ("accuracy", "unfairness", "utility")

@@ -18,10 +18,11 @@ import ufate
 from benchmarks import peers
 from benchmarks.tables import load
 from benchmarks.timing import verdict
-from ufate.core import DEFAULT_NOTIONS, storage
-from ufate.core.counts import Counts
-from ufate.core.task import Task
-from ufate.limits.envelope import envelope
+from ufate import storage
+from ufate.frontier.envelope import envelope
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.definitions import DEFAULT_NOTIONS
 
 KEPT = Path("results/benchmarks/peers")
 SHARES = (0.05, 0.1, 0.15, 0.25, 0.5, 0.75, 1.0)
@@ -51,7 +52,7 @@ class Contest(NamedTuple):
     rivals: dict[str, np.ndarray]
 
 
-def peer_chances(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:
+def peer_proba(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:
     """Also the processor time, which is NaN for results kept from an earlier run."""
     test, x = task.rows("test"), task.features
     y, s = (labels.codes[~test].astype(np.int64) for labels in (task.y, task.s))
@@ -59,9 +60,9 @@ def peer_chances(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]
     if path.exists():
         return storage.read_arrays(path)[0]["chances"], np.nan
     start = time.process_time()
-    chances = np.array(list(peers.PEERS[peer](x[~test], y, s, x[test], notion)))
-    storage.write_arrays(path, {"chances": chances}, {})
-    return chances, time.process_time() - start
+    proba = np.array(list(peers.PEERS[peer](x[~test], y, s, x[test], notion)))
+    storage.write_arrays(path, {"chances": proba}, {})
+    return proba, time.process_time() - start
 
 
 def kept_file(task: Task, notion: str, peer: str) -> Path:
@@ -70,10 +71,10 @@ def kept_file(task: Task, notion: str, peer: str) -> Path:
     return KEPT / f"{peer}-{version(peer)}-{notion}-{key.hexdigest()[:16]}.safetensors"
 
 
-def peer_curve(task: Task, chances: np.ndarray, ours: ufate.Tradeoff) -> np.ndarray:
+def peer_curve(task: Task, proba: np.ndarray, ours: ufate.Tradeoff) -> np.ndarray:
     """Their envelope is taken on the test rows, which favours them."""
     y, s = task.labels("test")
-    tables = (Counts.of(y, s, np.column_stack([1 - each, each])) for each in chances.clip(0, 1))
+    tables = (Counts.of(y, s, np.column_stack([1 - each, each])) for each in proba.clip(0, 1))
     accuracy, unfairness, *_ = zip(
         *(ours.notion.score(t, ours.utility) for t in tables), strict=True
     )
@@ -94,9 +95,9 @@ def compare(task: Task, names: Sequence[str]) -> tuple[list[Contest], dict[str, 
     for notion in DEFAULT_NOTIONS:
         rivals = {}
         for peer in names:
-            chances, spent = peer_chances(task, notion, peer)
+            proba, spent = peer_proba(task, notion, peer)
             seconds[peer] += spent
-            rivals[peer] = peer_curve(task, chances, curves[notion])
+            rivals[peer] = peer_curve(task, proba, curves[notion])
         contests.append(Contest(curves[notion], rivals))
     return contests, seconds
 

@@ -15,10 +15,11 @@ import torch
 from projects import SMALL, copy_project, run_once
 from scipy.special import expit
 
-from benchmarks.synthetic import known_posterior
-from ufate.limits.options import Options
-from ufate.study import Study
-from ufate.tables.recipe import Recipe
+from benchmarks.synthetic import known_posterior, study_from
+from ufate.frontier.options import Options
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 from ufate.zoo.catalogue import CORPORA
 from ufate.zoo.leaderboard import leaderboard
 
@@ -106,13 +107,15 @@ def made_up():
     """A synthetic task's study, with a leaderboard of 1,000 made-up models."""
     rng = np.random.default_rng(0)
     s, skill = rng.integers(2, size=9000), rng.normal(size=9000)
-    chance = expit(2.5 * (skill + s - 0.5))
-    table = pd.DataFrame({"x": skill, "s": s, "y": rng.random(9000) < chance})
-    task = Recipe(target="y", sensitive=[{"column": "s"}]).task(
-        table, {"validation": 0.1, "test": 0.3, "seed": 0}
+    probability = expit(2.5 * (skill + s - 0.5))
+    table = pd.DataFrame({"x": skill, "s": s, "y": rng.random(9000) < probability})
+    task = make_task(
+        table,
+        TaskSpec(target="y", sensitive=[{"column": "s"}]),
+        Split(),
     )
-    posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(2)[s][:, None]
-    study, models, decisions = Study.of(task, known_posterior(task, posterior), Options()), [], {}
+    posterior = np.column_stack([1 - probability, probability])[:, :, None] * np.eye(2)[s][:, None]
+    study, models, decisions = study_from(task, known_posterior(task, posterior), Options()), [], {}
     for index, rank in enumerate(np.minimum(rng.geometric(0.4, 1000), len(CORPORA))):
         score = (
             skill + rng.uniform(0.4, 1.1) * s + rng.normal(0, rng.uniform(1, 4) / (2 + rank), 9000)

@@ -36,9 +36,9 @@ def run_once(project, **options):
     return project
 
 
-def start(project, *arguments, overlay="{}", env=None):
+def start(project, *arguments, overlay="{}", env=None, jobs=True):
     (project / "overlay.yaml").write_text(overlay)
-    configs = ["--configfile", "base.yaml", "overlay.yaml"]
+    configs = ["--configfile", "base.yaml", "overlay.yaml", *["--config", "show_jobs=true"] * jobs]
     cores = [] if "--profile" in arguments else ["--cores", "2"]
     return subprocess.Popen(
         [sys.executable, "-m", "snakemake", *arguments, *cores, *configs],

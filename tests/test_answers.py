@@ -10,17 +10,16 @@ from scipy.special import expit
 from scipy.stats import binomtest
 
 from benchmarks import verdicts
-from benchmarks.synthetic import Mixture, draw_labels, known_posterior, optimum
+from benchmarks.synthetic import Mixture, draw_labels, known_posterior, optimum, study_from
 from ufate import Study
-from ufate.core.split import assign_folds
-from ufate.core.task import Task
-from ufate.limits.classifier import RuleClassifier
-from ufate.limits.options import Options
-from ufate.limits.paired import costs_of
-from ufate.limits.rules import Ladder
+from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.options import Options
+from ufate.frontier.paired import costs_of
+from ufate.frontier.path import SolutionPath
+from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.split import assign_folds
 from ufate.report.answers import Answer, summary
 from ufate.report.notes import caveats, notes
-from ufate.tables.arrays import task_of_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
 
@@ -31,17 +30,20 @@ def known_task(shares=(1, 1), rows=4000, shift=0.8, slope=2.0, bias=0.0, seed=0)
     s = np.append(np.arange(len(prior)), rng.choice(len(prior), rows - len(prior), p=prior))
     centres = shift * (np.arange(len(prior)) % 2)
     x = rng.normal(centres[s])
-    groups, chance = prior * np.exp(-((x[:, None] - centres) ** 2) / 2), expit(slope * x + bias)
+    groups, probability = (
+        prior * np.exp(-((x[:, None] - centres) ** 2) / 2),
+        expit(slope * x + bias),
+    )
     posterior = (
-        np.column_stack([1 - chance, chance])[:, :, None]
+        np.column_stack([1 - probability, probability])[:, :, None]
         * (groups / groups.sum(axis=1, keepdims=True))[:, None]
     )
     names = np.array([f"group {index}" for index in range(len(prior))])
-    return Task.of(x, (rng.random(rows) < chance) * 1, names[s]).split(0.3, 0), posterior
+    return task_of_arrays(x, (rng.random(rows) < probability) * 1, names[s]), posterior
 
 
 def study_of(task, posterior, **options):
-    return Study.of(
+    return study_from(
         task, known_posterior(task, posterior), Options(**{"notions": ["dp"]} | options)
     )
 
@@ -59,9 +61,11 @@ def test_with_the_true_posterior_a_costs_interval_holds_the_true_cost_and_is_no_
     found = []
     for _ in range(25):
         x = world.sample(3000, rng)
-        task = Task.of(x, *draw_labels(world.posterior(x), rng))
+        task = task_of_arrays(x, *draw_labels(world.posterior(x), rng), test_rows=None)
         (own,), accuracy = Options([notion]).notions_of(task), Options().utility_of(task)
-        found.append(costs_of(Ladder.fit(task, world.posterior(x), own, accuracy, (0.5, 0))).at(0))
+        found.append(
+            costs_of(SolutionPath.fit(task, world.posterior(x), own, accuracy, (0.5, 0))).at(0)
+        )
     truth = world.posterior(world.sample(8000, rng))
     cost = truth.sum(axis=2).max(axis=1).mean() - optimum(truth, own.strata, 0)
     estimate, low, high = np.transpose(found)
@@ -155,7 +159,7 @@ def test_with_a_rare_class_a_fitting_utility_selects_people(options):
 def test_test_rows_that_differ_are_told_of_first():
     task, posterior = known_task()
     flipped = np.where(task.rows("test"), 1 - task.y.codes, task.y.codes)
-    task = Task.of(task.features, flipped, task.s.codes).split(task.rows("test"), 0)
+    task = task_of_arrays(task.features, flipped, task.s.codes, test_rows=task.rows("test"))
     assert re.match(
         "On the test rows a constant decision does better.*differ", said(study_of(task, posterior))
     )
@@ -196,7 +200,7 @@ def test_a_task_that_needs_more_rows_says_so():
 def warnings_of(x, y, **given):
     s = np.random.default_rng(1).integers(2, size=len(y))
     with warnings.catch_warnings(action="ignore"):
-        return " ".join(task_of_arrays(x, y, s, 0.3, 0, None, **given).source["notes"])
+        return " ".join(task_of_arrays(x, y, s, **given).source["notes"])
 
 
 def test_copies_are_warned_of_but_people_who_are_alike_are_not():
@@ -223,7 +227,7 @@ def test_a_cluster_stays_on_one_side_of_every_split_and_its_copies_add_no_precis
     copies = np.repeat(np.arange(1500), 4)
     x, y, s = task.features.iloc[copies], task.y.codes[copies], task.s.codes[copies]
     key = {"town": copies // 100, "person": copies % 100}
-    clustered = Task.of(x, y, s, clusters=key).split(0.3, 0, validation=0.1)
+    clustered = task_of_arrays(x, y, s, clusters=key)
     for parts in (clustered.parts, assign_folds(y, s, 40, 0, clustered.clusters)):
         assert (pd.Series(parts).groupby(copies).nunique() == 1).all()
     once, fourfold = study_of(task, posterior), study_of(clustered, posterior[copies])
@@ -246,9 +250,9 @@ def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
 
     # A posterior that tells nothing of the groups leaves no way to close their gap.
     blind = posterior.sum(axis=2, keepdims=True) * np.ones(2) / 2
-    ladder = Ladder.fit(task, blind, dst.notion, dst.utility, ())
+    path = SolutionPath.fit(task, blind, dst.notion, dst.utility, ())
     with pytest.warns(UserWarning, match="misses its tolerance of 0:"):
-        RuleClassifier(ladder, None, 0)
+        RuleClassifier(path, None, 0)
 
 
 @pytest.mark.parametrize("seed", range(14))
@@ -267,7 +271,7 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
     guess = (task.features[0] + rng.normal(size=len(task.y)) > 0) * 1
     audited = study.with_models({"m": guess})
     model, best = audited.tables["audit"].iloc[0], study.tables["costs"].iloc[0]
-    about_model, about_best, about_costs, *_ = Answer(audited, notion).findings()
+    about_model, about_best, about_costs, *_ = Answer(audited, notion).sentences()
     for text, low, value in [
         (about_model, model["unfairness_low"], model["unfairness"]),
         (about_best, best["best_unfairness_low"], best["best_unfairness"]),
@@ -290,19 +294,19 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
 def test_where_a_coin_flip_sets_the_gap_the_cost_of_halving_either_gap_is_allowed_for():
     """Whether group 0's toss-ups are selected costs nothing, and makes the gap 20 points or 60."""
     kinds = np.array([(0, 0.5), (0, 0.1), (0, 0.9), (1, 0.9), (1, 0.1)])
-    s, chance = np.repeat(kinds, [4000, 4000, 2000, 8000, 2000], axis=0).T
-    task = Task.of(chance[:, None], np.arange(20_000) % 10 < 10 * chance, s.astype(int)).split(
-        0.3, 0
+    s, probability = np.repeat(kinds, [4000, 4000, 2000, 8000, 2000], axis=0).T
+    task = task_of_arrays(
+        probability[:, None], np.arange(20000) % 10 < 10 * probability, s.astype(int)
     )
-    believed = np.where(chance == 0.5, 0.49, chance)
+    believed = np.where(probability == 0.5, 0.49, probability)
     rows = np.column_stack([1 - believed, believed])[:, :, None] * np.eye(2)[task.s.codes][:, None]
-    half = Study.of(task, known_posterior(task, rows), Options(["dp"])).dst["dp"].costs.half
+    half = study_from(task, known_posterior(task, rows), Options(["dp"])).dst["dp"].costs.half
     assert half.estimate < 0.005
     assert half.high > 0.1 * 0.5 * 0.8 - 0.005  # a tenth of one group, at 0.8 of a row each
 
 
 def test_a_study_whose_models_spared_rows_says_how_to_use_them(monkeypatch):
-    monkeypatch.setattr("ufate.limits.posterior.crossfit.MANY_ROWS", 100)
+    monkeypatch.setattr("ufate.posterior.crossfit.MANY_ROWS", 100)
     rng = np.random.default_rng(0)
     x, s = rng.normal(size=(400, 1)), rng.integers(2, size=400)
     y = x[:, 0] + rng.normal(size=400) > s

@@ -9,17 +9,21 @@ from sklearn.linear_model import Ridge
 
 import ufate
 from ufate.data import census
-from ufate.kernel.problem import Problem
-from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE, runs
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
+from ufate.methods import runs
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.extractors import Frozen
 from ufate.methods.fairhsic import FairHSIC
 from ufate.methods.inputs import Inputs
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.optnet_arl import explained
 from ufate.methods.probe import Probe
+from ufate.methods.registry import METHODS, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.metrics.definitions import ANY_NOTION
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName
-from ufate.tables.recipe import Recipe
 
 BASELINES = ["arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt"]
 CPU, PLAN = torch.device("cpu"), Plan(defaults())
@@ -28,7 +32,11 @@ SPLIT = {"validation": 0, "test": 0.5, "seed": 0}
 
 def task_of(x, y, s):
     table = pd.DataFrame(x).add_prefix("x").assign(y=y, s=s)
-    return Recipe(target="y", sensitive=[{"column": "s"}]).task(table, SPLIT)
+    return make_task(
+        table,
+        TaskSpec(target="y", sensitive=[{"column": "s"}]),
+        Split(**SPLIT),
+    )
 
 
 def settings_of(method, notion, lam, **training):
@@ -89,8 +97,12 @@ def test_at_lambda_zero_each_is_as_accurate_as_plain_training(method, census_tas
 
 @pytest.fixture(scope="module")
 def census_task():
-    recipe = Recipe(target="employed", sensitive=[{"column": "SEX"}])
-    task = recipe.task(census.load().sample(12_000, random_state=0), SPLIT)
+    spec = TaskSpec(target="employed", sensitive=[{"column": "SEX"}])
+    task = make_task(
+        census.load().sample(12000, random_state=0),
+        spec,
+        Split(**SPLIT),
+    )
     return task, scores(task, REFERENCE, ANY_NOTION, 0, batch_size=128, epochs=3)[0]
 
 
@@ -124,8 +136,8 @@ def test_fairhsics_penalty_is_the_normalised_hsic_of_two_gaussian_kernels(leaky)
 def test_a_minibatch_may_lack_a_group_or_a_stratum(leaky, method):
     x, _, s = leaky(2000)  # so that the probe has enough of the rare class
     rare = np.arange(2000) % 25 == 0
-    telling = np.column_stack([x[:, 0], 6 * rare + x[:, 1] / 10])
-    task = task_of(telling, rare.astype(int), np.where(np.arange(2000) < 60, 2, s % 2))
+    proxy_scores = np.column_stack([x[:, 0], 6 * rare + x[:, 1] / 10])
+    task = task_of(proxy_scores, rare.astype(int), np.where(np.arange(2000) < 60, 2, s % 2))
     # Of the 80 batches, about six lack the rare class and twice as many the small group.
     assert scores(task, method, "eoo", 0.1, batch_size=64, epochs=6)[0] > 0.985  # a constant: 0.96
 

@@ -10,16 +10,15 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from benchmarks.synthetic import known_posterior
-from ufate.core.task import Task
-from ufate.limits.options import Options
-from ufate.report import typeset
+from benchmarks.synthetic import known_posterior, study_from
+from ufate.frontier.options import Options
+from ufate.inputs.arrays import task_of_arrays
+from ufate.paper import typeset
+from ufate.paper.comparison import MethodCurves, comparison_tables
+from ufate.paper.representative import PointRule
+from ufate.paper.runs import Run
+from ufate.paper.tables import first_table
 from ufate.report.figure import draw_tradeoffs, drawing, frame
-from ufate.report.paper_tables import first_table
-from ufate.study import Study
-from ufate.study.comparison import Curves, comparison_tables
-from ufate.study.representative import PointRule
-from ufate.study.runs import Run
 
 LAMBDAS, SEEDS = (0.0, 0.4, 0.8), (0, 1, 2)
 BLURS = {"sharp": 0.3, "blunt_&": 0.6}
@@ -31,8 +30,8 @@ def world(seed, n=6000, seeds=SEEDS):
     """λ shifts the groups' thresholds together. A seed draws how much its features are blurred."""
     rng = np.random.default_rng(seed)
     s, x = rng.integers(2, size=n), rng.normal(size=n)
-    chance = expit(2 * (x + 1.5 * (s - 0.5)))
-    task = Task.of(pd.DataFrame({"x": x}), rng.random(n) < chance, s).split(0.5, 0, validation=0.3)
+    probability = expit(2 * (x + 1.5 * (s - 0.5)))
+    task = task_of_arrays(pd.DataFrame({"x": x}), rng.random(n) < probability, s, test_rows=0.5)
     runs = []
     for method, blur in BLURS.items():
         for each in seeds:
@@ -41,14 +40,14 @@ def world(seed, n=6000, seeds=SEEDS):
                 labels = {"method": method, "notion": "dp", "lam": lam, "seed": each}
                 labels |= {"protocol": "held-out", "sees_labels": False}
                 runs.append(Run(labels, (seen + 1.5 * (1 - lam) * (s - 0.5) > 0) * 1))
-    posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(2)[s][:, None]
+    posterior = np.column_stack([1 - probability, probability])[:, :, None] * np.eye(2)[s][:, None]
     return task, known_posterior(task, posterior), runs
 
 
 @pytest.fixture(scope="module")
 def study():
     task, posterior, runs = world(0)
-    return Study.of(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE))
+    return study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE))
 
 
 def test_the_measures_follow_from_the_curves_and_points(study):
@@ -69,8 +68,8 @@ def test_the_measures_follow_from_the_curves_and_points(study):
 def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
     runs = [run for run in world(0)[2] if run.labels["method"] == "sharp"]
     runs += [Run(run.labels | {"method": "blunt_&"}, run.decisions) for run in runs]
-    ladder, first = study.dst["dp"].classifiers.ladder, study.tables["table1"]
-    pairs = comparison_tables(ladder, runs, first, 0.05, 0.5)["comparison_pairs"]
+    path, first = study.dst["dp"].classifiers.path, study.tables["table1"]
+    pairs = comparison_tables(path, runs, first, 0.05, 0.5)["comparison_pairs"]
     copies = pairs.query("method == 'blunt_&' and other == 'sharp'")
     assert len(copies) > 5
     assert not copies[["difference", "low", "high"]].any(axis=None)
@@ -78,10 +77,10 @@ def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
 
 @pytest.mark.slow
 def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(study):
-    ladder, first, found = study.dst["dp"].classifiers.ladder, study.tables["table1"], []
+    path, first, found = study.dst["dp"].classifiers.path, study.tables["table1"], []
     for seed in range(1, 61):
         task, posterior, runs = world(seed, n=2000)
-        own = replace(ladder, task=task, posterior=posterior.rows)
+        own = replace(path, task=task, posterior=posterior.rows)
         pairs = comparison_tables(own, runs, first, 0.1, 0.5)["comparison_pairs"]
         found.append(
             pairs.query("measure == 'area_to_dst' and method == 'blunt_&' and other == 'sharp'")
@@ -93,10 +92,10 @@ def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seed
 
 
 def test_tuning_never_looks_at_the_test_rows(study):
-    ladder, runs = study.dst["dp"].classifiers.ladder, world(0)[2]
+    path, runs = study.dst["dp"].classifiers.path, world(0)[2]
     spoilt = [Run(run.labels, run.decisions * ~study.task.rows("test")) for run in runs]
     areas = [
-        [Curves(ladder, each, "validation", 0.1, blocks=0).area_to_dst(name) for name in BLURS]
+        [MethodCurves(path, each, "validation", 0.1, blocks=0).area_to_dst(name) for name in BLURS]
         for each in (runs, spoilt)
     ]
     assert areas[0] == areas[1] == sorted(areas[0])
@@ -129,7 +128,7 @@ def test_table_1_shows_lambda_and_spread_marks_the_best_and_has_no_empty_column(
     assert "Utility" not in first_table({"t": rounded}, {"t": False}, RULE).shown
 
     task, posterior, runs = world(0)
-    loose = Study.of(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(within=0))
+    loose = study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(within=0))
     table = first_table({"t": loose.tables["table1"]}, {"t": False}, RULE)
     assert "| sharp† | held-out | 0 |" in typeset.markdown(table.shown, table.caption)
 

@@ -7,15 +7,16 @@ import pytest
 import ufate
 from benchmarks.coverage import GAPS
 from benchmarks.synthetic import Mixture, draw_labels, notion_of, optimum, true_counts
-from ufate.core import DEFAULT_NOTIONS as NOTIONS
-from ufate.core.notion import Score
-from ufate.core.task import Task
-from ufate.core.utility import Utility
-from ufate.limits.constraint import solve
-from ufate.limits.paired import costs_of
-from ufate.limits.placement import region_of
-from ufate.limits.posterior.model import Posterior
-from ufate.limits.rules import Ladder
+from ufate.frontier.constraint import solve
+from ufate.frontier.paired import costs_of
+from ufate.frontier.path import SolutionPath
+from ufate.frontier.placement import region_of
+from ufate.inputs.arrays import task_of_arrays
+from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
+from ufate.metrics.notion import Score
+from ufate.metrics.utility import Utility
+from ufate.posterior.crossfit import FitSettings
+from ufate.posterior.fitting import fit_posterior
 
 
 def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
@@ -26,8 +27,8 @@ def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
     return x, world.posterior(x), *draw_labels(world.posterior(x), rng)
 
 
-def true_score(posterior, chances, notion):
-    counts = true_counts(posterior, chances)
+def true_score(posterior, proba, notion):
+    counts = true_counts(posterior, proba)
     return counts.accuracy, notion.unfairness(counts)
 
 
@@ -47,19 +48,21 @@ def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap, kept):
     own = notion_of("dp", (2, 3), gap)
     _, unconstrained = true_score(posterior, likeliest(posterior), own)
     accuracy = Utility.of("accuracy", (0, 1))
-    rule = Ladder.fit(Task.of(x, y, s), blurred, own, accuracy, ()).rule_at(unconstrained / 2)
-    _, reached = true_score(posterior, rule.chances(blurred), own)
+    rule = SolutionPath.fit(
+        task_of_arrays(x, y, s, test_rows=None), blurred, own, accuracy, ()
+    ).rule_at(unconstrained / 2)
+    _, reached = true_score(posterior, rule.proba(blurred), own)
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
 
 
 def test_among_many_small_groups_the_fairest_rule_is_fair_and_parity_has_a_cost():
     x, posterior, y, s = sample(groups=60, rows=2400)
-    task, own = Task.of(x, y, s), notion_of("dp", (2, 60))
-    fitted = Posterior.fit(task, seed=0, n_jobs=1).rows
-    ladder = Ladder.fit(task, fitted, own, Utility.of("accuracy", (0, 1)))
-    free, fairest = (true_score(posterior, ladder.rules[k].chances(fitted), own) for k in (1, -1))
+    task, own = task_of_arrays(x, y, s, test_rows=None), notion_of("dp", (2, 60))
+    fitted = fit_posterior(task, FitSettings(seed=0, n_jobs=1), ()).rows
+    path = SolutionPath.fit(task, fitted, own, Utility.of("accuracy", (0, 1)))
+    free, fairest = (true_score(posterior, path.rules[k].proba(fitted), own) for k in (1, -1))
     assert fairest[1] < free[1] / 4
-    cost, truth = costs_of(ladder).at(0), free[0] - optimum(posterior, own.strata, 0)
+    cost, truth = costs_of(path).at(0), free[0] - optimum(posterior, own.strata, 0)
     assert truth / 2 < cost.low < truth < cost.high
 
 
@@ -70,10 +73,10 @@ def test_parity_is_reached_where_the_convex_solver_stalls_at_first():
     posterior = posterior * np.eye(70)[s, None]
     posterior /= posterior.sum(axis=(1, 2), keepdims=True)
     own, accuracy = notion_of("eoo", (2, 70), "mean"), Utility.of("accuracy", (0, 1))
-    ladder = Ladder.fit(Task.of(x, y, s), posterior, own, accuracy, (0.5, 0))
-    free, fairest = (
-        true_score(posterior, ladder.rules[k].chances(posterior), own) for k in (1, -1)
+    path = SolutionPath.fit(
+        task_of_arrays(x, y, s, test_rows=None), posterior, own, accuracy, (0.5, 0)
     )
+    free, fairest = (true_score(posterior, path.rules[k].proba(posterior), own) for k in (1, -1))
     assert fairest[1] < free[1] / 10
 
 
@@ -89,15 +92,18 @@ def test_a_few_rows_at_hand_lead_to_the_prices_that_all_rows_give(known, monkeyp
     if known:
         posterior = posterior * np.eye(3)[s, None]
         posterior /= posterior.sum(axis=(1, 2), keepdims=True)
-    task, own = Task.of(x, y, s), notion_of("eoo", (2, 3))
+    task, own = task_of_arrays(x, y, s, test_rows=None), notion_of("eoo", (2, 3))
 
-    def ladder():
-        return Ladder.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))
+    def path():
+        return SolutionPath.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))
 
-    whole = ladder()
-    monkeypatch.setattr("ufate.limits.rates.MOST_AT_HAND", 2000)
-    for exact, thinned in zip(whole.rules, ladder().rules, strict=True):
-        scores = [true_score(posterior, rule.chances(posterior), own) for rule in (exact, thinned)]
+    whole = path()
+    monkeypatch.setattr("ufate.frontier.rates.MOST_AT_HAND", 2000)
+    for exact, stratified_subsample in zip(whole.rules, path().rules, strict=True):
+        scores = [
+            true_score(posterior, rule.proba(posterior), own)
+            for rule in (exact, stratified_subsample)
+        ]
         assert scores[0] == pytest.approx(scores[1], abs=5e-4)
 
 
@@ -110,7 +116,7 @@ def fitted():
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = fitted[3][notion], sample(rows=4000, seed=1)
-    for level in dst.classifiers.ladder.rules[1].tolerance * np.array([0.4, 1]):
+    for level in dst.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
         accuracy, reached = true_score(
             truth, dst.classifier(level).predict_proba(fresh), dst.notion
         )
@@ -148,8 +154,8 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
         test_rows=test,
         n_jobs=2,
     )["eoo"]
-    assert [r[2:] for r in other.classifiers.ladder.rules] == [
-        r[2:] for r in curves["eoo"].classifiers.ladder.rules
+    assert [r[2:] for r in other.classifiers.path.rules] == [
+        r[2:] for r in curves["eoo"].classifiers.path.rules
     ]
     for level in (0, 0.05, 1):
         np.testing.assert_array_equal(

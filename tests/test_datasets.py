@@ -12,13 +12,15 @@ import pytest
 from pyarrow import parquet
 from shapes import picture
 
-from ufate.core.task import Task
-from ufate.data import IMAGE_DATASETS, census, fairface
+from ufate.data import census, fairface
 from ufate.data import download as downloads
 from ufate.data.archive import write_pixels
+from ufate.data.registry import IMAGE_DATASETS
+from ufate.inputs.task import Task
 from ufate.pipeline.config import checked, defaults
 from ufate.pipeline.plan import Plan
-from ufate.pipeline.prepare import archive, download, prepare
+from ufate.pipeline.steps.images import archive
+from ufate.pipeline.steps.prepare import download, prepare
 
 N = 120
 ROW = np.arange(N)

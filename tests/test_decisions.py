@@ -17,14 +17,21 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ufate
-from benchmarks.synthetic import Mixture, Steps, draw_labels, known_posterior, optimum, true_counts
-from ufate.core.task import Task
-from ufate.limits.options import Options
-from ufate.limits.posterior.family import Linear
-from ufate.limits.posterior.model import Posterior
-from ufate.limits.rates import GroupRates
-from ufate.limits.rules import Ladder
-from ufate.tables.arrays import task_of_arrays
+from benchmarks.synthetic import (
+    Mixture,
+    Steps,
+    draw_labels,
+    known_posterior,
+    optimum,
+    study_from,
+    true_counts,
+)
+from ufate.frontier.options import Options
+from ufate.frontier.path import SolutionPath
+from ufate.frontier.rates import GroupRates
+from ufate.inputs.arrays import task_of_arrays
+from ufate.posterior.learners import Linear
+from ufate.posterior.model import Posterior
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
 
@@ -99,7 +106,7 @@ def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
             assert lst.height_at(level) == pytest.approx(expected, abs=2e-4 * lst.utility.scale)
 
 
-def uncorrected(self, expected, labelled, chances):
+def uncorrected(self, expected, labelled, proba):
     return 0 * expected
 
 
@@ -111,17 +118,17 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
     x, posterior, *_ = world()
     # Each row stands once in each cell, with its chance as its weight, so the classes are exact.
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
-    task = Task.of(x[row], y, s, sample_weight=posterior.ravel())
+    task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=None)
     for variant in VARIANTS:
         asked = Options.of([notion], gap, utility=utility, **variant)
-        (own,), worth = asked.notions_of(task), asked.utility_of(task)
-        ladder = Ladder.fit(task, posterior[row], own, worth, ())
-        level = ladder.rules[1].tolerance / 2
-        counts = true_counts(posterior, ladder.rule_at(level).chances(posterior))
+        (own,), mean_utility = asked.notions_of(task), asked.utility_of(task)
+        path = SolutionPath.fit(task, posterior[row], own, mean_utility, ())
+        level = path.rules[1].unfairness / 2
+        counts = true_counts(posterior, path.rule_at(level).proba(posterior))
         assert own.unfairness(counts) < level + (0.02 if gap == "ratio" else 0.005)
         assert counts.table[:, :, 1].sum() / len(x) < (variant["max_selection"] or 1) + 0.001
         options = {"notion": notion, "gap": gap, "utility": utility, **variant}
-        assert worth.value(counts) == pytest.approx(
+        assert mean_utility.value(counts) == pytest.approx(
             best_by_programme(posterior, level=level, **options), abs=0.002
         )
 
@@ -134,12 +141,15 @@ def test_the_rules_also_solve_it_with_ties_and_with_three_classes(
     monkeypatch.setattr(GroupRates, "correction", uncorrected)
     rng = np.random.default_rng([classes, 3, 7])
     x = (known := kind.random(classes, 3, rng)).sample(3000, rng)
-    task, posterior = Task.of(x, *draw_labels(known.posterior(x), rng)), known.posterior(x)
+    task, posterior = (
+        task_of_arrays(x, *draw_labels(known.posterior(x), rng), test_rows=None),
+        known.posterior(x),
+    )
     (own,), accuracy = Options([notion]).notions_of(task), Options().utility_of(task)
-    ladder = Ladder.fit(task, posterior, own, accuracy, (0.6, 0.2))
-    for rule in ladder.rules[2:]:
-        counts = true_counts(posterior, rule.chances(posterior))
-        assert own.unfairness(counts) == pytest.approx(rule.aim, abs=0.005)
+    path = SolutionPath.fit(task, posterior, own, accuracy, (0.6, 0.2))
+    for rule in path.rules[2:]:
+        counts = true_counts(posterior, rule.proba(posterior))
+        assert own.unfairness(counts) == pytest.approx(rule.tolerance, abs=0.005)
         assert (
             -1e-6 < optimum(posterior, own.strata, own.unfairness(counts)) - counts.accuracy < 0.003
         )
@@ -173,7 +183,7 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
     guess = (posterior.sum(axis=2)[:, 1] > 0.5).astype(int)
 
     def found(rows, weights):
-        task = Task.of(x[rows], y[rows], s[rows], sample_weight=weights)
+        task = task_of_arrays(x[rows], y[rows], s[rows], sample_weight=weights, test_rows=None)
         shared = {
             "sensitive_features": s[rows],
             "notion": "dp",
@@ -181,10 +191,10 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
             "sample_weight": weights,
         }
         lst = ufate.label_space_tradeoff(y[rows], utility=LENDING, **shared)
-        ladder = Ladder.fit(task, posterior[rows], lst.notion, lst.utility, (0.5,))
-        reach = ladder.reach(ladder.fitting, ladder.rules[2].aim)
+        path = SolutionPath.fit(task, posterior[rows], lst.notion, lst.utility, (0.5,))
+        value = path.value(path.fitting, path.rules[2].tolerance)
         exact = [ufate.unfairness(y[rows], guess[rows], **shared), lst.utility_at(0.05)]
-        return exact, reach.value, [*lst.cost_at(0), *ladder.fitting.interval(reach)]
+        return exact, value.value, [*lst.cost_at(0), *path.fitting.interval(value)]
 
     weighted, scaled = (found(slice(None), weights * factor) for factor in (1, 37.5))
     repeated = found(np.repeat(np.arange(len(y)), weights), None)
@@ -232,15 +242,15 @@ def test_a_users_scores_are_evidence_and_look_wrong_if_they_were_fitted_here():
         assert dst.accuracy_at(1) > alone - 0.005
         assert (dst.classifier(1).predict(features, scores=truth) == (truth > 0.5)).mean() > 0.96
 
-    assert not task_of_arrays(x, y, s, 0.3, 0, None, scores=truth).source["notes"]
+    assert not task_of_arrays(x, y, s, scores=truth).source["notes"]
     with pytest.warns(UserWarning, match="rows that it was fitted to"):
-        task_of_arrays(x, y, s, 0.3, 0, None, scores=(2 * truth + y) / 3)
+        task_of_arrays(x, y, s, scores=(2 * truth + y) / 3)
 
 
 def test_an_audit_has_each_threshold_the_impact_ratio_precision_and_calibration():
     x, posterior, y, s = world(rows=3000)
-    task, score = Task.of(x, y, s).split(0.5, 0), posterior.sum(axis=2)[:, 1]
-    study = ufate.Study.of(task, known_posterior(task, posterior), Options(["dp"]))
+    task, score = task_of_arrays(x, y, s, test_rows=0.5), posterior.sum(axis=2)[:, 1]
+    study = study_from(task, known_posterior(task, posterior), Options(["dp"]))
     audited = study.with_models({"m": score, "high": np.sqrt(score)}, [0.3, 0.6])
     assert list(audited.tables["audit"]["model"]) == [
         "m ≥ 0.3",
@@ -290,7 +300,7 @@ class WithGroups(ufate.FairClassifier):
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimator_checks(monkeypatch):
-    monkeypatch.setattr("ufate.limits.posterior.crossfit.FAMILIES", {"Linear": Linear})  # for speed
+    monkeypatch.setattr("ufate.posterior.crossfit.FAMILIES", {"Linear": Linear})  # for speed
     failed = {}
     for estimator, check in estimator_checks_generator(WithGroups(max_unfairness=0.5)):
         try:

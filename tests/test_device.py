@@ -10,14 +10,15 @@ import pytest
 import torch
 from torch._subclasses import FakeTensor, FakeTensorMode
 
-from ufate.core.task import IMAGE_COLUMN, Task
-from ufate.methods import METHODS, runs
+from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.task import IMAGE_COLUMN
+from ufate.methods import runs
 from ufate.methods.inputs import Inputs
-from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.penalised import Penalised
-from ufate.pipeline import trial
+from ufate.methods.registry import METHODS
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName
+from ufate.pipeline.steps import check_device as trial
 from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
 
@@ -68,8 +69,11 @@ def test_jobs_side_by_side_spread_over_the_cards_and_a_killed_one_frees_its_own(
 def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
     """Fake tensors have no values and no backward pass, so neither solves nor updates can run."""
     places, config = np.arange(64), defaults()
-    task = Task.of(
-        pd.DataFrame({IMAGE_COLUMN: places, "a": ["b", "c"] * 32}), places % 2, places % 3
+    task = task_of_arrays(
+        pd.DataFrame({IMAGE_COLUMN: places, "a": ["b", "c"] * 32}),
+        places % 2,
+        places % 3,
+        test_rows=None,
     )
     inputs = Inputs.of_table(task, "held-out", config["extractor"])
     if images:

@@ -12,9 +12,11 @@ import pytest
 from matplotlib.font_manager import fontManager
 from test_commands import ufate as command
 
+from ufate.inputs import reader
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 from ufate.report import figure
-from ufate.tables import reader
-from ufate.tables.recipe import Recipe
 
 RNG, N = np.random.default_rng(0), 240
 CLEAN = pd.DataFrame(
@@ -33,18 +35,16 @@ TEXT = ISO.to_csv(index=False)
 
 @pytest.fixture(autouse=True)
 def _no_diagnostics(monkeypatch):
-    monkeypatch.setattr("ufate.tables.recipe.warn_of_doubtful_data", id)  # for speed
+    monkeypatch.setattr("ufate.inputs.builder.warn_of_leakage", id)  # for speed
 
 
-def read(tmp_path, content, name="a.csv", recipe=None, **form):
+def read(tmp_path, content, name="a.csv", spec=None, **form):
     """The task, and all its warnings."""
     path, form = tmp_path / name, reader.FileFormat(**form)
     content(path) if callable(content) else path.write_bytes(content.encode())
-    recipe = Recipe(**{"target": "repaid", "sensitive": [{"column": "sex"}]} | (recipe or {}))
+    spec = TaskSpec(**{"target": "repaid", "sensitive": [{"column": "sex"}]} | (spec or {}))
     with warnings.catch_warnings(record=True, action="always") as caught:
-        task = recipe.task(
-            reader.read(path, form)[0], {"validation": 0.1, "test": 0.3, "seed": 0}, form=form
-        )
+        task = make_task(reader.read(path, form)[0], spec, Split(), form=form)
     return task, " ".join(str(each.message) for each in caught if each.category is UserWarning)
 
 
@@ -257,15 +257,15 @@ def test_all_faults_are_named_in_one_run(tmp_path):
     )
     table = table.assign(income=table["income"].astype(object).mask(ISO.index < 2, "unknown"), w=-1)
     with pytest.raises(ValueError, match="5 things are wrong") as caught:
-        read(tmp_path, table.to_csv(index=False), recipe={"exclude": ["jobs"], "weight": "w"})
-    for mend in (
+        read(tmp_path, table.to_csv(index=False), spec={"exclude": ["jobs"], "weight": "w"})
+    for fix in (
         "--map",
         "--drop-missing",
         "'unknown' cannot be read",
         "Did you mean 'job'",
         "negative",
     ):
-        assert mend in str(caught.value)
+        assert fix in str(caught.value)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -306,7 +306,7 @@ def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
     [("adult", ", ", 15, 10, []), ("german", " ", 21, 20, ["--separator", r"\s+"])],
 )
 def test_ucis_own_layouts_run_after_one_message(
-    outside_data, tmp_path, file, separator, target, sensitive, mend
+    outside_data, tmp_path, file, separator, target, sensitive, fix
 ):
     table = pd.read_csv(outside_data / f"tabular/{file}.csv.gz", dtype=str, nrows=1000).iloc[
         :, :target
@@ -328,8 +328,8 @@ def test_ucis_own_layouts_run_after_one_message(
     ]
     status, printed = command(*arguments)
     assert status == 2
-    assert all(flag in printed for flag in ["--no-header", *mend])
-    assert command(*arguments, "--no-header", *mend)[0] == 0
+    assert all(flag in printed for flag in ["--no-header", *fix])
+    assert command(*arguments, "--no-header", *fix)[0] == 0
     assert pd.read_csv(tmp_path / "out/groups.csv")["rows"].sum() == 1000
 
 

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ufate.pipeline import PACKAGE, fingerprint
+from ufate.pipeline import hashes as fingerprint
+from ufate.pipeline.paths import PACKAGE
 
 STEPS = {
-    "prepare": ("ufate.pipeline.prepare:prepare", "ufate.tables.reader:load"),
+    "prepare": ("ufate.pipeline.prepare:prepare", "ufate.inputs.reader:load"),
     "archive": ("ufate.pipeline.prepare:archive", "ufate.data.fairface:load"),
     "arl": ("ufate.pipeline.train:train", "ufate.methods.arl:ARL"),
     "maxent-arl": ("ufate.pipeline.train:train", "ufate.methods.arl:MaxEntARL"),

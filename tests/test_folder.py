@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from test_commands import contents
 
-from ufate.core import folder
+from ufate.results import folder
 
 
 def write_results(out, text, pause=0):

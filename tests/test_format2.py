@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 from test_release import LOANS, MODELS, TASK, command
 
-from ufate import Study
-from ufate.core import storage
+from ufate import Study, storage
 
 STORED = Path(__file__).parent / "format2"
 TABLE = Path(__file__).parent / "format1/loans.csv"

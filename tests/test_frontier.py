@@ -4,11 +4,11 @@ import pytest
 from scipy.optimize import linprog
 
 import ufate
-from ufate.core.notion import Score
-from ufate.limits.envelope import concave_fit, envelope
-from ufate.limits.placement import distance_to_curve
-from ufate.study.representative import PointRule, representative
-from ufate.study.trained import method_vertices
+from ufate.frontier.envelope import concave_fit, envelope
+from ufate.metrics.distance import distance_to_curve
+from ufate.metrics.notion import Score
+from ufate.paper.representative import PointRule, representative
+from ufate.paper.trained import method_vertices
 
 # The paper's Table 1 as published: accuracy, unfairness, distance to the DST and to the LST.
 TABLE_1 = {

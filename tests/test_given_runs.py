@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate.core.task import Task
-from ufate.methods import foreign
-from ufate.tables.given_runs import read_runs
-from ufate.tables.reader import FileFormat
+from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.given_runs import read_runs
+from ufate.inputs.values import FileFormat
+from ufate.methods import estimator_run
 
 # The source has nine rows, of which the task kept these, in this order.
 TASK = replace(
-    Task.of(pd.DataFrame({"x": range(6)}), ["no", "yes"] * 3, [0, 0, 0, 1, 1, 1]),
+    task_of_arrays(
+        pd.DataFrame({"x": range(6)}), ["no", "yes"] * 3, [0, 0, 0, 1, 1, 1], test_rows=None
+    ),
     features=pd.DataFrame({"x": range(6)}, index=[7, 0, 3, 4, 1, 5]),
     parts=np.array([2, 2, 1, 0, 2, 0]),
     source={"n_rows": 9},
@@ -76,7 +78,9 @@ class GivesScores(SaysPositive):
 
 
 def test_an_estimator_is_told_the_positive_class_as_1_and_must_give_classes():
-    task = Task.of(pd.DataFrame({"x": range(4)}), list("aaab"), [0, 1, 0, 1], pos_label="a")
+    task = task_of_arrays(
+        pd.DataFrame({"x": range(4)}), list("aaab"), [0, 1, 0, 1], pos_label="a", test_rows=None
+    )
     run = {
         "method": "m",
         "notion": "any",
@@ -85,8 +89,8 @@ def test_an_estimator_is_told_the_positive_class_as_1_and_must_give_classes():
         "protocol": "held-out",
         "options": {},
     }
-    x = foreign.one_hot_matrix(task, "held-out")
-    decided, labels = foreign.decide(task, x, run | {"class": f"{__name__}:SaysPositive"})
+    x = estimator_run.one_hot_matrix(task, "held-out")
+    decided, labels = estimator_run.decide(task, x, run | {"class": f"{__name__}:SaysPositive"})
     assert (decided.tolist(), labels["sees_labels"]) == ([0, 1, 0, 1], True)
     with pytest.raises(ValueError, match="must give a class code from 0 to 1"):
-        foreign.decide(task, x, run | {"class": f"{__name__}:GivesScores"})
+        estimator_run.decide(task, x, run | {"class": f"{__name__}:GivesScores"})

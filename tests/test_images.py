@@ -7,6 +7,9 @@ import timm
 import torch
 from torch.nn import functional
 
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 from ufate.methods import runs
 from ufate.methods.image_extractor import ImageExtractor
 from ufate.methods.inputs import Inputs
@@ -15,7 +18,6 @@ from ufate.methods.rows import StoredImages
 from ufate.methods.training import Schedule
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName
-from ufate.tables.recipe import Recipe
 
 CPU = torch.device("cpu")
 TINY = {"backbone": "test_resnet", "pretrained": False, "stage": 2, "pool": 1, "width": 16}
@@ -68,8 +70,8 @@ def image_task(tmp_path, signal):
     np.save(tmp_path / "pixels.npy", pixels.astype(np.uint8))
     labels = pd.DataFrame({"y": y, "s": s}).sample(frac=1, random_state=0)
     split = {"validation": 0.1, "test": 0.3, "seed": 0}
-    recipe = Recipe(target="y", sensitive=[{"column": "s"}])
-    task = recipe.task(labels, split, pd.DataFrame({"image": np.arange(400)}))
+    spec = TaskSpec(target="y", sensitive=[{"column": "s"}])
+    task = make_task(labels, spec, Split(**split), features=pd.DataFrame({"image": np.arange(400)}))
     return task, Inputs.of_images(task, tmp_path / "pixels.npy", TINY)
 
 

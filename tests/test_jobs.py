@@ -10,9 +10,10 @@ import psutil
 import pytest
 from projects import with_commands
 
-from ufate.pipeline import cards, preloading, slurm
+from ufate.pipeline import preloading, resources, slurm
+from ufate.pipeline.paths import PACKAGE
 
-ASKED = {"slurm_partition": "all", "slurm_account": "", "mem_mb": 1, "runtime": 1}
+ASKED = ['--name="all"', "--account=null", "--mem-mb=1", "--runtime=1", "--threads=1", "--gpus=0"]
 
 
 @pytest.fixture
@@ -28,8 +29,7 @@ def preloaded():
 
 def job(folder, environment):
     """A step that calls `sbatch`, which is whatever the test makes it."""
-    settings = json.dumps(ASKED | {"threads": 1, "gpus": 0})
-    step = ["check:partition", "--out", "found.json", "--settings", settings]
+    step = ["check:partition", "--out", "found.json", *ASKED]
     command = [sys.executable, "-m", "ufate.pipeline", *step]
     return subprocess.Popen(
         command, cwd=folder, env=os.environ | environment, stderr=subprocess.PIPE, text=True
@@ -75,8 +75,8 @@ def test_with_more_threads_or_no_server_a_job_runs_by_itself(preloaded, commands
 
 @pytest.mark.slow
 def test_no_preloaded_module_fixes_what_must_be_each_jobs_own():
-    steps = "check prepare present probe summarise train trial zoo".replace(" ", ", ")
-    code = f"from ufate.pipeline import {steps}; import sys, torch\n"
+    steps = ", ".join(path.stem for path in PACKAGE.glob("pipeline/steps/[a-z]*.py"))
+    code = f"from ufate.pipeline.steps import {steps}; import sys, torch\n"
     # The first reads HF_HUB_CACHE as it is imported, and a fork cannot use its parent's CUDA.
     code += "sys.exit('huggingface_hub' in sys.modules or torch.cuda.is_initialized())"
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -88,7 +88,7 @@ def test_the_cards_that_count_are_the_visible_ones(commands, monkeypatch, visibl
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert cards.count_cards() == n
+    assert resources.count_cards() == n
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from scipy.optimize import linprog, minimize
 
 import ufate
 from benchmarks.coverage import GAPS
-from ufate.core.counts import Counts
-from ufate.core.labels import Labels
+from ufate.metrics.counts import Counts
+from ufate.metrics.labels import Labels
 
 CENSUS = Path(ufate.__file__).parent / "data/acs_employment_MA_2018.csv.gz"
 
@@ -127,8 +127,8 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
     y, s = random_labels(seed, classes, groups)
     lst, rng = lst_of(y, s, gap=gap), np.random.default_rng(seed)
 
-    def score(chances):
-        counts = Counts.of(Labels(y, lst.notion.classes), Labels(s, lst.notion.groups), chances)
+    def score(proba):
+        counts = Counts.of(Labels(y, lst.notion.classes), Labels(s, lst.notion.groups), proba)
         return counts.accuracy, lst.notion.unfairness(counts)
 
     for level in rng.uniform(0, lst.unconstrained.unfairness, 3):
@@ -194,8 +194,8 @@ def test_pooling_a_groups_errors_loses_nothing_against_a_choice_for_each_cell(op
     pooled, by_cell = (lst_of(y, s, utility=each, **options) for each in ("accuracy", as_payoffs))
     levels = pooled.best.unfairness * np.array([0, 0.3, 0.7])
     assert pooled.utility_at(levels) == pytest.approx(by_cell.utility_at(levels), abs=1e-6)
-    chances = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
-    counts = Counts.of(Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups), chances)
+    proba = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
+    counts = Counts.of(Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups), proba)
     assert pooled.notion.unfairness(counts) <= levels[1] + 1e-6
 
 

@@ -9,9 +9,9 @@ import yaml
 from projects import ROOT, copy_project, jobs_in, planned, run_once, snakemake
 from sklearn.linear_model import LogisticRegression
 
-from ufate.core import storage
-from ufate.core.task import Task
-from ufate.methods.foreign import one_hot_matrix
+from ufate import storage
+from ufate.inputs.task import Task
+from ufate.methods.estimator_run import one_hot_matrix
 
 pytestmark = pytest.mark.slow
 

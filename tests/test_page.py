@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
-from ufate.report import typeset
+from ufate.paper import typeset
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 SOURCE = {
@@ -80,17 +80,19 @@ def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
 def test_the_first_screen_has_a_line_for_each_notion_and_a_plane(
     browser, made_up, tmp_path, width, height
 ):
-    recipe = {"recipe": {"target": "y", "sensitive": [{"column": "s"}]}}
-    task = replace(made_up.task, source={"settings": recipe, "inputs": {}})
-    findings = {name: table for name, table in made_up.findings.items() if name != "leaderboard"}
+    spec = {"recipe": {"target": "y", "sensitive": [{"column": "s"}]}}
+    task = replace(made_up.task, source={"settings": spec, "inputs": {}})
+    findings = {
+        name: table for name, table in made_up.stored_tables.items() if name != "leaderboard"
+    }
     replace(made_up, task=task, findings=findings).report(file := tmp_path / "report.html")
     page = browser.new_page(viewport={"width": width, "height": height})
     page.goto(file.as_uri())
     assert ["Parity costs" in line for line in page.locator("#answers li").all_inner_texts()] == [
         True
     ] * 3
-    plane = page.locator("svg").first.bounding_box()
-    assert plane["y"] + plane["height"] < height
+    reference = page.locator("svg").first.bounding_box()
+    assert reference["y"] + reference["height"] < height
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("path.constant").count() == 3
     assert page.get_by_text("The LST is 100.0% throughout").count() == 2

@@ -10,13 +10,12 @@ from sklearn.metrics import mutual_info_score
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels
-from ufate.limits.posterior.blend import Blend
-from ufate.limits.posterior.boosting import ClassBoosting, GroupBoosting
-from ufate.limits.posterior.coded import RowCoder
-from ufate.limits.posterior.family import Fold, LabelledRows, Linear, Network
-from ufate.limits.posterior.forest import Forest
-from ufate.limits.posterior.screening import telling_columns
-from ufate.limits.posterior.tree import Tree, best_first
+from ufate.posterior.blend import Blend
+from ufate.posterior.boosting import ClassBoosting, GroupBoosting
+from ufate.posterior.encoding import RowEncoder
+from ufate.posterior.forest import Forest
+from ufate.posterior.learners import Fold, LabelledRows, Linear, Network, informative_columns
+from ufate.posterior.tree import Tree, best_first
 
 
 class Boosting:
@@ -33,7 +32,7 @@ class Boosting:
 
 def fold_of(x, y, s):
     table, shape = pd.DataFrame(x), (y.max() + 1, s.max() + 1)
-    rows = LabelledRows(RowCoder.fit(table)(table), y, s, np.ones(len(y)), shape)
+    rows = LabelledRows(RowEncoder.fit(table)(table), y, s, np.ones(len(y)), shape)
     return Fold(rows, np.arange(len(y)) % 5 == 0, 0)
 
 
@@ -153,12 +152,12 @@ def test_the_forest_gives_lightgbms_own_scores(n_labels, leaves, least):
 
 def test_a_category_gets_a_column_and_an_unseen_one_gets_none():
     table = pd.DataFrame({"job": list("abca"), "age": [1.0, 2, 3, 4], "town": list("xxyy")})
-    coder = RowCoder.fit(table)
-    found = coder(table.assign(job=list("abcd"))).one_hot.toarray()
+    encoder = RowEncoder.fit(table)
+    found = encoder(table.assign(job=list("abcd"))).one_hot.toarray()
     expected = pd.get_dummies(table[["job", "town"]]).to_numpy(float)
     expected[3, 0] = 0
     np.testing.assert_array_equal(found[:, :5], expected)
-    np.testing.assert_array_equal(found[:, 5:], coder.tokens(table)[1])
+    np.testing.assert_array_equal(found[:, 5:], encoder.tokens(table)[1])
 
 
 def test_a_wide_table_keeps_the_columns_with_the_most_mutual_information():
@@ -167,11 +166,11 @@ def test_a_wide_table_keeps_the_columns_with_the_most_mutual_information():
     x[:, 7], x[:, 120] = y == 1, s == 2
     told = np.array([mutual_info_score(y, each) + mutual_info_score(s, each) for each in x.T])
     rows = fold_of(pd.DataFrame(x, columns=[f"{n:03}" for n in range(130)]), y, s).rows
-    assert list(telling_columns(rows)) == sorted(told.argsort()[-100:])
+    assert list(informative_columns(rows)) == sorted(told.argsort()[-100:])
 
 
 @pytest.mark.parametrize(("common", "width"), [(10, 200), (300, 301), (1100, 1000)])
 def test_many_categories_keep_their_codes_if_they_are_common(common, width):
     codes = np.r_[np.arange(common).repeat(30), common + np.arange(400)]
     table = pd.DataFrame({"job": codes}, dtype="category")
-    assert len(np.unique(RowCoder.fit(table)(table).ordinal)) == width
+    assert len(np.unique(RowEncoder.fit(table)(table).ordinal)) == width

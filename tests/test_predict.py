@@ -9,7 +9,7 @@ import pytest
 from test_commands import ufate
 
 from ufate import Study
-from ufate.tables import reader
+from ufate.inputs import reader
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 LOANS, NEW = (pd.read_csv(EXAMPLES / name) for name in ("loans.csv", "applicants.csv"))

@@ -10,7 +10,7 @@ from scipy import sparse
 from test_files import CLEAN, RNG, N
 
 import ufate
-from ufate.tables.coder import TableCoder
+from ufate.inputs.encoder import TableEncoder
 
 Y, G = CLEAN["repaid"].to_numpy(), CLEAN["sex"].to_numpy(str)
 P, OLD = np.where(RNG.random(N) < 0.8, Y, 1 - Y), RNG.random(N) < 0.5
@@ -57,10 +57,10 @@ def test_data_frames_of_any_library_go_by_column_name():
 
 def test_codes_match_as_text_and_a_column_that_is_all_new_is_named():
     codes = pd.DataFrame({"code": pd.Categorical(10 * P + 5)})
-    coder = TableCoder.fit(codes)
-    np.testing.assert_array_equal(coder(codes.astype(str))[0], coder(codes)[0])
+    encoder = TableEncoder.fit(codes)
+    np.testing.assert_array_equal(encoder(codes.astype(str))[0], encoder(codes)[0])
     with pytest.warns(UserWarning, match="Nearly all values of the column 'code'"):
-        coder(codes.astype(str) + "x")
+        encoder(codes.astype(str) + "x")
 
 
 def test_a_sparse_matrix_is_its_dense_one():

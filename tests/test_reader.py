@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate.core import storage
-from ufate.tables import reader
-from ufate.tables.diagnostics import warn_of_doubtful_data
-from ufate.tables.recipe import Recipe
+from ufate import storage
+from ufate.inputs import reader
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -24,7 +25,7 @@ TEXT = CLEAN.to_csv(index=False)
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 
 
-def task_of(tmp_path, content, name="data.csv", form=None, **recipe):
+def task_of(tmp_path, content, name="data.csv", form=None, **spec):
     path = tmp_path / name
     if callable(content):
         content(path)
@@ -33,7 +34,7 @@ def task_of(tmp_path, content, name="data.csv", form=None, **recipe):
     settings = {"target": "income", "sensitive": [{"column": "region"}], "positive": ">50k"}
     with warnings.catch_warnings(action="ignore"):
         table, read_as = reader.load(path, file_format=form), reader.FileFormat(**form or {})
-        return Recipe(**settings | recipe).task(table, SPLIT, form=read_as)
+        return make_task(table, TaskSpec(**settings | spec), Split(**SPLIT), form=read_as)
 
 
 def changed(**columns):
@@ -156,8 +157,8 @@ def test_rows_keep_their_places_past_an_empty_one(tmp_path):
 
 
 def test_the_choice_of_features(tmp_path):
-    def features(**recipe):
-        return task_of(tmp_path, changed(day="2024-02-29", code=CLEAN.index % 4), **recipe).features
+    def features(**spec):
+        return task_of(tmp_path, changed(day="2024-02-29", code=CLEAN.index % 4), **spec).features
 
     assert list(features(sensitive_as_input=True, exclude=["Job", "day"])) == [
         "score",

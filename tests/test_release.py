@@ -21,9 +21,9 @@ import torch
 import ufate
 from ufate import cli, storage
 from ufate.data import census, download
-from ufate.data.task import Task
-from ufate.methods import METHODS
+from ufate.inputs.task import Task
 from ufate.methods.penalised import Penalised
+from ufate.methods.registry import METHODS
 from ufate.methods.training import Method
 
 STORED = Path(__file__).parent / "format1"

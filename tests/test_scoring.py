@@ -9,9 +9,9 @@ from fairlearn import metrics
 
 import ufate
 from benchmarks.synthetic import notion_of
-from ufate.core import DEFAULT_NOTIONS as NOTIONS
-from ufate.core.counts import Counts
-from ufate.core.labels import Labels
+from ufate.metrics.counts import Counts
+from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
+from ufate.metrics.labels import Labels
 
 
 def random_case(seed, classes=2):

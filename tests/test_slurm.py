@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 from projects import ROOT, copy_project, first_checkpoint, snakemake, start
 
-from ufate.core import storage
+from ufate import storage
 
 pytestmark = pytest.mark.skipif(
     "UFATE_TEST_SLURM" not in os.environ, reason="there is no test Slurm: see tests/with-slurm"

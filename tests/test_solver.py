@@ -8,11 +8,11 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist, pdist
 
 import ufate
-from ufate.core import DEFAULT_NOTIONS as NOTIONS
-from ufate.kernel.dependence import dependence
-from ufate.kernel.features import RandomFeatures
-from ufate.kernel.moments import Moments
-from ufate.kernel.problem import encode_sensitive, group_factor
+from ufate.methods.kernel.dependence import dependence
+from ufate.methods.kernel.features import RandomFeatures
+from ufate.methods.kernel.moments import Moments
+from ufate.methods.kernel.problem import encode_sensitive, group_factor
+from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
 
 GAMMA = 1e-4
 LAMBDAS = [0, 0.3, 0.7, 0.95]
@@ -147,13 +147,13 @@ def three_threads():
 def test_threads_that_share_the_rows_match_the_textbook(leaky, three_threads, monkeypatch):
     x, y, s = leaky(classes=3)
     x, y, s = (each[np.argsort(y)] for each in (x, y, s))  # so that their rows differ
-    monkeypatch.setattr("ufate.kernel.encoders.CHUNK_ROWS", 100)
+    monkeypatch.setattr("ufate.methods.kernel.encoders.CHUNK_ROWS", 100)
     [encoder] = encoders_of(x, y, s, "eoo", lambdas=[0.7], rff_dim=30, precision="float64")
     expected = textbook(phi_of(encoder, x), y, same(s), "eoo", 0.7)
     assert subspace_angles(encoder.directions.numpy(), expected).max() < ANGLES["float64"]
 
     x[-1, 0] = np.nan
-    monkeypatch.setattr("ufate.kernel.encoders.BANDWIDTH_ROWS", 5)  # which miss that row
+    monkeypatch.setattr("ufate.methods.kernel.encoders.BANDWIDTH_ROWS", 5)  # which miss that row
     with pytest.raises(ValueError, match="missing or infinite"):
         encoders_of(x, y, s, rff_dim=30)
     assert torch.get_num_threads() == 3
@@ -165,7 +165,7 @@ def test_faded_rows_weigh_less(threads, monkeypatch):
     phi = torch.randn(60, 300, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
     moments, zeros = Moments(1, 1, 300, torch.device("cpu")), torch.zeros(30, dtype=torch.int64)
     moments.update(phi[:30], zeros, zeros)
-    moments.fade(0.25)
+    moments.decay(0.25)
     moments.update(phi[30:], zeros, zeros)
     weights = torch.tensor([0.25] * 30 + [1] * 30, dtype=torch.float64)
     torch.testing.assert_close(

@@ -14,14 +14,17 @@ from projects import copy_project, snakemake
 from scipy.special import expit
 from test_commands import contents, ufate
 
-from benchmarks.synthetic import known_posterior
+from benchmarks.synthetic import known_posterior, study_from
 from ufate import Study
-from ufate.limits.options import Options
-from ufate.limits.posterior.model import Posterior
-from ufate.pipeline import config, train
+from ufate.frontier.options import Options
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
+from ufate.paper.runs import Run
+from ufate.pipeline import config
+from ufate.pipeline.steps import train
+from ufate.posterior.model import Posterior
 from ufate.report.answers import summary
-from ufate.study.runs import Run
-from ufate.tables.recipe import Recipe
 
 FORMAT_1 = Path(__file__).parent / "format1"
 FILE = FORMAT_1 / "loans.csv"
@@ -170,7 +173,11 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
     p = expit(3 * x + 0.5 * (s - 1.5))
     table = pd.DataFrame({"x": x, "s": s, "y": rng.random(n) < p})
     split = {"validation": 0.1, "test": 0.3, "seed": 0}
-    task = Recipe(target="y", sensitive=[{"column": "s"}]).task(table, split)
+    task = make_task(
+        table,
+        TaskSpec(target="y", sensitive=[{"column": "s"}]),
+        Split(**split),
+    )
     labels = {
         "method": "m",
         "notion": "eo",
@@ -179,10 +186,10 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
         "seed": 0,
     }
 
-    def study_of(chance, *decisions, **change):
-        rows = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(4)[s][:, None]
+    def study_of(probability, *decisions, **change):
+        rows = np.column_stack([1 - probability, probability])[:, :, None] * np.eye(4)[s][:, None]
         runs = [Run(labels | change | {"lam": i}, d * 1) for i, d in enumerate(decisions)]
-        return Study.of(task, known_posterior(task, rows), Options(["eo"]), runs)
+        return study_from(task, known_posterior(task, rows), Options(["eo"]), runs)
 
     alone, beside = study_of(p), study_of(p, *(x + rng.normal(0, 0.6, (14, n)) > 0))
     np.testing.assert_array_equal(

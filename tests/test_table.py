@@ -2,14 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate.tables.coder import TableCoder
+from ufate.inputs.encoder import TableEncoder
 
 VALUES = pd.Series(np.random.default_rng(0).normal(size=1000))
 
 
 def coded(column):
     table = pd.DataFrame({"x": column})
-    return TableCoder.fit(table)(table)[1][:, 0]
+    return TableEncoder.fit(table)(table)[1][:, 0]
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,8 @@ def test_a_sentinel_does_not_flatten_its_column():
 
 
 def test_missing_and_unseen_categories_share_a_token_of_their_own():
-    coder = TableCoder.fit(pd.DataFrame({"p": ["b", "a"], "q": ["a", None]}))
-    tokens, _ = coder(pd.DataFrame({"p": ["a", "b", "c", None], "q": ["a", None, "a", "b"]}))
+    encoder = TableEncoder.fit(pd.DataFrame({"p": ["b", "a"], "q": ["a", None]}))
+    tokens, _ = encoder(pd.DataFrame({"p": ["a", "b", "c", None], "q": ["a", None, "a", "b"]}))
     assert tokens.T.tolist() == [[1, 2, 0, 0], [4, 3, 4, 3]]
 
 
@@ -48,4 +48,4 @@ def test_missing_and_unseen_categories_share_a_token_of_their_own():
 )
 def test_bad_columns_are_named(table, message):
     with pytest.raises(ValueError, match=message):
-        TableCoder.fit(table)
+        TableEncoder.fit(table)

@@ -2,11 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ufate.core import storage
-from ufate.core.split import PARTS
-from ufate.core.task import Task
+from ufate import storage
 from ufate.data import census
-from ufate.tables.recipe import Recipe
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import PARTS, Split
+from ufate.inputs.task import Task
 
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 BANDS = {"column": "AGEP", "bins": [25, 45, 65]}
@@ -19,12 +20,16 @@ def table():
 
 @pytest.fixture(autouse=True)
 def _no_diagnostics(monkeypatch):
-    monkeypatch.setattr("ufate.tables.recipe.warn_of_doubtful_data", id)  # for speed
+    monkeypatch.setattr("ufate.inputs.builder.warn_of_leakage", id)  # for speed
 
 
 def task_of(table, split=SPLIT, **change):
     settings = {"target": "employed", "sensitive": [BANDS], "positive": 1}
-    return Recipe(**settings | change, sensitive_as_input=True).task(table, split)
+    return make_task(
+        table,
+        TaskSpec(**settings | change, sensitive_as_input=True),
+        Split(**split),
+    )
 
 
 def test_the_census_task(table):

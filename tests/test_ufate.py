@@ -10,11 +10,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ufate
-from ufate.core import DEFAULT_NOTIONS as NOTIONS
-from ufate.core.perceptron import Trainee
-from ufate.methods.optimizer import CosineAdamW
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
+from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
+from ufate.posterior.mlp import MLP
 
 SMALL = {"rff_dim": 64, "epochs": 4, "batch_size": 256, "hidden": 32, "width": 16}
 
@@ -62,7 +61,10 @@ def test_the_gradient_steps_learn_what_the_solver_alone_cannot():
 def test_the_loss_is_the_objective_that_the_solver_maximises(leaky, notion):
     x, y, s = leaky(20_000, strength=0.6)
     model = fitted(x, y, s, notion=notion, lam=0.1, epochs=1)
-    network, rows = model.model_, Rows.of(model.coder_(pd.DataFrame(x)), y, s, torch.device("cpu"))
+    network, rows = (
+        model.model_,
+        Rows.of(model.encoder_(pd.DataFrame(x)), y, s, torch.device("cpu")),
+    )
     with torch.no_grad():
         phi = network.random_features(network.features(rows)).double().numpy()
         network._forget()
@@ -192,7 +194,7 @@ def test_the_optimizer_is_adamw_on_a_cosine_schedule():
 
 def test_the_perceptron_takes_the_steps_that_scikit_learns_does(leaky):
     x, y, s = leaky(600, classes=3)
-    ours, weights = Trainee([x.shape[1], 8, 8, 3], 0, np.float64, 0.01, decay=0.1), 1.0 + s
+    ours, weights = MLP([x.shape[1], 8, 8, 3], 0, np.float64, 0.01, decay=0.1), 1.0 + s
     for rows in np.arange(600).reshape(-1, 100):
         ours.step(x[rows], y[rows], weights[rows])
     options = {"alpha": 0.1, "batch_size": 100, "learning_rate_init": 0.01, "random_state": 0}

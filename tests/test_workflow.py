@@ -12,14 +12,14 @@ from fairlearn import metrics
 from projects import RESULTS, RUN, no_gpu, snakemake
 
 import ufate
-from ufate.core import storage
-from ufate.core.task import Task
-from ufate.data import CENSUS_FILE
+from ufate import storage
+from ufate.data.registry import CENSUS_FILE
+from ufate.inputs.encoder import TableEncoder
+from ufate.inputs.task import Task
 from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.runs import build
-from ufate.tables.coder import TableCoder
 
 
 def test_it_writes_its_tables_and_figures_and_says_where(project):
@@ -108,8 +108,8 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     )
     assert len(rules) > 5
     for rule in rules.iloc[::3].itertuples():
-        chances = dst.classifier(rule.tolerance).predict_proba(task.features[test])
-        assert chances[np.arange(test.sum()), y[test]].mean() == pytest.approx(
+        proba = dst.classifier(rule.unfairness).predict_proba(task.features[test])
+        assert proba[np.arange(test.sum()), y[test]].mean() == pytest.approx(
             rule.accuracy, abs=1e-4
         )
 
@@ -124,11 +124,11 @@ def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):
 def test_the_stored_model_and_probe_give_the_stored_predictions(project):
     task, cpu = Task.load(project / RESULTS / "task.parquet"), torch.device("cpu")
     weights, header = storage.read_arrays(project / RUN / "model.safetensors")
-    coder = TableCoder(**header["coder"])
+    encoder = TableEncoder(**header["coder"])
     inputs = Inputs.of_table(task, "held-out", header["settings"]["extractor"])
     model = build(task, inputs, header["settings"], cpu)
     model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    z = model.represent(Rows.of(coder(task.features), task.y.codes, task.s.codes, cpu))
+    z = model.represent(Rows.of(encoder(task.features), task.y.codes, task.s.codes, cpu))
     probe = Probe(storage.read_arrays(project / RUN / "probe.safetensors")[0])
     stored = pd.read_parquet(project / RUN / "predictions.parquet")["predicted"]
     np.testing.assert_array_equal(probe.predict(z), stored)

@@ -22,7 +22,7 @@ from projects import (
     with_commands,
 )
 
-from ufate.core import storage
+from ufate import storage
 
 
 @no_gpu

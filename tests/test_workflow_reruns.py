@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from projects import RESULTS, jobs_in, planned, snakemake
 
-from ufate.data import CENSUS_FILE
+from ufate.data.registry import CENSUS_FILE
 
 SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3", "claims"], 1)
 

@@ -7,9 +7,9 @@ import yaml
 from matplotlib.text import Text
 from scipy.stats import pearsonr
 
+from ufate.paper.zoo_figure import draw_zoo
 from ufate.pipeline.config import defaults
 from ufate.report.figure import drawing
-from ufate.report.zoo_figure import draw_zoo
 from ufate.zoo import catalogue, weights
 from ufate.zoo.catalogue import corpus_of
 from ufate.zoo.leaderboard import summary

@@ -14,7 +14,7 @@ from PIL import Image
 from projects import copy_project, jobs_in, planned, run_once, snakemake
 from sklearn.linear_model import LogisticRegression
 
-from ufate.core.task import Task
+from ufate.inputs.task import Task
 
 pytestmark = pytest.mark.slow
 

@@ -3,23 +3,30 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from ufate.core.scoring import unfairness
-    from ufate.kernel.encoders import fair_encoders
-    from ufate.limits.data_space import data_space_tradeoff, data_space_tradeoffs
-    from ufate.limits.label_space import label_space_tradeoff
-    from ufate.limits.placement import distance
-    from ufate.limits.tradeoff import Tradeoff
-    from ufate.methods.estimator import UFaTE
-    from ufate.study import Study
-    from ufate.study.estimator import FairClassifier
+from ufate.version import __version__ as __version__
 
-__version__ = "0.2.0"
+if TYPE_CHECKING:
+    from ufate.api.audit import Audit, audit
+    from ufate.api.fair_classifier import FairClassifier
+    from ufate.api.functions import (
+        data_space_tradeoff,
+        data_space_tradeoffs,
+        label_space_tradeoff,
+        unfairness,
+    )
+    from ufate.api.representation import UFaTE
+    from ufate.api.study import Study
+    from ufate.api.tradeoff import Tradeoff
+    from ufate.methods.kernel.encoders import fair_encoders
+    from ufate.metrics.distance import distance
+
 __all__ = [
+    "Audit",
     "FairClassifier",
     "Study",
     "Tradeoff",
     "UFaTE",
+    "audit",
     "data_space_tradeoff",
     "data_space_tradeoffs",
     "distance",
@@ -28,18 +35,20 @@ __all__ = [
     "unfairness",
 ]
 
-# Imported on first use, because torch takes seconds and scoring doesn't need it.
+# Each is imported on first use, so that only the last two bring in torch.
 _MODULES = {
-    "FairClassifier": "ufate.study.estimator",
-    "Study": "ufate.study",
-    "Tradeoff": "ufate.limits.tradeoff",
-    "UFaTE": "ufate.methods.estimator",
-    "data_space_tradeoff": "ufate.limits.data_space",
-    "data_space_tradeoffs": "ufate.limits.data_space",
-    "distance": "ufate.limits.placement",
-    "fair_encoders": "ufate.kernel.encoders",
-    "label_space_tradeoff": "ufate.limits.label_space",
-    "unfairness": "ufate.core.scoring",
+    "Audit": "ufate.api.audit",
+    "FairClassifier": "ufate.api.fair_classifier",
+    "Study": "ufate.api.study",
+    "Tradeoff": "ufate.api.tradeoff",
+    "audit": "ufate.api.audit",
+    "data_space_tradeoff": "ufate.api.functions",
+    "data_space_tradeoffs": "ufate.api.functions",
+    "distance": "ufate.metrics.distance",
+    "label_space_tradeoff": "ufate.api.functions",
+    "unfairness": "ufate.api.functions",
+    "UFaTE": "ufate.api.representation",
+    "fair_encoders": "ufate.methods.kernel.encoders",
 }
 
 

@@ -1,5 +1,210 @@
-"""The documented home of what `ufate.core.storage` holds."""
+"""Stored results: Parquet and safetensors files that carry a format version and provenance."""
 
-from ufate.core.storage import FORMAT, read_arrays, read_header, read_table
+import hashlib
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
-__all__ = ["FORMAT", "read_arrays", "read_header", "read_table"]
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import safetensors.numpy
+from pyarrow import parquet
+
+from ufate.checks import readable
+from ufate.version import __version__
+
+FORMAT = 3
+# The keys of headers that formats 1 and 2 named otherwise, in order. A * stands for every entry.
+RENAMED_KEYS = [
+    ("settings/recipe", "spec"),
+    ("task/settings/recipe", "spec"),
+    ("findings", "tables"),
+    ("coder/chances", "probabilities"),
+    ("coder", "encoder"),
+    ("folds/*/Tree/chances", "probabilities"),
+    ("rules/*/*/tolerance", "unfairness"),
+    ("rules/*/*/aim", "tolerance"),
+    ("rules/*/*/prices/allowance", "support"),
+    ("rules/*/*/prices", "multipliers"),
+]
+PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
+FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+CSV_ROWS_AT_ONCE = 100_000
+
+Header = dict[str, Any]
+
+
+def storable(value: Any) -> Any:
+    """A value that JSON has no type for, such as an interval from pandas.cut, becomes its text."""
+    if isinstance(value, tuple):
+        return tuple(map(storable, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, str | int | float) else str(value)
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
+    return {
+        "settings": settings,
+        "versions": dict(_versions()),
+        "inputs": {readable(path): sha256(path) for path in inputs},
+    }
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[Path]:
+    """A place to write to, which becomes `path` only once the writing has succeeded."""
+    partial = path.with_name(f".partial-{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_write(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:
+        for start in range(0, len(frame) or 1, CSV_ROWS_AT_ONCE):
+            file.write(as_csv(frame[start : start + CSV_ROWS_AT_ONCE], header=not start))
+
+
+def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
+    """An export for people. Text that a spreadsheet would run gets an apostrophe before it."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_MARKS) else cell
+
+    safe = frame.apply(lambda cells: cells.map(inert) if cells.dtype.kind == "O" else cells)
+    return safe.rename(columns=inert).to_csv(index=False, header=header, lineterminator="\n")
+
+
+def write_header(path: Path, header: Header) -> None:
+    write_text(path, _dump(header, indent=1) + "\n")
+
+
+def read_header(path: Path) -> Header:
+    return _load(path.read_bytes(), path)
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> None:
+    # safetensors copies raw memory, whatever the strides say.
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    with atomic_write(path) as partial:
+        partial.touch()
+        usual = partial.stat().st_mode
+        try:
+            safetensors.numpy.save_file(contiguous, partial, {"ufate": _dump(header)})
+        except safetensors.SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from error
+        partial.chmod(usual)  # safetensors would keep it from everyone else
+
+
+def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = _load((file.metadata() or {}).get("ufate"), path)
+        return safetensors.numpy.load_file(path), header
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"{path} is cut off or damaged ({error}).") from error
+
+
+def write_nested(path: Path, content: Header) -> None:
+    """Dicts and lists that hold arrays and DataFrames besides what JSON takes.
+
+    Each array is stored under its place in them, such as `folds/0/prior`.
+    """
+    arrays = {}
+
+    def plain(value: Any, place: str) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[place[1:]] = value
+            return {"$array": place[1:]}
+        if isinstance(value, pd.DataFrame):
+            cells = value.astype(object).where(value.notna(), None)
+            return {"$table": [(n, str(value[n].dtype), cells[n].tolist()) for n in value]}
+        if isinstance(value, dict):
+            return {key: plain(item, f"{place}/{key}") for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item, f"{place}/{index}") for index, item in enumerate(value)]
+        return value
+
+    write_arrays(path, arrays, plain(content, ""))
+
+
+def read_nested(path: Path) -> Header:
+    arrays, header = read_arrays(path)
+
+    def restored(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(restored, value))
+        if not isinstance(value, dict):
+            return value
+        if "$array" in value:
+            return arrays[value["$array"]]
+        if "$table" in value:
+            return pd.DataFrame({n: pd.Series(cells, dtype=t) for n, t, cells in value["$table"]})
+        return {key: restored(item) for key, item in value.items()}
+
+    return restored(header)
+
+
+def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    metadata = {**table.schema.metadata, b"ufate": _dump(header)}
+    with atomic_write(path) as partial, partial.open("wb") as file:  # Arrow takes only UTF-8 names
+        parquet.write_table(table.replace_schema_metadata(metadata), file)
+
+
+def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
+    with Path(path).open("rb") as file:
+        table = parquet.ParquetFile(file).read()
+    return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
+
+
+def _dump(header: Header, indent: int | None = None) -> str:
+    return json.dumps({"format": FORMAT, **header}, indent=indent, default=storable)
+
+
+def _load(text: str | bytes | None, path: Path) -> Header:
+    header = json.loads(text or "null")
+    if not (isinstance(header, dict) and isinstance(header.get("format"), int)):
+        raise ValueError(f"{path} was not written by ufate.")
+    if (stored := header.pop("format")) > FORMAT:
+        raise ValueError(
+            f"{path} has format {stored}, and this ufate reads up to {FORMAT}. Upgrade."
+        )
+    for place, name in RENAMED_KEYS if stored < 3 else []:
+        _rename(header, place.split("/"), name)
+    return header
+
+
+def _rename(content: Any, place: list[str], name: str) -> None:
+    key, *rest = place
+    if key == "*":
+        for entry in content.values() if isinstance(content, dict) else content:
+            _rename(entry, rest, name)
+    elif isinstance(content, dict) and key in content:
+        if rest:
+            _rename(content[key], rest, name)
+        else:
+            content[name] = content.pop(key)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"ufate": __version__} | {name: version(name) for name in PACKAGES}

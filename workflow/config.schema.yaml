@@ -93,6 +93,7 @@ properties:
   mirror: *maybe_text
   device: {enum: [auto, cpu, cuda]}
   preload: {type: boolean}
+  show_jobs: {type: boolean}
   tasks:
     <<: *list
     items:

@@ -7,19 +7,22 @@ from typing import Annotated, Any
 
 import typer
 
-from ufate.core import NOTIONS
+from ufate import storage
+from ufate.checks import readable
+from ufate.frontier.options import Options
+from ufate.metrics.definitions import NOTIONS
 
-Notion = StrEnum("Notion", list(NOTIONS))  # type: ignore[misc]
+NotionName = StrEnum("NotionName", list(NOTIONS))  # type: ignore[misc]
 
 
-class Gap(StrEnum):
+class GapName(StrEnum):
     max = "max"
     mean = "mean"
     std = "std"
     ratio = "ratio"
 
 
-class Utility(StrEnum):
+class UtilityName(StrEnum):
     accuracy = "accuracy"
     balanced = "balanced"
 
@@ -29,7 +32,7 @@ def option(*names: str, say: str, panel: str | None = None, value: str | None = 
 
 
 LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
-DECISION, SAMPLE = "What a decision is worth", "The sample"
+DECISION, SAMPLE = "Utility", "The sample"
 
 Data = Annotated[
     Path,
@@ -48,10 +51,12 @@ Positive = Annotated[
     str | None, option(say="The class that equal opportunity is about.", value="VALUE")
 ]
 Notions = Annotated[
-    list[Notion] | None, option(say="Repeat it for several. By default, dp, eo and eoo.")
+    list[NotionName] | None, option(say="Repeat it for several. By default, dp, eo and eoo.")
 ]
-GapOption = Annotated[Gap | None, option(say="How groups' rates are compared. By default, max.")]
-UtilityOption = Annotated[Utility | None, option(say="By default, accuracy.", panel=DECISION)]
+GapOption = Annotated[
+    GapName | None, option(say="How groups' rates are compared. By default, max.")
+]
+UtilityOption = Annotated[UtilityName | None, option(say="By default, accuracy.", panel=DECISION)]
 Payoffs = Annotated[
     list[str] | None,
     option(
@@ -69,7 +74,7 @@ Reference = Annotated[
 MinGroup = Annotated[
     int | None,
     option(
-        say="Leave smaller groups out of the gap. By default 30, and 0 in a plain audit.",
+        say=f"Leave smaller groups out of the gap. By default, {Options.min_group}.",
         panel=SAMPLE,
     ),
 ]
@@ -119,6 +124,12 @@ DateFormats = Annotated[
     list[str] | None, option(say="As in born=%d/%m/%Y.", panel=FILE, value="COL=FORMAT")
 ]
 Sheet = Annotated[str | None, option(say="Of an xlsx file. By default, the first.", panel=FILE)]
+
+
+def source_of(data: Path, digest: str, other: Path | None) -> storage.Header:
+    """What a result records of its files. A pipe can be read only once, so it comes hashed."""
+    inputs = {readable(data): digest} | ({readable(other): storage.sha256(other)} if other else {})
+    return {"inputs": inputs, "title": readable(data.name)}
 
 
 def sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any]]:

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from pyarrow import parquet
 from tqdm import tqdm
 
-from ufate.core import storage
+from ufate import storage
 from ufate.data.image_set import Encoded
 
 BLOCK = 128

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ufate.core.split import PARTS
 from ufate.data import download as downloads
 from ufate.data.image_set import ImageSet, folder_with
+from ufate.inputs.split import PARTS
 
 REPOSITORY, CONFIG = "flwrlabs/celeba", "img_align+identity+attr"
 IMAGES = "img_align_celeba"

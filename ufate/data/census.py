@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ufate.data import CENSUS_FILE
+from ufate.data.registry import CENSUS_FILE
 
 BUNDLED = Path(__file__).with_name(CENSUS_FILE)
 QUANTITIES = ["AGEP", "employed"]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ufate.core.checks import listing
+from ufate.checks import listing
 from ufate.data import download as downloads
 from ufate.data.image_set import ImageSet, folder_with
 

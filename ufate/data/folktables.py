@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ufate.core.checks import check_choice, listing
+from ufate.checks import check_choice, listing
 from ufate.data import download as downloads
 from ufate.data.census import with_categories
 

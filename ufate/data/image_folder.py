@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ufate.data.image_set import ImageSet
-from ufate.tables import reader
+from ufate.inputs import reader
 
 
 def load(

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pyarrow import parquet
 
-from ufate.core.checks import listing
+from ufate.checks import listing
 from ufate.data import download
 
 Mask = NDArray[np.bool_]

@@ -1,20 +1,20 @@
 """Adversarial representation learning: the penalty comes from a network that reads S from Z."""
 
-import math
 from collections.abc import Iterator
 from typing import cast
 
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim import AdamW, Optimizer
 
-from ufate.core.checks import check_positive, check_whole
-from ufate.kernel.problem import Problem
+from ufate.checks import check_positive, check_whole
 from ufate.methods.extractors import Extractor
-from ufate.methods.optimizer import CosineAdamW
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.penalised import Penalised
 from ufate.methods.rows import Rows
+from ufate.methods.training import take_step
 
-HIDDEN = 32
+ADVERSARY_WIDTH = 32
 
 
 class Adversarial(Penalised):
@@ -38,26 +38,30 @@ class Adversarial(Penalised):
         super().__init__(extractor, problem, lam=lam, dim=dim)
         self.steps, self.rate = adversary_steps, adversary_rate
         self.adversary = nn.ModuleList(
-            nn.Sequential(nn.Linear(dim, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, problem.n_groups))
+            nn.Sequential(
+                nn.Linear(dim, ADVERSARY_WIDTH),
+                nn.ReLU(),
+                nn.Linear(ADVERSARY_WIDTH, problem.n_groups),
+            )
             for _ in problem.strata
         )
 
     def start(self, rows: Rows) -> None:
-        self._optimizers = [
-            CosineAdamW(head.parameters(), learning_rate=self.rate, weight_decay=0, steps=math.inf)
+        self._optimizers: list[Optimizer] = [
+            AdamW(head.parameters(), self.rate, weight_decay=0, fused=True)
             for head in self.adversary
         ]
 
-    def descended(self) -> Iterator[Tensor]:
+    def trained_parameters(self) -> Iterator[Tensor]:
         return (each for name, each in self.named_parameters() if not name.startswith("adversary."))
 
-    def optimizers(self) -> list[CosineAdamW]:
+    def optimizers(self) -> list[Optimizer]:
         return self._optimizers
 
     def leak(self, z: Tensor, s: Tensor, stratum: int) -> Tensor:
         head = cast(nn.Sequential, self.adversary[stratum])
         for _ in range(self.steps):
-            self._optimizers[stratum].step(functional.cross_entropy(head(z.detach()), s))
+            take_step(self._optimizers[stratum], functional.cross_entropy(head(z.detach()), s))
         return -self.confusion(head, z, s)
 
     def confusion(self, head: nn.Sequential, z: Tensor, s: Tensor) -> Tensor:

@@ -2,41 +2,64 @@
 
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ufate.core import storage
+from ufate import storage
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """The `parts` are a model, its optimisers and their schedule: whatever has a `state_dict`."""
+
     path: Path
     identity: storage.Header  # all that decides the training: settings, code, inputs, device
 
-    def save(self, state: list[Tensor], epoch: int) -> None:
-        tensors = dict(enumerate(state)) | {"random": torch.get_rng_state()}
-        arrays = {str(name): tensor.cpu().numpy() for name, tensor in tensors.items()}
-        storage.write_arrays(self.path, arrays, {"identity": self._text, "epoch": epoch})
+    def save(self, parts: Sequence[Any], epoch: int) -> None:
+        state = {"parts": [part.state_dict() for part in parts], "random": torch.get_rng_state()}
+        storage.write_nested(
+            self.path, _as_arrays(state) | {"identity": self._text, "epoch": epoch}
+        )
 
-    def restore(self, state: list[Tensor]) -> int:
-        """Copy the stored state into these live tensors, and return the epochs that are done."""
+    def restore(self, parts: Sequence[Any]) -> int:
+        """Returns the number of epochs that are done."""
         if not self.path.exists():
             return 0
-        arrays, header = storage.read_arrays(self.path)
-        if header["identity"] != self._text:
+        stored = _as_tensors(storage.read_nested(self.path))
+        if stored["identity"] != self._text:
             log.info("The checkpoint is of other settings, code or inputs: starting afresh.")
             return 0
-        for index, tensor in enumerate(state):
-            tensor.copy_(torch.from_numpy(arrays[str(index)]))
-        torch.set_rng_state(torch.from_numpy(arrays["random"]))
-        log.info("Resuming after epoch %d.", header["epoch"])
-        return header["epoch"]
+        for part, state in zip(parts, stored["parts"], strict=True):
+            part.load_state_dict(state)
+        torch.set_rng_state(stored["random"])
+        log.info("Resuming after epoch %d.", stored["epoch"])
+        return stored["epoch"]
 
     @property
     def _text(self) -> str:
         return json.dumps(self.identity, sort_keys=True)
+
+
+def _as_arrays(state: Any) -> Any:
+    """torch.save would write a pickle."""
+    if isinstance(state, dict):
+        return {key: _as_arrays(value) for key, value in state.items()}
+    if isinstance(state, list):
+        return list(map(_as_arrays, state))
+    return state.cpu().numpy() if isinstance(state, Tensor) else state
+
+
+def _as_tensors(stored: Any) -> Any:
+    if isinstance(stored, dict):  # JSON has made text of an optimiser's numbered keys
+        return {int(key) if key.isdigit() else key: _as_tensors(v) for key, v in stored.items()}
+    if isinstance(stored, list):
+        return list(map(_as_tensors, stored))
+    return torch.from_numpy(stored) if isinstance(stored, np.ndarray) else stored

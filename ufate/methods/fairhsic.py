@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ufate.kernel.dependence import centred_gram
+from ufate.methods.kernel.dependence import centred_gram
 from ufate.methods.penalised import Penalised
 
 

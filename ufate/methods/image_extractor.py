@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ufate.kernel.device import channels_last
+from ufate.methods.device import channels_last
 from ufate.methods.extractors import Extractor
 from ufate.methods.rows import StoredImages
 

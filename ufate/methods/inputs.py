@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from ufate.core.task import Task
+from ufate.inputs.encoder import TableEncoder
+from ufate.inputs.task import Task
 from ufate.methods.extractors import Extractor, Frozen, TableExtractor
 from ufate.methods.rows import Rows, StoredImages
-from ufate.tables.coder import TableCoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,9 @@ class Inputs:
 
     @classmethod
     def of_table(cls, task: Task, protocol: str, settings: dict[str, Any]) -> Self:
-        coder = TableCoder.fit(task.features[task.fitting_rows(protocol)])
-        extractor = partial(TableExtractor, coder.n_tokens, coder.n_numbers, **settings)
-        return cls(coder(task.features), extractor, {"coder": asdict(coder)})
+        encoder = TableEncoder.fit(task.features[task.fitting_rows(protocol)])
+        extractor = partial(TableExtractor, encoder.n_tokens, encoder.n_numbers, **settings)
+        return cls(encoder(task.features), extractor, {"encoder": asdict(encoder)})
 
     @classmethod
     def of_images(cls, task: Task, pixels: Path, settings: dict[str, Any]) -> Self:
@@ -33,7 +33,7 @@ class Inputs:
 
         store = np.load(pixels, mmap_mode="r")
         extractor = partial(ImageExtractor, store.shape[1], **settings)
-        return cls((StoredImages(store, task.image_rows),), extractor)
+        return cls((StoredImages(store, task.image_rows),), extractor, {"size": store.shape[1]})
 
     @classmethod
     def of_features(cls, features: np.ndarray) -> Self:

@@ -3,18 +3,18 @@
 import torch
 from torch import Tensor
 
-from ufate.core.checks import check_lambda, check_positive, check_whole
-from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
-from ufate.kernel.moments import Moments
-from ufate.kernel.problem import Problem
-from ufate.kernel.solver import Solver
+from ufate.checks import check_lambda, check_positive, check_whole
 from ufate.methods.extractors import Extractor
+from ufate.methods.kernel.features import BANDWIDTH_ROWS, RandomFeatures
+from ufate.methods.kernel.moments import Moments
+from ufate.methods.kernel.problem import Problem
+from ufate.methods.kernel.solver import Solver
 from ufate.methods.rows import Rows
 from ufate.methods.training import Method
 
 
 class KTOpt(Method):
-    """It has no weights to descend on, so its training is `finish` alone."""
+    """It has no weights to optimise, so its training is `finish` alone."""
 
     mean: Tensor
     directions: Tensor

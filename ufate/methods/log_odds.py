@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ufate.core.split import assign_folds
-from ufate.core.task import Task
+from ufate.inputs.split import assign_folds
+from ufate.inputs.task import Task
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.extractors import Extractor
 from ufate.methods.inputs import Inputs

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ufate.core.checks import check_positive
-from ufate.kernel.dependence import centred_gram
-from ufate.kernel.problem import Problem
+from ufate.checks import check_positive
 from ufate.methods.extractors import Extractor
+from ufate.methods.kernel.dependence import centred_gram
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.penalised import Penalised
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ufate.core.checks import check_lambda, check_whole
-from ufate.kernel.dependence import FEWEST_ROWS
-from ufate.kernel.problem import Problem
+from ufate.checks import check_lambda, check_whole
 from ufate.methods.extractors import Extractor
+from ufate.methods.kernel.dependence import MIN_ROWS
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.rows import Rows
 from ufate.methods.training import Method
 
@@ -42,7 +42,7 @@ class Penalised(Method):
     def strata(self, batch: Rows) -> Iterator[tuple[int, Tensor]]:
         """Each stratum that has enough rows in this batch, with a mask of them."""
         masks = enumerate(self.problem.strata[:, batch.y])
-        return ((index, rows) for index, rows in masks if rows.sum() >= FEWEST_ROWS)
+        return ((index, rows) for index, rows in masks if rows.sum() >= MIN_ROWS)
 
     def error(self, z: Tensor, y: Tensor) -> Tensor:
         return functional.cross_entropy(self.head(z), y)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
-from ufate.core.labels import Codes
-from ufate.core.perceptron import Trainee
+from ufate.metrics.labels import Codes
+from ufate.posterior.mlp import MLP
 
-FEWEST_STEPS = 500  # a small table needs more epochs to converge
+MIN_STEPS = 500  # a small table needs more epochs to converge
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +35,9 @@ class Probe:
         x, arrays = _standardised(z)
         batch_size = min(batch_size, len(z))
         widths = [x.shape[1], hidden, hidden, int(y.max()) + 1]
-        network = Trainee(widths, seed, np.float32, learning_rate)
+        network = MLP(widths, seed, np.float32, learning_rate)
         generator, n_batches = np.random.default_rng(seed), math.ceil(len(z) / batch_size)
-        for _ in range(max(epochs, FEWEST_STEPS * batch_size // len(z))):
+        for _ in range(max(epochs, MIN_STEPS * batch_size // len(z))):
             for rows in np.array_split(generator.permutation(len(z)), n_batches):
                 network.step(x.take(rows, axis=0), y[rows])
         for index, layer in enumerate(network.layers):
@@ -46,8 +47,6 @@ class Probe:
     @classmethod
     def linear(cls, z: np.ndarray, y: Codes) -> Self:
         """A logistic regression, which cannot read from Z's spread what its mean hides."""
-        from sklearn.linear_model import LogisticRegression  # slow to import
-
         x, arrays = _standardised(z)
         fitted = LogisticRegression(max_iter=1000).fit(x, y)
         return cls(arrays | {"weight0": fitted.coef_.T, "bias0": fitted.intercept_})

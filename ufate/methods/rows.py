@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ufate.core.labels import Codes
-from ufate.core.prefetch import prefetched
+from ufate.metrics.labels import Codes
+from ufate.runtime import prefetched
 
 TABLE_CHUNK, IMAGE_CHUNK = 1024, 64  # rows at a time, where no gradient is taken
 

@@ -5,26 +5,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from ufate.core.task import Task
-from ufate.kernel.problem import Problem
-from ufate.methods import ANY_NOTION, LABELS, METHODS
+from ufate.inputs.task import Task
 from ufate.methods.checkpoint import Checkpoint
+from ufate.methods.custom import RUN_LABELS, load_class
 from ufate.methods.inputs import Inputs
-from ufate.methods.own import load_class
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.training import Method, Schedule, train
+from ufate.metrics.definitions import ANY_NOTION
 
 
 def build(task: Task, inputs: Inputs, settings: dict[str, Any], device: torch.device) -> Method:
     """The untrained model, which can also take a stored model's weights."""
-    problem = Problem.of(
-        task.y,
-        task.s,
-        notion="dp" if settings["notion"] == ANY_NOTION else settings["notion"],
-        positive=task.positive,
-        sensitive_kernel=settings["sensitive_kernel"],
-        device=device,
-    )
-    method = load_class(settings.get("class") or ":".join(METHODS[settings["method"]]))
+    notion = "dp" if settings["notion"] == ANY_NOTION else settings["notion"]
+    problem = Problem.of(task, notion, settings["sensitive_kernel"], device)
+    method = load_class(settings["class"])
     return method(inputs.extractor(), problem, lam=settings["lam"], **settings["options"])
 
 
@@ -44,7 +38,7 @@ def fit(
         settings["seed"],
         checkpoint,
     )
-    labels = {key: settings[key] for key in LABELS} | {"sees_labels": model.sees_labels}
+    labels = {key: settings[key] for key in RUN_LABELS} | {"sees_labels": model.sees_labels}
     return model, model.represent(rows), labels
 
 

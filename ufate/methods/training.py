@@ -9,11 +9,12 @@ from typing import TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
+from torch.optim.lr_scheduler import CosineAnnealingLR
 
-from ufate.core.checks import check_positive, check_whole
-from ufate.kernel.dependence import FEWEST_ROWS
+from ufate.checks import check_positive, check_whole
 from ufate.methods.checkpoint import Checkpoint
-from ufate.methods.optimizer import CosineAdamW
+from ufate.methods.kernel.dependence import MIN_ROWS
 from ufate.methods.rows import Rows
 
 # Without a batch size: large batches would leave a small table too few steps to learn from.
@@ -33,11 +34,11 @@ class Method(nn.Module):
     def loss(self, batch: Rows) -> Tensor:
         raise NotImplementedError
 
-    def descended(self) -> Iterator[Tensor]:
+    def trained_parameters(self) -> Iterator[Tensor]:
         """The weights that the loss moves."""
         return self.parameters()
 
-    def optimizers(self) -> list[CosineAdamW]:
+    def optimizers(self) -> list[Optimizer]:
         """Those of its own, for any other weights."""
         return []
 
@@ -80,7 +81,7 @@ class Schedule:
     def __post_init__(self) -> None:
         check_whole(1, epochs=self.epochs)
         if self.batch_size is not None:
-            check_whole(2 * FEWEST_ROWS, batch_size=self.batch_size)
+            check_whole(2 * MIN_ROWS, batch_size=self.batch_size)
         check_positive(learning_rate=self.learning_rate)
         if self.weight_decay != 0:
             check_positive(weight_decay=self.weight_decay)
@@ -106,29 +107,26 @@ def train(
         with torch.no_grad():
             # In training mode, so that batch normalisation gives what the first step will see.
             model.train().start(rows)
-        if next(model.descended(), None) is not None:
-            descend(model, rows, schedule, checkpoint)
+        if next(model.trained_parameters(), None) is not None:
+            optimise(model, rows, schedule, checkpoint)
         with torch.no_grad():
             model.eval().finish(rows)
     return model
 
 
-def descend(
+def optimise(
     model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
 ) -> None:
     n_batches = schedule.n_batches(len(rows))
-    optimizer = CosineAdamW(
-        model.descended(),
-        learning_rate=schedule.learning_rate,
+    optimizer = AdamW(
+        model.trained_parameters(),
+        schedule.learning_rate,
         weight_decay=schedule.weight_decay,
-        steps=schedule.epochs * n_batches,
+        fused=True,
     )
-
-    def state() -> list[Tensor]:
-        moments = (each for own in [optimizer, *model.optimizers()] for each in own.state())
-        return [*model.state_dict().values(), *moments]
-
-    done = checkpoint.restore(state()) if checkpoint else 0
+    annealing = CosineAnnealingLR(optimizer, schedule.epochs * n_batches)
+    parts = [model, annealing, optimizer, *model.optimizers()]
+    done = checkpoint.restore(parts) if checkpoint else 0
     for epoch in range(done + 1, schedule.epochs + 1):
         if rows.y.is_cuda:
             # Dropout draws on the card. Seeded at each epoch, it has no state to store.
@@ -136,7 +134,8 @@ def descend(
         total = torch.zeros((), device=rows.y.device)
         for batch in rows.shuffled(n_batches):
             loss = model.loss(batch)
-            optimizer.step(loss)
+            take_step(optimizer, loss)
+            annealing.step()
             total += loss.detach()
         # Checked once an epoch, so that a GPU never waits for the answer.
         if not total.isfinite():
@@ -145,5 +144,12 @@ def descend(
             )
         model.end_epoch()
         if checkpoint:
-            checkpoint.save(state(), epoch)
+            checkpoint.save(parts, epoch)
         log.info("epoch %d of %d: loss %.4f", epoch, schedule.epochs, total / n_batches)
+
+
+def take_step(optimizer: Optimizer, loss: Tensor) -> None:
+    """Only its own weights get a gradient, whatever others the loss depends on."""
+    optimizer.zero_grad()
+    loss.backward(inputs=optimizer.param_groups[0]["params"])
+    optimizer.step()

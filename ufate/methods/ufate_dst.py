@@ -4,13 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ufate.core.checks import check_choice, check_lambda, check_positive, check_whole
-from ufate.kernel.dependence import dependence
-from ufate.kernel.features import BANDWIDTH_ROWS, RandomFeatures
-from ufate.kernel.moments import Moments
-from ufate.kernel.problem import Problem
-from ufate.kernel.solver import Solver
+from ufate.checks import check_choice, check_lambda, check_positive, check_whole
 from ufate.methods.extractors import Extractor
+from ufate.methods.kernel.dependence import dependence
+from ufate.methods.kernel.features import BANDWIDTH_ROWS, RandomFeatures
+from ufate.methods.kernel.moments import Moments
+from ufate.methods.kernel.problem import Problem
+from ufate.methods.kernel.solver import Solver
 from ufate.methods.rows import Rows
 from ufate.methods.training import Method
 
@@ -74,7 +74,7 @@ class DataSpace(Method):
         self._moments.update(phi, batch.y, batch.s)
         if self.solve == "step":
             self._solve()
-            self._moments.fade(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
+            self._moments.decay(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
         z = self._whiten(projected(self.directions))
         utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
         groups = self.problem.group_factor[batch.s].float()

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ufate.kernel.problem import Problem
 from ufate.methods.extractors import Extractor
+from ufate.methods.kernel.problem import Problem
 from ufate.methods.rows import Rows
 from ufate.methods.ufate_dst import DataSpace
 

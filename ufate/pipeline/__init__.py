@@ -1,7 +1,1 @@
 """The workflow's config, plan and code hashes, and the function that each rule calls."""
-
-from pathlib import Path
-
-PACKAGE = Path(__file__).parents[1]
-# The workflow's files are at the root of a clone, or inside the installed package.
-ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent

@@ -11,7 +11,11 @@ from typing import Annotated, Any
 
 import typer
 
-Settings = Annotated[dict[str, Any], typer.Option(parser=json.loads, help="A JSON object.")]
+# The kinds of a step's arguments. Each that is not a file is one of its rule's params.
+Text = Annotated[str, typer.Option()]
+Int = Annotated[int, typer.Option()]
+Float = Annotated[float, typer.Option()]
+Json = Annotated[Any, typer.Option(parser=json.loads)]  # a mapping, a list, a boolean or null
 File = Annotated[Path, typer.Option()]
 OptionalFile = Annotated[Path | None, typer.Argument()]
 Files = Annotated[list[Path], typer.Argument(default_factory=list)]

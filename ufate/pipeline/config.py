@@ -10,10 +10,11 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError
 from jsonschema.exceptions import best_match
 
-from ufate.core import NOTIONS
-from ufate.core.checks import check_choice, listing
-from ufate.data import DATASETS, IMAGE_DATASETS
-from ufate.pipeline import ROOT, own_methods, tuning
+from ufate.checks import check_choice, listing
+from ufate.data.registry import DATASETS, IMAGE_DATASETS
+from ufate.metrics.definitions import NOTIONS
+from ufate.pipeline import custom_methods, tuning_plan
+from ufate.pipeline.paths import ROOT
 from ufate.pipeline.plan import Config
 
 NEEDED = {
@@ -32,16 +33,16 @@ def checked(config: Config) -> Config:
     schema["$defs"]["notions"]["items"].update(enum=list(NOTIONS))
     config = _valid(config, schema)
     # Now that the config's shape is sure, each further method gets the schema of its kind.
-    given = own_methods.with_variants(config["method_settings"] | tuning.candidates(config))
+    given = custom_methods.with_variants(config["method_settings"] | tuning_plan.candidates(config))
     entries = schema["properties"]["method_settings"]["properties"]
-    entries |= {name: own_methods.schema_of(name, given, schema) for name in given}
+    entries |= {name: custom_methods.schema_of(name, given, schema) for name in given}
     config = _valid(config | {"method_settings": given}, schema)
     for method in config["methods"]:
         check_choice("Each entry of methods", method, given)
     for method in config["plot"]["methods"] or []:
         check_choice("Each entry of plot.methods", method, given)
-    for method in config["methods"] + list(tuning.candidates(config)):
-        own_methods.check(method, config["method_settings"][method])
+    for method in config["methods"] + list(tuning_plan.candidates(config)):
+        custom_methods.check(method, config["method_settings"][method])
     for item, names in config["items"].items():
         for name in names or []:
             check_choice(f"Each entry of items.{item}", name, config["task_settings"])
@@ -72,10 +73,10 @@ def _check_task(task: Config, place: str) -> None:
     given = {key for key, value in task.items() if value is not None}
     if absent := [key for key in NEEDED.get(dataset, ()) if key not in given]:
         raise ValueError(f"{place} needs {listing(absent)} for the dataset {dataset!r}.")
-    foreign = {key for _, keys in DATASETS.values() for key in keys} - set(DATASETS[dataset][1])
-    foreign |= TABLE_KEYS if dataset in IMAGE_DATASETS else IMAGE_KEYS
-    foreign |= {"first_rows"} if dataset == "images" else set()
-    if idle := sorted(given & foreign):
+    unused = {key for _, keys in DATASETS.values() for key in keys} - set(DATASETS[dataset][1])
+    unused |= TABLE_KEYS if dataset in IMAGE_DATASETS else IMAGE_KEYS
+    unused |= {"first_rows"} if dataset == "images" else set()
+    if idle := sorted(given & unused):
         raise ValueError(
             f"{place} has {listing(idle)}, which the dataset {dataset!r} doesn't take."
         )

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
-from ufate.core import NOTIONS
-from ufate.data import DATASETS, IMAGE_DATASETS
-from ufate.methods import ANY_NOTION, METHODS, ON_REFERENCE_FEATURES, REFERENCE
-from ufate.methods.own import is_network, load_class, taken
+from ufate.data.registry import DATASETS, IMAGE_DATASETS
+from ufate.methods.custom import is_network, load_class, taken
+from ufate.methods.registry import METHODS, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.metrics.definitions import ANY_NOTION
 
 Config = dict[str, Any]
 
@@ -71,11 +71,11 @@ class Plan:
     def preparation(self, task: str) -> Config:
         own, source = self.task(task), self.source(task)
         others = {*TASK_DEFAULTS, *source, *source["options"], "max_rows"}
-        recipe = {key: value for key, value in own.items() if key not in others}
+        spec = {key: value for key, value in own.items() if key not in others}
         if own["dataset"] in ("celeba", "fairface"):
-            recipe["split_column"] = "split"
+            spec["split_column"] = "split"
         sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
-        return source | sample | {"recipe": recipe}
+        return source | sample | {"spec": spec}
 
     def scoring(self, task: str) -> Config:
         """The options of its study."""
@@ -136,7 +136,10 @@ class Plan:
 
     def probing(self, method: str) -> Config:
         scored_by = self.config["method_settings"][method].get("scored_by", "probe")
-        return {"probe": self.config["probe"]} if scored_by == "probe" else {"scored_by": scored_by}
+        return {
+            "scored_by": scored_by,
+            "probe": self.config["probe"] if scored_by == "probe" else None,
+        }
 
     def network(self, task: str) -> Config:
         """The extractor, and its training unless a method has its own."""
@@ -155,18 +158,13 @@ class Plan:
             # It must not fit on rows that the features under it were kept from, nor the reverse.
             reference = self.training(task, run._replace(method=REFERENCE))
             settings = {key: reference[key] for key in ("training", "protocol")}
-            settings["inputs"] = "features"
+            settings |= {"inputs": "features", "extractor": None}
         own: Config = run._asdict() | {"options": options_of(given)}
-        own |= {} if run.method in METHODS else {"class": self.class_of(run.method)}
+        own["class"] = self.class_of(run.method)
         if self.kind(run.method) == "estimator":
             return own | {"protocol": settings["protocol"]}
-        own |= {"by_head": True} if given.get("scored_by") == "head" else {}
-        strata = NOTIONS[run.notion].strata if run.notion in NOTIONS else None
-        return (
-            settings
-            | own
-            | {"strata": strata, "sensitive_kernel": self.task(task)["sensitive_kernel"]}
-        )
+        own["by_head"] = given.get("scored_by") == "head"
+        return settings | own | {"sensitive_kernel": self.task(task)["sensitive_kernel"]}
 
     def reductions(self, task: str) -> str:
         """How a run on one of the paper's datasets is smaller than the paper's."""
@@ -205,21 +203,20 @@ class Plan:
 
     def claims(self) -> Config:
         """The paper's claims are about accuracy, with no budget."""
-        tasks = {
+        return {
             task: {"of": self.paper_task(task), "departures": self.departures(task)}
             for task in self.config["tasks"]
             if self.paper_task(task)
             and (self.scoring(task)["utility"], self.scoring(task)["max_selection"])
             == ("accuracy", None)
         }
-        return {"tasks": tasks}
 
     def table1(self) -> Config:
-        published = {t: self.paper_task(t) == "fairface" for t in self.tasks_of("table1")}
-        return {"as_published": published, "rule": self.config["table1"]}
+        """By task, whether the paper's printed figures are of it."""
+        return {task: self.paper_task(task) == "fairface" for task in self.tasks_of("table1")}
 
     def table2(self) -> Config:
-        tasks = {
+        return {
             task: {
                 "dataset": self.task(task)["dataset"],
                 "protocol": self._ufate(task)["protocol"],
@@ -228,7 +225,6 @@ class Plan:
             }
             for task in self.tasks_of("table2")
         }
-        return {"tasks": tasks}
 
     def tasks_of(self, item: str) -> list[str]:
         """Those that one of the paper's items shows: all that it can, unless some are named."""

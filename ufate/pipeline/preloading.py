@@ -7,9 +7,12 @@ its command's environment and output, and it ends if that command is killed.
 import gc
 import json
 import os
+import select
 import signal
 import socket
+import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +20,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from ufate.pipeline import PACKAGE
+from ufate.pipeline.command import run
+from ufate.pipeline.paths import PACKAGE
 
 ADDRESS = "UFATE_PRELOADED"
 # Libraries read these as they are imported, so only jobs of one thread can share their imports.
@@ -27,10 +31,8 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS",
 def load(step: str) -> Callable[[list[str]], int]:
     """A function from the step's arguments to its exit status."""
     gc.disable()  # imports make no garbage, and looking for it takes a third of their time
-    from ufate.pipeline.command import run
-
     module, name = step.split(":")
-    function = getattr(import_module(f"ufate.pipeline.{module}"), name)
+    function = getattr(import_module(f"ufate.pipeline.steps.{module}"), name)
     gc.freeze()
     gc.enable()
     return partial(run, function)
@@ -39,9 +41,6 @@ def load(step: str) -> Callable[[list[str]], int]:
 @contextmanager
 def server() -> Iterator[None]:
     """Jobs that start from this process's environment use it."""
-    import subprocess  # not for each job to import
-    import tempfile
-
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/jobs")
         listener.listen(socket.SOMAXCONN)
@@ -78,8 +77,6 @@ def hand_over(step: str, arguments: list[str]) -> int | None:
 
 def _serve(listener: socket.socket) -> None:
     """Until standard input closes, as it does however Snakemake ends."""
-    import select
-
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
         # A job that is not taken on, as when its imports fail, runs by itself and tells why.
@@ -88,10 +85,10 @@ def _serve(listener: socket.socket) -> None:
             try:
                 with connection.makefile("rb") as lines:
                     step, *job = json.loads(lines.readline())
-                run = load(step)
+                loaded = load(step)
                 if not os.fork():
                     listener.close()
-                    _run(connection, streams, run, *job)
+                    _run(connection, streams, loaded, *job)
             finally:
                 for stream in streams:
                     os.close(stream)
@@ -102,7 +99,7 @@ def _serve(listener: socket.socket) -> None:
 def _run(
     connection: socket.socket,
     streams: list[int],
-    run: Callable[[list[str]], int],
+    step: Callable[[list[str]], int],
     arguments: list[str],
     folder: str,
     environment: dict[str, str],
@@ -120,7 +117,7 @@ def _run(
         os.chdir(folder)
         os.environ.clear()
         os.environ.update(environment)
-        status = run(arguments)
+        status = step(arguments)
         sys.stdout.flush()
         connection.sendall(bytes([status]))
     finally:

@@ -1,7 +1,10 @@
-"""What the GPU jobs ask for on their first attempt. `snakemake check` tries the largest."""
+"""What the GPU jobs ask for on their first attempt, and the cards that this machine has."""
 
 import math
+import os
+import subprocess
 from collections.abc import Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 
@@ -21,3 +24,19 @@ EVIDENCE_MINUTES = Amount(30, {"pixels": 0.04})
 EMBED_MEMORY = Amount(8000, {"parameters": 12})
 EMBED_MINUTES = Amount(60, {"parameters": 0.3})
 EMBED_THREADS = 8  # which decode the images
+
+
+def nvidia_smi(*fields: str) -> list[str]:
+    """A line for each card, and none without a driver. Unlike torch, it answers at once."""
+    command = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(command, text=True, timeout=60).splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return []
+
+
+def count_cards() -> int:
+    cards, visible = nvidia_smi("name"), os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None or not cards:
+        return len(cards)
+    return len(list(takewhile(lambda name: name not in ("", "-1"), visible.split(","))))

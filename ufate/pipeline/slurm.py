@@ -1,8 +1,9 @@
 """Slurm's commands as Snakemake's plugin needs them on a busy cluster.
 
-The plugin takes a refused submission for a failed job, and a job that Slurm has forgotten for a
-running one. If it cannot get the jobs' states, it loses track of them all. So during a run `sbatch`
-waits, a job notes its own success, and a question about states never fails.
+This works around three faults of the plugin, which has no option for any of them. It takes a refused
+submission for a failed job, and a job that Slurm has forgotten for a running one. If it cannot get
+the jobs' states, it loses track of them all. So during a run `sbatch` waits, a job notes its own
+success, and a question about states never fails.
 """
 
 import os
@@ -55,7 +56,7 @@ def sbatch(arguments: list[str]) -> subprocess.CompletedProcess[str]:
     script = sys.stdin.read() if arguments[-1] == "/dev/stdin" else None
     done, wait = _slurm("sbatch", arguments, script), FIRST_WAIT
     while done.returncode and re.search(f"{FULL}|{SILENT}", done.stderr):
-        _tell(f"Slurm takes no job now, so the run waits: {done.stderr.splitlines()[0]}")
+        _notify(f"Slurm takes no job now, so the run waits: {done.stderr.splitlines()[0]}")
         time.sleep(wait)
         wait = min(2 * wait, LONGEST_WAIT)
         # A controller that gave no answer may still have taken the job.
@@ -83,7 +84,7 @@ def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[st
         instead = ["--format=%i|%T", "--states=all", "--noheader", "--name", name]
         done = _slurm("squeue", instead, timeout=ANSWER_WAIT)
     if done.returncode:
-        _tell(f"Slurm does not answer, so the run waits: {' '.join(done.stderr.split())}")
+        _notify(f"Slurm does not answer, so the run waits: {' '.join(done.stderr.split())}")
         # A job that an answer leaves out counts as running.
         return subprocess.CompletedProcess(arguments, 0, "", "")
     known = {line.partition("|")[0].strip() for line in done.stdout.splitlines()}
@@ -96,7 +97,7 @@ def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[st
 def patiently(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
     """For what the plugin asks before it submits a job."""
     while (done := _slurm(command, arguments)).returncode and re.search(SILENT, done.stderr):
-        _tell(f"Slurm does not answer, so the run waits: {done.stderr.splitlines()[0]}")
+        _notify(f"Slurm does not answer, so the run waits: {done.stderr.splitlines()[0]}")
         time.sleep(LONGEST_WAIT / 4)
     return done
 
@@ -112,7 +113,7 @@ def _slurm(
         return subprocess.CompletedProcess(arguments, 1, "", f"{command} took over {timeout} s")
 
 
-def _tell(news: str) -> None:
+def _notify(news: str) -> None:
     """The plugin hides a command's output. If the run has ended this fails, and ends the wait."""
     pipe = os.open(Path(os.environ[NOTES], "news"), os.O_WRONLY | os.O_NONBLOCK)
     os.write(pipe, f"{news}\n".encode())

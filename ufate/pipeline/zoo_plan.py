@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ufate.core import NOTIONS
-from ufate.pipeline import ROOT
-from ufate.pipeline.fingerprint import stamp
+from ufate.pipeline.hashes import stamp
+from ufate.pipeline.paths import ROOT
 from ufate.pipeline.plan import Config, Plan
-from ufate.zoo import LIBRARIES, weights
+from ufate.zoo import weights
 from ufate.zoo.catalogue import select
+from ufate.zoo.registry import LIBRARIES
 
 
 class ZooPlan:
@@ -41,28 +41,18 @@ class ZooPlan:
     def library_module(self, slug: str) -> str:
         return LIBRARIES[self.models[slug].library][0]
 
-    def embedding(self, slug: str, unit: str) -> Config:
-        path = self.models[slug].path
-        found = {"checkpoint": path and stamp(Path(path)), "prompts": self._prompts.get(unit)}
-        return {"model": self.identity(slug), **found}
+    def checkpoint_stamp(self, slug: str) -> str | None:
+        return (path := self.models[slug].path) and stamp(Path(path))
 
-    def lambda_path(self) -> Config:
-        path = self._settings["lambda_path"]
-        return {
-            "notions": {name: NOTIONS[name].strata for name in self._plan.config["notions"]},
-            "path": path | {"lambdas": sorted(path["lambdas"])},
-            "probe": self._plan.config["probe"],
-        }
-
-    def fetching(self, slug: str, unit: str) -> Config:
-        return {"model": self.identity(slug), "prompts": self._prompts.get(unit)}
+    def prompts(self, unit: str) -> dict[str, str] | None:
+        return self._prompts.get(unit)
 
     def weights(self, slug: str) -> str:
         return f"{self.folder}/{weights.WEIGHTS}/{slug}"
 
-    def turn_to_fetch(self, slug: str) -> int:
+    def lock_shares(self, slug: str) -> int:
         cap = self._settings["max_on_disk"]
-        return weights.turn_to_fetch(self.folder, slug, self._downloaded, cap)
+        return weights.lock_shares(self.folder, slug, self._downloaded, cap)
 
     def files(self, slug: str, task: str, suffix: str) -> list[str]:
         """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""

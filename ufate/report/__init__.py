@@ -1,1 +1,1 @@
-"""Tables and figures. No torch."""
+"""A result as sentences, a page and figures. It computes no result itself."""

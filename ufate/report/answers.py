@@ -1,4 +1,4 @@
-"""The report's findings in plain sentences, none of which says more than its interval does."""
+"""The report's answers in plain sentences, none of which says more than its interval does."""
 
 import shlex
 import textwrap
@@ -6,14 +6,17 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ufate.core import NOTIONS
-from ufate.core.notion import Score
+from ufate.inputs.diagnostics import REVEALING, group_columns
+from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.notion import Score
+from ufate.posterior.fitting import HALVED, HIDDEN
 from ufate.report.notes import notes
-from ufate.report.words import Row, Words, points, quoted
-from ufate.study import Study, scenarios
+from ufate.report.words import Row, points, quoted, words_of
+from ufate.results import scenarios
+from ufate.results.audit import Result
 
-MOST_NAMED = 4  # with more models, the table speaks for them
-LEAST_PROXY = 0.1  # of the errors in guessing the group
+MAX_NAMED = 4  # with more models, the table speaks for them
+MIN_PROXY = 0.1  # of the errors in guessing the group
 SEEING = {
     "yes": "that see the groups",
     "no": "that don't see the groups",
@@ -21,39 +24,41 @@ SEEING = {
 }
 
 
-def outside_models(study: Study) -> pd.DataFrame:
+def outside_models(result: Result) -> pd.DataFrame:
     """Those that were audited or pretrained. A trained method is a whole family of models."""
-    found = (study.tables[name] for name in ("audit", "leaderboard") if name in study.tables)
+    found = (result.tables[name] for name in ("audit", "leaderboard") if name in result.tables)
     return next(found, pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float))
 
 
-def summary(study: Study) -> str:
-    """The notes and the findings of every notion, for a terminal."""
-    paragraphs = list(notes(study))
-    for notion in study.options.notions:
-        answer = Answer(study, notion)
-        paragraphs.append(" ".join([f"{answer.words.title}.", *answer.findings()]))
+def summary(result: Result) -> str:
+    """The notes and the sentences of every notion, for a terminal."""
+    paragraphs = list(notes(result))
+    for notion in result.options.notions:
+        answer = Answer(result, notion)
+        paragraphs.append(" ".join([f"{answer.words.title}.", *answer.sentences()]))
         paragraphs += answer.commands()
-    paragraphs += filter(None, [stand_ins(study)])
+    paragraphs += filter(None, [about_proxies(result)])
     return "".join(
         f"\n{text if text[0] == ' ' else textwrap.fill(text, 100)}\n" for text in paragraphs
     )
 
 
-def stand_ins(study: Study) -> str | None:
-    table = study.tables.get("proxies")
+def about_proxies(result: Result) -> str | None:
+    table = result.tables.get("proxies")
     if table is None or table.empty:
         return None
-    others = table[table["tells"].between(LEAST_PROXY, scenarios.CERTAIN, "left")]
-    others = others[~others["feature"].isin(scenarios.group_columns(table)["feature"])]
+    others = table[table["tells"].between(MIN_PROXY, REVEALING, "left")]
+    others = others[~others["feature"].isin(group_columns(table)["feature"])]
     named = [
         f"{quoted(row['feature'])} ({row['tells']:.0%})"
         for row in others.drop_duplicates("feature").head(3).to_dict("records")
     ]
     if not named:
-        return "No other feature alone tells much about the groups, though several together may."
+        return (
+            "No other feature alone is much of a proxy for the groups, though several together may."
+        )
     return (
-        f"These features stand in for the groups most: {', '.join(named)}. That is the share of "
+        f"These features are the strongest proxies for the groups: {', '.join(named)}. That is the share of "
         "the errors in guessing a row's group that each removes alone."
     )
 
@@ -61,16 +66,16 @@ def stand_ins(study: Study) -> str | None:
 class Answer:
     """For one notion."""
 
-    def __init__(self, study: Study, notion: str) -> None:
+    def __init__(self, result: Result, notion: str) -> None:
         def rows(table: pd.DataFrame | None) -> list[Row]:
             return [] if table is None else [*table[table["notion"] == notion].to_dict("records")]
 
-        self.words = Words(study.lst[notion].notion, study.lst[notion].utility)
-        self._limits = {row["method"]: row for row in rows(study.tables["costs"])}
-        self._scenarios = {row["scenario"]: row for row in rows(study.tables.get("scenarios"))}
-        self._models = rows(outside_models(study))
-        self._folder = study.provenance["settings"].get("against")
-        self._audited = "audit" in study.tables
+        self.words = words_of(result.curves[notion]["lst"])
+        self._limits = {row["method"]: row for row in rows(result.tables["costs"])}
+        self._scenarios = {row["scenario"]: row for row in rows(result.tables.get("scenarios"))}
+        self._models = rows(outside_models(result))
+        self._folder = result.provenance["settings"].get("against")
+        self._audited = "audit" in result.tables
 
     @property
     def meaning(self) -> str:
@@ -95,8 +100,8 @@ class Answer:
             return found
         return f"{found} Parity costs {words.cost(limit, 'parity_cost')}{self._seeing()}."
 
-    def findings(self) -> Iterator[str]:
-        if len(self._models) <= MOST_NAMED:
+    def sentences(self) -> Iterator[str]:
+        if len(self._models) <= MAX_NAMED:
             for model in self._models:
                 yield " ".join(self._about_model(model))
         if "dst" in self._limits:
@@ -107,7 +112,7 @@ class Answer:
 
     def commands(self) -> Iterator[str]:
         """Those that apply the alternatives that were found."""
-        named = self._models if len(self._models) <= MOST_NAMED else []
+        named = self._models if len(self._models) <= MAX_NAMED else []
         for level in sorted(
             {m["alternative_level"] for m in named if m.get("alternative") == "found"}
         ):
@@ -194,7 +199,7 @@ class Answer:
         yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self._seeing()}."
         if limit["parity_cost_low"] <= 0:
             yield "Fairness may cost nothing here."
-        for name in filter(self._scenarios.__contains__, (scenarios.KNOWN, scenarios.HIDDEN)):
+        for name in filter(self._scenarios.__contains__, (scenarios.KNOWN, HIDDEN)):
             other = self._scenarios[name]
             best, parity = words.level(other["utility"]), words.cost(other, "parity_cost")
             yield (
@@ -207,7 +212,7 @@ class Answer:
         return f", for classifiers {SEEING[fitted['sees_groups']]}" if fitted else ""
 
     def _about_more_rows(self) -> Iterator[str]:
-        if not (half := self._scenarios.get(scenarios.HALVED)):
+        if not (half := self._scenarios.get(HALVED)):
             return
         words, moves = self.words, ("change", "change_at_parity")
         top, fair = (f"{words.number(half[name])} {words.span(half, name)}" for name in moves)

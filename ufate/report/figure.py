@@ -16,10 +16,12 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
-from ufate.core import NOTIONS, storage
+from ufate import storage
+from ufate.metrics.definitions import NOTIONS
 from ufate.report import panel
 from ufate.report.style import STYLES
-from ufate.study import Study
+from ufate.report.words import words_of, words_of_result
+from ufate.results.study import StudyResult
 
 CJK_FONTS = "CJK|Source Han|WenQuanYi|Droid Sans Fallback|Hiragino|PingFang|YaHei|Malgun|Yu Gothic"
 LOOK = {
@@ -47,7 +49,7 @@ def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
 
 def draw_tradeoffs(
     figure: Figure,
-    studies: Mapping[str, Study],
+    studies: Mapping[str, StudyResult],
     *,
     runs: bool,
     methods: Collection[str] | None = None,
@@ -56,7 +58,7 @@ def draw_tradeoffs(
     titles = [title_of(name, study) for name, study in studies.items()]
     every = pd.concat(trained_points(study, methods) for study in studies.values())
     notions = {notion for study in studies.values() for notion in study.curves}
-    legend = panel.plane_legend(method_legend(every, runs=runs), shaded=runs)
+    legend = panel.limits_legend(method_legend(every, runs=runs), shaded=runs)
     rows = lay_out(figure, titles, notions, legend)
     for row, study in zip(rows, studies.values(), strict=True):
         for notion, ax in row.items():
@@ -64,27 +66,27 @@ def draw_tradeoffs(
         span(row, study, trained_points(study, methods)["utility"])
 
 
-def trained_points(study: Study, methods: Collection[str] | None) -> pd.DataFrame:
+def trained_points(study: StudyResult, methods: Collection[str] | None) -> pd.DataFrame:
     points = study.tables["points"].query("method != 'dst'")
     return points if methods is None else points[points["method"].isin(methods)]
 
 
 def draw_methods(
     ax: Axes,
-    study: Study,
+    study: StudyResult,
     notion: str,
     every: pd.DataFrame,
     *,
     runs: bool,
     shaded: bool,
-    reach: float = 0,
+    extent: float = 0,
 ) -> None:
     """The limits, and the curves of the methods that have points. `every` is the whole figure's."""
     among, curves = set(every["method"]), study.curves[notion]
     points = trained_points(study, among).query("notion == @notion")
     drawn = {name: own for name, own in curves.items() if name in {*panel.TIGHT, *among}}
-    panel.draw_plane(ax, drawn, max([reach, *points["unfairness"]]), shaded=shaded, among=among)
-    factor = panel.words_of(curves["dst"]).factor
+    panel.draw_limits(ax, drawn, max([extent, *points["unfairness"]]), shaded=shaded, among=among)
+    factor = words_of(curves["dst"]).factor
     for method, own in points.groupby("method"):
         marks = own if runs else own.groupby("lam")[["unfairness", "utility"]].mean()
         colour = panel.line_of(str(method), among)["color"]
@@ -101,7 +103,7 @@ def frame(figure: Figure, xlim: Any, ylim: Any, size: Any) -> None:
             line.set_clip_on(True)
 
 
-def title_of(name: str, study: Study) -> str:
+def title_of(name: str, study: StudyResult) -> str:
     """A reduced run says so."""
     reduced = study.provenance["settings"].get("reduced")
     kind = "test rows" if study.scored_on == "test" else "rows"
@@ -128,11 +130,11 @@ def lay_out(
     return rows
 
 
-def span(row: Mapping[str, Axes], study: Study, models: Iterable[float]) -> None:
+def span(row: Mapping[str, Axes], study: StudyResult, models: Iterable[float]) -> None:
     """The panels share one axis, which holds both limits, the constant decision and the models."""
-    heights = [*models, *(each for dst in study.dst.values() for each in dst.vertices[1])]
-    heights += [lst.height_at(1) for lst in study.lst.values()]
-    words = panel.words_of(next(iter(study.lst.values())))
+    heights, words = list(models), words_of_result(study)
+    for curves in study.curves.values():
+        heights += [*curves["dst"].vertices[1], curves["lst"].height_at(1)]
     room = max(max(heights) - min(heights), 0.02 * words.utility.scale)
     ends = words.factor * (min(heights) - 0.04 * room), words.factor * (max(heights) + 0.07 * room)
     next(iter(row.values())).set(ylabel=words.utility_axis, ylim=ends)

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ufate.core import NOTIONS
-from ufate.core.notion import FEWEST_TO_JUDGE
-from ufate.report.words import Words, quoted
-from ufate.study import Study, scenarios
+from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.notion import MIN_RELIABLE_ROWS
+from ufate.report.words import Words, quoted, words_of_result
+from ufate.results import scenarios
+from ufate.results.audit import Result
 
 WIDE = 0.02  # of the utility's scale. A utility that is known no better leaves most costs open
 SLIGHT = 0.01  # likewise, a gain over a constant that hardly matters
-MOST_GROUPS_NAMED = 12
+MAX_GROUPS_NAMED = 12
 
 
-def notes(study: Study) -> Iterator[str]:
-    tables, lst = study.tables, next(iter(study.lst.values()))
-    words = Words(lst.notion, lst.utility)
+def notes(result: Result) -> Iterator[str]:
+    tables, words = result.tables, words_of_result(result)
     if "scenarios" in tables:
         yield from _about_the_constant(tables["scenarios"], words)
-    yield from _about_groups(study)
-    yield from _about_size(study, words)
+    yield from _about_groups(result)
+    yield from _about_size(result, words)
     if "beats_dst" in tables.get("points", ()):
         for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
             yield (
@@ -30,22 +30,25 @@ def notes(study: Study) -> Iterator[str]:
                 "saw. So the DST is loose here: more is possible than it shows."
             )
     trained = len(tables.get("distances", ())) or "leaderboard" in tables
-    if trained and study.task.weights is not None:
+    if trained and result.sampling.weighted:
         yield "The methods and probes were trained without the weights, and are scored with them."
     if failed := len(tables.get("failures", ())):
         yield f"Pretrained models missing: {failed:,}. failures.csv says why."
-    yield from study.notes
+    yield from result.notes
 
 
-def caveats(study: Study) -> Iterator[str]:
-    lst = next(iter(study.lst.values()))
-    words, task = Words(lst.notion, lst.utility), study.task
-    for row in study.tables["costs"].drop_duplicates("notion").to_dict("records"):
+def has_dst(result: Result) -> bool:
+    return "dst" in next(iter(result.curves.values()))
+
+
+def caveats(result: Result) -> Iterator[str]:
+    words, sampling = words_of_result(result), result.sampling
+    for row in result.tables["costs"].drop_duplicates("notion").to_dict("records"):
         if names := json.loads(row["small_groups"]):
             where = "" if row["notion"] == "dp" else " in a class that it compares"
             yield (
-                f"{NOTIONS[row['notion']].title}. Groups with under {FEWEST_TO_JUDGE} of the "
-                f"plane's rows{where}, too few to judge there: {_named(names)}."
+                f"{NOTIONS[row['notion']].title}. Groups with under {MIN_RELIABLE_ROWS} of the "
+                f"chart's rows{where}, too few to judge there: {_named(names)}."
             )
     unit = "" if words.is_ratio else ", in percentage points"
     yield (
@@ -55,30 +58,30 @@ def caveats(study: Study) -> Iterator[str]:
     if words.utility.name == "payoff":
         outcomes = (
             f"{value:g} for a true {quoted(true)} that gets {quoted(decided)}"
-            for true, row in zip(task.y.names, words.utility.payoffs, strict=True)
-            for decided, value in zip(task.y.names, row, strict=True)
+            for true, row in zip(words.notion.classes, words.utility.payoffs, strict=True)
+            for decided, value in zip(words.notion.classes, row, strict=True)
             if value
         )
         yield f"The payoffs are {', '.join(outcomes)}, and 0 otherwise."
     if budget := words.utility.max_selection:
         yield f"Under both limits, at most {100 * budget:g}% of the rows get {words.positive}."
-    if study.dst:
+    if has_dst(result):
         yield (
             "The data-space limit (DST) is what our classifiers reach on rows that their models "
             "never saw. Up to the noise that its band shows, the true limit is at least as high. "
-            "Some of those classifiers draw lots."
+            "Some of those classifiers are randomised."
         )
-    if study.posterior and study.posterior.spares_rows:
+    if sampling.subsampled:
         yield (
             "With this many rows, each model learnt from only some of them, though all are scored. "
             "A thorough fit (--thorough) learns from more, and may lift the DST a little."
         )
-    rows = "the rows" if task.clusters is None else "the clusters"
+    rows = "the clusters" if sampling.clustered else "the rows"
     yield (
         "The label-space limit (LST) is what a classifier could reach if it were told each row's "
         f"class and group. The labels are taken to be right, and {rows} to be independent."
     )
-    if task.weights is not None:
+    if sampling.weighted:
         yield "Every figure is weighted, but for the counts of rows."
 
 
@@ -113,9 +116,9 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
         )
 
 
-def _about_groups(study: Study) -> Iterator[str]:
-    fewest = study.options.min_group
-    costs = study.tables["costs"].drop_duplicates("notion")
+def _about_groups(result: Result) -> Iterator[str]:
+    fewest = result.options.min_group
+    costs = result.tables["costs"].drop_duplicates("notion")
     lack = f"under {fewest} rows" if fewest > 1 else "no row"
     for titles, where, names in _grouped(costs, "groups_left_out"):
         yield (
@@ -127,8 +130,8 @@ def _about_groups(study: Study) -> Iterator[str]:
             f"Models are scored under {titles} without these groups, which have no test "
             f"row{where}: {names}."
         )
-    for name, lst in study.lst.items():
-        if lst.notion.min_group < fewest:
+    for name, curves in result.curves.items():
+        if curves["lst"].notion.min_group < fewest:
             yield (
                 f"{NOTIONS[name].title}: no two groups have {fewest} rows to compare, so smaller "
                 "ones count in the gap, and it is mostly noise."
@@ -147,15 +150,15 @@ def _grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]
             )
 
 
-def _about_size(study: Study, words: Words) -> Iterator[str]:
-    tables = study.tables
+def _about_size(result: Result, words: Words) -> Iterator[str]:
+    tables = result.tables
     if models := [tables[name] for name in ("audit", "leaderboard") if name in tables]:
         widths, rows = models[0]["utility_high"] - models[0]["utility_low"], "test_rows"
     else:
         best = tables["costs"].query("method == 'dst'")
         widths, rows = best["best_utility_high"] - best["best_utility_low"], "rows"
     if (margin := widths.max() / 2) > WIDE * words.utility.scale:
-        clusters = ", in clusters" * (study.task.clusters is not None)
+        clusters = ", in clusters" * result.sampling.clustered
         yield (
             f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures "
             f"are rough: one may be off by {words.amount(margin)} either way. Quote the ranges, "
@@ -164,7 +167,7 @@ def _about_size(study: Study, words: Words) -> Iterator[str]:
 
 
 def _named(groups: list[object]) -> str:
-    rest = len(groups) - MOST_GROUPS_NAMED
-    return ", ".join(map(quoted, groups[:MOST_GROUPS_NAMED])) + (
+    rest = len(groups) - MAX_GROUPS_NAMED
+    return ", ".join(map(quoted, groups[:MAX_GROUPS_NAMED])) + (
         f" and {rest} more" if rest > 0 else ""
     )

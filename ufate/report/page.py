@@ -1,4 +1,4 @@
-"""report.html: one file that opens offline, made from a study."""
+"""report.html: one file that opens offline, made from a study or an audit."""
 
 import json
 from collections.abc import Mapping
@@ -7,35 +7,35 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ufate.core.labels import group_name
-from ufate.report import answers, notes, plane
+from ufate.metrics.labels import group_name
+from ufate.report import answers, chart, notes
 from ufate.report.style import REGIONS, method_style
-from ufate.report.words import Words, points
-from ufate.study import Study
+from ufate.report.words import points, words_of_result
+from ufate.results.audit import Result
 
-DISTANCES = {"dist_dst": "To DST", "dist_lst": "To LST"}
+DISTANCE_HEADINGS = {"dist_dst": "To DST", "dist_lst": "To LST"}
 OTHER_VERDICTS = {
     "unresolved": "Unresolved: its gap is within noise",
     "over-budget": "Over the budget",
 }
-MOST_GROUP_ROWS = 2000
+MAX_GROUP_ROWS = 2000
 
 
-def page_of(study: Study, title: str) -> str:
-    tables, task, record = study.tables, study.task.header, study.provenance
-    found = [tables.get("distances"), answers.outside_models(study)]
+def page_of(result: Result, title: str | None = None) -> str:
+    tables, task, record = result.tables, result.header, result.provenance
+    found = [tables.get("distances"), answers.outside_models(result)]
     models = _named(
         pd.concat([each for each in found if each is not None and len(each)] or found[1:])
     )
     sections = []
-    for notion in study.options.notions:
-        answer, own = answers.Answer(study, notion), models[models["notion"] == notion]
-        drawing = plane.Drawing(study, answer.words, own)
+    for notion in result.options.notions:
+        answer, own = answers.Answer(result, notion), models[models["notion"] == notion]
+        drawing = chart.Chart(result, answer.words, own)
         sections.append(
             {
                 "answer": answer,
                 "words": answer.words,
-                "plane": drawing,
+                "chart": drawing,
                 "models": own.to_dict("records"),
             }
         )
@@ -48,28 +48,28 @@ def page_of(study: Study, title: str) -> str:
     )
     environment.filters["points"] = environment.globals["points"] = points
     environment.tests["known"] = pd.notna
-    recipe, lst = task["settings"]["recipe"], next(iter(study.lst.values()))
+    spec = task["settings"]["spec"]
     return environment.get_template("page.html").render(
-        title=title,
-        target=recipe["target"],
-        sensitive=group_name([entry["column"] for entry in recipe["sensitive"]]),
+        title=title or task.get("title", ""),
+        target=spec["target"],
+        sensitive=group_name([entry["column"] for entry in spec["sensitive"]]),
         rows=tables["costs"].iloc[0],
-        weighted=study.task.weights is not None,
-        has_dst=bool(study.dst),
-        words=Words(lst.notion, lst.utility),
-        notes=[*notes.notes(study), *task.get("notes", [])],
+        weighted=result.sampling.weighted,
+        has_dst=notes.has_dst(result),
+        words=words_of_result(result),
+        notes=[*notes.notes(result), *task.get("notes", [])],
         reduced=record["settings"].get("reduced"),
         sections=sections,
-        stand_ins=answers.stand_ins(study),
+        about_proxies=answers.about_proxies(result),
         regions=REGIONS,
-        area=plane,
+        area=chart,
         columns=set(models.dropna(axis=1, how="all")),
-        distances={key: name for key, name in DISTANCES.items() if key in models},
-        groups=tables["groups"].head(MOST_GROUP_ROWS).to_dict("records"),
-        groups_cut=len(tables["groups"]) > MOST_GROUP_ROWS,
+        distances={key: name for key, name in DISTANCE_HEADINGS.items() if key in models},
+        groups=tables["groups"].head(MAX_GROUP_ROWS).to_dict("records"),
+        groups_cut=len(tables["groups"]) > MAX_GROUP_ROWS,
         group_columns=set(tables["groups"]),
         table=task.get("table", []),
-        caveats=list(notes.caveats(study)),
+        caveats=list(notes.caveats(result)),
         sources=task["inputs"],
         versions=record["versions"],
         settings=json.dumps(

@@ -1,7 +1,7 @@
 """One notion's utility-fairness plane, on matplotlib axes."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ufate.core import NOTIONS
+from ufate.frontier.curve import Curve
+from ufate.metrics.definitions import NOTIONS
 from ufate.report.style import BANDS, REGIONS, method_style
-from ufate.report.words import Words
-
-if TYPE_CHECKING:
-    from ufate.limits.tradeoff import Tradeoff
+from ufate.report.words import Words, words_of
 
 TIGHT = ("lst", "dst")
 UNRESOLVED: dict[str, Any] = {
@@ -41,10 +39,10 @@ def mark_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
     return {"marker": shape, "markersize": size, "markeredgecolor": "white", "markeredgewidth": 0.4}
 
 
-def draw_plane(
+def draw_limits(
     ax: Axes,
-    curves: Mapping[str, "Tradeoff"],
-    reach: float,
+    curves: Mapping[str, Curve],
+    extent: float,
     *,
     shaded: bool,
     among: Collection[str],
@@ -52,7 +50,7 @@ def draw_plane(
     """One notion's regions and curves, as far to the right as the unfairness `reach`."""
     dst, lst, words = curves["dst"], curves["lst"], words_of(curves["dst"])
     floor = dst.resolved_from
-    right = 1.05 * max(reach, dst.best.unfairness, lst.best.unfairness, 1.5 * floor, 0.01)
+    right = 1.05 * max(extent, dst.best.unfairness, lst.best.unfairness, 1.5 * floor, 0.01)
     grid = np.unique([*dst.vertices[0], *lst.vertices[0], right])
     far = 10 * np.abs(dst.utility.payoffs).max()
     edges = words.factor * np.array(
@@ -66,7 +64,7 @@ def draw_plane(
         if method in TIGHT:
             _draw_curve(ax, curve, line, floor if method == "dst" else 0, right)
         elif line["linestyle"]:
-            # Left of its first corner a method's curve only draws lots with the constant decision.
+            # Left of its first corner a method's curve only mixes in the constant decision.
             corner = _first_corner(curve)
             ends = np.array([0, corner])
             ax.plot(100 * ends, words.factor * curve.height_at(ends), color=line["color"], **CHORD)
@@ -80,11 +78,7 @@ def draw_points(ax: Axes, points: pd.DataFrame, factor: float, **style: Any) -> 
     ax.plot(x, y, linestyle="", clip_on=False, zorder=5, in_layout=False, **style)
 
 
-def words_of(curve: "Tradeoff") -> Words:
-    return Words(curve.notion, curve.utility)
-
-
-def plane_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[Artist]:
+def limits_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[Artist]:
     regions = [
         Patch(label=name, facecolor=fill, edgecolor="0.6") for name, fill in REGIONS.values()
     ]
@@ -102,7 +96,7 @@ def band_legend(label: str, method: str) -> Patch:
     return Patch(label=label, linewidth=0, **_band_style(method, line_of(method)["color"]))
 
 
-def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
+def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
     ax = ax or pyplot.subplots()[1]
     floor, line = tradeoff.resolved_from, line_of(tradeoff.method)
     right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
@@ -117,7 +111,7 @@ def plot_tradeoff(tradeoff: "Tradeoff", ax: Axes | None) -> Axes:
     return ax
 
 
-def _first_corner(curve: "Tradeoff") -> float:
+def _first_corner(curve: Curve) -> float:
     knots, heights = curve.vertices[:2]
     if len(knots) < 2 or heights[0] >= heights[-1]:
         return 0.0
@@ -127,9 +121,7 @@ def _first_corner(curve: "Tradeoff") -> float:
     return float(knots[on_chord].max())
 
 
-def _draw_curve(
-    ax: Axes, curve: "Tradeoff", line: dict[str, Any], left: float, right: float
-) -> None:
+def _draw_curve(ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float) -> None:
     knots, *lines = curve.vertices
     grid = np.union1d(knots.clip(left, right), [left, right])
     height, low, high = (words_of(curve).factor * np.interp(grid, knots, each) for each in lines)

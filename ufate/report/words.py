@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from ufate.core import NOTIONS
-from ufate.core.labels import group_name
-from ufate.core.notion import Notion
-from ufate.core.utility import Utility
+from ufate.frontier.curve import Curve
+from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.labels import group_name
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import Utility
+from ufate.results.audit import Result
 
 Row = Mapping[Any, Any]
 
@@ -101,3 +103,12 @@ class Words:
             "payoff": f"earns {level}",
         }[self.utility.name]
         return f"{does} {span}, with {self.gap(row, f'{prefix}unfairness')}"
+
+
+def words_of(curve: Curve) -> Words:
+    return Words(curve.notion, curve.utility)
+
+
+def words_of_result(result: Result) -> Words:
+    """For what is the same under all its notions."""
+    return words_of(next(iter(result.curves.values()))["lst"])

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ufate.zoo import LIBRARIES, SELF_LISTING
+from ufate.zoo.registry import LIBRARIES, SELF_LISTING
 
 UNKNOWN = "unknown"
 ENTRY_KEYS = ("match", "max_parameters")

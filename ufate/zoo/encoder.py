@@ -14,8 +14,8 @@ from torch import Tensor
 from torchvision.transforms import CenterCrop, Compose, Resize, ToTensor, v2
 from tqdm import tqdm
 
-from ufate.core.prefetch import prefetched
 from ufate.data import archive
+from ufate.runtime import prefetched
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 TO_RGB = ("_convert_to_rgb", "MaybeConvertMode")  # OpenCLIP's, and our images are RGB already

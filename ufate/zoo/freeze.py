@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from ufate.core import storage
-from ufate.zoo import LIBRARIES, SELF_LISTING
+from ufate import storage
+from ufate.zoo.registry import LIBRARIES, SELF_LISTING
 
 
 def freeze(folder: Path) -> None:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from ufate.core.checks import listing
-from ufate.core.labels import Codes
-from ufate.core.task import Task
-from ufate.tables.spelling import label_named
+from ufate.checks import listing
+from ufate.inputs.spelling import label_named
+from ufate.inputs.task import Task
+from ufate.metrics.labels import Codes
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 
@@ -27,10 +30,6 @@ def checked_embeddings(path: Path, n_images: int) -> np.ndarray:
 
 def by_probe(task: Task, features: np.ndarray) -> Codes:
     """The paper's probe, fitted on every row but the test rows."""
-    from sklearn.linear_model import LogisticRegression  # slow to import, for the other probes
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     fitting = ~task.rows("test")
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=1, max_iter=1000))
     return probe.fit(features[fitting], task.y.codes[fitting]).predict(features)

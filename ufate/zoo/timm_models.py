@@ -10,7 +10,7 @@ from timm.data.config import resolve_model_data_config
 from timm.data.transforms_factory import create_transform
 from timm.models import load_state_dict_from_hf, model_entrypoint
 
-from ufate.kernel.device import channels_last
+from ufate.methods.device import channels_last
 from ufate.zoo.catalogue import Model, corpus_of
 from ufate.zoo.encoder import Encoder, millions
 from ufate.zoo.failures import ModelError, blaming_the_model

@@ -1,9 +1,10 @@
 """The cap on the models whose weights are on disk.
 
-Left to itself, Snakemake would run every download before any job that uses one. So every job
-takes a share of one resource, its `turn`. A fetch takes over half of it, and so runs beside no
-other fetch. While the cap is reached it takes all, and so waits until no job runs or could run:
-then the weights on disk are those of failed jobs, and it may delete them.
+Snakemake's `temp` cannot cap them, since it runs every download before any job that uses one. So
+the resource `weights_lock` serves as a readers-writer lock, of which every job holds one share. A
+fetch holds over half, and so runs beside no other fetch. While the cap is reached it needs all, and
+so waits until no job runs or could run: then the weights on disk are those of failed jobs, and it
+may delete them.
 """
 
 import os
@@ -12,7 +13,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-WHOLE_TURN = 1_000_000
+WHOLE_LOCK = 1_000_000
 WEIGHTS, FETCHED = "weights", "fetched"
 
 
@@ -23,14 +24,14 @@ def awaited(zoo: Path) -> set[str]:
     return set()
 
 
-def turn_to_fetch(zoo: Path, slug: str, downloaded: Collection[str], cap: int) -> int:
+def lock_shares(zoo: Path, slug: str, downloaded: Collection[str], cap: int) -> int:
     waiting = [each for each in awaited(zoo) if each in downloaded]
     fits = slug not in downloaded or slug in waiting or len(waiting) < cap
-    return WHOLE_TURN // 2 + 1 if fits else WHOLE_TURN
+    return WHOLE_LOCK // 2 + 1 if fits else WHOLE_LOCK
 
 
-def make_room(zoo: Path, slug: str, turn: int) -> None:
-    if turn == WHOLE_TURN:
+def make_room(zoo: Path, slug: str, shares: int) -> None:
+    if shares == WHOLE_LOCK:
         forget(zoo)
     kept = awaited(zoo) | {slug}
     for folder in (zoo / WEIGHTS).glob("*"):

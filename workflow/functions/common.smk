@@ -10,12 +10,16 @@ import sys
 ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
 
-from ufate.data import CENSUS_FILE, DATASETS, DOWNLOADED
-from ufate.methods import ANY_NOTION, REFERENCE
-from ufate.pipeline import PACKAGE, outdated, tuning
+from ufate import storage
+from ufate.data.image_folder import read_labels
+from ufate.data.registry import CENSUS_FILE, DATASETS, DOWNLOADED
+from ufate.methods.custom import load_class
+from ufate.methods.registry import REFERENCE
+from ufate.metrics.definitions import ANY_NOTION
+from ufate.pipeline import outdated, tuning_plan
 from ufate.pipeline.config import checked
-from ufate.pipeline.fingerprint import fingerprint, stamp
-from ufate.pipeline.own_code import own_code_hash
+from ufate.pipeline.hashes import code_hash, stamp
+from ufate.pipeline.paths import PACKAGE
 from ufate.pipeline.plan import Plan, RunName
 from ufate.pipeline.resources import (
     EMBED_MEMORY,
@@ -27,13 +31,14 @@ from ufate.pipeline.resources import (
     TRAIN_MINUTES,
     Amount,
 )
+from ufate.pipeline.workload import Workload
 from ufate.pipeline.zoo_plan import ZooPlan
 from ufate.zoo import weights
 
 try:
     config.update(checked(config))
     PLAN = Plan(config)
-    ZOO_PLAN, TUNING = ZooPlan(PLAN), tuning.plan_of(config)
+    ZOO_PLAN, TUNING = ZooPlan(PLAN), tuning_plan.plan_of(config)
 except ValueError as error:
     sys.exit(f"Error: {error}")
 
@@ -72,9 +77,24 @@ def none_of(names):
     return f"(?!(?:{one_of(names)})/)[^/]+"
 
 
-def step_settings(step, settings):
-    """A function, because Snakemake would take the braces of plain JSON for wildcards."""
-    return lambda wildcards: fingerprint(settings, f"ufate.pipeline.{step}")
+def param(value, key=None):
+    """A value of the config as a param: text as it is, and anything else as canonical JSON.
+
+    `value` may be a function of the wildcards, and `key` picks one entry of it. The result is a
+    function too, since Snakemake would take the braces of plain JSON for wildcards.
+    """
+
+    def text(wildcards):
+        found = value(wildcards) if callable(value) else value
+        found = found if key is None else found[key]
+        return found if isinstance(found, str) else json.dumps(found, sort_keys=True)
+
+    return text
+
+
+def code_of(step, others=lambda wildcards: []):
+    """The hash of a step's code, and of any other modules that it will import by name."""
+    return lambda wildcards: code_hash(f"ufate.pipeline.steps.{step}", *others(wildcards))
 
 
 def by_inputs(amount):

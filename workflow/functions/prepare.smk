@@ -26,10 +26,12 @@ def raw_files(task):
     return ancient(own_path(task)) if own_path(task) else DOWNLOADS / PLAN.download_name(task)
 
 
-def reading_settings(step, task, settings):
-    files = {"files": own_path(task) and stamp(own_path(task), besides=label_file(task))}
-    loader = f"{DATASETS[settings['dataset']][0]}:load"
-    return fingerprint(settings | files, f"ufate.pipeline.prepare:{step}", loader)
+def stamp_of_files(task):
+    return own_path(task) and stamp(own_path(task), besides=label_file(task))
+
+
+def loader_of(task):
+    return [DATASETS[PLAN.task(task)["dataset"]][0]]
 
 
 def image_files(task, name):
@@ -42,27 +44,24 @@ def task_source(wildcards):
     return raw_files(wildcards.task)
 
 
-def prepare_settings(wildcards):
-    task = wildcards.task
-    labels = {"labels": label_file(task) and stamp(label_file(task))}
-    return reading_settings("prepare", task, PLAN.preparation(task) | labels)
+def preparation(wildcards):
+    return PLAN.preparation(wildcards.task)
 
 
-def archive_settings(wildcards):
+def downloaded_source(wildcards):
+    return PLAN.source(TASK_OF_DOWNLOAD[wildcards.download])
+
+
+def archived_source(wildcards):
+    return PLAN.source(TASK_OF_SOURCE[wildcards.source])
+
+
+def listed_images(wildcards):
     """Of a user's label file only the list of images counts, or each edit would embed them again."""
-    task = TASK_OF_SOURCE[wildcards.source]
-    source = PLAN.source(task)
-    if label_file(task):
-        from ufate.data.image_folder import read_labels  # pandas is slow to import
-
-        try:
-            names = read_labels(**source["options"])[1]
-        except ValueError as error:
-            sys.exit(f"Error: {error}")
-        source["listed"] = hashlib.sha256(json.dumps(names).encode()).hexdigest()
-    return reading_settings("archive", task, source)
-
-
-def download_settings(wildcards):
-    source = PLAN.source(TASK_OF_DOWNLOAD[wildcards.download])
-    return json.dumps({key: source[key] for key in ("dataset", "options")}, sort_keys=True)
+    if not label_file(TASK_OF_SOURCE[wildcards.source]):
+        return None
+    try:
+        names = read_labels(**archived_source(wildcards)["options"])[1]
+    except ValueError as error:
+        sys.exit(f"Error: {error}")
+    return hashlib.sha256(json.dumps(names).encode()).hexdigest()

@@ -27,8 +27,6 @@ def study_and_zoo(task):
 
 
 def count_failed_models(task):
-    from ufate.core import storage  # pandas is slow to import
-
-    if failed := len(storage.read_nested(study_and_zoo(task)[1])["findings"]["failures"]):
+    if failed := len(storage.read_nested(study_and_zoo(task)[1])["tables"]["failures"]):
         place = RESULTS / task / "failures.csv"
         print(f"{failed} of {len(MODELS)} pretrained models failed on {task}. {place} says why.")

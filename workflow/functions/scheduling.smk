@@ -1,33 +1,40 @@
-# How jobs share a machine or a cluster. None of it changes a result.
+# How jobs share a machine or a cluster, and what the terminal shows. None of it changes a result.
 
 import atexit
 from contextlib import ExitStack, suppress
 
 from ufate.pipeline import preloading, slurm
-from ufate.pipeline.cards import count_cards
+from ufate.pipeline.progress import show_progress
+from ufate.pipeline.resources import count_cards
 
-workflow.register_resource("turn", weights.WHOLE_TURN)
+workflow.register_resource("weights_lock", weights.WHOLE_LOCK)
 
 
-def lighten(scheduler):
-    """No option does this. If a later Snakemake ignores it, its scheduler is only slower."""
-    # Under a rate limit each finished job leaves a timer that wakes the scheduler for good.
+def stop_leaking_timers(scheduler):
+    """Under a rate limit Snakemake leaks a timer thread for each job, and no option lifts it."""
     rate = getattr(scheduler, "job_rate_limiter", None)
     if rate and (rate.max_jobs, rate.timespan) == (100, 1):  # the default, which no run reaches
         scheduler.job_rate_limiter = None
-    # It may choose among a sample of the jobs, unless the cap on weights needs it to see them all.
-    scheduler.subsample = None if MODELS else max(10, workflow.nodes or 2 * workflow.cores)
 
 
-def prepare_to_run():
-    lighten(workflow.scheduler)
+def prepare_to_run(jobs):
+    stop_leaking_timers(workflow.scheduler)
+    if not config["show_jobs"]:
+        show_progress(logger, len(jobs))
     atexit.register((until_exit := ExitStack()).close)
     if not workflow.local_exec:
         until_exit.enter_context(slurm.wrapped(Path(".snakemake")))
         return
-    if config["device"] != "cpu" and "gpu" not in workflow.global_resources:
-        if cards := count_cards():
-            workflow.register_resource("gpu", cards)
+    cards = 0 if config["device"] == "cpu" else count_cards()
+    if cards and "gpu" not in workflow.global_resources:
+        workflow.register_resource("gpu", cards)
+    if (
+        config["device"] == "auto"
+        and not cards
+        and any("gpu" in job.rule.resources for job in jobs)
+    ):
+        print("No CUDA device was found: computing on the CPU.")
+        os.environ.update(UFATE_CPU_ANNOUNCED="1")
     if config["preload"] and sys.platform == "linux":
         with suppress(OSError):  # as when TMPDIR is too long for a socket's name
             until_exit.enter_context(preloading.server())

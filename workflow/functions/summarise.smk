@@ -17,16 +17,3 @@ def candidates_predictions(wildcards):
                 f"Error: {PLAN.base(run.method)} can be tuned only if {REFERENCE} is held out."
             )
     return predictions_of(TUNING, wildcards.task)
-
-
-def judge_settings(wildcards):
-    return fingerprint({"scoring": TUNING.scoring(wildcards.task)}, "ufate.pipeline.tune:judge")
-
-
-def summarise_settings(wildcards):
-    settings = {
-        "scoring": PLAN.scoring(wildcards.task),
-        "table1": config["table1"],
-        "reduced": PLAN.reductions(wildcards.task),
-    }
-    return fingerprint(settings, "ufate.pipeline.summarise:summarise")

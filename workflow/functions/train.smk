@@ -35,30 +35,27 @@ def environment_of(wildcards):
     return IMAGE_ENVIRONMENT if PLAN.has_images(wildcards.task) else ENVIRONMENT
 
 
-def run_settings(step, wildcards):
-    settings = PLAN.training(wildcards.task, run_name(wildcards))
-    if (target := PLAN.class_of(wildcards.method)).startswith("ufate."):
-        return fingerprint(settings, f"ufate.pipeline.{step}", target)
-    return fingerprint(settings | {"own_code": own_code_hash(target)}, f"ufate.pipeline.{step}")
+def run_settings(wildcards):
+    return PLAN.training(wildcards.task, run_name(wildcards))
 
 
-def probe_settings(wildcards):
-    return fingerprint(PLAN.probing(wildcards.method), "ufate.pipeline.probe:probe")
+def method_modules(wildcards):
+    """The one that the config names, and the one that defines a user's class."""
+    named = (target := PLAN.class_of(wildcards.method)).partition(":")[0]
+    return [named] if named.startswith("ufate.") else [named, load_class(target).__module__]
 
 
-def given_file(wildcards):
-    return Path(PLAN.given(wildcards.method)["predictions"])
+def probing(wildcards):
+    return PLAN.probing(wildcards.method)
+
+
+def network(wildcards):
+    return PLAN.network(wildcards.task)
 
 
 def given_settings(wildcards):
-    settings = PLAN.given(wildcards.method) | {"file": stamp(given_file(wildcards))}
-    return fingerprint(settings, "ufate.pipeline.elsewhere:given")
+    return PLAN.given(wildcards.method)
 
 
-def posterior_keys(*names):
-    return {name: config["posterior"][name] for name in names}
-
-
-def evidence_settings(wildcards):
-    settings = PLAN.network(wildcards.task) | posterior_keys("seed", "image_folds")
-    return fingerprint(settings, "ufate.pipeline.train:evidence")
+def given_file(wildcards):
+    return Path(given_settings(wildcards)["predictions"])

@@ -4,22 +4,20 @@ MODEL = ZOO / "{model}"
 FEATURES = MODEL / "{unit}.safetensors"
 # One model after another, so that all its units find its weights still there.
 FETCH_ORDER = {slug: -1 - place for place, slug in enumerate(MODELS)}
+SOLVER = config["zoo"]["lambda_path"] | {"lambdas": sorted(config["zoo"]["lambda_path"]["lambdas"])}
 STORED = [slug for slug, model in MODELS.items() if model.library == "embeddings"]
 
 
-def embed_settings(wildcards):
-    settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
-    loader = f"{ZOO_PLAN.library_module(wildcards.model)}:load"
-    return fingerprint(settings, "ufate.pipeline.zoo:embed", loader)
+def identity(wildcards):
+    return ZOO_PLAN.identity(wildcards.model)
 
 
-def stored_settings(wildcards):
-    settings = ZOO_PLAN.embedding(wildcards.model, wildcards.unit)
-    return fingerprint(settings, "ufate.pipeline.probe:stored")
+def prompts(wildcards):
+    return ZOO_PLAN.prompts(wildcards.unit)
 
 
-def fetch_settings(wildcards):
-    return json.dumps(ZOO_PLAN.fetching(wildcards.model, wildcards.unit), sort_keys=True)
+def checkpoint_stamp(wildcards):
+    return json.dumps(ZOO_PLAN.checkpoint_stamp(wildcards.model))
 
 
 def unit_images(wildcards):

@@ -12,20 +12,26 @@ localrules:
 
 rule check_cpu_partition:
     output:
-        findings=CHECK / "cpu-partition.json",
+        results=CHECK / "cpu-partition.json",
     log:
         CHECK / "cpu-partition.log",
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=4000,
         runtime=60,
     params:
-        request=lambda wildcards, resources: request(resources, threads=2, gpus=0),
+        account=resource("slurm_account"),
+        partition=resource("slurm_partition"),
+        mem_mb=resource("mem_mb"),
+        runtime=resource("runtime"),
+        cpus=2,
+        gpus=0,
     shell:
-        "python3 -m ufate.pipeline check:partition --out {output.findings:q}"
-        " --settings {params.request:q} 2> {log:q}"
+        "python3 -m ufate.pipeline check:partition --out {output.results:q}"
+        " --account {params.account:q} --name {params.partition:q} --mem-mb {params.mem_mb}"
+        " --runtime {params.runtime} --threads {params.cpus} --gpus {params.gpus} 2> {log:q}"
 
 
 # It asks for what the plan's largest GPU job would, and the profile treats it like one.
@@ -33,15 +39,16 @@ use rule check_cpu_partition as check_gpu_partition with:
     input:
         TABLES,
     output:
-        findings=CHECK / "gpu-partition.json",
+        results=CHECK / "gpu-partition.json",
     log:
         CHECK / "gpu-partition.log",
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=lambda wildcards, input: largest(input).memory,
         runtime=lambda wildcards, input: largest(input).minutes,
     params:
-        request=lambda wildcards, resources: request(resources, threads=GPU_THREADS, gpus=1),
+        cpus=GPU_THREADS,
+        gpus=1,
 
 
 rule check_device:
@@ -50,22 +57,22 @@ rule check_device:
         rules.check_gpu_partition.output,
         tables=TABLES,
     output:
-        findings=CHECK / "device.json",
+        results=CHECK / "device.json",
     log:
         CHECK / "device.log",
     conda:
         IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
     threads: GPU_THREADS
     resources:
-        turn=1,
+        weights_lock=1,
         gpu=1,
         mem_mb=growing(12000),
         runtime=growing(20),
     params:
-        settings=whole_config,
+        config=param(config),
     shell:
-        "python3 -m ufate.pipeline trial:trial --out {output.findings:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline check_device:check_device --out {output.results:q}"
+        " --config {params.config:q} 2> {log:q}"
 
 
 rule check:
@@ -79,11 +86,11 @@ rule check:
     conda:
         IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
-        settings=whole_config,
+        config=param(config),
     shell:
-        "python3 -m ufate.pipeline check:report {input:q} --settings {params.settings:q}"
+        "python3 -m ufate.pipeline check:report {input:q} --config {params.config:q}"
         " 2>&1 | tee {log:q}"

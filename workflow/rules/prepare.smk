@@ -18,15 +18,17 @@ rule download:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=600,
         mirror=config["mirror"] or "",
     params:
-        settings=download_settings,
+        dataset=param(downloaded_source, "dataset"),
+        options=param(downloaded_source, "options"),
     shell:
         "python3 -m ufate.pipeline prepare:download --out {output.folder:q}"
-        " --settings {params.settings:q} --mirror={resources.mirror:q} 2>&1 | tee {log:q}"
+        " --dataset {params.dataset:q} --options {params.options:q}"
+        " --mirror={resources.mirror:q} 2>&1 | tee {log:q}"
 
 
 rule backbone:
@@ -40,7 +42,7 @@ rule backbone:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=2000,
         runtime=60,
     params:
@@ -63,15 +65,21 @@ rule archive:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(3000),
         runtime=growing(120),
     params:
-        settings=archive_settings,
+        dataset=param(archived_source, "dataset"),
+        options=param(archived_source, "options"),
+        first_rows=param(archived_source, "first_rows"),
+        files=lambda wildcards: stamp_of_files(TASK_OF_SOURCE[wildcards.source]),
+        listed=listed_images,
+        code=code_of("images", lambda wildcards: loader_of(TASK_OF_SOURCE[wildcards.source])),
     shell:
-        "python3 -m ufate.pipeline prepare:archive --source {input.source:q}"
-        " --labels {output.labels:q} --images {output.images:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline images:archive --source {input.source:q}"
+        " --labels {output.labels:q} --images {output.images:q} --dataset {params.dataset:q}"
+        " --options {params.options:q} --first-rows {params.first_rows:q}"
+        " --code {params.code} 2> {log:q}"
 
 
 rule pixels:
@@ -86,17 +94,14 @@ rule pixels:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(2000),
         runtime=growing(15, images=0.02),
     params:
-        settings=lambda wildcards: fingerprint(
-            {"size": None if wildcards.size == "whole" else int(wildcards.size)},
-            "ufate.pipeline.prepare:pixels",
-        ),
+        code=code_of("images"),
     shell:
-        "python3 -m ufate.pipeline prepare:pixels --images {input.images:q} --out {output.pixels:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline images:pixels --images {input.images:q} --out {output.pixels:q}"
+        " --size {wildcards.size} 2> {log:q}"
 
 
 rule prepare:
@@ -112,13 +117,22 @@ rule prepare:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=2000,
         runtime=10,
         # Only checked, so a resource: changing them must not prepare the task again.
-        options=lambda wildcards: json.dumps(PLAN.scoring(wildcards.task)).encode().hex(),
+        scoring=lambda wildcards: json.dumps(PLAN.scoring(wildcards.task)).encode().hex(),
     params:
-        settings=prepare_settings,
+        dataset=param(preparation, "dataset"),
+        options=param(preparation, "options"),
+        spec=param(preparation, "spec"),
+        split=param(preparation, "split"),
+        max_rows=param(preparation, "max_rows"),
+        files=lambda wildcards: stamp_of_files(wildcards.task),
+        labels=lambda wildcards: label_file(wildcards.task) and stamp(label_file(wildcards.task)),
+        code=code_of("prepare", lambda wildcards: loader_of(wildcards.task)),
     shell:
         "python3 -m ufate.pipeline prepare:prepare --source {input.source:q} --out {output.task:q}"
-        " --settings {params.settings:q} --options {resources.options} 2>&1 | tee {log:q}"
+        " --dataset {params.dataset:q} --options {params.options:q} --spec {params.spec:q}"
+        " --split {params.split:q} --max-rows {params.max_rows} --code {params.code}"
+        " --scoring {resources.scoring} 2>&1 | tee {log:q}"

@@ -27,16 +27,17 @@ rule plot:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
-        step="plot",
-        settings=step_settings("present:plot", config["plot"] | {"runs": True}),
+        kind="runs",
+        look=param(config["plot"]),
+        code=code_of("present"),
     shell:
-        "python3 -m ufate.pipeline present:{params.step}"
+        "python3 -m ufate.pipeline present:plot"
         " --png {output.png:q} --pdf {output.pdf:q} {input:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        " --kind {params.kind} --look {params.look:q} 2> {log:q}"
 
 
 use rule plot as figure3 with:
@@ -49,8 +50,7 @@ use rule plot as figure3 with:
     benchmark:
         RESULTS / "logs/figure3.tsv"
     params:
-        step="plot",
-        settings=step_settings("present:plot", config["plot"] | {"runs": False}),
+        kind="lambdas",
 
 
 use rule plot as figure1 with:
@@ -63,8 +63,7 @@ use rule plot as figure1 with:
     benchmark:
         RESULTS / "logs/figure1.tsv"
     params:
-        step="plot_zoo",
-        settings=step_settings("present:plot_zoo", config["plot"] | {"kinds_apart": False}),
+        kind="zoo",
 
 
 use rule plot as figure4 with:
@@ -77,8 +76,7 @@ use rule plot as figure4 with:
     benchmark:
         RESULTS / "logs/figure4.tsv"
     params:
-        step="plot_zoo",
-        settings=step_settings("present:plot_zoo", config["plot"] | {"kinds_apart": True}),
+        kind="zoo-by-scoring",
 
 
 rule table1:
@@ -93,18 +91,19 @@ rule table1:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
-        table="table1",
-        settings=step_settings("present:table1", PLAN.table1()),
+        tasks=param(PLAN.table1()),
+        point_rule=param(config["table1"]),
+        code=code_of("present"),
     shell:
-        "python3 -m ufate.pipeline present:{params.table} --out {output.csv:q} {input:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline present:table1 --out {output.csv:q} {input:q}"
+        " --tasks {params.tasks:q} --rule {params.point_rule:q} 2> {log:q}"
 
 
-use rule table1 as table2 with:
+rule table2:
     input:
         files_of("table2", "task.parquet"),
     output:
@@ -113,14 +112,24 @@ use rule table1 as table2 with:
         RESULTS / "logs/table2.log",
     benchmark:
         RESULTS / "logs/table2.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        weights_lock=1,
+        mem_mb=1000,
+        runtime=10,
     params:
         table="table2",
-        settings=step_settings("present:table2", PLAN.table2()),
+        tasks=param(PLAN.table2()),
+        code=code_of("present"),
+    shell:
+        "python3 -m ufate.pipeline present:{params.table} --out {output.csv:q} {input:q}"
+        " --tasks {params.tasks:q} 2> {log:q}"
 
 
-use rule table1 as claims with:
+use rule table2 as claims with:
     input:
-        [path for task in PLAN.claims()["tasks"] for path in study_and_zoo(task)],
+        [path for task in PLAN.claims() for path in study_and_zoo(task)],
     output:
         csv=report(RESULTS / "claims.csv", caption="../captions/claims.rst", category="Tables"),
         markdown=RESULTS / "claims.md",
@@ -130,7 +139,7 @@ use rule table1 as claims with:
         RESULTS / "logs/claims.tsv"
     params:
         table="claims",
-        settings=step_settings("present:claims", PLAN.claims()),
+        tasks=param(PLAN.claims()),
 
 
 rule page:
@@ -145,11 +154,11 @@ rule page:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
-        settings=step_settings("present:page", {"template": stamp(PACKAGE / "report/page.html")}),
+        template=stamp(PACKAGE / "report/page.html"),
+        code=code_of("present"),
     shell:
-        "python3 -m ufate.pipeline present:page --out {output.page:q} {input:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline present:page --out {output.page:q} {input:q} 2> {log:q}"

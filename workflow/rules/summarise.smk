@@ -31,18 +31,22 @@ rule summarise:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
-        settings=summarise_settings,
+        scoring=param(lambda wildcards: PLAN.scoring(wildcards.task)),
+        table1=param(config["table1"]),
+        reduced=lambda wildcards: PLAN.reductions(wildcards.task),
+        code=code_of("summarise"),
     shell:
         "python3 -m ufate.pipeline summarise:summarise"
         " --task {input.task:q} --posterior {input.posterior:q} {input.predictions:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        " --scoring {params.scoring:q} --table1 {params.table1:q} --reduced={params.reduced:q}"
+        " --code {params.code} 2> {log:q}"
 
 
-rule judge:
+rule validate:
     input:
         task=rules.prepare.output.task,
         posterior=rules.posterior.output.posterior,
@@ -50,25 +54,27 @@ rule judge:
     output:
         areas=TASK / "tuning.parquet",
     log:
-        TASK / "logs/judge.log",
+        TASK / "logs/validate.log",
     benchmark:
-        TASK / "logs/judge.tsv"
+        TASK / "logs/validate.tsv"
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
-        settings=judge_settings,
+        scoring=param(lambda wildcards: TUNING.scoring(wildcards.task)),
+        code=code_of("tune"),
     shell:
-        "python3 -m ufate.pipeline tune:judge --task {input.task:q} --posterior {input.posterior:q}"
-        " --out {output.areas:q} {input.predictions:q} --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline tune:validate --task {input.task:q}"
+        " --posterior {input.posterior:q} --out {output.areas:q} {input.predictions:q}"
+        " --scoring {params.scoring:q} --code {params.code} 2> {log:q}"
 
 
 rule tune:
     input:
-        expand(rules.judge.output, task=config["tasks"]),
+        expand(rules.validate.output, task=config["tasks"]),
     output:
         table=RESULTS / "tuning.csv",
         overlay=RESULTS / "tuned.yaml",
@@ -80,11 +86,12 @@ rule tune:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
-        settings=step_settings("tune:choose", {"choices": tuning.choices(config)}),
+        candidates=param(tuning_plan.choices(config)),
+        code=code_of("tune"),
     shell:
         "python3 -m ufate.pipeline tune:choose --table {output.table:q} --overlay {output.overlay:q}"
-        " {input:q} --settings {params.settings:q} 2>&1 | tee {log:q}"
+        " {input:q} --candidates {params.candidates:q} 2>&1 | tee {log:q}"

@@ -20,7 +20,7 @@ rule train:
     conda:
         environment_of
     resources:
-        turn=1,
+        weights_lock=1,
         gpu=1,
         mem_mb=by_inputs(TRAIN_MEMORY),
         runtime=by_inputs(TRAIN_MINUTES),
@@ -28,13 +28,26 @@ rule train:
         device=config["device"],
         weights=str(BACKBONE),
     params:
-        settings=lambda wildcards: run_settings("train:train", wildcards),
+        method_class=param(run_settings, "class"),
+        options=param(run_settings, "options"),
+        protocol=param(run_settings, "protocol"),
+        inputs=param(run_settings, "inputs"),
+        extractor=param(run_settings, "extractor"),
+        training=param(run_settings, "training"),
+        sensitive_kernel=param(run_settings, "sensitive_kernel"),
+        by_head=param(run_settings, "by_head"),
+        code=code_of("train", method_modules),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
         " python3 -m ufate.pipeline train:train"
         " --task {input.task:q} --model {output.model:q}"
         " --representation {output.representation:q} {input.source:q}"
-        " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
+        " --method {wildcards.method:q} --notion {wildcards.notion} --lam {wildcards.lam}"
+        " --seed {wildcards.seed} --method-class {params.method_class:q}"
+        " --options {params.options:q} --protocol {params.protocol} --code {params.code}"
+        " --inputs {params.inputs} --extractor {params.extractor:q} --training {params.training:q}"
+        " --sensitive-kernel {params.sensitive_kernel} --by-head {params.by_head}"
+        " --device {resources.device:q} 2> {log:q}"
 
 
 rule probe:
@@ -53,15 +66,18 @@ rule probe:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(600, task=50, representation=10),
         runtime=growing(5, representation=0.1),
     params:
-        settings=probe_settings,
+        scored_by=param(probing, "scored_by"),
+        network=param(probing, "probe"),
+        code=code_of("probe"),
     shell:
         "python3 -m ufate.pipeline probe:probe --task {input.task:q}"
         " --representation {input.representation:q} --probe {output.probe:q}"
-        " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+        " --out {output.predictions:q} --scored-by {params.scored_by} --network {params.network:q}"
+        " --code {params.code} 2> {log:q}"
 
 
 rule estimate:
@@ -79,14 +95,21 @@ rule estimate:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(2500, task=500, features=10),
         runtime=growing(60, task=10),
     params:
-        settings=lambda wildcards: run_settings("elsewhere:estimate", wildcards),
+        method_class=param(run_settings, "class"),
+        options=param(run_settings, "options"),
+        protocol=param(run_settings, "protocol"),
+        code=code_of("custom_runs", method_modules),
     shell:
-        "python3 -m ufate.pipeline elsewhere:estimate --task {input.task:q}"
-        " --out {output.predictions:q} {input.features:q} --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline custom_runs:estimate --task {input.task:q}"
+        " --out {output.predictions:q} {input.features:q}"
+        " --method {wildcards.method:q} --notion {wildcards.notion} --lam {wildcards.lam}"
+        " --seed {wildcards.seed} --method-class {params.method_class:q}"
+        " --options {params.options:q} --protocol {params.protocol} --code {params.code}"
+        " 2> {log:q}"
 
 
 rule given:
@@ -99,28 +122,36 @@ rule given:
         TASK / "runs/{method}/given.log",
     benchmark:
         TASK / "runs/{method}/given.tsv"
-    priority: 3  # so that a fault in the file shows before the training
+    priority: 3  # so that a mistake in the file shows before the training
     localrule: True
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=2000,
         runtime=10,
     params:
-        settings=given_settings,
+        protocol=param(given_settings, "protocol"),
+        sees_labels=param(given_settings, "sees_labels"),
+        file_format=param(given_settings, "file_format"),
+        tasks=param(given_settings, "tasks"),
+        file=lambda wildcards: stamp(given_file(wildcards)),
+        code=code_of("custom_runs"),
     shell:
-        "python3 -m ufate.pipeline elsewhere:given --task {input.task:q} --file {input.file:q}"
-        " --out {output.predictions:q} --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline custom_runs:given --task {input.task:q} --file {input.file:q}"
+        " --out {output.predictions:q} --method {wildcards.method:q} --protocol {params.protocol}"
+        " --sees-labels {params.sees_labels} --file-format {params.file_format:q}"
+        " --tasks {params.tasks:q} --code {params.code} 2> {log:q}"
 
 
+# The out-of-fold logits that are the features of an image task's posterior.
 rule evidence:
     input:
         task=rules.prepare.output.task,
         pixels=pixels_of,
         backbone=backbone_of,
     output:
-        evidence=TASK / "evidence.safetensors",
+        logits=TASK / "evidence.safetensors",
     log:
         TASK / "logs/evidence.log",
     benchmark:
@@ -128,25 +159,30 @@ rule evidence:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         gpu=1,
         mem_mb=by_inputs(EVIDENCE_MEMORY),
         runtime=by_inputs(EVIDENCE_MINUTES),
         device=config["device"],
         weights=str(BACKBONE),
     params:
-        settings=evidence_settings,
+        extractor=param(network, "extractor"),
+        training=param(network, "training"),
+        folds=config["posterior"]["image_folds"],
+        seed=config["posterior"]["seed"],
+        code=code_of("train"),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
-        " python3 -m ufate.pipeline train:evidence"
-        " --task {input.task:q} --pixels {input.pixels:q} --out {output.evidence:q}"
-        " --settings {params.settings:q} --device {resources.device:q} 2> {log:q}"
+        " python3 -m ufate.pipeline train:out_of_fold_logits"
+        " --task {input.task:q} --pixels {input.pixels:q} --out {output.logits:q}"
+        " --extractor {params.extractor:q} --training {params.training:q} --folds {params.folds}"
+        " --seed {params.seed} --code {params.code} --device {resources.device:q} 2> {log:q}"
 
 
 rule posterior:
     input:
         task=rules.prepare.output.task,
-        evidence=branch(
+        logits=branch(
             lambda wildcards: PLAN.has_images(wildcards.task), TASK / "evidence.safetensors"
         ),
     output:
@@ -159,12 +195,15 @@ rule posterior:
         ENVIRONMENT
     threads: 2
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(4000, task=500),
         runtime=growing(60, task=10),
     params:
-        settings=step_settings("summarise:posterior", posterior_keys("seed", "thorough")),
+        seed=config["posterior"]["seed"],
+        thorough=param(config["posterior"]["thorough"]),
+        code=code_of("posterior"),
     shell:
-        "python3 -m ufate.pipeline summarise:posterior"
-        " --task {input.task:q} --out {output.posterior:q} {input.evidence:q}"
-        " --settings {params.settings:q} --jobs {threads} 2> {log:q}"
+        "python3 -m ufate.pipeline posterior:posterior"
+        " --task {input.task:q} --out {output.posterior:q} {input.logits:q}"
+        " --seed {params.seed} --thorough {params.thorough} --code {params.code}"
+        " --jobs {threads} 2> {log:q}"

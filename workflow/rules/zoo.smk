@@ -19,16 +19,18 @@ rule fetch:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        turn=lambda wildcards: ZOO_PLAN.turn_to_fetch(wildcards.model),
+        weights_lock=lambda wildcards: ZOO_PLAN.lock_shares(wildcards.model),
         mem_mb=2000,
         runtime=120,
         weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
     params:
-        settings=fetch_settings,
+        identity=param(identity),
+        prompts=param(prompts),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q}"
         " python3 -m ufate.pipeline zoo:fetch --outcome {output.fetched:q}"
-        " --settings {params.settings:q} --turn {resources.turn} 2> {log:q}"
+        " --identity {params.identity:q} --prompts {params.prompts:q}"
+        " --lock-shares {resources.weights_lock} 2> {log:q}"
 
 
 rule embed:
@@ -49,7 +51,7 @@ rule embed:
         IMAGE_ENVIRONMENT
     threads: EMBED_THREADS
     resources:
-        turn=1,
+        weights_lock=1,
         gpu=1,
         mem_mb=by_model_size(EMBED_MEMORY),
         runtime=by_model_size(EMBED_MINUTES),
@@ -57,12 +59,16 @@ rule embed:
         weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
         batch_size=str(config["zoo"]["batch_size"]),
     params:
-        settings=embed_settings,
+        identity=param(identity),
+        prompts=param(prompts),
+        checkpoint=checkpoint_stamp,
+        code=code_of("zoo", lambda wildcards: [ZOO_PLAN.library_module(wildcards.model)]),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
         " python3 -m ufate.pipeline zoo:embed --fetched {input.fetched:q}"
         " --features {output.features:q} --out {output.outcome:q} {input.images:q}"
-        " --settings {params.settings:q} --device {resources.device:q}"
+        " --identity {params.identity:q} --prompts {params.prompts:q}"
+        " --checkpoint {params.checkpoint:q} --code {params.code} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"
 
 
@@ -82,15 +88,16 @@ rule stored:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(1000, file=4),
         runtime=growing(10),
     params:
-        settings=stored_settings,
+        file=checkpoint_stamp,
+        code=code_of("zoo_scores"),
     shell:
-        "python3 -m ufate.pipeline probe:stored --file {input.file:q} --labels {input.labels:q}"
-        " --features {output.features:q} --out {output.outcome:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        "python3 -m ufate.pipeline zoo_scores:stored --file {input.file:q}"
+        " --labels {input.labels:q} --features {output.features:q} --out {output.outcome:q}"
+        " --code {params.code} 2> {log:q}"
 
 
 rule score:
@@ -108,15 +115,15 @@ rule score:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(1000, features=6),
         runtime=growing(10, features=0.05),
     params:
-        settings=step_settings("probe:score", {}),
+        code=code_of("zoo_scores"),
     shell:
-        "python3 -m ufate.pipeline probe:score"
+        "python3 -m ufate.pipeline zoo_scores:score"
         " --task {input.task:q} --out {output.predictions:q} {input.features:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        " --code {params.code} 2> {log:q}"
 
 
 rule lambda_path:
@@ -133,15 +140,19 @@ rule lambda_path:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=growing(1500, features=4),
         runtime=growing(15, features=0.05),
     params:
-        settings=step_settings("train:lambda_path", ZOO_PLAN.lambda_path()),
+        notions=param(sorted(config["notions"])),
+        solver=param(SOLVER),
+        probe=param(config["probe"]),
+        code=code_of("lambda_path"),
     shell:
-        "python3 -m ufate.pipeline train:lambda_path --task {input.task:q}"
+        "python3 -m ufate.pipeline lambda_path:lambda_path --task {input.task:q}"
         " --features {input.features:q} --out {output.predictions:q}"
-        " --settings {params.settings:q} 2> {log:q}"
+        " --notions {params.notions:q} --solver {params.solver:q} --probe {params.probe:q}"
+        " --code {params.code} 2> {log:q}"
 
 
 rule leaderboard:
@@ -163,12 +174,12 @@ rule leaderboard:
     conda:
         ENVIRONMENT
     resources:
-        turn=1,
+        weights_lock=1,
         mem_mb=2000,
         runtime=20,
     params:
         models=lambda wildcards: json.dumps(ZOO_PLAN.entries(wildcards.task)),
-        settings=step_settings("summarise:leaderboard", {}),
+        code=code_of("summarise"),
     shell:
         "printf %s {params.models:q} | python3 -m ufate.pipeline summarise:leaderboard"
-        " --study {input.study:q} --out {output.zoo:q} --settings {params.settings:q} 2> {log:q}"
+        " --study {input.study:q} --out {output.zoo:q} --code {params.code} 2> {log:q}"

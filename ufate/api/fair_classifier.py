@@ -1,0 +1,109 @@
+"""The DST's classifier as a scikit-learn estimator."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.metrics import confusion_matrix
+from sklearn.utils.validation import check_is_fitted
+
+from ufate.api.estimator import TableClassifier
+from ufate.api.fitting import fit_arrays
+from ufate.frontier.curve import checked_unfairness
+from ufate.frontier.options import Options
+from ufate.inputs.frames import as_frame, check_aligned
+from ufate.inputs.labels import recode_classes
+from ufate.metrics.counts import Counts
+from ufate.posterior.crossfit import FitSettings
+
+
+class FairClassifier(TableClassifier):
+    """The best classifier of X alone within a tolerance. It learns from every row, and a row
+    always gets the same decision.
+
+    Args:
+        notion: As for `unfairness`.
+        max_unfairness: The tolerance.
+        cautious: Solve for a lower tolerance, so that new rows meet this one 95% of the time.
+        gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs, thorough: As
+            for `Study.fit`.
+
+    Attributes:
+        estimate_: Its accuracy, unfairness and utility, out of fold and with 95% intervals.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> group = rng.integers(2, size=2000)
+        >>> skill = rng.normal(size=2000) + group
+        >>> X = {"test": skill + rng.normal(0, 0.5, 2000), "group": group}
+        >>> model = FairClassifier("dp", 0.2).fit(X, skill > 0.5, sensitive_features=group)
+        >>> print(f"{model.estimate_.unfairness:.1f} {model.score(X, skill > 0.5):.1f}")
+        0.2 0.8
+    """
+
+    def __init__(
+        self,
+        notion: str = "dp",
+        max_unfairness: float = 0.05,
+        *,
+        gap: str = Options.gap,
+        utility: Any = Options.utility,
+        max_selection: float | None = None,
+        reference: Any = None,
+        min_group: int = Options.min_group,
+        pos_label: Any = None,
+        cautious: bool = False,
+        seed: int = FitSettings.seed,
+        n_jobs: int | None = FitSettings.n_jobs,
+        thorough: bool = False,
+    ) -> None:
+        self.notion = notion
+        self.max_unfairness = max_unfairness
+        self.gap = gap
+        self.utility = utility
+        self.max_selection = max_selection
+        self.reference = reference
+        self.min_group = min_group
+        self.pos_label = pos_label
+        self.cautious = cautious
+        self.seed = seed
+        self.n_jobs = n_jobs
+        self.thorough = thorough
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        scores: Any = None,
+    ) -> Self:
+        """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
+        options = self.get_params()
+        level = float(checked_unfairness(options.pop("max_unfairness")))
+        notion, cautious = options.pop("notion"), options.pop("cautious")
+        design = {"sample_weight": sample_weight, "clusters": clusters, "scores": scores}
+        inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features, **design)
+        frontier = fit_arrays(**inputs, scenarios=(), notions=[notion], test_rows=None, **options)
+        rules = frontier.rules[notion]
+        self.classifier_ = rules.at(level, deterministic=True, cautious=cautious)
+        self.classes_, self.estimate_ = self.classifier_.classes_, self.classifier_.estimate
+        self.utility_ = rules.path.utility
+        return self
+
+    def predict(self, X: Any, *, scores: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        check_aligned({"X": X, "scores": scores})
+        columns = None if scores is None else as_frame(scores, "scores")
+        return self.classifier_.predict(self._table(X, reset=False), scores=columns)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
+        """Its own `utility` on these rows, so that a search tunes what it maximises."""
+        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
+        decided, classes = self.predict(X, scores=scores), tuple(self.classes_.tolist())
+        truth, decisions = (recode_classes(each, classes) for each in (y, decided))
+        table = confusion_matrix(
+            truth, decisions, labels=range(len(classes)), sample_weight=sample_weight
+        )
+        return self.utility_.value(Counts.plain(table[:, None].astype(np.float64)))

@@ -1,0 +1,130 @@
+"""The public functions: the unfairness of predictions, and the two limits."""
+
+from typing import Any, cast
+
+from ufate.api.fitting import fit_arrays, sorted_out, warn_of_left_out_groups
+from ufate.api.tradeoff import Tradeoff, fields_of
+from ufate.checks import listing, warn
+from ufate.frontier.curve import Curve
+from ufate.frontier.lst import Oracles
+from ufate.frontier.options import Options
+from ufate.inputs.arrays import TASK_OPTIONS, table_of_arrays
+from ufate.inputs.builder import make_task
+from ufate.inputs.frames import check_aligned
+from ufate.inputs.predictions import label_codes
+from ufate.metrics.labels import Codes
+from ufate.metrics.notion import MIN_RELIABLE_ROWS
+from ufate.posterior.fitting import HALVED
+from ufate.runtime import one_thread
+
+
+def unfairness(
+    y_true: Any, y_pred: Any, *, sensitive_features: Any, notion: str, **options: Any
+) -> float:
+    """The unfairness of predicted labels, as a fraction.
+
+    Args:
+        y_true: The true labels, of any type.
+        y_pred: The predicted labels. Scores are refused.
+        sensitive_features: The groups. Several columns mean their intersection.
+        notion: "dp" (demographic parity), "eo" (equal opportunity), "eoo" (equalised odds) or
+            "fpr" (equal false-positive rates).
+
+    Options:
+        gap: How the groups' rates are compared: "max" (the default) or "mean" over pairs, their
+            "std", or "ratio", which is 1 − the lowest rate of the positive decision / the highest.
+        pos_label: The positive class, which "eo", "fpr" and "ratio" need unless it is evident.
+        reference: The group to compare each other with, in place of all pairs.
+        min_group: A group with fewer rows than this in a stratum is left out of the gap there,
+            with a warning. By default 30.
+        groups: Use only the rows of these groups.
+        sample_weight: A survey weight for each row.
+
+    Example:
+        >>> group = ["a"] * 50 + ["b"] * 50
+        >>> hired = [1] * 25 + [0] * 25 + [1] * 10 + [0] * 40
+        >>> round(unfairness([0, 1] * 50, hired, sensitive_features=group, notion="dp"), 2)
+        0.3
+    """
+    given, limits = sorted_out(options, TASK_OPTIONS)
+    check_aligned({"y_true": y_true, "y_pred": y_pred})
+    table, spec = table_of_arrays(
+        y_true, sensitive_features, predictions={"y_pred": y_pred}, **given
+    )
+    task, asked = make_task(table, spec, None), Options([notion], **limits)
+    warn_of_left_out_groups(task, asked)
+    fix = "Threshold any scores first, and give the labels as y_true has them."
+    predicted = label_codes(task.features["y_pred"], task.y, fix=fix)
+    return asked.notions_of(task)[0].unfairness(task.counts(cast(Codes, predicted), "all"))
+
+
+def label_space_tradeoff(
+    y: Any, *, sensitive_features: Any, notion: str, **options: Any
+) -> Tradeoff:
+    """The exact LST of these rows: no classifier scored on them can lie above it.
+
+    The options are those of `Study.fit`, as far as they need no features.
+
+    Example:
+        >>> group = ["a"] * 50 + ["b"] * 50
+        >>> y = [1] * 40 + [0] * 10 + [1] * 20 + [0] * 30
+        >>> lst = label_space_tradeoff(y, sensitive_features=group, notion="dp")
+        >>> round(float(lst.accuracy_at(0)), 3), float(lst.accuracy_at(0.4))
+        (0.8, 1.0)
+    """
+    given, limits = sorted_out(options, TASK_OPTIONS)
+    asked = Options([notion], **limits)
+    task = make_task(*table_of_arrays(y, sensitive_features, **given), None, check=asked.check)
+    warn_of_left_out_groups(task, asked)
+    return _tradeoff(
+        Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task)).tradeoff()
+    )
+
+
+def data_space_tradeoff(
+    X: Any, y: Any, *, sensitive_features: Any, notion: str, **options: Any
+) -> Tradeoff:
+    """The best utility that a classifier reaches from X alone, within each level of unfairness.
+
+    It is the `dst` of `Study.fit` with the same arguments, without the time for a study's tables.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> group = rng.integers(2, size=2000)
+        >>> skill = rng.normal(size=2000) + group
+        >>> X = np.column_stack([skill + rng.normal(0, 0.5, 2000), group])
+        >>> dst = data_space_tradeoff(X, skill > 0.5, sensitive_features=group, notion="dp")
+        >>> print(f"{dst.best.accuracy:.1f}", dst.cost_at(0).low > 0)
+        0.9 True
+        >>> dst.classifier(max_unfairness=0.2).predict([[3.0, 0], [-3.0, 1]])
+        array([ True, False])
+    """
+    return data_space_tradeoffs(
+        X, y, sensitive_features=sensitive_features, notions=[notion], **options
+    )[notion]
+
+
+def data_space_tradeoffs(
+    X: Any, y: Any, *, sensitive_features: Any, **options: Any
+) -> dict[str, Tradeoff]:
+    """`data_space_tradeoff` for several `notions`, at little more than the cost of one.
+
+    Example:
+        >>> rng = np.random.default_rng(0)
+        >>> X, group = rng.normal(size=(1000, 2)), rng.integers(2, size=1000)
+        >>> list(data_space_tradeoffs(X, X.sum(axis=1) > group, sensitive_features=group))
+        ['dp', 'eo', 'eoo']
+    """
+    frontier = fit_arrays(X, y, sensitive_features, [HALVED], **options)
+    with one_thread():
+        return {name: _tradeoff(rules.tradeoff("all")) for name, rules in frontier.rules.items()}
+
+
+def _tradeoff(curve: Curve) -> Tradeoff:
+    if curve.small_groups:
+        warn(
+            f"Under {curve.notion.name!r} the groups {listing(curve.small_groups)} have fewer than "
+            f"{MIN_RELIABLE_ROWS} scored rows, overall or in some class. Their rates are noisy, "
+            "and raise the least unfairness that can be resolved."
+        )
+    return Tradeoff(**fields_of(curve))

@@ -1,0 +1,75 @@
+"""A tolerance as convex constraints on the groups' rates, for the programmes of both limits."""
+
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ufate.metrics.notion import Notion
+
+# Near parity a programme has all but no interior, and once in a while the solver stalls there.
+WARILY = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
+
+
+def constrained_decisions(notion: Notion) -> list[int]:
+    """Rates add up to 1, so one decision is left out. It is never the positive one."""
+    return [code for code in range(len(notion.classes)) if code != int(notion.positive == 0)]
+
+
+def within(
+    notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
+) -> list[cp.Constraint]:
+    """Each stratum comes as its compared groups, and their rates [group, priced decision].
+
+    Unless the gap is a ratio, the first constraint is that of the tolerance itself.
+    """
+    if notion.gap == "ratio":
+        column, constraints = constrained_decisions(notion).index(notion.positive or 0), []
+        for groups, rates in strata:
+            selected, highest = rates[:, column], cp.Variable()
+            bounded = selected if notion.reference is None else selected[groups == notion.reference]
+            constraints += [bounded <= highest, selected >= highest - tolerance * highest]
+        return constraints
+    constrained = constrained_decisions(notion)
+    compared = np.eye(len(constrained))[:, notion.decisions[constrained]]
+    if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
+        compared = np.column_stack([compared, np.ones(len(constrained))])
+    gaps, constraints = [], []
+    for groups, rates in strata:
+        # As variables of their own, they keep the terms for pairs of groups sparse.
+        own = cp.Variable((len(groups), compared.shape[1]))
+        constraints.append(own == rates @ compared)
+        gaps.append(cp.max(_gaps(notion, groups, own)))
+    return [cp.sum(cp.hstack(gaps)) / len(gaps) <= tolerance, *constraints]
+
+
+def solve(problem: cp.Problem, **options: Any) -> None:
+    # At a tolerance of zero the solver may stop just short of its own very strict precision.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Solution may be inaccurate")
+        for settings in (options, options | WARILY):
+            with suppress(cp.SolverError):
+                problem.solve(solver=cp.CLARABEL, **settings)
+                break
+        else:
+            raise FloatingPointError("The convex solver stalled. Merge groups, or use another gap.")
+    if problem.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
+        raise FloatingPointError(f"The convex solver ended with the status {problem.status!r}.")
+
+
+def _gaps(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expression:
+    """One for each column of the rates [group, decision]."""
+    if notion.reference is None and notion.gap == "max":
+        return cp.max(rates, axis=0) - cp.min(rates, axis=0)
+    if notion.reference is None and notion.gap == "std":
+        # The best centre is the mean. As a variable it keeps the programme sparse.
+        centres = np.ones((len(groups), 1)) @ cp.Variable((1, rates.shape[1]))
+        return cp.norm(rates - centres, 2, axis=0) / np.sqrt(len(groups) - 1)
+    one, other = notion.pairs(groups)
+    order, divisor = {"max": ("inf", 1), "mean": (1, len(one)), "std": (2, np.sqrt(2 * len(one)))}[
+        notion.gap
+    ]
+    return cp.norm(rates[one] - rates[other], order, axis=0) / divisor

@@ -1,0 +1,70 @@
+"""The tight data-space trade-off: classifiers of X alone, scored on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.curve import Classifiers, Costs, Curve
+from ufate.frontier.envelope import concave_fit, envelope, rising_fit
+from ufate.frontier.paired import costs_of
+from ufate.frontier.path import SolutionPath
+from ufate.frontier.selection import select_classifier
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import Utility
+from ufate.posterior.fitting import HALVED
+from ufate.posterior.model import Posterior
+from ufate.runtime import tracked
+
+
+@dataclass(frozen=True, eq=False)
+class FairRules(Classifiers):
+    path: SolutionPath
+    posterior: Posterior
+
+    @classmethod
+    def fit(cls, task: Task, posterior: Posterior, notion: Notion, utility: Utility) -> Self:
+        return cls(SolutionPath.fit(task, posterior.rows, notion, utility), posterior)
+
+    @property
+    def test_rows(self) -> np.ndarray:
+        return self.path.task.rows("test")
+
+    def at(self, level: float, **options: Any) -> RuleClassifier:
+        return select_classifier(self.path, self.posterior.model, level, **options)
+
+    def counts(self, index: int, part: str) -> Counts:
+        rows = self.path.task.rows(part)
+        return self.path.task.counts_of(
+            rows, self.path.rules[index].proba(self.posterior.rows, rows)
+        )
+
+    def tradeoff(self, part: str, costs: Costs | None = None) -> Curve:
+        """Scored on one part's rows, or on all."""
+        phase = f"Scoring {self.path.notion.name} on {part} rows"
+        rules = tracked(range(len(self.path.rules)), phase, "rules", delay=1)
+        scored = [self.counts(index, part) for index in rules]
+        return self.through(
+            scored, costs or costs_of(self.path, self.posterior.scenarios.get(HALVED))
+        )
+
+    def through(self, scored: Sequence[Counts], costs: Costs) -> Curve:
+        """The curve from the constant rule through the chosen ones, given every rule's counts."""
+        notion, utility, chosen = self.path.notion, self.path.utility, self.path.chosen
+        counts = [scored[index] for index in dict.fromkeys([0, *chosen])]
+        scores = np.array([notion.score(each, utility) for each in counts]).T
+        _, unfairness, _, _, fairest, unfairest, height, least, most = scores
+        unfairest[0] = 0  # fair by construction, not by the luck of a sample
+        # The band runs from every rule at its worst to every rule at its best.
+        band = envelope(unfairest, least, notion.is_convex), envelope(fairest, most)
+        # If a rule met a tolerance of 0, whatever lies left of all the chosen ones is noise.
+        fair_at = float(unfairness[-len(chosen) :].min())
+        curve = (concave_fit if notion.is_convex else rising_fit)(unfairness, height)
+        fields = {"notion": notion, "utility": utility, "costs": costs, "classifiers": self}
+        return Curve.through(
+            [curve, *band], counts, fair_at, method="dst", protocol="held-out", **fields
+        )

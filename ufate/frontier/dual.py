@@ -1,0 +1,208 @@
+"""The best rule within a tolerance, given the posterior p(y, s | x) of each row.
+
+With one decision a row this is a convex programme. Its dual has only a price for each (stratum,
+group, decision), and takes the decision whose expected payoff, less its expected price, is the
+largest. We smooth that choice a little, which draws lots on near ties and lets Newton's method
+find the prices in a few passes over the rows. docs/tight-curves.md has the equations.
+"""
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ufate.frontier.constraint import constrained_decisions, solve, within
+from ufate.frontier.rates import GroupRates
+from ufate.frontier.rule import Multipliers, softmax
+from ufate.frontier.sample import Sample
+from ufate.metrics.intervals import Floats
+
+# Decisions whose scores are about this close share the row, which costs about its square in
+# accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
+TEMPERATURE = 0.02
+# A rate may miss its bound by this many standard errors for each unit of price per share of rows.
+# That keeps prices finite where X cannot tell the groups apart.
+SLACK = 0.02
+MAX_STEPS, AVERAGED_STEPS = 25, 6
+PATIENCE = 4  # steps, within which a step's gain should halve
+PRECISION = 1e-7  # of accuracy
+# With more prices, compiling a step's programme costs more than it saves, and a factorisation that
+# works in dense blocks takes half the time.
+FEW_MULTIPLIERS = 64
+FOR_MANY_MULTIPLIERS = {"ignore_dpp": True, "direct_solve_method": "faer", "max_threads": 1}
+
+
+class DualSolver:
+    """Solves for one tolerance after another, each from the prices of the last."""
+
+    def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
+        """`posterior` is of all the task's rows."""
+        self.rates, self._notion = GroupRates(posterior, sample), sample.notion
+        self._budget, self._constrained = (
+            sample.utility.max_selection,
+            constrained_decisions(sample.notion),
+        )
+        # In this unit, the harmonic mean of the classes' worst errors, one temperature suits all.
+        regrets = np.ptp(sample.payoffs, axis=1)
+        self._unit = 1 / np.mean(1 / regrets[regrets > 0])
+        self._payoffs = sample.payoffs / self._unit
+        self._reward = self._payoffs.T @ self.rates.subsample.sum(axis=2).T  # [decision, row]
+        self._n_grouped = len(self.rates.group_of)
+        spread: Any = 0.5  # of a decision: the most that it can be
+        if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
+            positive = self._notion.positive or 0
+            lead = self._reward[positive] - np.delete(self._reward, positive, axis=0).max(axis=0)
+            n_decisions = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
+            selected = self.rates.subsample_rates(n_decisions[None] * 1.0)[:, 0].clip(0.002, 0.5)
+            spread = np.sqrt(selected * (1 - selected))
+        self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
+        self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
+        self._multipliers = np.zeros((len(self._ridge), len(self._constrained)))
+        self._target_rates, self._correction = np.zeros((2, *self._multipliers.shape))
+        self._tolerance_multiplier = 0.0  # the most that rates within a tolerance of 1 cost
+        self._converges = True  # without damping. If one tolerance does not, tighter ones will not
+        self._programme = _NewtonProgramme(self.rates, sample)
+
+    def solve(self, tolerance: float) -> tuple[Floats, Multipliers]:
+        """The rule's weights [class, group, decision], and its prices in the utility's units."""
+        tolerance = max(tolerance, 1e-6)
+        start = self._multipliers.copy(), self._tolerance_multiplier
+        self._converges = self._converges and self._descend(tolerance)
+        if not self._converges:
+            self._multipliers, self._tolerance_multiplier = start
+            self._descend_damped(tolerance)
+        multipliers, weights = self._rule()
+        grouped, slope = slice(self._n_grouped), self._tolerance_multiplier
+        by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
+        by_group[self.rates.stratum_of, self.rates.group_of] = multipliers[grouped]
+        if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
+            held_back = np.vdot(self._multipliers[grouped].clip(0), self._target_rates[grouped])
+            slope = held_back / max(1 - tolerance, 1e-3)
+        rest = (
+            TEMPERATURE,
+            multipliers[self._n_grouped :].sum(),
+            self._support(tolerance),
+            float(slope),
+        )
+        return weights, Multipliers(by_group * self._unit, *(float(v * self._unit) for v in rest))
+
+    def _rule(self) -> tuple[Floats, Floats]:
+        """The prices of every decision, and the weights that follow."""
+        multipliers = np.zeros((len(self._multipliers), len(self._payoffs)))
+        multipliers[:, self._constrained] = self._multipliers
+        penalties = np.tensordot(self.rates.membership, multipliers, (0, 0))
+        return multipliers, (self._payoffs[:, None] - penalties) / TEMPERATURE
+
+    def _support(self, tolerance: float) -> float:
+        """The most that rates within the tolerance and the budget can cost at these prices."""
+        budget = self._multipliers[self._n_grouped :].sum() * (self._budget or 0)
+        return self._tolerance_multiplier * tolerance + budget
+
+    def _descend(self, tolerance: float) -> bool:
+        """With the labels' correction taken anew at each step. Returns whether that settled."""
+        gains: list[float] = []
+        while len(gains) < MAX_STEPS:
+            gains.append(self._step(tolerance, pull=1))
+            if gains[-1] < PRECISION:
+                return True
+            if gains[-1] > min(gains[:-PATIENCE], default=np.inf) / 2:
+                break
+        return False
+
+    def _descend_damped(self, tolerance: float) -> None:
+        """The correction can chase its own effect, if groups are small or the posterior tells them
+        apart too timidly. So it is averaged over a few steps, and then held."""
+        self._correction[:] = 0
+        for step in range(AVERAGED_STEPS):
+            self._step(tolerance, pull=1 / (step + 2))
+        for _ in range(MAX_STEPS):
+            if self._step(tolerance, pull=0) < PRECISION:
+                break
+
+    def _step(self, tolerance: float, pull: float) -> float:
+        """One proximal Newton step on the dual. Returns the gain that it expected.
+
+        The correction first moves by the share `pull` toward that of the present rule.
+        """
+        proba = self._proba(self._multipliers)
+        expected, labelled = (
+            own[:, self._constrained] for own in self.rates.measured(self._rule()[1])
+        )
+        present = self.rates.correction(expected, labelled, proba)
+        self._correction += pull * (present - self._correction)
+        rates = expected + self._correction - self._ridge * self._multipliers
+        hessian, grouped = self._hessian(proba), slice(self._n_grouped)
+        intercept = rates.ravel() + hessian @ self._multipliers.ravel()
+        multipliers, self._target_rates = self._programme.solve(intercept, hessian, tolerance)
+        move = multipliers - self._multipliers
+        more_support = float(np.vdot(multipliers, self._target_rates)) - self._support(tolerance)
+
+        def slope(length: float) -> float:
+            change = self.rates.subsample_rates(
+                self._proba(self._multipliers + length * move) - proba
+            )
+            return more_support - float(np.vdot(rates + change - self._ridge * length * move, move))
+
+        gain, length = float(move.ravel() @ hessian @ move.ravel()), 1.0
+        while slope(length) > gain / 2 and length > 1e-4:  # well past the minimum along this line
+            length /= 2
+        self._multipliers += length * move
+        if self._notion.gap != "ratio":  # whose rates form a cone, so that they cost nothing
+            multiplier = (
+                float(np.vdot(multipliers[grouped], self._target_rates[grouped])) / tolerance
+            )
+            self._tolerance_multiplier += length * (multiplier - self._tolerance_multiplier)
+        return gain
+
+    def _proba(self, multipliers: Floats) -> Floats:
+        """[priced decision, row at hand]"""
+        scores = self._reward.copy()
+        scores[self._constrained] -= multipliers.T @ self.rates.parts
+        return softmax(scores / TEMPERATURE)[self._constrained]
+
+    def _hessian(self, proba: Floats) -> Floats:
+        """How fast the rates fall as the prices rise. Only rows near a tie take part."""
+        n_rates, n_decisions = self._multipliers.shape
+        undecided = np.flatnonzero((proba * (1 - proba)).max(axis=0) > 1e-6)
+        parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
+        shares = self.rates.row_shares[undecided]
+        hessian = np.empty((n_rates, n_decisions, n_rates, n_decisions))
+        for one, other in zip(*np.triu_indices(n_decisions), strict=True):
+            # A matrix times its own transpose takes half the work.
+            root = parts * np.sqrt(shares * near[one] * abs((one == other) - near[other]))
+            block = root @ root.T * (1 if one == other else -1)
+            hessian[:, one, :, other] = hessian[:, other, :, one] = block
+        square = hessian.reshape(n_rates * n_decisions, -1) / TEMPERATURE
+        return square + np.diag(np.repeat(self._ridge, n_decisions))
+
+
+class _NewtonProgramme:
+    """The least prices that meet the tolerance and the budget, if rates answer linearly."""
+
+    def __init__(self, rates: GroupRates, sample: Sample) -> None:
+        notion, constrained = sample.notion, constrained_decisions(sample.notion)
+        self._target_rates = cp.Variable((len(rates.sizes), len(constrained)))
+        size = self._target_rates.size
+        self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
+        self._intercept, self._root = cp.Parameter(size), cp.Parameter((size, size))
+        places = (np.flatnonzero(rates.stratum_of == each) for each in np.unique(rates.stratum_of))
+        strata = [(rates.group_of[own], self._target_rates[own]) for own in places]
+        constraints = [
+            cp.vec(self._target_rates, order="C") == self._intercept - self._root @ self._scaled,
+            *within(notion, strata, self._tolerance),
+        ]
+        if budget := sample.utility.max_selection:
+            constraints.append(
+                self._target_rates[-1, constrained.index(notion.positive or 0)] <= budget
+            )
+        self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
+
+    def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        """Those prices, and the rates that they should give."""
+        root = np.linalg.cholesky(hessian)
+        self._intercept.value, self._root.value, self._tolerance.value = intercept, root, tolerance
+        options = FOR_MANY_MULTIPLIERS if len(intercept) > FEW_MULTIPLIERS else {}
+        solve(self._problem, warm_start=False, **options)
+        multipliers = solve_triangular(root.T, self._scaled.value)
+        return multipliers.reshape(self._target_rates.shape), np.asarray(self._target_rates.value)

@@ -1,0 +1,121 @@
+"""What the limits are asked to measure, and how large their programmes may be."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ufate.checks import listing
+from ufate.inputs.spelling import group_named, label_named
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.definitions import DEFAULT_NOTIONS
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import Utility
+
+# The largest programmes that are taken on. Beyond them, solving would take hours.
+MAX_CELLS = 10_000  # classes × groups
+MAX_OUTCOMES = 10_000  # classes × groups × decisions, where the LST must tell them all apart
+MAX_MULTIPLIERS = 1000  # of the DST, whose every step takes time with their cube
+# Under the gap `mean`, with few classes and with more, where each difference takes longer.
+MAX_DIFFERENCES = {"LST": (60_000, 20_000), "DST": (20_000, 10_000)}
+FEW_CLASSES = {"LST": 3, "DST": 2}
+
+
+@dataclass(frozen=True)
+class Options:
+    """Labels may be given as text, as a command or a config gives them."""
+
+    notions: Sequence[str] = DEFAULT_NOTIONS
+    gap: str = "max"
+    distance_weight: float = 0.5
+    utility: str | Sequence[Sequence[Any]] = "accuracy"  # or each payoff: true, decided, value
+    max_selection: float | None = None
+    reference: Any = None
+    min_group: int = 30
+
+    def check(self, task: Task) -> None:
+        """Fail now, and not after the fitting."""
+        _check_cells(len(task.y.names), len(task.s.names), utility := self.utility_of(task))
+        _check_lst(self.notions_of(task), _perfect(task), utility)
+
+    def check_for_dst(self, task: Task) -> None:
+        self.check(task)
+        _check_dst(self.notions_of(task), _perfect(task))
+
+    def notions_of(self, task: Task) -> list[Notion]:
+        if not self.notions:
+            raise ValueError("notions is empty.")
+        reference = None if self.reference is None else group_named(self.reference, task.s.names)
+        shared = {"positive": task.positive, "gap": self.gap, "reference": reference}
+        notions = [
+            Notion.of(name, task.y, task.s, min_group=self.min_group, **shared)  # type: ignore[arg-type]
+            for name in dict.fromkeys(self.notions)
+        ]
+        for rows in filter(lambda rows: rows.any(), [task.rows("test"), ~task.rows("test")]):
+            perfect = task.counts(task.y.codes, rows).without_design
+            for notion in notions:
+                notion.comparisons(perfect)
+        return notions
+
+    def utility_of(self, task: Task) -> Utility:
+        utility: Any = self.utility
+        if not isinstance(utility, str):
+            utility = {
+                tuple(label_named(label, task.y.names) for label in outcome): value
+                for *outcome, value in utility
+            }
+        return Utility.of(utility, task.y.names, task.positive, self.max_selection)
+
+
+def _perfect(task: Task) -> Counts:
+    return task.counts(task.y.codes, "all").without_design
+
+
+def _check_cells(classes: int, groups: int, utility: Utility) -> None:
+    if (cells := classes * groups) > MAX_CELLS:
+        raise ValueError(
+            f"Classes × groups is {cells:,}, and the limit is {MAX_CELLS:,}. Merge some."
+        )
+    if (utility.name == "payoff" or utility.max_selection) and cells * classes > MAX_OUTCOMES:
+        raise ValueError(
+            f"Classes × classes × groups is {cells * classes:,}, and with payoffs or a budget "
+            f"the limit is {MAX_OUTCOMES:,}. Merge classes or groups."
+        )
+
+
+def _check_lst(notions: Sequence[Notion], perfect: Counts, utility: Utility) -> None:
+    # Under the others the LST is flat, and nothing is solved.
+    solved = [notion for notion in notions if notion.strata.all() or utility.max_selection]
+    _check_differences("LST", solved, perfect)
+
+
+def _check_dst(notions: Sequence[Notion], perfect: Counts) -> None:
+    multipliers = {n.name: n.compared(perfect).sum() * (len(n.classes) - 1) for n in notions}
+    _check(
+        multipliers, MAX_MULTIPLIERS, "the DST has {:,} rates to balance", "Merge classes or groups"
+    )
+    _check_differences("DST", notions, perfect)
+
+
+def _check_differences(curve: str, notions: Sequence[Notion], perfect: Counts) -> None:
+    differences = {n.name: _differences(n, perfect) for n in notions if n.gap == "mean"}
+    found = f"the gap 'mean' gives the {curve} {{:,}} differences between groups"
+    most = MAX_DIFFERENCES[curve][len(perfect.table) > FEW_CLASSES[curve]]
+    _check(differences, most, found, "Merge groups, or use another gap")
+
+
+def _differences(notion: Notion, perfect: Counts) -> int:
+    pairs = sum(len(notion.pairs(each.groups)[0]) for each in notion.comparisons(perfect))
+    # Two decisions have the same gap, so one stands for both.
+    return pairs * (1 if len(notion.classes) == 2 else int(notion.decisions.sum()))
+
+
+def _check(sizes: Mapping[str, int], most: int, found: str, advice: str) -> None:
+    """`sizes` are by notion, and `found` is a template for the largest."""
+    if max(sizes.values(), default=0) > most:
+        largest = max(sizes, key=sizes.__getitem__)
+        fit = [name for name, size in sizes.items() if size <= most]
+        raise ValueError(
+            f"Under {largest!r} {found.format(sizes[largest])}, and the limit is {most:,}. {advice}"
+            + (f", or ask only for {listing(fit)} (--notion)." if fit else ".")
+        )

@@ -1,0 +1,192 @@
+"""The rules behind the DST: a solution path over tolerances, found without the test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ufate.frontier.dual import DualSolver
+from ufate.frontier.envelope import on_envelope
+from ufate.frontier.rule import (
+    Multipliers,
+    Rule,
+    expected_table,
+    scores_of,
+    softmax,
+    uniforms_from_values,
+)
+from ufate.frontier.sample import Estimate, Sample
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.intervals import Floats
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import Utility
+from ufate.runtime import tracked
+
+# The tolerances that are solved for, as shares of the unconstrained unfairness.
+SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
+FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
+CERTAIN = 1e9  # weights this large leave no row undecided
+MAX_GAP_INCREASE = 0.005  # of unfairness, for which a deterministic rule splits its near ties
+
+
+@dataclass(frozen=True, eq=False)
+class SolutionPath:
+    task: Task
+    posterior: np.ndarray  # of the task's rows
+    notion: Notion
+    utility: Utility
+    rules: Sequence[Rule]  # the constant rule, the unconstrained one, then ever fairer ones
+
+    @classmethod
+    def fit(
+        cls,
+        task: Task,
+        posterior: Floats,
+        notion: Notion,
+        utility: Utility,
+        shares: Sequence[float] = SHARES,
+    ) -> Self:
+        path = cls(task, posterior, notion, utility, rules := [])
+        fitting, shape = path.fitting, (*posterior.shape[1:], len(notion.classes))
+        solver = DualSolver(posterior, fitting)
+        zeros = Multipliers(np.zeros((len(notion.strata), *shape[1:])), utility.scale / CERTAIN)
+        constant = np.eye(shape[0])[utility.best_constant(fitting.perfect)]
+        rules.append(path.scored(np.broadcast_to(CERTAIN * constant, shape).copy(), zeros))
+        if utility.max_selection:
+            rules.append(path.scored(*solver.solve(1)))
+        else:
+            payoffs = np.broadcast_to(fitting.payoffs[:, None] / utility.scale, shape)
+            rules.append(path.scored(CERTAIN * payoffs, zeros))
+        gap = rules[1].unfairness
+        # Rounded, so that a user can type them.
+        tolerances = {float(f"{share * gap:.3g}") for share in shares}
+        tolerances |= {FOUR_FIFTHS} if notion.gap == "ratio" and gap > FOUR_FIFTHS else set()
+        for tolerance in tracked(
+            sorted(tolerances, reverse=True), f"Solving {notion.name}", "rules", delay=1
+        ):
+            rules.append(path.scored(*solver.solve(tolerance), tolerance))
+        return path
+
+    def sample(self, rows: np.ndarray) -> Sample:
+        return Sample(self.task, rows, self.notion, self.utility)
+
+    @cached_property
+    def fitting(self) -> Sample:
+        return self.sample(~self.task.rows("test"))
+
+    def scored(self, weights: Floats, multipliers: Multipliers, tolerance: float = np.inf) -> Rule:
+        sample = self.fitting
+        proba = Rule(weights, multipliers).proba(self.posterior, sample.rows)
+        counts = sample.counts(proba)
+        met = self.notion.interval(counts).low <= tolerance < np.inf
+        # By the posterior, utility rises smoothly with the tolerance. By the labels it jitters,
+        # and the envelope would drop good rules by chance.
+        expected = np.vdot(self._rewards, proba.T)
+        unfairness = tolerance if met else self.notion.unfairness(counts)
+        return Rule(weights, multipliers, tolerance, unfairness, float(expected) / len(proba))
+
+    @cached_property
+    def _rewards(self) -> Floats:
+        """[decision, fitting row]: the expected payoff, times the row's weight."""
+        sample = self.fitting
+        payoffs = np.repeat(sample.payoffs[:, None], self.posterior.shape[2], axis=1)
+        return scores_of(payoffs, self.posterior, sample.rows) * sample.weights
+
+    def rule_at(self, level: float) -> Rule:
+        """Solved for this very tolerance, with no warm start, so it is the same each time."""
+        if level >= self.rules[1].unfairness:
+            return self.rules[1]
+        known = (rule for rule in self.rules if rule.tolerance == level)
+        if found := next(known, None):
+            return found
+        solver = DualSolver(self.posterior, self.fitting)
+        solver.solve((level + self.rules[1].unfairness) / 2)  # a far step converges slowly
+        return self.scored(*solver.solve(level), level)
+
+    def needs_tie_breaking(self, rule: Rule) -> bool:
+        """Whether giving each row its likeliest decision would make the rule less fair."""
+        sample = self.fitting
+
+        def gap(proba: np.ndarray) -> float:
+            table = expected_table(self.posterior, sample.rows, proba * sample.weights)
+            return self.notion.unfairness(Counts.plain(table))
+
+        randomised = rule.proba(self.posterior, sample.rows).T
+        likeliest = np.arange(len(randomised))[:, None] == randomised.argmax(axis=0)
+        return gap(likeliest) > gap(randomised) + MAX_GAP_INCREASE
+
+    def deterministic(self, rule: Rule) -> Floats:
+        """What a deterministic classifier makes of the rule, on the task's rows."""
+        return rule.deterministic(
+            self.posterior, self._uniforms if self.needs_tie_breaking(rule) else None
+        )
+
+    @cached_property
+    def _uniforms(self) -> Floats:
+        return uniforms_from_values(self.task.features)
+
+    @cached_property
+    def chosen(self) -> list[int]:
+        """Those on the envelope of what is expected of them, from the fairest to the best."""
+        x, y = np.transpose([(rule.unfairness, rule.expected_utility) for rule in self.rules])
+        return on_envelope(x, y, concave=self.notion.is_convex)
+
+    @property
+    def fairest_first(self) -> list[Rule]:
+        """From the fairest to the unconstrained one."""
+        free, *fair = self.rules[1:]
+        return [*(rule for rule in reversed(fair) if rule.tolerance < free.unfairness), free]
+
+    def around(self, level: float) -> list[tuple[float, Rule]]:
+        """The two rules whose own tolerances lie around this tolerance, with their shares in it."""
+        tolerances = [min(rule.tolerance, self.rules[1].unfairness) for rule in self.fairest_first]
+        return shares_of(self.fairest_first, tolerances, level)
+
+    def value(self, sample: Sample, level: float) -> Estimate:
+        """The best utility within this tolerance, estimated by the rules' Lagrangians."""
+        parts = (self._evaluated(sample, rule)[0] * share for share, rule in self.around(level))
+        return sum(parts, next(parts))
+
+    def raw_utility(self, sample: Sample, level: float) -> float:
+        """The utility of the rules for this tolerance, whether or not they meet it on these rows."""
+        return sum(share * self._evaluated(sample, rule)[1] for share, rule in self.around(level))
+
+    def _evaluated(self, sample: Sample, rule: Rule) -> tuple[Estimate, float]:
+        """Its Lagrangian and its utility."""
+        known = self._evaluations.setdefault(sample, {})
+        if rule.tolerance not in known:
+            proba, multipliers = rule.proba(self.posterior, sample.rows), rule.multipliers
+            utility = sample.mean_utility(proba)
+            lagrangian = utility - sample.penalty(proba, multipliers.rates) + multipliers.support
+            if multipliers.selection:
+                lagrangian -= sample.selection(proba) * multipliers.selection
+            known[rule.tolerance] = lagrangian, utility.value
+        return known[rule.tolerance]
+
+    @cached_property
+    def _evaluations(self) -> WeakKeyDictionary[Sample, dict[float, tuple[Estimate, float]]]:
+        return WeakKeyDictionary()
+
+    def regret(self, level: float, other: np.ndarray) -> float:
+        """What the rule would lose of its Lagrangian under our posterior, if it used another."""
+        sample, total = self.fitting, 0.0
+        for share, rule in self.around(level):
+            ours = scores_of(rule.weights, self.posterior, sample.rows)
+            lost = (softmax(ours.copy()) - rule.proba(other, sample.rows).T) * ours
+            total += share * rule.multipliers.temperature * (lost @ sample.weights).sum()
+        return max(total / len(sample.y), 0.0)
+
+    def slope(self, level: float) -> float:
+        return sum(share * rule.multipliers.slope for share, rule in self.around(level))
+
+
+def shares_of(
+    rules: Sequence[Rule], tolerances: Sequence[float], level: float
+) -> list[tuple[float, Rule]]:
+    first, part = divmod(float(np.interp(level, tolerances, range(len(rules)))), 1)
+    shares = zip((1 - part, part), rules[int(first) :], strict=False)
+    return [(share, rule) for share, rule in shares if share]

@@ -1,0 +1,114 @@
+"""A rule: from a row's posterior to the probability of each decision, and to a decision.
+
+A task's posterior is kept in float32, and is never copied whole. Results have the rows last in
+memory, since NumPy is several times slower along a short last axis.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ufate.inputs.spelling import text_of
+from ufate.metrics.intervals import Floats
+
+VALUES_AT_ONCE = 2**17  # so that they stay in the processor's cache
+
+
+class Multipliers(NamedTuple):
+    """A rule's Lagrange multipliers, in units of utility."""
+
+    rates: Floats  # [stratum, group, decision]
+    temperature: float  # the utility that a unit of its scores stands for
+    selection: float = 0.0  # for the share of all rows that get the positive decision
+    support: float = 0.0  # the support function of the rates within its tolerance and budget
+    slope: float = 0.0  # the utility that a unit more of tolerance gains
+
+
+class Rule(NamedTuple):
+    """Decides ŷ with a probability proportional to exp Σ weights[y, s, ŷ] · p(y, s | x)."""
+
+    weights: Floats
+    multipliers: Multipliers
+    tolerance: float = np.inf  # that it was solved for
+    # On the rows that it was fitted to. If within noise of its tolerance, it is that.
+    unfairness: float = np.nan
+    expected_utility: float = np.nan
+
+    def proba(self, posterior: np.ndarray, rows: np.ndarray | None = None) -> Floats:
+        """[row, decision], of the marked rows or of all."""
+        return scores_of(self.weights, posterior, rows, softmax).T
+
+    def deterministic(self, posterior: Floats, uniforms: Floats | None = None) -> Floats:
+        """One-hot: the likeliest decision, or the one that each row's uniform number samples."""
+        proba = self.proba(posterior)
+        decisions = proba.argmax(axis=1) if uniforms is None else sampled_decisions(proba, uniforms)
+        return np.eye(proba.shape[1])[decisions]
+
+
+def batches(
+    posterior: np.ndarray, rows: np.ndarray | None = None
+) -> Iterator[tuple[slice, Floats]]:
+    """Of the marked rows, or of all: their places among those, and their posterior [row, cell]."""
+    flat, done = posterior.reshape(len(posterior), math.prod(posterior.shape[1:])), 0
+    rows = None if rows is None or rows.all() else rows
+    for start in range(0, len(flat), size := 1 + VALUES_AT_ONCE // flat.shape[1]):
+        batch = flat[start : start + size]
+        batch = batch if rows is None else batch.compress(rows[start : start + size], axis=0)
+        yield slice(done, done := done + len(batch)), batch.astype(np.float64, copy=False)
+
+
+def scores_of(
+    weights: Floats,
+    posterior: np.ndarray,
+    rows: np.ndarray | None = None,
+    then: Callable[[Floats], object] = id,
+) -> Floats:
+    """[decision, row]: Σ weights[y, s, decision] · p(y, s | x). `then` may change each batch's."""
+    n_rows = len(posterior) if rows is None else np.count_nonzero(rows)
+    scores, by_cell = np.empty((weights.shape[2], n_rows)), weights.reshape(-1, weights.shape[2])
+    for places, batch in batches(posterior, rows):
+        scores[:, places] = (batch @ by_cell).T
+        then(scores[:, places])
+    return scores
+
+
+def softmax(scores: Floats) -> Floats:
+    """Over the first axis, and in place."""
+    scores -= scores.max(axis=0)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=0)
+    return scores
+
+
+def expected_table(posterior: np.ndarray, rows: np.ndarray, mass: Floats) -> Floats:
+    """[class, group, decision], from the marked rows' weight on each decision, [decision, row]."""
+    table = sum(mass[:, places] @ batch for places, batch in batches(posterior, rows))
+    return np.transpose(table).reshape(*posterior.shape[1:], -1)
+
+
+def uniforms_from_keys(keys: pd.Series) -> Floats:
+    """Numbers in [0, 1) that stand in for random ones, but follow from a row alone."""
+    return np.array([_hash(text_of(key).strip()) for key in keys], np.uint64) / 2**48
+
+
+def uniforms_from_values(table: pd.DataFrame) -> Floats:
+    """The same, whatever the order of the columns and whether a code comes as a number or as text."""
+    total = np.zeros(len(table), np.uint64)
+    for name, column in table.items():
+        codes, distinct = pd.factorize(column.array)
+        texts = [*map(text_of, distinct.tolist()), ""]  # a missing value's code is −1
+        total += np.array([_hash(f"{name}={text}") for text in texts], np.uint64)[codes]
+    return total % 2**48 / 2**48
+
+
+def sampled_decisions(proba: Floats, uniforms: Floats) -> np.ndarray:
+    """Each row's decision, as a class code."""
+    return (uniforms[:, None] >= proba.cumsum(axis=1)[:, :-1]).sum(axis=1)
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])

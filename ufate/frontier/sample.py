@@ -1,0 +1,120 @@
+"""Estimates from some of a task's rows, with each row's part in their error.
+
+Two classifiers give most rows the same decision, and in their difference those rows add no
+variance. docs/uncertainty.md has the equations.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.intervals import ALPHA, Floats, Interval
+from ufate.metrics.notion import Notion, Score
+from ufate.metrics.utility import Utility
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """To first order, its error is the weighted mean of the rows' `influence`."""
+
+    value: float
+    influence: Floats
+
+    def __add__(self, other: "Estimate | float") -> "Estimate":
+        if isinstance(other, Estimate):
+            return Estimate(self.value + other.value, self.influence + other.influence)
+        return Estimate(self.value + other, self.influence)
+
+    def __sub__(self, other: "Estimate | float") -> "Estimate":
+        if isinstance(other, Estimate):
+            return Estimate(self.value - other.value, self.influence - other.influence)
+        return self + -other
+
+    def __mul__(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.influence * factor)
+
+
+class Sample:
+    """Methods take the chances [row, decision] of a classifier, for these rows alone."""
+
+    def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
+        self.task, self.rows, self.notion, self.utility = task, rows, notion, utility
+        self.y, self.s = task.y.codes[rows], task.s.codes[rows]
+        self.perfect = task.counts(task.y.codes, rows)
+        self.payoffs = utility.matrix(self.perfect)
+        self.cell_shares = self.perfect.table.sum(axis=2) / self.perfect.table.sum()
+        self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
+        weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
+        self.weights = weights / weights.mean()
+        self._clusters = clusters = None if task.clusters is None else task.clusters[rows]
+        self.n_units = len(self.y) if clusters is None else int(np.sum(np.bincount(clusters) > 0))
+        self.rows_per_cluster = len(self.y) / self.n_units
+
+    def one_hot(self, decisions: np.ndarray) -> Floats:
+        """These rows' chances, from a class code for every row of the task."""
+        return np.eye(len(self.payoffs))[decisions[self.rows]]
+
+    def counts(self, proba: Floats) -> Counts:
+        return self.task.counts_of(self.rows, proba)
+
+    def score(self, proba: Floats) -> Score:
+        return self.notion.score(self.counts(proba), self.utility)
+
+    def mean_utility(self, proba: Floats) -> Estimate:
+        """The utility."""
+        gains = _expected(self.payoffs, self.y, proba)
+        value = float(self.weights @ gains) / len(gains)
+        if self.utility.name != "balanced":
+            return Estimate(value, gains - value)
+        totals, sizes = (np.bincount(self.y, each) for each in (self.weights * gains, self.weights))
+        return Estimate(value, gains - (totals / np.maximum(sizes, 1e-100))[self.y])
+
+    def selection(self, proba: Floats) -> Estimate:
+        selected = proba[:, self.utility.positive or 0]
+        value = float(self.weights @ selected) / len(selected)
+        return Estimate(value, selected - value)
+
+    def penalty(self, proba: Floats, multipliers: Floats) -> Estimate:
+        """Σ price · rate, with prices [stratum, group, decision]."""
+        strata, size = self.notion.strata, self.cell_shares.size
+        totals = [np.bincount(self.cells, self.weights * own, size) for own in proba.T]
+        table = np.transpose(totals).reshape(*self.cell_shares.shape, -1) / len(proba)
+        hits, shares = np.tensordot(strata, table, 1), (strata @ self.cell_shares)[:, :, None]
+        # A priced group that has no row here is taken to be like the others.
+        pooled = hits.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True).clip(1e-100)
+        rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
+        per_share = np.where(shares > 0, multipliers / shares.clip(1e-100), 0)
+        slopes, means = (np.tensordot(strata.T, each, 1) for each in (per_share, per_share * rates))
+        # A row's chances add up to 1, so each of them can carry its cell's mean.
+        centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(size, -1)
+        return Estimate(float(np.vdot(multipliers, rates)), _expected(centred, self.cells, proba))
+
+    def unfairness(self, proba: Floats) -> Estimate:
+        counts = self.counts(proba)
+        influence = self.penalty(proba, self.notion.gradient(counts)).influence
+        return Estimate(self.notion.unfairness(counts), influence)
+
+    def margin(self, estimate: Estimate, alpha: float = ALPHA, step: float | None = None) -> float:
+        """Of a two-sided interval. `step` is what one row can change, by default of the utility."""
+        terms = self.weights * estimate.influence
+        totals = terms if self._clusters is None else np.bincount(self._clusters, terms)
+        freedom = max(self.n_units - 1, 1)
+        quantile = -float(stdtrit(freedom, alpha / 2))
+        variance = totals @ totals * self.n_units / freedom / len(terms) ** 2
+        # Where few rows differ, their variance is itself unknown. As in Wilson's interval, some
+        # more are taken to differ, each by a typical row's or cluster's worth.
+        step = float(np.ptp(self.payoffs, axis=1).max()) if step is None else step
+        unseen = (quantile * step) ** 2 / 2 * np.mean(self.weights**2) / len(terms) ** 2
+        return quantile * float(np.sqrt(variance + unseen * self.rows_per_cluster))
+
+    def interval(self, estimate: Estimate, alpha: float = ALPHA) -> Interval:
+        margin = self.margin(estimate, alpha)
+        return Interval(estimate.value - margin, estimate.value + margin)
+
+
+def _expected(values: Floats, kinds: np.ndarray, proba: Floats) -> Floats:
+    """Each row's mean of values[its kind, decision]."""
+    return np.einsum("dn,dn->n", values.T.take(kinds, axis=1), proba.T)

@@ -1,0 +1,203 @@
+"""The one way to make a task. It cleans and checks a table, and applies the limits on its size."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ufate import storage
+from ufate.checks import ErrorCollector, listing
+from ufate.inputs.diagnostics import copies_as_clusters, warn_of_leakage
+from ufate.inputs.features import FeatureParser, with_scores, without_identifiers
+from ufate.inputs.frames import has_names
+from ufate.inputs.labels import (
+    check_labels,
+    checked_weights,
+    encode_classes,
+    encode_clusters,
+    encode_groups,
+    encode_levels,
+    label_column,
+)
+from ufate.inputs.reader import column_named
+from ufate.inputs.spec import NO_FEATURE, TaskSpec, columns_named
+from ufate.inputs.spelling import check_spelling, group_named, mapped
+from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
+from ufate.inputs.task import Task
+from ufate.inputs.values import ALWAYS_MISSING, FileFormat, as_numbers
+
+MAX_CLASSES, MAX_GROUPS = 50, 500
+MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
+
+
+def make_task(
+    table: pd.DataFrame,
+    spec: TaskSpec,
+    split: Split | None,
+    *,
+    features: pd.DataFrame | None = None,
+    form: FileFormat | None = None,
+    check: Callable[[Task], object] = id,
+) -> Task:
+    """All that is wrong with the table is named in one error. The task keeps the table's index.
+
+    Args:
+        split: Without one, nothing will be fitted. Every row is then a test row, and the task's
+            only columns are the predictions that `spec` names.
+        features: To use in place of the table's other columns.
+        form: How the table's values are written.
+        check: Raises a ValueError if the task cannot be used as the caller intends.
+    """
+    form, changes = form or FileFormat(), {}
+    with ErrorCollector() as errors:
+        spec = spec.resolved(table, errors)
+        columns_named(table, form.date_formats, "A column of dates", errors)
+        with errors.collect():
+            changes = spec.label_changes(table)
+            task = _labelled(table, spec, changes, form)
+            with errors.collect():
+                check(task)
+            task = _with_split(task, table, spec, split) if split else task
+        if split:
+            raw = _raw_features(table, spec, features)
+            parser = FeatureParser.fit(raw, form, spec.categorical, changes)
+
+    settings = {"spec": asdict(spec), "file_format": asdict(form), "split": split and asdict(split)}
+    task = task.with_source(storage.provenance(settings) | {"n_rows": int(table.index.max()) + 1})
+    columns = dict(table.items())
+    if not split:
+        return task.with_source({"table": FeatureParser({}).described(columns, table, spec.roles)})
+
+    if features is not None and has_names(features):
+        columns = {str(name).strip(): column for name, column in features.items()} | columns
+    elif features is not None:
+        parser = replace(parser, n_columns=features.shape[1] or None)
+    task = replace(task, features=parser(raw.loc[task.features.index]))
+    source = {
+        "columns": asdict(parser),
+        "table": parser.described(columns, task.features, spec.roles),
+    }
+    task = task.with_source(
+        source | {"scores": spec.scores, "given_split": bool(spec.split_column)}
+    )
+    if task.clusters is None and (copies := copies_as_clusters(task)) is not None:
+        task = _with_split(replace(task, clusters=copies), table, spec, split)
+    check(task)  # again, since the split may have left a part with too little to compare
+    warn_of_leakage(task)
+    return task
+
+
+def _labelled(
+    table: pd.DataFrame, spec: TaskSpec, changes: Mapping[str, Mapping[str, str]], form: FileFormat
+) -> Task:
+    """The rows that have a class and a group, all as test rows."""
+    table = table.assign(**{name: mapped(table[name], each) for name, each in changes.items()})
+    names, labels = [spec.target, *spec.roles["sensitive"]], {}
+    if len(set(names)) < len(names):
+        raise ValueError(f"The target and sensitive columns must differ: {listing(names)}.")
+    with ErrorCollector() as errors:
+        for name, entry in zip(names, [{}, *spec.sensitive], strict=True):
+            with errors.collect():
+                labels[name] = _label_column(table, spec, name, entry, form)
+        known = pd.DataFrame(labels, table.index).dropna()
+        table = table if len(known) == len(table) else table.loc[known.index]
+        weights, clusters = None, None
+        with errors.collect():
+            if spec.weight:
+                role = f"The weight column {spec.weight!r}"
+                weights = checked_weights(table[spec.weight], role, form)
+        if spec.clusters:
+            role = f"The cluster key {listing(spec.clusters)}"
+            clusters = encode_clusters(table[list(spec.clusters)], role)
+
+    y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
+    role = f"The sensitive column {' × '.join(map(repr, names[1:]))}"
+    if spec.sensitive[0].get("continuous"):
+        s = encode_levels(known[names[1]], role, MAX_GROUPS)
+    else:
+        s = encode_groups(known[names[1:]], role)
+    _check_count(len(s.names), MAX_GROUPS, role)
+    parts = np.full(len(y), PARTS.index("test"), np.int8)
+    predictions = table[list(spec.predictions)]
+    task = Task(predictions, y, s, parts, spec.positive_code(y), {}, weights, clusters)
+    groups = [group_named(name, s.names) for name in spec.groups]
+    return task.of_groups(groups) if groups else task
+
+
+def _label_column(
+    table: pd.DataFrame, spec: TaskSpec, name: str, entry: Mapping[str, Any], form: FileFormat
+) -> pd.Series:
+    is_target = name == spec.target
+    column_named(table, name, "The target column" if is_target else "A sensitive column")
+    role = f"The {'target' if is_target else 'sensitive'} column {name!r}"
+    if entry.get("continuous"):
+        return spec.complete_rows(table[name], role)
+    column = _binned(label_column(table[name]), entry.get("bins"), form)
+    # The reader has done this for a file.
+    if blank := [label for label in column.unique() if str(label).strip() in ALWAYS_MISSING]:
+        column = column.mask(column.isin(blank))
+    with ErrorCollector() as errors:
+        with errors.collect():
+            spec.complete_rows(column, role)
+        check_spelling(column, role)
+        check_labels(column.dropna(), role, "class" if is_target else "group")
+        _check_count(column.nunique(), MAX_CLASSES if is_target else MAX_GROUPS, role)
+    return column
+
+
+def _binned(column: pd.Series, bins: Sequence[float] | None, form: FileFormat) -> pd.Series:
+    if not bins:
+        return column
+    coded = isinstance(column.dtype, pd.CategoricalDtype)
+    column, unread = (column, column.unique()) if coded else as_numbers(column, form)
+    if len(unread):
+        raise ValueError(
+            f"The column {column.name!r} is not numeric, so it cannot have bins: it holds "
+            f"{listing(unread, 3)}."
+        )
+    if any(low >= high for low, high in pairwise(bins)):
+        raise ValueError(f"The bins of {column.name!r} must rise, unlike {bins}.")
+    between = [f"{low:.12g} to <{high:.12g}" for low, high in pairwise(bins)]
+    names = [f"<{bins[0]:.12g}", *between, f"{bins[-1]:.12g}+"]
+    return pd.cut(column.astype(float), [-np.inf, *bins, np.inf], right=False, labels=names)
+
+
+def _check_count(found: int, most: int, role: str) -> None:
+    if found > most:
+        raise ValueError(
+            f"{role} has {found:,} distinct values, and the limit is {most}. Choose another "
+            "column, or make fewer values of it, as with bins for a group."
+        )
+
+
+def _with_split(task: Task, table: pd.DataFrame, spec: TaskSpec, split: Split) -> Task:
+    if (size := len(task.y) * len(task.y.names) * len(task.s.names)) > MAX_POSTERIOR_SIZE:
+        raise ValueError(
+            f"Rows × classes × groups is {size:,}, and the limit is {MAX_POSTERIOR_SIZE:,}. "
+            "Take a sample of the rows, or merge groups."
+        )
+    shared: dict[str, Any] = {"validation": split.validation, "seed": split.seed}
+    if spec.split_column:
+        given = given_parts(table[spec.split_column].loc[task.features.index])
+        parts = given_split(given, task.y, task.s, clusters=task.clusters, **shared)
+    elif split.test is None:
+        parts = np.full(len(task.y), PARTS.index("train"), np.int8)
+    else:
+        parts = split_rows(task.y, task.s, test=split.test, clusters=task.clusters, **shared)
+    return replace(task, parts=parts)
+
+
+def _raw_features(table: pd.DataFrame, spec: TaskSpec, given: pd.DataFrame | None) -> pd.DataFrame:
+    if given is None:
+        return table[spec.feature_names(table)]
+    given = given.rename(columns=lambda name: str(name).strip())
+    if given.columns.has_duplicates:
+        repeated = given.columns[given.columns.duplicated()].unique()
+        raise ValueError(f"X has more than one column named {listing(repeated)}.")
+    given = with_scores(given, table[list(spec.scores)])
+    if not (names := without_identifiers(given, spec.scores)):
+        raise ValueError(NO_FEATURE)
+    return given[names]

@@ -1,0 +1,144 @@
+"""What a task's own columns say of it: target leakage, proxies for the groups, and copied rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.tree import DecisionTreeClassifier
+
+from ufate.checks import warn
+from ufate.inputs.split import stream
+from ufate.inputs.task import Task
+from ufate.metrics.labels import Codes
+
+MAX_ROWS, MAX_COLUMNS = 50_000, 300  # a wider table is an embedding, whose columns mean nothing
+LEAKAGE_THRESHOLD = 0.7  # of a constant's errors. Honest features seldom remove over half
+REVEALING = 0.98  # a feature that predicts a sensitive column this well is that column
+MAX_COPIES = 20  # a row that is there more often is a common kind of person
+
+
+def warn_of_leakage(task: Task) -> None:
+    _warn_of_target_leakage(task)
+    _warn_of_fitted_scores(task)
+
+
+def proxies(task: Task) -> pd.DataFrame:
+    """How well each feature alone predicts each sensitive column, from 0 (chance) to 1."""
+    names = [name if isinstance(name, tuple) else (name,) for name in task.s.names]
+    rows = []
+    for index, part in enumerate(zip(*names, strict=True)):
+        if len(set(part)) > 1:
+            codes = pd.factorize(pd.Series(part))[0][task.s.codes]
+            rows += [(*each, index) for each in _errors_removed(task, codes, balanced=True).items()]
+    table = pd.DataFrame(rows, columns=["feature", "tells", "sensitive_column"])
+    return table.sort_values("tells", ascending=False, kind="stable", ignore_index=True)
+
+
+def group_columns(proxy_scores: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `proxies` whose feature is in effect the sensitive column itself."""
+    return proxy_scores[proxy_scores["tells"] >= REVEALING]
+
+
+def sees_groups(proxy_scores: pd.DataFrame) -> str:
+    """yes, no, or in part: some of several sensitive columns."""
+    seen = group_columns(proxy_scores)["sensitive_column"].nunique()
+    return (
+        "no"
+        if not seen
+        else "yes"
+        if seen == proxy_scores["sensitive_column"].nunique()
+        else "in part"
+    )
+
+
+def copies_as_clusters(task: Task) -> Codes | None:
+    """If the table has copied rows, a cluster for each row and its copies.
+
+    Different people with the same features often differ in class. Copies of a row never do.
+    """
+    hashes = pd.util.hash_pandas_object(task.features, index=False).to_numpy()
+    _, first, kind, times = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
+    repeated = (times > 1) & (times <= MAX_COPIES)
+    if repeated.sum() < 30 or (share := times[repeated].sum() / len(kind)) < 0.03:
+        return None
+    differing = np.bincount(kind, task.y.codes != task.y.codes[first][kind])
+    among_duplicates = differing[repeated].sum() / (times[repeated] - 1).sum()
+    # If they were different people, duplicates would differ about as often as a model errs on them.
+    rows = first[:: 1 + len(first) // MAX_ROWS]
+    x = task.features.iloc[rows, :MAX_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
+    tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
+    folds = KFold(3, shuffle=True, random_state=0)
+    wrong = (
+        cross_val_predict(tree, x.to_numpy(), task.y.codes[rows], cv=folds) != task.y.codes[rows]
+    )
+    errors = wrong[repeated[kind[rows]]].mean()
+    if among_duplicates >= errors / 4 or share * (errors - among_duplicates) <= 0.01:
+        return None
+    warn(
+        f"{share:.0%} of the rows have a duplicate with the same features, and duplicates differ "
+        "in class far too seldom to be different people. They are taken for copies, and kept on "
+        "one side of every split. To say yourself which rows belong together, give clusters "
+        "(--cluster)."
+    )
+    return np.unique(
+        np.where(repeated[kind], first[kind], np.arange(len(kind))), return_inverse=True
+    )[1]
+
+
+def _warn_of_target_leakage(task: Task) -> None:
+    for name, share in _errors_removed(task, task.y.codes, balanced=False).items():
+        if share >= LEAKAGE_THRESHOLD and task.features.shape[1] > 1:
+            warn(
+                f"The feature {name!r} may leak the target: alone, by its value or by being "
+                f"present, it removes {share:.0%} of a constant's errors. If a model could not "
+                "know it in time, exclude it (--exclude)."
+            )
+
+
+def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, float]:
+    """By each feature alone, as a share of a constant's errors on the test rows."""
+    every = slice(None, None, 1 + len(labels) // MAX_ROWS)
+    test, labels, found = task.rows("test")[every], labels[every], {}
+    if not test.any():
+        test = stream(0, "diagnostics").random(len(test)) < 1 / 3
+    sizes = np.bincount(labels)
+    # Each class counts alike if balanced, but a tiny one would be all noise.
+    weights = ((sizes >= 10) / np.maximum(sizes, 1) if balanced else np.ones(len(sizes)))[labels]
+    if task.features.shape[1] > MAX_COLUMNS or not (weights[test].any() and weights[~test].any()):
+        return {}
+    constant = np.bincount(labels[~test], weights[~test]).argmax()
+    guessing = np.average(labels[test] != constant, weights=weights[test])
+    for name, column in task.features[every].items() if guessing else ():
+        codes = pd.factorize(column, sort=True)[0]  # a missing value comes first
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            # In the order of their mean label, categories can be cut like numbers.
+            codes = pd.Series(labels[~test]).groupby(codes[~test]).mean().reindex(codes).to_numpy()
+        tree = DecisionTreeClassifier(max_leaf_nodes=4 * len(sizes), random_state=0)
+        tree.fit(codes[~test, None], labels[~test], weights[~test])
+        errors = 1 - tree.score(codes[test, None], labels[test], weights[test])
+        found[name] = max(1 - errors / guessing, 0.0)
+    return found
+
+
+def _warn_of_fitted_scores(task: Task) -> None:
+    """On the rows that trained it, a model is right more often than its own probabilities say."""
+    if task.positive is None:
+        return
+    truth = task.y.codes == task.positive
+    for name in task.source.get("scores", []):
+        if (
+            probabilities := task.features[name].to_numpy(np.float64)
+        ).min() < 0 or probabilities.max() > 1:
+            continue
+        # Spiegelhalter's test, on the Brier score.
+        excess = np.sum((truth - probabilities) * (1 - 2 * probabilities))
+        noise = np.sqrt(np.sum((1 - 2 * probabilities) ** 2 * probabilities * (1 - probabilities)))
+        if -excess > max(4 * noise, 0.1 * np.sum(probabilities * (1 - probabilities))):
+            warn(
+                f"The scores {name!r} are right more often than their probabilities say, as those of "
+                "a model are on the rows that it was fitted to. If so, the curves are too high: "
+                "give scores from a model that never saw these rows."
+            )

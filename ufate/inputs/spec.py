@@ -1,0 +1,142 @@
+"""Which column of a table plays which part in a task."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from typing import Any, Self
+
+import pandas as pd
+
+from ufate.checks import ErrorCollector, listing, warn
+from ufate.inputs.features import without_identifiers
+from ufate.inputs.labels import (
+    positive_class,
+)
+from ufate.inputs.reader import FIX_HEADER, column_named
+from ufate.inputs.spelling import label_changes, label_named
+from ufate.metrics.labels import Labels
+
+NO_FEATURE = "No feature column is left to predict from, and there is no score."
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskSpec:
+    """The fields are the keys of a task in the config, which docs/config.md explains."""
+
+    target: str
+    sensitive: Sequence[Mapping[str, Any]]  # {column, bins} entries, or one {column, continuous}
+    positive: Any = None
+    features: Sequence[str] | None = None
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    sensitive_as_input: bool = False
+    split_column: str | None = None
+    relabel: Mapping[str, Any] = field(default_factory=dict)
+    drop_missing: bool = False
+    groups: Sequence[Any] = ()  # to study; by default all
+    weight: str | None = None
+    clusters: Sequence[str] = ()
+    scores: Sequence[str] = ()
+    predictions: Sequence[str] = ()  # in an audit
+
+    def resolved(self, table: pd.DataFrame, errors: ErrorCollector) -> Self:
+        """With each column spelled as the table has it. One that is not there is an error.
+
+        So that further errors can be found, a missing target or sensitive column keeps its name,
+        and any other is left out.
+        """
+        self._check_header(table)
+
+        def each(names: Iterable[str | None], role: str) -> list[str]:
+            return columns_named(table, filter(None, names), role, errors)
+
+        def one(name: str | None, role: str) -> str | None:
+            return next(iter(each([name], role)), None)
+
+        return replace(
+            self,
+            target=one(self.target, "The target column") or self.target,
+            sensitive=[
+                {**entry, "column": one(entry["column"], "A sensitive column") or entry["column"]}
+                for entry in self.sensitive
+            ],
+            features=self.features and each(self.features, "A feature column"),
+            exclude=each(self.exclude, "An excluded column"),
+            categorical=each(self.categorical, "A categorical column"),
+            split_column=one(self.split_column, "The split column"),
+            weight=one(self.weight, "The weight column"),
+            clusters=each(self.clusters, "A cluster column"),
+            scores=each(self.scores, "A column of scores"),
+            predictions=each(self.predictions, "A prediction column"),
+        )
+
+    @property
+    def roles(self) -> dict[str, list[str]]:
+        return {
+            "target": [self.target],
+            "sensitive": [entry["column"] for entry in self.sensitive],
+            "split": list(filter(None, [self.split_column])),
+            "weight": list(filter(None, [self.weight])),
+            "cluster": list(self.clusters),
+            "score": list(self.scores),
+            "prediction": list(self.predictions),
+            "excluded": list(self.exclude),
+        }
+
+    def label_changes(self, table: pd.DataFrame) -> dict[str, dict[str, str]]:
+        kinds = [[self.target, *self.predictions], *([name] for name in self.roles["sensitive"])]
+        present = [[name for name in kind if name in table] for kind in kinds]
+        return label_changes(table, self.relabel, present)
+
+    def complete_rows(self, column: pd.Series, role: str) -> pd.Series:
+        """Rows with a gap go only if the user asked for it."""
+        if gaps := column.isna().sum():
+            found = f"{role} is missing in {gaps:,} of {len(column):,} rows."
+            if not self.drop_missing:
+                raise ValueError(
+                    f"{found} Remove those rows, or for a file set drop_missing (--drop-missing)."
+                )
+            warn(f"{found} They are left out.")
+        return column.dropna()
+
+    def positive_code(self, y: Labels) -> int | None:
+        named = None if self.positive is None else label_named(self.positive, y.names)
+        return positive_class(y.names, named)
+
+    def _check_header(self, table: pd.DataFrame) -> None:
+        """Without the right header, whatever else seems wrong is not."""
+        wanted = [self.target, *self.roles["sensitive"]]
+        present = [str(name).casefold() for name in table]
+        # In a first row of data, a column's number may well be among the values.
+        spelled = (name.casefold() for name in wanted if not name.isdigit())
+        near = any(get_close_matches(name, present, cutoff=0.75) for name in spelled)
+        if not near and not {name.casefold() for name in wanted} <= set(present):
+            raise ValueError(
+                f"The columns are {listing(table)}, and not {listing(wanted)}. {FIX_HEADER}"
+            )
+
+    def feature_names(self, table: pd.DataFrame) -> list[str]:
+        roles, chosen = self.roles, self.features
+        if chosen is None:
+            taken = {name for role, names in roles.items() if role != "score" for name in names}
+            free = table[[name for name in table if name not in taken]]
+            chosen = without_identifiers(free, [*self.scores, *self.categorical])
+        if clash := {*chosen, *self.scores} & {self.target, self.split_column}:
+            raise ValueError(
+                f"{listing(clash)} cannot be a feature: it is the target or the split."
+            )
+        wanted = {*chosen, *self.scores, *roles["sensitive"] * self.sensitive_as_input}
+        if not (names := [name for name in table.columns if name in wanted - {*self.exclude}]):
+            raise ValueError(NO_FEATURE)
+        return names
+
+
+def columns_named(
+    table: pd.DataFrame, names: Iterable[str], role: str, errors: ErrorCollector
+) -> list[str]:
+    """Those that are there."""
+    found = []
+    for name in names:
+        with errors.collect():
+            found.append(column_named(table, name, role))
+    return list(dict.fromkeys(found))

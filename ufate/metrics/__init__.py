@@ -1,0 +1,1 @@
+"""Notions, utilities, counts and intervals: how a classifier is measured."""

@@ -1,0 +1,168 @@
+"""The table n[y, s, ŷ] of counts, from which every accuracy and rate follows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import ndtri, stdtrit
+
+from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates
+from ufate.metrics.labels import Codes, Labels
+
+
+class Clustering(NamedTuple):
+    """The rows that share a cluster, a class and a group make a block. It is found once for a
+    task, and then any classifier's table of each cluster takes one pass over the rows."""
+
+    block_of: Codes  # each row
+    cell_of: Codes  # each block
+    starts: Codes  # each cluster's first block, and last their number
+
+    @classmethod
+    def of(cls, y: Labels, s: Labels, clusters: Codes) -> Self:
+        n_cells = len(y.names) * len(s.names)
+        keys = n_cells * clusters.astype(np.int64) + _cells(y, s)
+        blocks, block_of = np.unique(keys, return_inverse=True)
+        owners, cell_of = np.divmod(blocks, n_cells)
+        return cls(block_of, cell_of, np.searchsorted(owners, np.arange(owners[-1] + 2)))
+
+    def take(self, rows: np.ndarray) -> Self:
+        return self._replace(block_of=self.block_of[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The weights give the estimates. The rows, and how they cluster, give their precision."""
+
+    table: Floats  # [class, group, decision]: the weight of the rows
+    rows: Floats  # [class, group]: their number
+    by_cluster: Any = None  # the table of each cluster, a sparse row each, unless rows are alike
+
+    @classmethod
+    def of(
+        cls,
+        y: Labels,
+        s: Labels,
+        decisions: np.ndarray,
+        weights: Floats | None = None,
+        clustering: Clustering | None = None,
+    ) -> Self:
+        """`decisions` holds a class code for each row, or the chances [row, decision] of lots."""
+        shape = n_classes, n_groups, _ = len(y.names), len(s.names), len(y.names)
+        cells, n_cells = _cells(y, s), n_classes * n_groups
+        if weights is None and clustering is None and decisions.ndim == 1:
+            return cls.plain(_summed(cells, n_cells, decisions, n_classes).reshape(shape))
+        counted = cells if weights is None else cells[weights > 0]
+        rows = np.bincount(counted, minlength=n_cells).reshape(shape[:2]).astype(np.float64)
+        if weights is None and clustering is None:
+            return cls(_summed(cells, n_cells, decisions, n_classes).reshape(shape), rows)
+        block_of, cell_of, starts = clustering or (np.arange(len(y)), cells, np.arange(len(y) + 1))
+        blocks = _summed(block_of, len(cell_of), decisions, n_classes, weights)
+        entries = n_classes * cell_of[:, None] + np.arange(n_classes)
+        size = len(starts) - 1, n_cells * n_classes
+        by_cluster = csr_array((blocks.ravel(), entries.ravel(), n_classes * starts), size)
+        by_cluster.eliminate_zeros()
+        return cls(by_cluster.sum(axis=0).reshape(shape), rows, by_cluster)
+
+    @classmethod
+    def plain(cls, table: Floats) -> Self:
+        """Of independent rows of weight 1."""
+        return cls(table, table.sum(axis=2))
+
+    @property
+    def without_design(self) -> "Counts":
+        """For the estimates alone, which are then far quicker to find."""
+        return Counts(self.table, self.rows)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.einsum("ysy->", self.table) / self.table.sum())
+
+    def mean(self, payoffs: Floats) -> float:
+        """Of a row's payoff, [class, decision]."""
+        return float(np.einsum("ysd,yd->", self.table, payoffs) / self.table.sum())
+
+    def mean_interval(self, payoffs: Floats) -> Interval:
+        mean, total = self.mean(payoffs), self.table.sum()
+        deviations = np.broadcast_to(payoffs[:, None] - mean, self.table.shape).ravel()
+        units, squares = self.rows.sum(), self.table.ravel() @ deviations**2
+        if self.by_cluster is not None:
+            units = np.count_nonzero(self.by_cluster.sum(axis=1))
+            squares = np.sum((self.by_cluster @ deviations) ** 2)
+        quantile = -stdtrit(max(units - 1, 1), ALPHA / 2)
+        # As in Wilson's interval, a few more rows are taken to have met the far outcome.
+        down, up = (
+            quantile * np.sqrt(squares / total**2 + (quantile * (far - mean) / units) ** 2 / 2)
+            for far in (payoffs.min(), payoffs.max())
+        )
+        return Interval(float(mean - down), float(mean + up))
+
+    def accuracy_interval(self) -> Interval:
+        right = np.eye(len(self.table), dtype=bool)
+        low, high = self.shares(right, np.ones_like(right), by_group=False).bounds()
+        return Interval(low.item(), high.item())
+
+    def rates(self, stratum: np.ndarray) -> Rates:
+        """[group, decision], among the rows of the classes that `stratum` marks."""
+        if self.by_cluster is None:
+            table = self.table[stratum].sum(axis=0)
+            sizes = np.broadcast_to(table.sum(axis=1, keepdims=True), table.shape)
+            return Rates(_divide(table, sizes), sizes)
+        if (key := stratum.tobytes()) not in self._known:
+            among = np.outer(stratum, np.ones_like(stratum))
+            each = [self.shares(among & one, among) for one in np.eye(len(stratum), dtype=bool)]
+            self._known[key] = Rates(*np.transpose(each, (1, 2, 0)))
+        return self._known[key]
+
+    @cached_property
+    def _known(self) -> dict[bytes, Rates]:
+        """Each stratum's rates, which take several passes over the clusters."""
+        return {}
+
+    def shares(self, part: np.ndarray, whole: np.ndarray, *, by_group: bool = True) -> Rates:
+        """Each group's share of `part` in `whole`, which both mark [class, decision]."""
+        n_groups = self.table.shape[1]
+        groups = np.eye(n_groups) if by_group else np.ones((n_groups, 1))
+        hits, total = (np.einsum("ysd,yd->s", self.table, each) @ groups for each in (part, whole))
+        values = _divide(hits, total)
+        if self.by_cluster is None:
+            return Rates(values, total)
+
+        def per_cluster(marked: np.ndarray) -> Any:
+            y, s, d = np.nonzero(marked[:, None] & np.ones((n_groups, 1), dtype=bool))
+            entries = np.ravel_multi_index((y, s, d), self.table.shape), s * by_group
+            shape = self.table.size, groups.shape[1]
+            return self.by_cluster @ csr_array((np.ones(len(y)), entries), shape)
+
+        # Korn and Graubard's effective size: that of a plain sample with the same variance.
+        totals = per_cluster(whole)
+        squares = (per_cluster(part) - totals.multiply(values)).power(2).sum(axis=0)
+        kish = _divide(total**2, totals.power(2).sum(axis=0))
+        varied = squares > 1e-12 * total**2 / np.maximum(kish, 1)
+        sizes = np.where(varied, _divide(values * (1 - values) * total**2, squares), kish)
+        rows = whole.any(axis=1) @ self.rows @ groups
+        freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)
+        sizes *= (ndtri(ALPHA / 2) / stdtrit(freedom, ALPHA / 2)) ** 2
+        return Rates(values, np.minimum(sizes, rows))
+
+
+def _cells(y: Labels, s: Labels) -> Codes:
+    return len(s.names) * y.codes.astype(np.intp) + s.codes
+
+
+def _summed(
+    kinds: Codes, n_kinds: int, decisions: np.ndarray, n_classes: int, weights: Floats | None = None
+) -> Floats:
+    """[kind, decision]: the weight of the rows."""
+    if decisions.ndim == 1:
+        flat = np.bincount(n_classes * kinds + decisions, weights, n_kinds * n_classes)
+        return flat.reshape(n_kinds, n_classes).astype(np.float64, copy=False)
+    masses = (own if weights is None else own * weights for own in decisions.T)
+    return np.column_stack([np.bincount(kinds, mass, n_kinds) for mass in masses])
+
+
+def _divide(top: Floats, bottom: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)

@@ -1,0 +1,102 @@
+"""What a decision is worth: a payoff for each true class and decision, and perhaps a budget."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from ufate.checks import check_choice, listing
+from ufate.metrics.counts import Counts
+from ufate.metrics.intervals import Floats, Interval, Rates
+from ufate.metrics.labels import check_has_positive
+
+UTILITIES = ("accuracy", "balanced")
+
+
+@dataclass(frozen=True, eq=False)
+class Utility:
+    name: str  # accuracy, balanced or payoff
+    payoffs: Floats  # [class, decision]. Balanced accuracy divides each row by its class's share
+    max_selection: float | None = None  # of the positive decision
+    positive: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        utility: str | Mapping[tuple[Any, Any], float],
+        classes: tuple[Any, ...],
+        positive: int | None = None,
+        max_selection: float | None = None,
+    ) -> Self:
+        if max_selection is not None:
+            if not (isinstance(max_selection, Real) and 0 < max_selection <= 1):
+                raise ValueError(
+                    f"max_selection (--max-selection) is a share of the rows, above 0 and at most "
+                    f"1, not {max_selection!r}."
+                )
+            check_has_positive("A budget on the selection rate", classes, positive)
+        if not isinstance(utility, Mapping):
+            check_choice("utility", utility, UTILITIES)
+            return cls(utility, np.eye(len(classes)), max_selection, positive)
+        payoffs = np.zeros((len(classes), len(classes)))
+        for outcome, value in utility.items():
+            if not (
+                isinstance(outcome, tuple) and len(outcome) == 2 and set(outcome) <= {*classes}
+            ):
+                raise ValueError(
+                    f"A payoff is for a true class and a decision among {listing(classes)}, not "
+                    f"for {outcome!r}."
+                )
+            if not (isinstance(value, Real) and math.isfinite(value)):
+                raise ValueError(f"The payoff of {outcome!r} must be a number, not {value!r}.")
+            payoffs[classes.index(outcome[0]), classes.index(outcome[1])] = value
+        if not np.ptp(payoffs, axis=1).any():
+            raise ValueError(
+                "Under these payoffs no decision matters: each class gets the same whatever is "
+                "decided. An outcome that is not named has the payoff 0."
+            )
+        return cls("payoff", payoffs, max_selection, positive)
+
+    @property
+    def scale(self) -> float:
+        """From the worst outcome to the best, as accuracy runs from 0 to 1."""
+        return float(np.ptp(self.payoffs))
+
+    def matrix(self, counts: Counts) -> Floats:
+        """The payoffs whose mean over these rows is the utility."""
+        if self.name != "balanced":
+            return self.payoffs
+        shares = counts.table.sum(axis=(1, 2)) / counts.table.sum()
+        return self.payoffs / np.maximum(shares * np.count_nonzero(shares), 1e-100)[:, None]
+
+    def value(self, counts: Counts) -> float:
+        return counts.mean(self.matrix(counts))
+
+    def interval(self, counts: Counts) -> Interval:
+        if self.name == "accuracy":
+            return counts.accuracy_interval()
+        if self.name == "payoff":
+            return counts.mean_interval(self.payoffs)
+        # The classes share no rows, so their recalls' margins add in quadrature.
+        marks = np.eye(len(self.payoffs), dtype=bool)
+        each = [counts.shares(np.outer(m, m), np.outer(m, m | ~m), by_group=False) for m in marks]
+        recalls = Rates(*np.concatenate(each, axis=1))
+        recalls = recalls.take(~np.isnan(recalls.values))
+        down, up = (
+            np.linalg.norm(bound - recalls.values) / len(bound) for bound in recalls.bounds()
+        )
+        return Interval(self.value(counts) - float(down), self.value(counts) + float(up))
+
+    def best_constant(self, counts: Counts) -> int:
+        """The decision that is worth most if every row gets it. A budget rules out the positive."""
+        values = counts.table.sum(axis=(1, 2)) @ self.matrix(counts)
+        if (self.max_selection or 1) < 1:
+            values[self.positive] = -np.inf
+        return int(values.argmax())
+
+    def trivial(self, counts: Counts) -> float:
+        shares = counts.table.sum(axis=(1, 2)) / counts.table.sum()
+        return float(shares @ self.matrix(counts)[:, self.best_constant(counts)])

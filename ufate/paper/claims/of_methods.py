@@ -1,0 +1,222 @@
+"""The claims of §6.2, about trained methods and the two limits."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
+from ufate.paper.bounds import Measured, Statistic, greatest, least, median
+from ufate.paper.claims.claim import Claim, NotRun, about, at_least, at_most, check_notion
+from ufate.results.study import StudyResult
+
+FIGURE_3, TABLE_1 = ("celeba", "folktables"), ("fairface",)
+BASELINES = {
+    "arl": "ARL",
+    "maxent-arl": "MaxEnt-ARL",
+    "fairhsic": "FairHSIC",
+    "optnet-arl": "OptNet-ARL",
+    "k-topt": "K-TOpt",
+}
+NEAR = 0.02  # of accuracy
+WHOLE = 0.9  # of the range of gaps
+
+
+def claims() -> Iterator[Claim]:
+    yield from _of_baselines()
+    yield from _of_limits("U-FaTE's", _UFaTE())
+    yield from _of_limits("the tight", _Tight())
+    yield from _of_table_1()
+
+
+def measured(
+    study: StudyResult, notion: str, measure: str, method: str, other: str = ""
+) -> Measured:
+    """A column of comparison.csv for one method, less that for another if one is named."""
+    check_notion(study, notion)
+    if absent := [name for name in (method, other) if name and name not in study.curves[notion]]:
+        raise NotRun(f"It needs the method {absent[0]}.")
+    pairs = study.tables["comparison_pairs"]
+    pairs = pairs[(pairs["notion"] == notion) & (pairs["measure"] == measure)].fillna({"other": ""})
+    found = {
+        (one, two): Measured(*figures)
+        for one, two, *figures in pairs[
+            ["method", "other", "difference", "error", "freedom"]
+        ].to_numpy()
+    }
+    own = found.get((method, other)) or -found.get((other, method), Measured(math.nan, math.nan))
+    # One seed does not show how much a method's results vary.
+    seeds = study.tables["comparison"].query("notion == @notion").set_index("method")["seeds"]
+    return replace(own, error=math.nan) if 1 in (seeds[method], seeds.get(other)) else own
+
+
+def _in_most_notions(
+    measure: str, method: str, other: str, study: StudyResult, _: object
+) -> Statistic:
+    return median([measured(study, notion, measure, method, other) for notion in DEFAULT_NOTIONS])
+
+
+def _margin(
+    measure: str,
+    pairs: Sequence[tuple[str, str]],
+    notions: Sequence[str],
+    study: StudyResult,
+    _: object,
+) -> Statistic:
+    """The least by which each pair's first exceeds its second, in most of the notions."""
+    return median([least([measured(study, n, measure, *pair) for pair in pairs]) for n in notions])
+
+
+def _of_baselines() -> Iterator[Claim]:
+    claim, span = partial(Claim, "6.2", FIGURE_3), "share of the gaps that its λ reach"
+    for method in ("k-topt", "optnet-arl", "fairhsic"):
+        yield claim(
+            f"{BASELINES[method]} mostly comes near the best accuracy",
+            "U-FaTE's DST less it at the unconstrained gap; median notion",
+            at_most(NEAR),
+            partial(_in_most_notions, "utility_at_100", "ufate-dst", method),
+        )
+    for method, name in (BASELINES | {"ufate-dst": "U-FaTE's DST"}).items():
+        spans = method in ("arl", "ufate-dst")
+        if method != "maxent-arl":
+            yield claim(
+                f"{name} {'spans' if spans else 'does not span'} the range of fairness",
+                f"{span}; median notion",
+                at_least(WHOLE) if spans else at_most(WHOLE),
+                partial(_in_most_notions, "span", method, ""),
+                possible=(0, 1),
+            )
+    yield claim(
+        "ARL is the least stable baseline",
+        "its spread over seeds less the largest other; median notion",
+        at_least(0),
+        partial(
+            _margin, "seed_spread", [("arl", m) for m in BASELINES if m != "arl"], DEFAULT_NOTIONS
+        ),
+    )
+    yield claim(
+        "K-TOpt is the most stable baseline",
+        "the least other spread over seeds less its; median notion",
+        at_least(0),
+        partial(
+            _margin,
+            "seed_spread",
+            [(m, "k-topt") for m in BASELINES if m != "k-topt"],
+            DEFAULT_NOTIONS,
+        ),
+    )
+    for notion in DEFAULT_NOTIONS:
+        yield claim(
+            f"{NOTIONS[notion].abbreviation}: U-FaTE's DST lies above every baseline",
+            "mean accuracy of its curve less the best baseline's",
+            at_least(0),
+            partial(_margin, "area_to_dst", [(m, "ufate-dst") for m in BASELINES], [notion]),
+        )
+
+
+class _UFaTE:
+    """The limits as the paper estimates them."""
+
+    def apart(self, notion: str, study: StudyResult) -> Measured:
+        return measured(study, notion, "utility_at_100", "ufate-lst", "ufate-dst")
+
+    def apart_when_fair(self, notion: str, study: StudyResult) -> Measured:
+        return measured(study, notion, "utility_at_least_gap", "ufate-lst", "ufate-dst")
+
+    def widening(self, notion: str, study: StudyResult) -> Measured:
+        return measured(study, notion, "rise", "ufate-lst", "ufate-dst")
+
+    def fairest_lst(self, notion: str, study: StudyResult) -> Measured:
+        return measured(study, notion, "fairest_utility", "ufate-lst")
+
+
+class _Tight:
+    """From every row. The two limits' errors are taken as independent."""
+
+    def apart(self, notion: str, study: StudyResult) -> Measured:
+        return Measured(1) - self._short_of_perfect(notion, study) - _best(study, notion)
+
+    def apart_when_fair(self, notion: str, study: StudyResult) -> Measured:
+        return self.fairest_lst(notion, study) - _best(study, notion) + _cost(study, notion, "dst")
+
+    def widening(self, notion: str, study: StudyResult) -> Measured:
+        rise = _cost(study, notion, "lst") - self._short_of_perfect(notion, study)
+        return rise - _cost(study, notion, "dst")
+
+    def _short_of_perfect(self, notion: str, study: StudyResult) -> Measured:
+        """The LST, at the gap of the unconstrained classifier."""
+        check_notion(study, notion)
+        return _cost(study, notion, "lst", study.curves[notion]["dst"].costs.best.unfairness)
+
+    def fairest_lst(self, notion: str, study: StudyResult) -> Measured:
+        return Measured(1) - _cost(study, notion, "lst")
+
+
+def _of_limits(whose: str, limits: _UFaTE | _Tight) -> Iterator[Claim]:
+    def claim(
+        notion: str, text: str, measure: str, accepted: tuple[float, float], name: str
+    ) -> Claim:
+        test = getattr(limits, name)
+        text = f"{NOTIONS[notion].abbreviation}: {text}"
+        return Claim("6.2", FIGURE_3, text, measure, accepted, lambda study, _: test(notion, study))
+
+    both, fairest = "the LST less the DST", "its accuracy at its fairest point"
+    lst = "U-FaTE's LST" if isinstance(limits, _UFaTE) else "the exact LST"
+    for notion in ("eo", "eoo", "dp"):
+        text = f"{whose} limits are about 20 points apart where fairness is low"
+        yield claim(notion, text, f"{both} at the unconstrained gap", about(0.2), "apart")
+    for notion in ("eo", "eoo"):
+        text = f"{whose} limits are about 40 points apart where fairness is high"
+        yield claim(notion, text, f"{both} at the fair end", about(0.4), "apart_when_fair")
+        yield claim(notion, f"{lst} is flat at 100%", fairest, at_least(1 - NEAR), "fairest_lst")
+    text, measure = (
+        f"{whose} limits draw together as fairness rises",
+        f"{both}: unfair end less fair end",
+    )
+    yield claim("dp", text, measure, at_least(0), "widening")
+    yield claim("dp", f"{lst} falls as fairness rises", fairest, at_most(1 - NEAR), "fairest_lst")
+
+
+def _of_table_1() -> Iterator[Claim]:
+    claim = partial(Claim, "6.2", TABLE_1)
+    yield claim(
+        "Fairness costs no accuracy",
+        "the tight DST's largest cost of parity",
+        at_most(NEAR / 2),
+        lambda study, _: greatest([_cost(study, notion, "dst") for notion in DEFAULT_NOTIONS]),
+        possible=(0, 1),
+    )
+    rankings = [  # the nearer methods, the farther ones, and the limits that they are near to
+        ("eo", ["arl", "fairhsic"], ["optnet-arl"], ["dst", "lst"]),
+        ("eoo", ["fairhsic"], ["arl", "optnet-arl"], ["dst", "lst"]),
+        ("dp", ["optnet-arl"], ["arl", "fairhsic"], ["lst"]),
+    ]
+    for notion, nearer, farther, limits in rankings:
+        near, far = (" and ".join(map(BASELINES.__getitem__, each)) for each in (nearer, farther))
+        for limit in limits:
+            yield claim(
+                f"{NOTIONS[notion].abbreviation}: Table 1 has {near} nearer to U-FaTE's "
+                f"{limit.upper()} than {far}",
+                "the least difference in the points' distances",
+                at_least(0),
+                partial(
+                    _ranking, f"ufate-{limit}", [(a, b) for a in farther for b in nearer], notion
+                ),
+            )
+
+
+def _ranking(
+    limit: str, pairs: list[tuple[str, str]], notion: str, study: StudyResult, _: object
+) -> Statistic:
+    measured(study, notion, "area_to_dst", limit)  # it must have been run
+    return _margin(f"point_dist_{limit}".replace("-", "_"), pairs, [notion], study, _)
+
+
+def _cost(study: StudyResult, notion: str, limit: str, level: float = 0) -> Measured:
+    check_notion(study, notion)
+    return Measured.within(*study.curves[notion][limit].cost_at(level))
+
+
+def _best(study: StudyResult, notion: str) -> Measured:
+    best = study.curves[notion]["dst"].costs.best
+    return Measured.within(best.accuracy, best.accuracy_low, best.accuracy_high)

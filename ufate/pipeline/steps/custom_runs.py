@@ -1,0 +1,57 @@
+"""The steps for a method that is no network: an estimator, or decisions made elsewhere."""
+
+import pandas as pd
+
+from ufate import storage
+from ufate.inputs.given_runs import read_runs
+from ufate.inputs.task import Task
+from ufate.inputs.values import FileFormat
+from ufate.methods import estimator_run
+from ufate.pipeline.command import File, Float, Int, Json, OptionalFile, Text
+
+
+def estimate(
+    task: File,
+    out: File,
+    method: Text,
+    notion: Text,
+    lam: Float,
+    seed: Int,
+    method_class: Text,
+    options: Json,
+    protocol: Text,
+    code: Text,
+    features: OptionalFile = None,
+) -> None:
+    """An estimator sees an image by the `features` of the reference's network."""
+    settings = {"method": method, "notion": notion, "lam": lam, "seed": seed, "protocol": protocol}
+    settings |= {"class": method_class, "options": options, "code": code}
+    loaded = Task.load(task)
+    if features:
+        x = storage.read_arrays(features)[0]["z"]
+    else:
+        x = estimator_run.one_hot_matrix(loaded, protocol)
+    predicted, labels = estimator_run.decide(loaded, x, settings)
+    header = storage.provenance(settings, filter(None, [task, features])) | {"run": labels}
+    storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
+
+
+def given(
+    task: File,
+    file: File,
+    out: File,
+    method: Text,
+    protocol: Text,
+    sees_labels: Json,
+    file_format: Json,
+    tasks: Json,
+    code: Text,
+) -> None:
+    """A user's file of decisions → a column for each of its runs."""
+    form = FileFormat(**file_format)
+    runs = list(read_runs(file, form, Task.load(task), task.parent.name, tasks))
+    shared = {"method": method, "protocol": protocol, "sees_labels": sees_labels}
+    header = storage.provenance(shared | {"file_format": file_format, "code": code}, [task, file])
+    header["runs"] = [labels | shared for labels, _ in runs]
+    table = pd.DataFrame({str(index): decisions for index, (_, decisions) in enumerate(runs)})
+    storage.write_table(out, table, header)

@@ -1,0 +1,33 @@
+"""The step from a task to the models of p(y, s | x)."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from ufate import storage
+from ufate.inputs.task import Task
+from ufate.pipeline.command import File, Int, Json, OptionalFile, Text, log
+from ufate.posterior.crossfit import FitSettings
+from ufate.posterior.fitting import fit_posterior
+
+
+def posterior(
+    task: File,
+    out: File,
+    seed: Int,
+    thorough: Json,
+    code: Text,
+    logits: OptionalFile = None,
+    jobs: int = 1,
+) -> None:
+    """For an image task, `logits` holds the features."""
+    loaded = Task.load(task)
+    if logits:
+        features = pd.DataFrame(storage.read_arrays(logits)[0]["evidence"]).add_prefix("log odds ")
+        loaded = replace(loaded, features=features, source={})
+    fitted = fit_posterior(loaded, FitSettings(seed, jobs, thorough))
+    settings = {"seed": seed, "thorough": thorough, "code": code}
+    fitted.save(out, storage.provenance(settings, filter(None, [task, logits])))
+    learners, blend = fitted.model.folds[0], fitted.model.blend
+    for weights in zip(learners, blend.class_weights, blend.group_weights, strict=True):
+        log.info("%s: weight %.2f for the class, %.2f for the group", *weights)

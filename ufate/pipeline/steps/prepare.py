@@ -1,0 +1,72 @@
+"""The steps from a dataset's name or a user's files to a task."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+from ufate import storage
+from ufate.checks import recorded_warnings
+from ufate.data.image_folder import read_labels
+from ufate.data.registry import DATASETS, IMAGE_DATASETS
+from ufate.frontier.options import Options
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
+from ufate.inputs.task import IMAGE_COLUMN
+from ufate.inputs.values import FileFormat
+from ufate.pipeline.command import File, Json, Text, log
+
+
+def download(out: File, dataset: Text, options: Json, mirror: str = "") -> None:
+    """A dataset's name → a folder of its files, checked."""
+    # It outlasts a failure, so that the next try keeps the files that are already whole.
+    unfinished = out.with_name(f".partial-{out.name}")
+    import_module(DATASETS[dataset][0]).download(unfinished, mirror or None, **options)
+    unfinished.replace(out)
+
+
+def prepare(
+    source: File,
+    out: File,
+    dataset: Text,
+    options: Json,
+    spec: Json,
+    split: Json,
+    max_rows: Json,
+    code: Text,
+    scoring: str = b"{}".hex(),
+) -> None:
+    """A dataset's table, or the labels of its images → a task.
+
+    `scoring` has the study's options, as JSON in hexadecimal. They are only checked, so that a
+    mistake in them shows now and not after days of training.
+    """
+    files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
+    settings = {"dataset": dataset, "options": options, "spec": spec, "split": split}
+    header = storage.provenance(settings | {"max_rows": max_rows, "code": code}, files)
+    with recorded_warnings() as notes:
+        if dataset in IMAGE_DATASETS:
+            table, archived = storage.read_table(source)
+            if label_file := options.get("labels"):
+                # Read afresh: an edit of a user's labels leaves the archive as it is.
+                table = read_labels(**options)[0]
+                header["inputs"][label_file] = storage.sha256(Path(label_file))
+            header["inputs"] |= archived["inputs"]
+        else:
+            table = import_module(DATASETS[dataset][0]).load(source, **options)
+        header |= {"n_rows": int(table.index.max()) + 1, "title": out.parent.name}
+        if max_rows and max_rows < len(table):
+            table = table.sample(max_rows, random_state=split["seed"])
+        images = pd.DataFrame({IMAGE_COLUMN: table.index}, table.index)
+        task = make_task(
+            table,
+            TaskSpec(**spec),
+            Split(**split),
+            features=images if dataset in IMAGE_DATASETS else None,
+            form=FileFormat(**options.get("file_format", {})),
+            check=Options(**json.loads(bytes.fromhex(scoring))).check_for_dst,
+        )
+    task.save(out, header | {"notes": notes})
+    log.info("%d rows; classes %s; groups %s", len(task.y), task.y.names, task.s.names)

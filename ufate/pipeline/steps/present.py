@@ -1,0 +1,62 @@
+"""The steps from tasks' studies to their figures and pages, and to the paper's tables."""
+
+from pathlib import Path
+
+from ufate import storage
+from ufate.inputs.task import Task
+from ufate.paper import typeset
+from ufate.paper.claims.verdicts import claim_verdicts
+from ufate.paper.tables import PaperTable, claims_table, first_table, second_table
+from ufate.paper.zoo_figure import draw_zoo
+from ufate.pipeline.command import File, Files, Json, Text
+from ufate.report.figure import draw_tradeoffs, drawing, frame
+from ufate.report.page import page_of
+from ufate.results.stored import read_study
+from ufate.results.study import StudyResult
+
+
+def plot(png: File, pdf: File, kind: Text, look: Json, files: Files) -> None:
+    """`kind` says what the marks are: `runs`, `lambdas`, the `zoo`, or the `zoo-by-scoring`."""
+    with drawing([png, pdf], look["dpi"]) as figure:
+        if kind.startswith("zoo"):
+            draw_zoo(figure, _studies(files), kinds_apart=kind != "zoo", methods=look["methods"])
+        else:
+            draw_tradeoffs(figure, _studies(files), runs=kind == "runs", methods=look["methods"])
+        frame(figure, look["xlim"], look["ylim"], look["size"])
+
+
+def page(out: File, files: Files) -> None:
+    for name, study in _studies(files).items():
+        storage.write_text(out, page_of(study, name))
+
+
+def table1(out: File, tasks: Json, rule: Json, files: Files) -> None:
+    tables = {name: study.tables["table1"] for name, study in _studies(files).items()}
+    _write(first_table(tables, tasks, rule), out)
+
+
+def table2(out: File, tasks: Json, files: Files) -> None:
+    _write(second_table({path.parent.name: Task.load(path) for path in files}, tasks), out)
+
+
+def claims(out: File, tasks: Json, files: Files) -> None:
+    table = claims_table(claim_verdicts(_studies(files), tasks))
+    storage.write_csv(out, table.data)
+    storage.write_text(out.with_suffix(".md"), typeset.markdown(table.shown, table.caption))
+
+
+def _studies(files: list[Path]) -> dict[str, StudyResult]:
+    """By task. A task's study may be followed by its zoo's tables."""
+    studies: dict[str, StudyResult] = {}
+    for path in files:
+        if (name := path.parent.name) in studies:
+            studies[name] = studies[name].with_tables(storage.read_nested(path)["tables"])
+        else:
+            studies[name] = read_study(path.parent)
+    return studies
+
+
+def _write(table: PaperTable, csv: Path) -> None:
+    storage.write_csv(csv, table.data)
+    storage.write_text(csv.with_suffix(".md"), typeset.markdown(table.shown, table.caption))
+    storage.write_text(csv.with_suffix(".tex"), typeset.latex(table.shown, table.caption, csv.stem))

@@ -1,0 +1,106 @@
+"""The steps from a posterior and models' predictions to a study, and to a zoo's tables."""
+
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from ufate import storage
+from ufate.frontier.fitting import Frontier
+from ufate.frontier.options import Options
+from ufate.inputs.task import Task
+from ufate.metrics.notion import Score
+from ufate.paper.representative import PointRule
+from ufate.paper.runs import Run
+from ufate.paper.trained import with_runs
+from ufate.pipeline.command import File, Files, Json, Text, log
+from ufate.posterior.model import Posterior
+from ufate.results.stored import read_study, write_record, write_study
+from ufate.results.study import study_of
+from ufate.zoo import leaderboard as boards
+from ufate.zoo.catalogue import Model
+from ufate.zoo.registry import LIBRARIES
+
+UNFINISHED = "Its jobs did not finish."
+
+
+def summarise(
+    task: File,
+    posterior: File,
+    scoring: Json,
+    table1: Json,
+    reduced: Text,
+    code: Text,
+    predictions: Files,
+) -> None:
+    """The posterior and every run's predictions → the study and its tables, beside the task."""
+    settings = {"scoring": scoring, "table1": table1, "reduced": reduced, "code": code}
+    provenance = storage.provenance(settings, [task, posterior, *predictions])
+    frontier = Frontier.solve(Task.load(task), Options(**scoring), Posterior.load(posterior))
+    study = with_runs(study_of(frontier, provenance), stored_runs(predictions), PointRule(**table1))
+    write_study(task.parent, study)
+    write_record(task.parent, study, lists_files=False)
+
+
+def stored_runs(predictions: list[Path]) -> list[Run]:
+    """A file has a column for each of its runs."""
+    return [
+        Run(labels, table[column].to_numpy())
+        for table, header in map(storage.read_table, predictions)
+        for labels, column in zip(header.get("runs", [header.get("run")]), table, strict=True)
+    ]
+
+
+def leaderboard(study: File, out: File, code: Text) -> None:
+    """Every pretrained model's predictions → the zoo's tables.
+
+    The models come as JSON on standard input, since a thousand would overfill an argument.
+    """
+    folder, own = study.parent, read_study(study.parent)
+    decisions, described, failures, paths, read, retry = {}, [], [], [], [study], []
+    for entry in json.load(sys.stdin):
+        model = Model(**entry["model"])
+        about = {"model": model.full_name, "scoring": LIBRARIES[model.library][1]}
+        if "predictions" not in entry:
+            failures.append(about | {"reason": UNFINISHED})
+            continue
+        read.append(Path(entry["predictions"]))
+        table, header = storage.read_table(read[-1])
+        if header["failure"]:
+            failures.append(about | {"reason": header["failure"]})
+            retry += entry["retry"]
+            continue
+        size = header["parameters"]
+        described.append(
+            about | {"family": model.family, "parameters": size, "corpus": model.corpus}
+        )
+        decisions[model.full_name] = table["predicted"].to_numpy()
+        if "lambda_path" in entry:
+            read.append(Path(entry["lambda_path"]))
+            for name, predicted in storage.read_table(read[-1])[0].items():
+                notion, lam = str(name).split()
+                lst = own.curves[notion]["lst"]
+                score = lst.notion.score(own.task.counts(predicted.to_numpy(), "test"), lst.utility)
+                paths.append((model.full_name, notion, float(lam), *score))
+
+    # Snakemake deletes a failed job's outputs, and this file must outlast "every model failed".
+    storage.write_text(folder / "retry.txt", "".join(f"{path}\n" for path in retry))
+    for failure in failures:
+        log.warning("%(model)s is missing: %(reason)s", failure)
+    if not decisions:
+        raise ValueError(
+            f"Every model failed. Once that is fixed, retry those in {folder / 'retry.txt'}."
+        )
+    board = boards.leaderboard(own.placed(decisions), pd.DataFrame(described))
+    tables = {
+        "leaderboard": board,
+        "zoo_summary": boards.summary(board),
+        "zoo_curves": pd.DataFrame(paths, columns=["model", "notion", "lam", *Score._fields]),
+        "failures": pd.DataFrame(failures, columns=["model", "scoring", "reason"]),
+    }
+    provenance, exports = storage.provenance({"code": code}, read), own.with_tables(tables).tables
+    storage.write_nested(out, provenance | {"tables": tables})
+    for name in tables:
+        storage.write_csv(folder / f"{name}.csv", exports[name])
+    storage.write_header(folder / "zoo_provenance.json", provenance)

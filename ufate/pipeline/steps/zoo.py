@@ -1,0 +1,76 @@
+"""The steps from a pretrained model's name to its features of images or of prompts."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+import torch
+
+from ufate import storage
+from ufate.methods.device import job_device
+from ufate.pipeline.command import File, Json, OptionalFile, Text, log
+from ufate.zoo import weights
+from ufate.zoo.catalogue import Model
+from ufate.zoo.encoder import embed_images, finite
+from ufate.zoo.failures import ModelError
+from ufate.zoo.registry import LIBRARIES
+
+
+def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) -> None:
+    """Weights go where HF_HUB_CACHE and TORCH_HOME say. A model's failure is an outcome too."""
+    model, found = Model(**identity), {}
+    library, failure = import_module(LIBRARIES[model.library][0]), None
+    try:
+        if not model.path:
+            weights.make_room(outcome.parents[1], model.slug, lock_shares)
+            library.fetch(model)
+        if prompts:
+            found["tokens"] = library.tokens(model, list(prompts.values()))
+    except ModelError as error:
+        log.warning("%s: %s", model.full_name, failure := str(error))
+    storage.write_header(outcome, found | {"failure": failure})
+
+
+def backbone(outcome: File, name: Text) -> None:
+    try:
+        import_module(LIBRARIES["timm"][0]).fetch(Model("timm", name))
+    except ModelError as error:
+        raise ValueError(f"Could not fetch the backbone {name!r}. {error}") from error
+    storage.write_header(outcome, {"backbone": name})
+
+
+def embed(
+    fetched: File,
+    features: File,
+    out: File,
+    identity: Json,
+    prompts: Json,
+    checkpoint: Json,
+    code: Text,
+    images: OptionalFile = None,
+    device: str = "cpu",
+    batch_size: int = 64,
+) -> None:
+    """Without images it embeds the prompts. A model's failure leaves an empty features file."""
+    model, where, arrays = Model(**identity), job_device(device), {}
+    labels = [images.with_name("labels.parquet")] if images else []  # has the images' hash
+    settings = {"model": identity, "prompts": prompts, "checkpoint": checkpoint, "code": code}
+    outcome = storage.provenance(settings, labels) | storage.read_header(fetched)
+    if not (outcome["failure"] or model.path or Path(os.environ["HF_HUB_CACHE"]).exists()):
+        fetched.unlink()
+        raise ValueError(f"The weights of {model.full_name} are gone. Run again to fetch them.")
+    if not outcome["failure"]:
+        try:
+            with torch.inference_mode():
+                encoder = import_module(LIBRARIES[model.library][0]).load(model, where)
+                if images:
+                    arrays["features"] = embed_images(encoder, images, where, batch_size)
+                else:
+                    tokens = torch.tensor(outcome["tokens"], device=where)
+                    arrays["features"] = finite(encoder.texts(tokens))
+            outcome["parameters"] = encoder.parameters
+        except ModelError as error:
+            log.exception("%s failed", model.full_name)
+            outcome["failure"] = str(error)
+    storage.write_arrays(features, arrays, outcome)
+    storage.write_header(out, outcome)

@@ -1,0 +1,156 @@
+"""Which rows fit, stop and judge each fold's models, and which families are worth fitting."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.exceptions import ConvergenceWarning
+
+from ufate.inputs.split import Split, assign_folds, stream
+from ufate.inputs.task import Task
+from ufate.posterior.blend import Blend
+from ufate.posterior.encoding import RowEncoder
+from ufate.posterior.learners import BaseLearner, Fold, LabelledRows
+from ufate.posterior.model import LEARNERS
+from ufate.runtime import tracked
+
+FOLDS = 5
+FEWER_FOLDS, MANY_ROWS = 3, 200_000  # with more rows than that, a third of them adds little
+SLICES = 8  # of a fold. One from each other fold stops a model, and the rest of those fit it
+MIN_CLUSTERS = 20
+MIN_ROWS_FOR_A_TRIAL = 5000  # with fewer, a trial is noisy and saves little
+MAX_BLENDING_ROWS, MAX_BLENDING_VALUES = 60_000, 10_000_000  # plenty for the blend's few weights
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    seed: int = Split.seed
+    n_jobs: int = -1  # threads, or −1 for all cores. It changes no result
+    thorough: bool = False  # every base learner, on five folds of all the rows
+
+
+class Fitted(NamedTuple):
+    model: BaseLearner
+    unseen: np.ndarray  # its posterior of its fold's judging rows
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFit:
+    """A fold's models are neither fitted to the rows that they predict, nor stopped by them."""
+
+    rows: LabelledRows  # all of the task's
+    fold_of: np.ndarray  # the fold that predicts each row, or −1 for a test row
+    seen: list[np.ndarray]  # by each fold's models, in a random order
+    slice_of: np.ndarray
+    settings: FitSettings
+    halved: bool  # each model sees half as many rows
+
+    @classmethod
+    def of(cls, task: Task, encoder: RowEncoder, settings: FitSettings, halved: bool) -> Self:
+        fitting, y, s = ~task.rows("test"), task.y.codes, task.s.codes
+        seed = settings.seed
+        n_folds = FOLDS if settings.thorough or fitting.sum() <= MANY_ROWS else FEWER_FOLDS
+        clusters = None if task.clusters is None else task.clusters[fitting]
+        slots = assign_folds(y[fitting], s[fitting], n_folds * SLICES, seed, clusters)
+        slice_of, fold_of = np.full((2, len(y)), -1, np.int8)
+        slice_of[fitting], fold_of[fitting] = np.divmod(slots, n_folds)
+        seen = [fitting & (fold_of != k) for k in range(n_folds)]
+        if halved:  # two folds, whose models each see half as many of the former ones
+            half = n_folds // 2
+            seen = [fold_of // half == 1, fold_of // half == 0]
+            fold_of[fitting] = fold_of[fitting] >= half
+        weights = np.ones(len(y)) if task.weights is None else task.weights
+        shape = len(task.y.names), len(task.s.names)
+        rows = LabelledRows(encoder(task.features), y, s, weights / weights[fitting].mean(), shape)
+        shuffled = [stream(seed, "rows to fit").permutation(np.flatnonzero(own)) for own in seen]
+        return cls(rows, fold_of, shuffled, slice_of, settings, halved)
+
+    @cached_property
+    def blending_rows(self) -> list[np.ndarray]:
+        """For each fold, those of its rows that weigh the families."""
+        most = min(MAX_BLENDING_ROWS, MAX_BLENDING_VALUES // math.prod(self.rows.shape))
+        folds, generator = range(len(self.seen)), stream(self.settings.seed, "judges")
+        drawn = (generator.permutation(np.flatnonzero(self.fold_of == k)) for k in folds)
+        return [np.sort(rows[: 1 + most // len(folds)]) for rows in drawn]
+
+    def fit(self, names: Sequence[str] | None = None) -> list[dict[str, Fitted]]:
+        """By fold and family. Without `names`, of the families that a trial shows to be of use."""
+        done: dict[tuple[str, int], Fitted] = {}
+        if names is None:
+            names = [name for name, learner in LEARNERS.items() if learner.suits(self.rows)]
+            if not self.settings.thorough and np.sum(self.fold_of >= 0) >= MIN_ROWS_FOR_A_TRIAL:
+                done = self._fit_all([(name, 0) for name in names], trial=True)
+                names = self._useful_learners({name: done[name, 0].unseen for name in names})
+                done.pop(("Network", 0), None)  # it was cut short
+        folds = range(len(self.seen))
+        done |= self._fit_all([key for key in product(names, folds) if key not in done])
+        return [{name: done[name, k] for name in names} for k in folds]
+
+    def blend(self, posteriors: Sequence[np.ndarray], blending_rows: np.ndarray) -> Blend:
+        return Blend.fit(posteriors, self.rows[blending_rows], self._totals)
+
+    def each(
+        self, job: Callable[..., Any], items: list[Any], phase: str, unit: str
+    ) -> Iterable[Any]:
+        """On threads, which share the rows. LightGBM and NumPy let them run side by side."""
+        threads = Parallel(self.settings.n_jobs, backend="threading", return_as="generator")
+        phase += " (half the rows)" * self.halved
+        return tracked(threads(delayed(job)(*item) for item in items), phase, unit, len(items))
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return replace(self.rows, weights=self.rows.weights * (self.fold_of >= 0)).totals
+
+    def _fit_all(
+        self, keys: list[tuple[str, int]], trial: bool = False
+    ) -> dict[tuple[str, int], Fitted]:
+        def fit(name: str, k: int) -> Fitted:
+            most = None if self.settings.thorough else LEARNERS[name].MAX_ROWS // (1 + self.halved)
+            rows = np.sort(self.seen[k][:most])
+            slices = self.slice_of[rows]
+            held = slices == k % (slices.max() + 1)
+            model = LEARNERS[name].fit(
+                Fold(self.rows[rows], held, (self.settings.seed + k) % 2**32, trial)
+            )
+            return Fitted(model, model(self.rows.x[self.blending_rows[k]]).astype(np.float32))
+
+        keys, phase = keys[::-1], "Trying learners" if trial else "Fitting"
+        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+            return dict(zip(keys, self.each(fit, keys, phase, "models"), strict=True))
+
+    def _useful_learners(self, found: dict[str, np.ndarray]) -> list[str]:
+        """From the slowest down, a family goes if the blend does all but as well without it."""
+
+        def loss(names: Sequence[str]) -> float:
+            posteriors = [found[name] for name in names]
+            blended = self.blend(posteriors, self.blending_rows[0])(posteriors)
+            return self.rows[self.blending_rows[0]].log_loss(blended)
+
+        kept, least = list(found), loss(list(found))
+        for name in reversed(found):
+            others = [each for each in kept if each != name]
+            if others and (without := loss(others)) < least + LEARNERS[name].MIN_GAIN:
+                kept, least = others, without
+        return kept
+
+
+def check_size(task: Task) -> None:
+    fitting = ~task.rows("test")
+    sizes = (np.sort(np.bincount(own.codes[fitting], minlength=2))[-2] for own in (task.y, task.s))
+    if min(sizes) < 2 * FOLDS:
+        raise ValueError(
+            f"Too few rows: cross-fitting needs two classes and two groups with {2 * FOLDS} "
+            "rows each, besides the test rows."
+        )
+    if task.clusters is not None and (n := len(pd.unique(task.clusters[fitting]))) < MIN_CLUSTERS:
+        raise ValueError(
+            f"Too few clusters: cross-fitting needs {MIN_CLUSTERS} besides the test rows, and "
+            f"there are {n}."
+        )

@@ -1,0 +1,194 @@
+"""What the model families for p(y, s | x) share, and the family of perceptrons.
+
+A fitted family is a dataclass of arrays and text, so it is stored without a pickle.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax, xlogy
+from sklearn.linear_model import LogisticRegression
+
+from ufate.metrics.labels import Codes
+from ufate.posterior.encoding import EncodedRows
+from ufate.posterior.mlp import MLP
+
+MIN_PROBABILITY = 1e-6
+MAX_TREE_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
+SCREENING_ROWS, SCREENING_BINS = 20_000, 8
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    x: EncodedRows
+    y: Codes
+    s: Codes
+    weights: np.ndarray  # about 1 on average
+    shape: tuple[int, int]  # classes, groups
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, **{n: getattr(self, n)[rows] for n in ("x", "y", "s", "weights")})
+
+    @cached_property
+    def cells(self) -> Codes:
+        return np.ravel_multi_index((self.y, self.s), self.shape)
+
+    @property
+    def totals(self) -> np.ndarray:
+        """The weight of each cell."""
+        return np.bincount(self.cells, self.weights, math.prod(self.shape))
+
+    def log_loss(self, posterior: np.ndarray) -> float:
+        found = posterior[np.arange(len(self)), self.y, self.s]
+        return float(-np.mean(np.log(found) * self.weights))
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A model that needs stopping fits the `fit` rows, until it no longer improves on `stop`."""
+
+    rows: LabelledRows
+    held: np.ndarray  # marks the `stop` rows
+    seed: int
+    trial: bool = False  # a slow family may stop early, once it has shown what it is worth
+
+    @cached_property
+    def fit(self) -> LabelledRows:
+        return self.rows[~self.held]
+
+    @cached_property
+    def stop(self) -> LabelledRows:
+        return self.rows[self.held]
+
+
+@dataclass(frozen=True, eq=False)
+class BaseLearner:
+    """Calling it gives the posterior [row, class, group]."""
+
+    MAX_ROWS = 400_000  # to fit one model to
+    MIN_GAIN = 5e-4  # of log loss, for which it is worth its time
+
+    shape: tuple[int, int]
+
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return True
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        raise NotImplementedError
+
+    def __call__(self, x: EncodedRows) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Perceptron(BaseLearner):
+    weights: list[np.ndarray]
+    biases: list[np.ndarray]
+    cells: np.ndarray  # that its outputs stand for: a fold may lack some
+
+    def __call__(self, x: EncodedRows) -> np.ndarray:
+        values = x.one_hot.astype(np.float64)  # or a row's rounding would depend on its batch
+        for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (np.maximum(values, 0, out=values) if layer else values) @ weights
+            values += biases
+        # Of two cells, scikit-learn gives just the second's log odds.
+        logits = np.full((math.prod(self.shape), len(x)), -np.inf)
+        logits[self.cells[0]] = 0
+        logits[self.cells[-values.shape[1] :]] = values.T
+        probabilities = np.maximum(softmax(logits, axis=0), MIN_PROBABILITY)
+        return probabilities.reshape(*self.shape, -1).transpose(2, 0, 1)
+
+
+class Linear(Perceptron):
+    """For wide inputs and for few rows."""
+
+    MAX_ROWS = 100_000
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        x, rows = fold.rows.x.one_hot, fold.rows
+        # The wider the table, the less any one column is expected to say.
+        variance = np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)
+        model = LogisticRegression(C=3 / max(float(variance), 1), max_iter=60)
+        model.fit(x, rows.cells, sample_weight=rows.weights)
+        return cls(rows.shape, [model.coef_.T], [model.intercept_], model.classes_)
+
+
+class Scores(Perceptron):
+    """The user's own model alone, recalibrated, so that the blend is at least as good as that."""
+
+    MIN_GAIN = -math.inf
+
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return bool(rows.x.scores)
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        x = fold.rows.x
+        columns = np.array(x.scores) - x.width  # from the end, where both codings have the numbers
+        alone = replace(fold.rows, x=EncodedRows(x.ordinal[:, columns], [], []))
+        linear = Linear.fit(replace(fold, rows=alone))
+        weights = np.zeros((x.width, linear.weights[0].shape[1]))
+        weights[x.scores] = linear.weights[0]
+        return cls(alone.shape, [weights], linear.biases, linear.cells)
+
+
+class Network(Perceptron):
+    """A running average of a perceptron's weights, which is far less noisy than its last ones."""
+
+    STEPS_PER_CHECK, BATCH, PATIENCE, MAX_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
+    MIN_GAIN = 1.5e-3  # it takes as long as all the others
+    MAX_TO_CHECK = 10_000  # rows
+    # Among many cells some get chances too small for a normal float32, and those are very slow.
+    MAX_CELLS_IN_FLOAT32 = 32
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        fit, labels = fold.fit, np.arange(math.prod(fold.rows.shape))
+        dtype = np.float32 if len(labels) <= cls.MAX_CELLS_IN_FLOAT32 else np.float64
+        generator = np.random.default_rng(fold.seed)
+        network = MLP([fit.x.width, 64, 64, len(labels)], fold.seed, dtype, 0.003, decay=0.01)
+        steps = min(cls.STEPS_PER_CHECK, 1 + len(fit) // cls.BATCH)
+        average, losses = network.flat, []
+        stop = fold.stop[generator.permutation(len(fold.stop))[: cls.MAX_TO_CHECK]]
+        for check in range(cls.TRIAL_CHECKS if fold.trial else cls.MAX_CHECKS):
+            drawn = generator.choice(len(fit), min(len(fit), steps * cls.BATCH), replace=False)
+            for rows in np.resize(drawn, (steps, cls.BATCH)):
+                network.step(fit.x.one_hot[rows], fit.cells[rows], fit.weights[rows])
+            average = average + (network.flat - average) * max(0.15, 2 / (check + 2))
+            layers = network.split(average)
+            model = cls(fit.shape, [w[:-1] for w in layers], [w[-1] for w in layers], labels)
+            losses.append(stop.log_loss(model(stop.x)))
+            if losses[-1] == min(losses):
+                best = model
+            if len(losses) > cls.PATIENCE and min(losses[: -cls.PATIENCE]) - min(losses) < 5e-4:
+                break
+        return best
+
+
+def informative_columns(rows: LabelledRows) -> np.ndarray:
+    """The columns whose bins say the most about the class and the group, whatever the shape."""
+    if (n_columns := rows.x.ordinal.shape[1]) <= MAX_TREE_COLUMNS:
+        return np.arange(n_columns)
+    some = slice(None, None, 1 + len(rows) // SCREENING_ROWS)
+    x = rows.x.ordinal[some]
+    edges = np.sort(x, axis=0)[len(x) * np.arange(1, SCREENING_BINS) // SCREENING_BINS]
+    bins = sum((x > edge).astype(np.int8) for edge in edges)
+    information = 0
+    for labels, n_labels in zip((rows.y[some], rows.s[some]), rows.shape, strict=True):
+        one_hot = np.eye(n_labels, dtype=np.float32)[labels].T
+        counts = np.array([one_hot @ (bins == each) for each in range(SCREENING_BINS)], np.float64)
+        # The mutual information, but for the labels' own entropy, which all columns share.
+        information += xlogy(counts, counts / counts.sum(axis=1, keepdims=True).clip(1)).sum(
+            axis=(0, 1)
+        )
+    return np.sort(np.argsort(information, kind="stable")[-MAX_TREE_COLUMNS:])

@@ -1,0 +1,98 @@
+"""The fitted posterior: its models, and its values on the task's own rows."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ufate import storage
+from ufate.inputs.encoder import TableEncoder
+from ufate.inputs.features import FeatureParser
+from ufate.metrics.intervals import Floats
+from ufate.posterior.blend import Blend
+from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting
+from ufate.posterior.encoding import EncodedRows, RowEncoder
+from ufate.posterior.learners import BaseLearner, Linear, Network, Scores
+from ufate.posterior.tree import Tree
+from ufate.runtime import one_thread
+
+# From the quickest to the slowest.
+LEARNERS: dict[str, type[BaseLearner]] = {
+    learner.__name__: learner
+    for learner in (Scores, Tree, Linear, ClassBoosting, GroupBoosting, Network)
+}
+STORED_LEARNERS = LEARNERS | {"Boosting": Boosting}
+ROWS_AT_ONCE, VALUES_AT_ONCE = 8192, 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class PosteriorModel:
+    """From features to p(y, s | x), as [row, class, group]. It holds no training row."""
+
+    parser: FeatureParser | None  # None for images
+    encoder: RowEncoder
+    folds: list[dict[str, BaseLearner]]
+    blend: Blend
+
+    def __call__(self, features: pd.DataFrame) -> Floats:
+        """The mean over the folds' models."""
+        x, found = self.encoder(features), np.empty((len(features), *self.blend.prior.shape))
+        with one_thread():
+            for rows in self.batches(np.arange(len(x))):
+                found[rows] = self.mean_of(self.folds, x[rows])
+        return found
+
+    def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
+        """New rows, read and cleaned as the task's were."""
+        if self.parser is None:
+            raise ValueError("This study is of images, and decides no table's rows.")
+        return self.parser.of_arrays(X, scores, self.encoder.scores)
+
+    def batches(self, rows: np.ndarray) -> list[np.ndarray]:
+        size = min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // self.blend.prior.size)
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def mean_of(self, folds: Sequence[dict[str, BaseLearner]], x: EncodedRows) -> Floats:
+        each = (self.blend([learner(x) for learner in fold.values()]) for fold in folds)
+        return sum(each, next(each)) / len(folds)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    model: PosteriorModel
+    rows: np.ndarray  # of the task's own rows, each from models that never saw it. In float32
+    scenarios: dict[str, np.ndarray] = field(default_factory=dict)  # `rows`, from other data
+
+    def save(self, path: Path, provenance: storage.Header) -> None:
+        model = self.model
+        parts = {
+            "posterior": self.rows.astype(np.float32, copy=False),
+            "encoder": asdict(model.encoder),
+            "folds": [{name: asdict(each) for name, each in fold.items()} for fold in model.folds],
+            "blend": asdict(model.blend),
+            "columns": model.parser and asdict(model.parser),
+            "scenarios": self.scenarios,
+        }
+        storage.write_nested(path, provenance | parts)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        stored: dict[str, Any] = storage.read_nested(path)
+        if "folds" not in stored:
+            raise ValueError(
+                f"{path} is of format 1, and holds no models. Delete it, and run again."
+            )
+        tokens = TableEncoder(**stored["encoder"]["tokens"])
+        model = PosteriorModel(
+            stored["columns"] and FeatureParser(**stored["columns"]),
+            RowEncoder(**stored["encoder"] | {"tokens": tokens}),
+            [
+                {name: STORED_LEARNERS[name](**fields) for name, fields in fold.items()}
+                for fold in stored["folds"]
+            ],
+            Blend(**stored["blend"]),
+        )
+        return cls(model, stored["posterior"], stored["scenarios"])

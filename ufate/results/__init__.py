@@ -1,0 +1,1 @@
+"""The two results, a study and an audit, with their tables and files."""

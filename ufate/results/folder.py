@@ -1,0 +1,88 @@
+"""A folder of results. It changes whole or not at all, and never at the cost of a user's file."""
+
+import json
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from ufate import storage
+from ufate.checks import listing
+
+RECORD = "provenance.json"  # also lists our other files in its folder
+STAGING, REPLACED = ".partial-results", ".partial-replaced"
+# What ufate 0.1 staged, and what it wrote without listing it.
+OLD_STAGING = ".partial-" + "[a-z0-9_]" * 8
+OLD_AUDIT = ["curves.csv", "costs.csv", "groups.csv", "report.html", "audit.csv"]
+OLD_STUDY = [*OLD_AUDIT[:-1], "points.csv", "distances.csv", "table1.csv", "rows.csv"]
+OLD_STUDY += ["task.parquet", "tradeoff.png", "tradeoff.pdf"]
+
+
+def check_writable(out: Path, names: Collection[str], inputs: Iterable[Path] = ()) -> None:
+    """For before the work starts. It also clears away what a killed run left."""
+    if out.exists() and not out.is_dir():
+        raise ValueError(f"--out must be a folder, but {out} is a file.")
+    targets = {(out / name).resolve() for name in [*names, RECORD]}
+    if lost := [str(path) for path in inputs if path.resolve() in targets]:
+        raise ValueError(f"The results would overwrite {listing(lost)}. Choose another --out.")
+    if any(out.glob(".partial-*")):
+        with FileLock(out / ".lock"):
+            _undo(out)
+    _replaceable(out, names)
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[Path]:
+    """An empty folder. Once it is filled, its files take the place of our earlier ones in `out`."""
+    staging = out / STAGING
+    with FileLock(out / ".lock"):
+        _undo(out)
+        try:
+            for name in ("new", "earlier"):
+                (staging / name).mkdir(parents=True)
+            yield staging / "new"
+            names = [path.name for path in (staging / "new").iterdir()]
+            for name in _replaceable(out, names):
+                (out / name).replace(staging / "earlier" / name)
+            storage.write_text(staging / "arriving.json", json.dumps(names))
+            for name in names:
+                (staging / "new" / name).replace(out / name)
+            staging.rename(out / REPLACED)  # the one step that makes the change final
+        finally:
+            _undo(out)
+
+
+def _undo(out: Path) -> None:
+    """Put the earlier results back if their replacement was cut short, and delete the rest."""
+    if (arriving := out / STAGING / "arriving.json").exists():
+        for name in json.loads(arriving.read_bytes()):
+            (out / Path(name).name).unlink(missing_ok=True)
+        arriving.unlink()
+    for path in (out / STAGING).glob("earlier/*"):
+        path.rename(out / path.name)
+    for folder in [out / STAGING, out / REPLACED, *out.glob(OLD_STAGING)]:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _replaceable(out: Path, names: Collection[str]) -> list[str]:
+    """Our earlier files in `out`, provided that writing `names` there would replace no other."""
+    ours = _listed(out)
+    if ours and ("task.parquet" in ours) != ("task.parquet" in names):
+        raise ValueError(f"{out} holds another command's results. Give --out a folder of its own.")
+    if others := sorted(name for name in {*names, RECORD} - {*ours} if (out / name).exists()):
+        raise ValueError(
+            f"The results would overwrite {listing(others)} in {out}, which no earlier run of this "
+            "command wrote. Choose another --out, or move those away."
+        )
+    return [path.name for path in out.glob("*") if path.name in ours]
+
+
+def _listed(out: Path) -> list[str]:
+    try:
+        record = storage.read_header(out / RECORD)
+        is_audit = "predictions" in record["settings"]
+        return [*record.get("files", OLD_AUDIT if is_audit else OLD_STUDY), RECORD]
+    except (OSError, ValueError, KeyError):  # there is none, or it is the user's own
+        return []

@@ -1,0 +1,73 @@
+"""How the DST would differ with half the rows, and with the groups hidden or known."""
+
+from typing import Any
+
+import numpy as np
+
+from ufate.frontier.paired import costs_of
+from ufate.frontier.path import SolutionPath
+from ufate.frontier.sample import Estimate, Sample
+from ufate.inputs.task import Task
+from ufate.posterior.fitting import HALVED, HIDDEN
+from ufate.posterior.model import Posterior
+from ufate.results.tables import with_bounds
+
+AS_FITTED, TEST_ROWS = "as fitted", "test rows"
+KNOWN = "groups known"
+SHARES = (0.5, 0)
+
+
+def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[dict[str, Any]]:
+    task, others = path.task, dict(posterior.scenarios)
+    if sees != "yes":
+        others[KNOWN] = _given_groups(posterior.rows, task)
+    every = path.sample(task.rows("all"))
+    rows = [
+        _row(AS_FITTED, path, every, sees),
+        _row(TEST_ROWS, path, path.sample(task.rows("test")), sees),
+    ]
+    for name, proba in others.items():
+        other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
+        rows.append(row := _row(name, other, every, {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
+        if name != HALVED:
+            halved = others.get(HALVED) if name == KNOWN else None
+            row |= with_bounds("parity_cost", costs_of(other, _given_groups(halved, task)).at(0))
+        # On the rows that one model each predicted, since an average of models hides the loss.
+        for end, level in {"": np.inf, "_at_parity": 0}.items():
+            change = other.value(path.fitting, level) - path.value(path.fitting, level)
+            row |= _bounded(f"change{end}", path.fitting, change)
+    return rows
+
+
+def _given_groups(posterior: Any, task: Task) -> Any:
+    """Given each row's group too, which takes no further fit."""
+    if posterior is None:
+        return None
+    own = np.arange(len(posterior)), slice(None), task.s.codes
+    known, classes = np.zeros_like(posterior), posterior[own]
+    known[own] = classes / classes.sum(axis=1, keepdims=True)
+    return known
+
+
+def _row(name: str, path: SolutionPath, sample: Sample, sees: str) -> dict[str, Any]:
+    """Of the unconstrained rule."""
+    constant, free = (rule.proba(path.posterior, sample.rows) for rule in path.rules[:2])
+    shares, mean_utility, trivial = (
+        sample.weights @ free / len(free),
+        *map(sample.mean_utility, (free, constant)),
+    )
+    return {
+        "notion": path.notion.name,
+        "scenario": name,
+        "sees_groups": sees,
+        "utility": mean_utility.value,
+        "unfairness": sample.notion.unfairness(sample.counts(free)),
+        "commonest_decision": path.notion.classes[shares.argmax()],
+        "commonest_share": shares.max(),
+        "constant_utility": trivial.value,
+        **_bounded("over_constant", sample, mean_utility - trivial),
+    }
+
+
+def _bounded(name: str, sample: Sample, estimate: Estimate) -> dict[str, Any]:
+    return with_bounds(name, (estimate.value, *sample.interval(estimate)))

@@ -1,0 +1,158 @@
+"""The files of a study and of an audit. docs/results.md describes their format."""
+
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from ufate import storage
+from ufate.frontier.curve import Cost, Costs, Curve
+from ufate.frontier.dst import FairRules
+from ufate.frontier.lst import Oracles
+from ufate.frontier.options import Options
+from ufate.frontier.path import SolutionPath
+from ufate.frontier.rule import Multipliers, Rule
+from ufate.inputs.task import Task, names_of
+from ufate.metrics.notion import Notion, Pair, Score
+from ufate.metrics.utility import Utility
+from ufate.posterior.model import Posterior
+from ufate.results import folder, format1
+from ufate.results.audit import AuditResult, Result
+from ufate.results.study import Curves, Sampling, StudyResult
+
+TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
+AUDIT, PAGE = "audit.safetensors", "report.html"
+FIGURES = ["tradeoff.png", "tradeoff.pdf"]
+AUDIT_TABLES = ["audit", "curves", "costs", "groups"]
+STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
+STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "rows"]
+AUDIT_FILES = [AUDIT, PAGE, *(f"{name}.csv" for name in AUDIT_TABLES)]
+STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, *FIGURES, *(f"{name}.csv" for name in STUDY_TABLES)]
+
+
+def write_study(out: Path, study: StudyResult) -> None:
+    """What follows from the task and the posterior, which are in this folder already."""
+    rules = {name: curves["dst"].classifiers for name, curves in study.on_test_rows.items()}
+    sources = [TASK, *[POSTERIOR] * bool(study.posterior)]
+    content = {
+        "made_from": {name: storage.sha256(out / name) for name in sources},
+        "options": asdict(study.options),
+        "curves": {"test": _plain(study.on_test_rows), "all": _plain(study.on_all_rows)},
+        "rules": {
+            name: [r._asdict() | {"multipliers": r.multipliers._asdict()} for r in each.path.rules]
+            for name, each in rules.items()
+            if isinstance(each, FairRules)
+        },
+        "max_unfairness": study.max_unfairness,
+        "tables": study.stored_tables,
+        "notes": study.notes,
+    }
+    storage.write_nested(out / STUDY, study.provenance | content)
+    for name, table in study.tables.items():
+        storage.write_csv(out / f"{name}.csv", table)
+
+
+def read_study(path: Path) -> StudyResult:
+    if (path / AUDIT).exists():
+        raise ValueError(f"{path} holds an audit, and no study. ufate.Audit.load opens it.")
+    if not (path / TASK).exists() or not any((path / n).exists() for n in (STUDY, folder.RECORD)):
+        raise ValueError(
+            f"{path} holds no study. --against takes the --out of `ufate tradeoff`, or a task's "
+            "folder from the workflow."
+        )
+    if not (path / STUDY).exists():
+        return format1.read(path, Task.load(path / TASK))
+    content = storage.read_nested(path / STUDY)
+    made_from = content.pop("made_from")
+    for name, digest in made_from.items():
+        if not (path / name).exists() or storage.sha256(path / name) != digest:
+            raise ValueError(
+                f"{path / name} is missing, or not the one that this study was made from."
+            )
+    task, options = Task.load(path / TASK), Options(**content.pop("options"))
+    posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
+    notions = {each.name: each for each in options.notions_of(task)}
+    utility, stored_rules = options.utility_of(task), content.pop("rules")
+
+    def curve(part: str, name: str, stored: dict[str, Any]) -> Curve:
+        notion = notions[name]
+        if stored["method"] == "lst":
+            stored["classifiers"] = Oracles(task, part, notion, utility)
+        elif stored["method"] == "dst" and posterior:
+            rules = [
+                Rule(**rule | {"multipliers": Multipliers(**rule["multipliers"])})
+                for rule in stored_rules[name]
+            ]
+            solved = SolutionPath(task, posterior.rows, notion, utility, rules)
+            stored["classifiers"] = FairRules(solved, posterior)
+        return _curve(stored, notion, utility)
+
+    curves = {
+        part: {
+            name: {each["method"]: curve(part, name, each) for each in stored}
+            for name, stored in by_notion.items()
+        }
+        for part, by_notion in content.pop("curves").items()
+    }
+    gaps, tables, notes = (content.pop(key) for key in ("max_unfairness", "tables", "notes"))
+    return StudyResult(
+        task, options, curves["test"], curves["all"], gaps, tables, content, posterior, notes
+    )
+
+
+def write_audit(out: Path, audit: AuditResult) -> None:
+    """With its notions and its utility, since it has no task to find them from."""
+    lst = {name: curves["lst"] for name, curves in audit.curves.items()}
+    content = {
+        "task": audit.header,
+        "sampling": audit.sampling,
+        "options": asdict(audit.options),
+        "notions": {name: asdict(curve.notion) for name, curve in lst.items()},
+        "utility": asdict(next(iter(lst.values())).utility),
+        "curves": _plain(audit.curves),
+        "tables": audit.tables,
+        "notes": audit.notes,
+    }
+    storage.write_nested(out / AUDIT, audit.provenance | content)
+    for name in AUDIT_TABLES:
+        storage.write_csv(out / f"{name}.csv", audit.tables[name])
+
+
+def read_audit(path: Path) -> AuditResult:
+    if not (path / AUDIT).exists():
+        raise ValueError(
+            f"{path} has no {AUDIT}. Before version 0.3 an audit was stored only as its CSV files "
+            "and its report: read those, or run it again. A study opens with ufate.Study.load."
+        )
+    content = storage.read_nested(path / AUDIT)
+    utility, notions = Utility(**content.pop("utility")), content.pop("notions")
+    curves = {}
+    for name, stored in content.pop("curves").items():
+        labels = {key: names_of(notions[name][key]) for key in ("classes", "groups")}
+        notion = Notion(**notions[name] | labels)
+        curves[name] = {each["method"]: _curve(each, notion, utility) for each in stored}
+    sampling, options = Sampling(*content.pop("sampling")), Options(**content.pop("options"))
+    header, tables, notes = (content.pop(key) for key in ("task", "tables", "notes"))
+    return AuditResult(header, sampling, options, curves, tables, content, notes)
+
+
+def write_record(out: Path, result: Result, *, lists_files: bool) -> None:
+    """The files that it lists are ours, and a later save into this folder may replace them."""
+    files = {"files": sorted(path.name for path in out.iterdir())} if lists_files else {}
+    storage.write_header(out / folder.RECORD, result.provenance | {"task": result.header} | files)
+
+
+def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
+    def plain(curve: Curve) -> dict[str, Any]:
+        stored = {each.name: getattr(curve, each.name) for each in fields(curve)}
+        del stored["notion"], stored["utility"], stored["classifiers"]
+        return stored | {"costs": curve.costs._asdict()}
+
+    return {name: list(map(plain, by_method.values())) for name, by_method in curves.items()}
+
+
+def _curve(stored: dict[str, Any], notion: Notion, utility: Utility) -> Curve:
+    costs = stored["costs"]
+    costs |= {"half": Cost(*costs["half"]), "best": Score(*costs["best"])}
+    stored["costs"] = Costs(**costs | {"pair": costs["pair"] and Pair(*costs["pair"])})
+    stored |= {"best": Score(*stored["best"]), "small_groups": [*names_of(stored["small_groups"])]}
+    return Curve(notion=notion, utility=utility, **stored)
