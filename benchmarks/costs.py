@@ -17,8 +17,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import Task
 from ufate.metrics.definitions import DEFAULT_NOTIONS
-from ufate.posterior.crossfit import FitSettings
-from ufate.posterior.fitting import HALVED, fit_posterior
+from ufate.posterior.crossfit import HALVED, FitSettings, fit_posterior
 
 TRUTH_ROWS = 40_000
 

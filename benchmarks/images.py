@@ -21,8 +21,8 @@ from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.methods import runs
-from ufate.methods.inputs import Inputs
 from ufate.methods.rows import StoredImages
+from ufate.methods.runs import Inputs
 from ufate.methods.training import Schedule, optimise
 from ufate.pipeline.config import defaults
 from ufate.zoo import timm_models

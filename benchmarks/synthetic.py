@@ -10,16 +10,15 @@ from scipy.optimize import linprog
 from scipy.special import softmax
 
 from ufate import storage
+from ufate.api.functions import fields_of
 from ufate.api.study import Study
-from ufate.api.tradeoff import fields_of
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.labels import Labels
 from ufate.metrics.notion import Mask, Notion
-from ufate.paper.representative import PointRule
-from ufate.paper.runs import Run
+from ufate.paper.representative import PointRule, Run
 from ufate.paper.trained import with_runs
 from ufate.posterior.blend import Blend
 from ufate.posterior.encoding import RowEncoder

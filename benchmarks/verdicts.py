@@ -22,8 +22,7 @@ from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.labels import Labels
 from ufate.metrics.utility import Utility
-from ufate.posterior.crossfit import FitSettings
-from ufate.posterior.fitting import fit_posterior
+from ufate.posterior.crossfit import FitSettings, fit_posterior
 
 WORLD = Mixture.random(2, 3, np.random.default_rng(3))
 ACCURACY = Utility.of("accuracy", (0, 1))

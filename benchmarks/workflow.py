@@ -14,7 +14,7 @@ import psutil
 import typer
 
 from benchmarks.timing import verdict
-from ufate.pipeline.paths import ROOT
+from ufate.package import ROOT
 
 SHORT_JOBS = [  # 150 to train and 150 to probe
     "methods=[ufate-dst]",

@@ -5,6 +5,7 @@ dependencies:
   - python >=3.11
   - filelock >=3.16
   - huggingface_hub >=0.30
+  - lazy-loader >=0.4,<1
   - numpy >=2,<3
   - open-clip-torch >=3.3,<5
   - pandas >=2.2,<4

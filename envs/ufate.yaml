@@ -8,6 +8,7 @@ dependencies:
   - fsspec >=2024.2
   - jinja2 >=3.1,<4
   - joblib >=1.4,<2
+  - lazy-loader >=0.4,<1
   - lightgbm >=4.4,<5
   - matplotlib-base >=3.9,<4
   - narwhals >=2,<3

@@ -15,12 +15,11 @@ from ufate.inputs.split import Split
 from ufate.methods import runs
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.extractors import Frozen
-from ufate.methods.fairhsic import FairHSIC
-from ufate.methods.inputs import Inputs
 from ufate.methods.kernel.problem import Problem
-from ufate.methods.optnet_arl import explained
+from ufate.methods.kernel_baselines import FairHSIC, explained
 from ufate.methods.probe import Probe
 from ufate.methods.registry import METHODS, ON_REFERENCE_FEATURES, REFERENCE
+from ufate.methods.runs import Inputs
 from ufate.metrics.definitions import ANY_NOTION
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName

@@ -11,9 +11,9 @@ from scipy import stats
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.intervals import Interval
 from ufate.paper.bounds import Measured, greatest, least, median
-from ufate.paper.claims.of_methods import BASELINES
-from ufate.paper.claims.of_models import Correlation
-from ufate.paper.claims.verdicts import CLAIMS, claim_verdicts
+from ufate.paper.claims import CLAIMS, claim_verdicts
+from ufate.paper.method_claims import BASELINES
+from ufate.paper.model_claims import Correlation
 from ufate.paper.tables import claims_table
 
 METHODS = ["ufate-dst", "ufate-lst", *BASELINES]

@@ -15,8 +15,7 @@ from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
 from ufate.paper import typeset
 from ufate.paper.comparison import MethodCurves, comparison_tables
-from ufate.paper.representative import PointRule
-from ufate.paper.runs import Run
+from ufate.paper.representative import PointRule, Run
 from ufate.paper.tables import first_table
 from ufate.report.figure import draw_tradeoffs, drawing, frame
 

@@ -74,7 +74,7 @@ def test_a_variant_has_its_bases_settings_but_for_its_own():
         (OWN.format("class: 'pathlib:Path'"), "fit and predict"),
         (OWN.format("class: 'sklearn.svm:SVC', c: 1"), "unexpected keyword argument 'c'"),
         (OWN.format("class: 'sklearn.svm:SVC', lambdas: [0, 0.5]"), "takes no `lam`"),
-        (OWN.format("class: 'ufate.methods.fairhsic:FairHSIC'"), "missing .* 'dim'"),
+        (OWN.format("class: 'ufate.methods.kernel_baselines:FairHSIC'"), "missing .* 'dim'"),
         (OWN.format("predictions: nowhere.csv"), "not a file"),
         ("tuning: {grids: {ufate-dst: {gamma: 1}}}", "must be a list of the values"),
         ("tuning: {grids: {ufate-dst: {gama: [1]}}}", "Did you mean 'gamma'"),

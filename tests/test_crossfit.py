@@ -10,8 +10,7 @@ from benchmarks.synthetic import Mixture, Steps, draw_labels
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.split import assign_folds
 from ufate.posterior import crossfit, model
-from ufate.posterior.crossfit import FitSettings
-from ufate.posterior.fitting import HALVED, fit_posterior
+from ufate.posterior.crossfit import HALVED, FitSettings, fit_posterior
 from ufate.posterior.learners import Linear
 from ufate.posterior.model import Posterior
 

@@ -15,8 +15,7 @@ from ufate.inputs.arrays import task_of_arrays
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
 from ufate.metrics.notion import Score
 from ufate.metrics.utility import Utility
-from ufate.posterior.crossfit import FitSettings
-from ufate.posterior.fitting import fit_posterior
+from ufate.posterior.crossfit import FitSettings, fit_posterior
 
 
 def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
@@ -98,7 +97,7 @@ def test_a_few_rows_at_hand_lead_to_the_prices_that_all_rows_give(known, monkeyp
         return SolutionPath.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))
 
     whole = path()
-    monkeypatch.setattr("ufate.frontier.rates.MOST_AT_HAND", 2000)
+    monkeypatch.setattr("ufate.frontier.dual.MOST_AT_HAND", 2000)
     for exact, stratified_subsample in zip(whole.rules, path().rules, strict=True):
         scores = [
             true_score(posterior, rule.proba(posterior), own)

@@ -26,9 +26,9 @@ from benchmarks.synthetic import (
     study_from,
     true_counts,
 )
+from ufate.frontier.dual import GroupRates
 from ufate.frontier.options import Options
 from ufate.frontier.path import SolutionPath
-from ufate.frontier.rates import GroupRates
 from ufate.inputs.arrays import task_of_arrays
 from ufate.posterior.learners import Linear
 from ufate.posterior.model import Posterior

@@ -13,9 +13,9 @@ from torch._subclasses import FakeTensor, FakeTensorMode
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import IMAGE_COLUMN
 from ufate.methods import runs
-from ufate.methods.inputs import Inputs
 from ufate.methods.penalised import Penalised
 from ufate.methods.registry import METHODS
+from ufate.methods.runs import Inputs
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName
 from ufate.pipeline.steps import check_device as trial

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from ufate.package import PACKAGE
 from ufate.pipeline import hashes as fingerprint
-from ufate.pipeline.paths import PACKAGE
 
 STEPS = {
     "prepare": ("ufate.pipeline.prepare:prepare", "ufate.inputs.reader:load"),

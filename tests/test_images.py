@@ -12,9 +12,9 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.methods import runs
 from ufate.methods.image_extractor import ImageExtractor
-from ufate.methods.inputs import Inputs
 from ufate.methods.log_odds import cross_fitted_log_odds
 from ufate.methods.rows import StoredImages
+from ufate.methods.runs import Inputs
 from ufate.methods.training import Schedule
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName

@@ -10,8 +10,8 @@ import psutil
 import pytest
 from projects import with_commands
 
+from ufate.package import PACKAGE
 from ufate.pipeline import preloading, resources, slurm
-from ufate.pipeline.paths import PACKAGE
 
 ASKED = ['--name="all"', "--account=null", "--mem-mb=1", "--runtime=1", "--threads=1", "--gpus=0"]
 

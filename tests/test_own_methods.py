@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from ufate import storage
 from ufate.inputs.task import Task
-from ufate.methods.estimator_run import one_hot_matrix
+from ufate.methods.custom import one_hot_matrix
 
 pytestmark = pytest.mark.slow
 

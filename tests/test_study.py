@@ -20,7 +20,7 @@ from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
-from ufate.paper.runs import Run
+from ufate.paper.representative import Run
 from ufate.pipeline import config
 from ufate.pipeline.steps import train
 from ufate.posterior.model import Posterior

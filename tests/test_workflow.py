@@ -16,10 +16,9 @@ from ufate import storage
 from ufate.data.registry import CENSUS_FILE
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.task import Task
-from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
-from ufate.methods.runs import build
+from ufate.methods.runs import Inputs, build
 
 
 def test_it_writes_its_tables_and_figures_and_says_where(project):

@@ -16,7 +16,7 @@ import safetensors.numpy
 from pyarrow import parquet
 
 from ufate.checks import readable
-from ufate.version import __version__
+from ufate.package import __version__
 
 FORMAT = 3
 # The keys of headers that formats 1 and 2 named otherwise, in order. A * stands for every entry.

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ufate import storage
-from ufate.api.fitting import sorted_out, warn_of_left_out
-from ufate.api.tradeoff import fields_of
+from ufate.api.fitting import fields_of, sorted_out, warn_of_left_out
 from ufate.checks import listing, noted_warnings
 from ufate.inputs.arrays import TASK_OPTIONS, table_of_arrays
 from ufate.inputs.frames import check_aligned

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from ufate.checks import check_choice, listing, warn
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.arrays import TASK_OPTIONS, task_of_arrays
 from ufate.inputs.task import Task
@@ -60,3 +60,8 @@ def warn_of_left_out(notion: Notion, groups: list[Any]) -> None:
             f"Under {notion.name!r} the groups {listing(groups)} have {lack}{where}, and are left "
             "out of the gap there." + " Lower min_group to count them." * (notion.min_group > 1)
         )
+
+
+def fields_of(result: Any) -> dict[str, Any]:
+    """To make a public class of its base. Unlike `dataclasses.asdict`, it copies nothing."""
+    return {each.name: getattr(result, each.name) for each in fields(result)}

@@ -2,8 +2,9 @@
 
 from typing import Any, cast
 
-from ufate.api.fitting import fit_arrays, sorted_out, warn_of_left_out_groups
-from ufate.api.tradeoff import Tradeoff, fields_of
+from matplotlib.axes import Axes
+
+from ufate.api.fitting import fields_of, fit_arrays, sorted_out, warn_of_left_out_groups
 from ufate.checks import listing, warn
 from ufate.frontier.curve import Curve
 from ufate.frontier.lst import Oracles
@@ -14,8 +15,17 @@ from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import label_codes
 from ufate.metrics.labels import Codes
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
-from ufate.posterior.fitting import HALVED
+from ufate.posterior.crossfit import HALVED
+from ufate.report.panel import plot_tradeoff
 from ufate.runtime import one_thread
+
+
+class Tradeoff(Curve):
+    __doc__ = Curve.__doc__
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the curve and its band on these axes or on new ones."""
+        return plot_tradeoff(self, ax)
 
 
 def unfairness(

@@ -9,7 +9,7 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ufate.api.estimator import TableClassifier
+from ufate.api.fair_classifier import TableClassifier
 from ufate.checks import check_choice, check_lengths, check_whole
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.encoder import TableEncoder
@@ -26,8 +26,7 @@ from ufate.methods.kernel.problem import Problem, is_continuous
 from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.training import Schedule, train
-from ufate.methods.ufate_dst import DataSpace
-from ufate.methods.ufate_lst import LabelSpace
+from ufate.methods.u_fate import DataSpace, LabelSpace
 from ufate.metrics.labels import Codes
 
 SPACES = {"data": DataSpace, "label": LabelSpace}

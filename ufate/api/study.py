@@ -11,15 +11,15 @@ import pandas as pd
 
 from ufate import storage
 from ufate.api.audit import Audit, audit_of
-from ufate.api.fitting import fit_arrays
-from ufate.api.tradeoff import Tradeoff, fields_of
+from ufate.api.fitting import fields_of, fit_arrays
+from ufate.api.functions import Tradeoff
 from ufate.checks import noted_warnings
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.inputs.predictions import by_model
 from ufate.inputs.split import Split
-from ufate.paper.runs import Run
+from ufate.paper.representative import Run
 from ufate.paper.trained import with_runs
-from ufate.posterior.fitting import SCENARIOS
+from ufate.posterior.crossfit import SCENARIOS
 from ufate.report.figure import draw_tradeoffs, drawing
 from ufate.report.page import page_of
 from ufate.results import folder, stored

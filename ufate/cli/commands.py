@@ -12,7 +12,7 @@ import typer
 from ufate.cli.audit import audit
 from ufate.cli.predict import predict
 from ufate.cli.tradeoff import tradeoff
-from ufate.pipeline.paths import ROOT
+from ufate.package import ROOT
 from ufate.runtime import showing_progress
 
 BAD_INPUT = 2  # an exit status

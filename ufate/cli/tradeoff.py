@@ -14,7 +14,7 @@ from ufate.api.study import Study
 from ufate.checks import check_choice, readable, recorded_warnings
 from ufate.cli import options as shared
 from ufate.cli.options import FEATURES, option
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs import reader
 from ufate.inputs.builder import make_task

@@ -1,24 +1,24 @@
-"""The tight data-space trade-off: classifiers of X alone, scored on held-out rows."""
+"""The tight data-space trade-off, and the one fit that finds it: a posterior, and then rules."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.classifier import RuleClassifier, select_classifier
 from ufate.frontier.curve import Classifiers, Costs, Curve
 from ufate.frontier.envelope import concave_fit, envelope, rising_fit
+from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
-from ufate.frontier.selection import select_classifier
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.notion import Notion
 from ufate.metrics.utility import Utility
-from ufate.posterior.fitting import HALVED
+from ufate.posterior.crossfit import HALVED, SCENARIOS, FitSettings, fit_posterior
 from ufate.posterior.model import Posterior
-from ufate.runtime import tracked
+from ufate.runtime import one_thread, tracked
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +68,31 @@ class FairRules(Classifiers):
         return Curve.through(
             [curve, *band], counts, fair_at, method="dst", protocol="held-out", **fields
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Frontier:
+    """Every DST, cost and classifier follows from one of these."""
+
+    task: Task
+    options: Options
+    posterior: Posterior
+    rules: Mapping[str, FairRules]  # by notion
+
+    @classmethod
+    def fit(
+        cls,
+        task: Task,
+        options: Options,
+        settings: FitSettings,
+        scenarios: Collection[str] = SCENARIOS,
+    ) -> Self:
+        """The workflow runs its two halves as two rules, so that new options refit no model."""
+        return cls.solve(task, options, fit_posterior(task, settings, scenarios))
+
+    @classmethod
+    def solve(cls, task: Task, options: Options, posterior: Posterior) -> Self:
+        notions, utility = options.notions_of(task), options.utility_of(task)
+        with one_thread():
+            rules = {each.name: FairRules.fit(task, posterior, each, utility) for each in notions}
+        return cls(task, options, posterior, rules)

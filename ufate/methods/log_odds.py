@@ -15,8 +15,8 @@ from ufate.inputs.split import assign_folds
 from ufate.inputs.task import Task
 from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.extractors import Extractor
-from ufate.methods.inputs import Inputs
 from ufate.methods.rows import Rows
+from ufate.methods.runs import Inputs
 from ufate.methods.training import Method, Schedule, train
 
 

@@ -2,12 +2,12 @@
 
 # Name → (module, class). Held as text, so that a method loads and depends on its own code alone.
 METHODS = {
-    "ufate-dst": ("ufate.methods.ufate_dst", "DataSpace"),
-    "ufate-lst": ("ufate.methods.ufate_lst", "LabelSpace"),
+    "ufate-dst": ("ufate.methods.u_fate", "DataSpace"),
+    "ufate-lst": ("ufate.methods.u_fate", "LabelSpace"),
     "arl": ("ufate.methods.arl", "ARL"),
     "maxent-arl": ("ufate.methods.arl", "MaxEntARL"),
-    "fairhsic": ("ufate.methods.fairhsic", "FairHSIC"),
-    "optnet-arl": ("ufate.methods.optnet_arl", "OptNetARL"),
+    "fairhsic": ("ufate.methods.kernel_baselines", "FairHSIC"),
+    "optnet-arl": ("ufate.methods.kernel_baselines", "OptNetARL"),
     "k-topt": ("ufate.methods.k_topt", "KTOpt"),
     "cross-entropy": ("ufate.methods.cross_entropy", "CrossEntropy"),
 }

@@ -20,7 +20,7 @@ from ufate.metrics.counts import Counts
 from ufate.metrics.distance import axis_scales
 from ufate.metrics.intervals import ALPHA, Floats
 from ufate.paper.bounds import Measured
-from ufate.paper.runs import Run, runs_under
+from ufate.paper.representative import Run, runs_under
 from ufate.results.tables import with_bounds
 
 BLOCKS = 20

@@ -1,8 +1,8 @@
-"""The one point that stands for a method, and the paper's Table 1 of such points."""
+"""A method's runs, the one point that stands for them, and the paper's Table 1 of such points."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,34 @@ import pandas as pd
 from ufate.frontier.curve import Curve
 from ufate.frontier.dst import FairRules
 from ufate.frontier.placement import DISTANCES
+from ufate.metrics.definitions import ANY_NOTION
 from ufate.metrics.distance import axis_scales
 from ufate.metrics.intervals import Floats
-from ufate.paper.runs import seed_means
+from ufate.metrics.labels import Codes
+from ufate.metrics.notion import Score
 
-NEARLY_ALL = (
-    0.9  # a point that keeps this share of the unconstrained gap is in effect unconstrained
-)
+NEARLY_ALL = 0.9  # of the unconstrained gap. A point that keeps so much is in effect unconstrained
 SPREAD = ["accuracy", "utility", "unfairness"]
+
+
+class Run(NamedTuple):
+    labels: dict[str, Any]  # method, notion, lam, seed, protocol and sees_labels
+    decisions: Codes  # for every row. A user's file may leave some but the test rows at −1
+
+    @property
+    def shows_what_is_possible(self) -> bool:
+        """It predicts from X alone, and never saw the rows that score it."""
+        return self.labels["protocol"] == "held-out" and not self.labels["sees_labels"]
+
+
+def runs_under(notion: str, runs: Sequence[Run]) -> list[Run]:
+    return [run for run in runs if run.labels["notion"] in (notion, ANY_NOTION)]
+
+
+def seed_means(points: pd.DataFrame) -> pd.DataFrame:
+    """One row a λ, from the points of one method and notion."""
+    scores = [*Score._fields, "validation_utility", "validation_unfairness"]
+    return points.groupby("lam")[scores].mean()
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,14 @@ from ufate.frontier.placement import ReferenceCurves
 from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.notion import Score
 from ufate.paper.comparison import comparison_tables
-from ufate.paper.representative import PointRule, representative, table1
-from ufate.paper.runs import Run, runs_under, seed_means
+from ufate.paper.representative import (
+    PointRule,
+    Run,
+    representative,
+    runs_under,
+    seed_means,
+    table1,
+)
 from ufate.results.study import StudyResult
 from ufate.runtime import one_thread, tracked
 

@@ -13,8 +13,8 @@ from jsonschema.exceptions import best_match
 from ufate.checks import check_choice, listing
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
 from ufate.metrics.definitions import NOTIONS
+from ufate.package import ROOT
 from ufate.pipeline import custom_methods, tuning_plan
-from ufate.pipeline.paths import ROOT
 from ufate.pipeline.plan import Config
 
 NEEDED = {

@@ -16,7 +16,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 
-from ufate.pipeline.paths import PACKAGE
+from ufate.package import PACKAGE
 
 DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -50,7 +50,7 @@ def code_hash(*modules: str) -> str:
     while pending:
         spec = pending.pop()
         # The version is only recorded, and decides nothing.
-        if spec and spec.has_location and spec.name not in [*code, "ufate.version"]:
+        if spec and spec.has_location and spec.name not in [*code, "ufate.package"]:
             code[spec.name], imported = _parsed(str(spec.origin), str(spec.parent))
             pending += imported
     return hashlib.sha256(repr(sorted(code.items())).encode()).hexdigest()[:16]

@@ -10,11 +10,11 @@ from tqdm import tqdm
 from ufate.inputs.task import Task
 from ufate.methods import runs
 from ufate.methods.device import choose_device
-from ufate.methods.inputs import Inputs
 from ufate.methods.probe import Probe
 from ufate.methods.registry import ON_REFERENCE_FEATURES, REFERENCE
+from ufate.methods.runs import Inputs
 from ufate.metrics.definitions import ANY_NOTION
-from ufate.paper.runs import Run
+from ufate.paper.representative import Run
 from ufate.pipeline.config import defaults
 from ufate.pipeline.plan import Plan, RunName
 

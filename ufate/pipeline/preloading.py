@@ -20,8 +20,8 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from ufate.package import PACKAGE
 from ufate.pipeline.command import run
-from ufate.pipeline.paths import PACKAGE
 
 ADDRESS = "UFATE_PRELOADED"
 # Libraries read these as they are imported, so only jobs of one thread can share their imports.

@@ -1,8 +1,16 @@
-"""How much a plan has to compute and to store, known before any image is downloaded."""
+"""How much a plan has to compute and to store, and what its GPU jobs ask for on a first attempt.
 
+All of it is known before any image is downloaded.
+"""
+
+import math
+import os
+import subprocess
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +18,6 @@ from pyarrow import parquet
 
 from ufate.data.image_folder import read_labels
 from ufate.methods.registry import REFERENCE
-from ufate.pipeline import resources
 from ufate.pipeline.plan import Config, Plan, RunName
 from ufate.pipeline.zoo_plan import ZooPlan
 
@@ -22,6 +29,40 @@ PUBLISHED = {
 }
 DECODED = {"celeba": 3 * 178 * 218, "fairface": 3 * 448 * 448}
 TYPICAL_WIDTH = 1024  # of a pretrained model's features
+
+
+class Amount(NamedTuple):
+    base: float
+    rates: Mapping[str, float]  # for each megabyte of an input, or each million parameters
+
+    def at(self, **sizes: float) -> int:
+        return math.ceil(self.base + sum(rate * sizes[name] for name, rate in self.rates.items()))
+
+
+# A store of pixels is mapped, not loaded, but a job that may cache it reads it only once.
+TRAIN_MEMORY = Amount(2500, {"task": 200, "source": 1})
+TRAIN_MINUTES = Amount(15, {"task": 10, "source": 0.01})
+EVIDENCE_MEMORY = Amount(2500, {"pixels": 1})
+EVIDENCE_MINUTES = Amount(30, {"pixels": 0.04})
+EMBED_MEMORY = Amount(8000, {"parameters": 12})
+EMBED_MINUTES = Amount(60, {"parameters": 0.3})
+EMBED_THREADS = 8  # which decode the images
+
+
+def nvidia_smi(*fields: str) -> list[str]:
+    """A line for each card, and none without a driver. Unlike torch, it answers at once."""
+    command = ["nvidia-smi", f"--query-gpu={','.join(fields)}", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(command, text=True, timeout=60).splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return []
+
+
+def count_cards() -> int:
+    cards, visible = nvidia_smi("name"), os.environ.get("CUDA_VISIBLE_DEVICES")
+    if visible is None or not cards:
+        return len(cards)
+    return len(list(takewhile(lambda name: name not in ("", "-1"), visible.split(","))))
 
 
 class Rows(NamedTuple):
@@ -92,13 +133,13 @@ class Workload:
             pixels = self.pixel_bytes(task) / MEGABYTE
             sizes = {"task": 1.0, "source": pixels, "pixels": pixels}
             if pixels:
-                requests.append((resources.EVIDENCE_MEMORY, resources.EVIDENCE_MINUTES, sizes))
+                requests.append((EVIDENCE_MEMORY, EVIDENCE_MINUTES, sizes))
             else:
                 sizes["task"] = self.task_file(task).stat().st_size / MEGABYTE
-            requests.append((resources.TRAIN_MEMORY, resources.TRAIN_MINUTES, sizes))
+            requests.append((TRAIN_MEMORY, TRAIN_MINUTES, sizes))
         for model in self.zoo.models.values():
             sizes = {"parameters": model.size}
-            requests.append((resources.EMBED_MEMORY, resources.EMBED_MINUTES, sizes))
+            requests.append((EMBED_MEMORY, EMBED_MINUTES, sizes))
         asked = [(memory.at(**sizes), minutes.at(**sizes)) for memory, minutes, sizes in requests]
         return Request(*map(max, zip(*asked, strict=True)))
 

@@ -5,12 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ufate.package import ROOT
 from ufate.pipeline.hashes import stamp
-from ufate.pipeline.paths import ROOT
 from ufate.pipeline.plan import Config, Plan
 from ufate.zoo import weights
-from ufate.zoo.catalogue import select
-from ufate.zoo.registry import LIBRARIES
+from ufate.zoo.catalogue import LIBRARIES, select
 
 
 class ZooPlan:

@@ -9,7 +9,7 @@ import pandas as pd
 from ufate.inputs.diagnostics import REVEALING, group_columns
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import Score
-from ufate.posterior.fitting import HALVED, HIDDEN
+from ufate.posterior.crossfit import HALVED, HIDDEN
 from ufate.report.notes import notes
 from ufate.report.words import Row, points, quoted, words_of
 from ufate.results import scenarios

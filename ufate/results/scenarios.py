@@ -8,7 +8,7 @@ from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
-from ufate.posterior.fitting import HALVED, HIDDEN
+from ufate.posterior.crossfit import HALVED, HIDDEN
 from ufate.posterior.model import Posterior
 from ufate.results.tables import with_bounds
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ufate import storage
 from ufate.frontier.curve import Curve
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
 from ufate.frontier.placement import ReferenceCurves

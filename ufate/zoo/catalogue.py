@@ -11,8 +11,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ufate.zoo.registry import LIBRARIES, SELF_LISTING
-
+# Library → (the module that fetches and loads its models, how they are scored).
+LIBRARIES = {
+    "timm": ("ufate.zoo.timm_models", "probe"),
+    "open_clip": ("ufate.zoo.clip_models", "zero-shot"),
+    "transformers": ("ufate.zoo.transformers_models", "probe"),
+    "transformers_clip": ("ufate.zoo.transformers_models", "zero-shot"),
+    "embeddings": ("", "probe"),  # a user's stored features, which need no model
+}
+SELF_LISTING = ("timm", "open_clip")  # transformers has no list of its checkpoints
 UNKNOWN = "unknown"
 ENTRY_KEYS = ("match", "max_parameters")
 # The first match wins. A tag may also name the data of a later fine-tuning, so the largest

@@ -7,7 +7,7 @@ import pandas as pd
 import typer
 
 from ufate import storage
-from ufate.zoo.registry import LIBRARIES, SELF_LISTING
+from ufate.zoo.catalogue import LIBRARIES, SELF_LISTING
 
 
 def freeze(folder: Path) -> None:

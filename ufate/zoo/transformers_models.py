@@ -8,10 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
-from ufate.zoo.catalogue import Model
+from ufate.zoo.catalogue import LIBRARIES, Model
 from ufate.zoo.encoder import Encoder, millions
 from ufate.zoo.failures import ModelError, blaming_the_model
-from ufate.zoo.registry import LIBRARIES
 
 
 def fetch(model: Model) -> None:

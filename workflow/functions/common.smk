@@ -19,9 +19,9 @@ from ufate.metrics.definitions import ANY_NOTION
 from ufate.pipeline import outdated, tuning_plan
 from ufate.pipeline.config import checked
 from ufate.pipeline.hashes import code_hash, stamp
-from ufate.pipeline.paths import PACKAGE
+from ufate.package import PACKAGE
 from ufate.pipeline.plan import Plan, RunName
-from ufate.pipeline.resources import (
+from ufate.pipeline.workload import (
     EMBED_MEMORY,
     EMBED_MINUTES,
     EMBED_THREADS,

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from ufate.pipeline import preloading, slurm
 from ufate.pipeline.progress import show_progress
-from ufate.pipeline.resources import count_cards
+from ufate.pipeline.workload import count_cards
 
 workflow.register_resource("weights_lock", weights.WHOLE_LOCK)
 

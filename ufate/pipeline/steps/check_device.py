@@ -18,16 +18,15 @@ from ufate.data import archive
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import IMAGE_COLUMN, Task
 from ufate.methods import runs
-from ufate.methods.inputs import Inputs
 from ufate.methods.kernel.encoders import fair_encoders
 from ufate.methods.registry import REFERENCE
 from ufate.methods.rows import Rows
+from ufate.methods.runs import Inputs
 from ufate.methods.training import Method, Schedule, optimise, train
 from ufate.pipeline.command import File, Json
 from ufate.pipeline.plan import Plan
-from ufate.pipeline.resources import nvidia_smi
 from ufate.pipeline.steps.check import CheckResult
-from ufate.pipeline.workload import Workload
+from ufate.pipeline.workload import Workload, nvidia_smi
 from ufate.pipeline.zoo_plan import ZooPlan
 from ufate.zoo import encoder
 from ufate.zoo.catalogue import Model

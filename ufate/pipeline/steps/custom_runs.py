@@ -6,7 +6,7 @@ from ufate import storage
 from ufate.inputs.given_runs import read_runs
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat
-from ufate.methods import estimator_run
+from ufate.methods import custom
 from ufate.pipeline.command import File, Float, Int, Json, OptionalFile, Text
 
 
@@ -30,8 +30,8 @@ def estimate(
     if features:
         x = storage.read_arrays(features)[0]["z"]
     else:
-        x = estimator_run.one_hot_matrix(loaded, protocol)
-    predicted, labels = estimator_run.decide(loaded, x, settings)
+        x = custom.one_hot_matrix(loaded, protocol)
+    predicted, labels = custom.decide(loaded, x, settings)
     header = storage.provenance(settings, filter(None, [task, features])) | {"run": labels}
     storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
 

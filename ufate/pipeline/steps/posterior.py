@@ -7,8 +7,7 @@ import pandas as pd
 from ufate import storage
 from ufate.inputs.task import Task
 from ufate.pipeline.command import File, Int, Json, OptionalFile, Text, log
-from ufate.posterior.crossfit import FitSettings
-from ufate.posterior.fitting import fit_posterior
+from ufate.posterior.crossfit import FitSettings, fit_posterior
 
 
 def posterior(

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ufate import storage
 from ufate.inputs.task import Task
-from ufate.paper import typeset
-from ufate.paper.claims.verdicts import claim_verdicts
+from ufate.paper import method_claims, model_claims, typeset
+from ufate.paper.claims import claim_verdicts
 from ufate.paper.tables import PaperTable, claims_table, first_table, second_table
 from ufate.paper.zoo_figure import draw_zoo
 from ufate.pipeline.command import File, Files, Json, Text
@@ -40,7 +40,8 @@ def table2(out: File, tasks: Json, files: Files) -> None:
 
 
 def claims(out: File, tasks: Json, files: Files) -> None:
-    table = claims_table(claim_verdicts(_studies(files), tasks))
+    every = [*method_claims.claims(), *model_claims.claims()]
+    table = claims_table(claim_verdicts(every, _studies(files), tasks))
     storage.write_csv(out, table.data)
     storage.write_text(out.with_suffix(".md"), typeset.markdown(table.shown, table.caption))
 

@@ -7,20 +7,18 @@ from pathlib import Path
 import pandas as pd
 
 from ufate import storage
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task
 from ufate.metrics.notion import Score
-from ufate.paper.representative import PointRule
-from ufate.paper.runs import Run
+from ufate.paper.representative import PointRule, Run
 from ufate.paper.trained import with_runs
 from ufate.pipeline.command import File, Files, Json, Text, log
 from ufate.posterior.model import Posterior
 from ufate.results.stored import read_study, write_record, write_study
 from ufate.results.study import study_of
 from ufate.zoo import leaderboard as boards
-from ufate.zoo.catalogue import Model
-from ufate.zoo.registry import LIBRARIES
+from ufate.zoo.catalogue import LIBRARIES, Model
 
 UNFINISHED = "Its jobs did not finish."
 

@@ -6,7 +6,7 @@ import pandas as pd
 import yaml
 
 from ufate import storage
-from ufate.frontier.fitting import Frontier
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task
 from ufate.paper.comparison import MethodCurves

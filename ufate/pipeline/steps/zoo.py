@@ -10,10 +10,9 @@ from ufate import storage
 from ufate.methods.device import job_device
 from ufate.pipeline.command import File, Json, OptionalFile, Text, log
 from ufate.zoo import weights
-from ufate.zoo.catalogue import Model
+from ufate.zoo.catalogue import LIBRARIES, Model
 from ufate.zoo.encoder import embed_images, finite
 from ufate.zoo.failures import ModelError
-from ufate.zoo.registry import LIBRARIES
 
 
 def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) -> None:

@@ -1,29 +1,60 @@
-"""The paper's empirical claims, each judged by a statistic and its interval."""
+"""A claim of the paper's, and its verdict from a statistic and its interval."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ufate.metrics.intervals import ALPHA
-from ufate.paper.claims import of_methods, of_models
-from ufate.paper.claims.claim import Claim, NotRun
+from ufate.paper.bounds import Statistic
 from ufate.results.study import StudyResult
 
-CLAIMS = [*of_methods.claims(), *of_models.claims()]
 COLUMNS = [
     *("claim", "section", "task", "statistic", "low", "high", "verdict", "measure"),
     *("accepted_low", "accepted_high", "paper_task", "reduced", "departures", "note"),
 ]
 
 
+class NotRun(Exception):
+    """The results lack something that the test needs, which the message names."""
+
+
+class Claim(NamedTuple):
+    section: str
+    tasks: tuple[str, ...]  # the paper's, on each of which it is tested
+    text: str
+    measure: str  # what the statistic is
+    accepted: tuple[float, float]  # its values at which the claim holds
+    test: Callable[[StudyResult, Mapping[str, StudyResult]], Statistic]  # a study, and the others
+    possible: tuple[float, float] = (-math.inf, math.inf)  # the values that the statistic can take
+
+
+def at_least(bound: float) -> tuple[float, float]:
+    return bound, math.inf
+
+
+def at_most(bound: float) -> tuple[float, float]:
+    return -math.inf, bound
+
+
+def about(figure: float) -> tuple[float, float]:
+    """A rounded figure is taken to hold within a quarter of itself."""
+    return round(0.75 * figure, 6), round(1.25 * figure, 6)
+
+
+def check_notion(study: StudyResult, notion: str) -> None:
+    if notion not in study.curves:
+        raise NotRun(f"It needs the notion {notion}.")
+
+
 def claim_verdicts(
-    studies: Mapping[str, StudyResult], tasks: Mapping[str, Mapping[str, str]]
+    claims: Iterable[Claim], studies: Mapping[str, StudyResult], tasks: Mapping[str, Any]
 ) -> pd.DataFrame:
     """`tasks` says of each study which of the paper's tasks it is `of`, and its `departures`."""
     others, rows = {tasks[name]["of"]: study for name, study in studies.items()}, []
-    for claim in CLAIMS:
+    for claim in claims:
         for paper_task in claim.tasks:
             row = {"claim": claim.text, "section": claim.section, "measure": claim.measure}
             row |= {"paper_task": paper_task, "task": paper_task, "reduced": "", "departures": ""}
@@ -50,10 +81,5 @@ def outcome(claim: Claim, study: StudyResult, others: Mapping[str, StudyResult])
     verdict = "contradicted" if high < least or low > most else "unresolved"
     verdict = "supported" if least <= low and high <= most else verdict
     note = "Too few seeds, models or rows for an interval." if np.isnan([low, high]).any() else ""
-    return {
-        "statistic": statistic.value,
-        "low": low,
-        "high": high,
-        "verdict": verdict,
-        "note": note,
-    }
+    bounded = {"statistic": statistic.value, "low": low, "high": high}
+    return bounded | {"verdict": verdict, "note": note}

@@ -7,7 +7,7 @@ from functools import partial
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.paper.bounds import Measured, Statistic, greatest, least, median
-from ufate.paper.claims.claim import Claim, NotRun, about, at_least, at_most, check_notion
+from ufate.paper.claims import Claim, NotRun, about, at_least, at_most, check_notion
 from ufate.results.study import StudyResult
 
 FIGURE_3, TABLE_1 = ("celeba", "folktables"), ("fairface",)

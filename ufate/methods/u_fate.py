@@ -1,7 +1,9 @@
 """U-FaTE (Algorithm 1): closed-form solves of the encoder between steps on the extractor."""
 
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from ufate.checks import check_choice, check_lambda, check_positive, check_whole
@@ -16,6 +18,7 @@ from ufate.methods.training import Method
 
 # A minibatch has too few rows for a solve, so running moments remember this many times D rows.
 MEMORY_PER_FEATURE = 16
+LABEL_WIDTH = 16
 
 
 class DataSpace(Method):
@@ -120,3 +123,22 @@ class DataSpace(Method):
         jitter = 1e-6 * torch.eye(len(constraint), device=z.device)
         cholesky = torch.linalg.cholesky_ex(constraint + jitter).L
         return torch.linalg.solve_triangular(cholesky.T, z, upper=True, left=False)
+
+
+class LabelSpace(DataSpace):
+    """Z = f(X, Y, S), which estimates the label-space trade-off."""
+
+    sees_labels = True
+
+    def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:
+        super().__init__(extractor, problem, **settings)
+        self.classes = nn.Embedding(problem.n_classes, LABEL_WIDTH)
+        self.groups = nn.Embedding(problem.n_groups, LABEL_WIDTH)
+
+    @property
+    def width(self) -> int:
+        return self.extractor.width + 2 * LABEL_WIDTH
+
+    def features(self, rows: Rows) -> Tensor:
+        labels = functional.normalize(torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1))
+        return functional.normalize(torch.cat([super().features(rows), labels], dim=1))

@@ -1,4 +1,4 @@
-"""OptNet-ARL (Sadeghi et al., 2021): both players are kernel ridge regressions in closed form."""
+"""The baselines whose penalty is a kernel's: FairHSIC and OptNet-ARL."""
 
 import torch
 from torch import Tensor
@@ -9,6 +9,17 @@ from ufate.methods.extractors import Extractor
 from ufate.methods.kernel.dependence import centred_gram
 from ufate.methods.kernel.problem import Problem
 from ufate.methods.penalised import Penalised
+
+
+class FairHSIC(Penalised):
+    """Quadrianto et al. (2019), as the paper uses it: a kernel penalty on Z and S."""
+
+    def leak(self, z: Tensor, s: Tensor, stratum: int) -> Tensor:
+        """Normalised HSIC. Once centred, a Gaussian kernel on one-hot groups is the linear one."""
+        gram, groups = centred_gram(z), self.problem.group_factor[s].float()
+        groups = groups - groups.mean(dim=0)
+        norms = gram.norm() * (groups.T @ groups).norm()
+        return (groups * (gram @ groups)).sum() / norms.clamp(min=1e-6)
 
 
 def explained(z: Tensor, target: Tensor, gamma: float) -> Tensor:
@@ -23,6 +34,8 @@ def explained(z: Tensor, target: Tensor, gamma: float) -> Tensor:
 
 
 class OptNetARL(Penalised):
+    """Sadeghi et al. (2021). Both players are kernel ridge regressions in closed form."""
+
     def __init__(
         self, extractor: Extractor, problem: Problem, *, lam: float, dim: int, gamma: float
     ) -> None:

@@ -1,7 +1,9 @@
-"""Where the package and the workflow's files are."""
+"""The package's version, and where its files and the workflow's are."""
 
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
+__version__ = "0.3.0"
+
+PACKAGE = Path(__file__).parent
 # The workflow's files are at the root of a clone, or inside the installed package.
 ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent

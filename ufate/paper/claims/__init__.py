@@ -1,1 +1,0 @@
-"""The paper's empirical claims, and their tests."""
