@@ -129,7 +129,7 @@ probe:
 # The models behind the tight data-space curve. They tune themselves, and are always held out.
 posterior:
   seed: 0
-  thorough: false # true fits every model family to every row, in two or three times as long
+  thorough: false # true fits every base learner to every row, in two or three times as long
   image_folds: 5 # an image task's features come from this many networks, each new to its rows
 
 # Pretrained models, which are scored on every image task. docs/zoo.md has the details.

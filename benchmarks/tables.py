@@ -22,11 +22,7 @@ def load(name: str, path: Path | None, split: int, rows: int | None = None) -> T
         table = table.sample(rows, random_state=split, ignore_index=True)
     text = table.select_dtypes(["string", "object"]).columns
     table = table.astype(dict.fromkeys(text, "category"))
-    return make_task(
-        table,
-        spec,
-        Split(seed=split),
-    )
+    return make_task(table, spec, Split(seed=split))
 
 
 def _table(name: str, path: Any) -> tuple[pd.DataFrame, TaskSpec]:

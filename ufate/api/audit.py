@@ -95,9 +95,8 @@ def audit(
     with noted_warnings() as notes:
         result = audit_table(table, spec, asked, settings, against)
     for row in result.tables["costs"].drop_duplicates("notion").to_dict("records"):
-        warn_of_left_out(
-            result.curves[row["notion"]]["lst"].notion, json.loads(row["groups_left_out"])
-        )
+        notion = result.curves[row["notion"]]["lst"].notion
+        warn_of_left_out(notion, json.loads(row["groups_left_out"]))
     return audit_of(result, notes)
 
 

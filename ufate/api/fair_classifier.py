@@ -47,9 +47,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if has_names(values) and hasattr(self, "feature_names_in_"):
                 return values
         matrix = validate_data(self, values, reset=reset, dtype=None, ensure_all_finite="allow-nan")
-        return pd.DataFrame(
-            matrix, columns=getattr(self, "feature_names_in_", None)
-        ).infer_objects()
+        names = getattr(self, "feature_names_in_", None)
+        return pd.DataFrame(matrix, columns=names).infer_objects()
 
 
 class FairClassifier(TableClassifier):

@@ -58,9 +58,8 @@ def unfairness(
     """
     given, limits = sorted_out(options, TASK_OPTIONS)
     check_aligned({"y_true": y_true, "y_pred": y_pred})
-    table, spec = table_of_arrays(
-        y_true, sensitive_features, predictions={"y_pred": y_pred}, **given
-    )
+    given["predictions"] = {"y_pred": y_pred}
+    table, spec = table_of_arrays(y_true, sensitive_features, **given)
     task, asked = make_task(table, spec, None), Options([notion], **limits)
     warn_of_left_out_groups(task, asked)
     fix = "Threshold any scores first, and give the labels as y_true has them."
@@ -86,9 +85,8 @@ def label_space_tradeoff(
     asked = Options([notion], **limits)
     task = make_task(*table_of_arrays(y, sensitive_features, **given), None, check=asked.check)
     warn_of_left_out_groups(task, asked)
-    return _tradeoff(
-        Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task)).tradeoff()
-    )
+    oracles = Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task))
+    return _tradeoff(oracles.tradeoff())
 
 
 def data_space_tradeoff(

@@ -15,11 +15,7 @@ from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
 from ufate.inputs.frames import check_aligned
-from ufate.inputs.labels import (
-    recode_classes,
-    recode_groups,
-    recode_levels,
-)
+from ufate.inputs.labels import recode_classes, recode_groups, recode_levels
 from ufate.methods.device import choose_device
 from ufate.methods.extractors import TableExtractor
 from ufate.methods.kernel.problem import Problem, is_continuous
@@ -106,12 +102,7 @@ class UFaTE(TransformerMixin, TableClassifier):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
         check_choice("space", self.space, SPACES)
         check_whole(2, hidden=self.hidden, width=self.width)
-        schedule = Schedule(
-            epochs=self.epochs,
-            batch_size=self.batch_size,
-            learning_rate=self.learning_rate,
-            weight_decay=self.weight_decay,
-        )
+        schedule = Schedule(self.epochs, self.batch_size, self.learning_rate, self.weight_decay)
         device = choose_device(self.device)
         inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features)
         continuous = is_continuous(self.sensitive_kernel)
@@ -126,22 +117,13 @@ class UFaTE(TransformerMixin, TableClassifier):  # type: ignore[misc]
             extractor = TableExtractor(
                 encoder.n_tokens, encoder.n_numbers, hidden=self.hidden, width=self.width
             )
-            return SPACES[self.space](
-                extractor,
-                problem,
-                lam=self.lam,
-                rff_dim=self.rff_dim,
-                gamma=self.gamma,
-                solve=self.solve,
-            )
+            solver = {name: getattr(self, name) for name in ("lam", "rff_dim", "gamma", "solve")}
+            return SPACES[self.space](extractor, problem, **solver)
 
         model = train(build, rows, schedule, self.seed)
         self.probe_ = Probe.fit(model.represent(rows), task.y.codes, seed=self.seed)
-        self.model_, self.parser_, self.encoder_ = (
-            model,
-            FeatureParser(**task.source["columns"]),
-            encoder,
-        )
+        self.model_, self.encoder_ = model, encoder
+        self.parser_ = FeatureParser(**task.source["columns"])
         self.groups_, self.sensitive_columns_ = task.s.names, task.sensitive_columns
         self.classes_ = pd.Series(task.y.names).to_numpy()
         return self
@@ -162,9 +144,8 @@ class UFaTE(TransformerMixin, TableClassifier):  # type: ignore[misc]
             else:
                 groups = recode_groups(sensitive_features, self.groups_, self.sensitive_columns_)
             check_lengths(X=table, y=classes, sensitive_features=groups)
-        return self.model_.represent(
-            Rows.of(self.encoder_(table), classes, groups, self.model_.mean.device)
-        )
+        rows = Rows.of(self.encoder_(table), classes, groups, self.model_.mean.device)
+        return self.model_.represent(rows)
 
     def fit_transform(self, X: Any, y: Any, *, sensitive_features: Any) -> np.ndarray:
         self.fit(X, y, sensitive_features=sensitive_features)

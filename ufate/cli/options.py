@@ -1,7 +1,10 @@
 """The options that the commands share, and how their text is read."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,120 +13,139 @@ import typer
 from ufate import storage
 from ufate.checks import readable
 from ufate.frontier.options import Options
+from ufate.inputs.spec import TaskSpec
 from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.notion import GAPS
+from ufate.metrics.utility import UTILITIES
 
 NotionName = StrEnum("NotionName", list(NOTIONS))  # type: ignore[misc]
-
-
-class GapName(StrEnum):
-    max = "max"
-    mean = "mean"
-    std = "std"
-    ratio = "ratio"
-
-
-class UtilityName(StrEnum):
-    accuracy = "accuracy"
-    balanced = "balanced"
-
-
-def option(*names: str, say: str, panel: str | None = None, value: str | None = None) -> Any:
-    return typer.Option(*names, help=say, rich_help_panel=panel, metavar=value)
-
+GapName = StrEnum("GapName", list(GAPS))  # type: ignore[misc]
+UtilityName = StrEnum("UtilityName", list(UTILITIES))  # type: ignore[misc]
 
 LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
-DECISION, SAMPLE = "Utility", "The sample"
+UTILITY, SAMPLE = "Utility", "The sample"
+FORMATS = "A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata or SAS file."
 
-Data = Annotated[
-    Path,
-    typer.Argument(
-        exists=True,
-        dir_okay=False,
-        help="A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata or SAS file.",
-    ),
-]
-Target = Annotated[str, option(say="The column of true classes.", value="COL")]
-Sensitive = Annotated[
-    list[str], option(say="The column of groups. Repeat it for an intersection.", value="COL")
-]
-Out = Annotated[Path, option(say="The folder for the results.", value="DIR")]
-Positive = Annotated[
-    str | None, option(say="The class that equal opportunity is about.", value="VALUE")
-]
-Notions = Annotated[
-    list[NotionName] | None, option(say="Repeat it for several. By default, dp, eo and eoo.")
-]
-GapOption = Annotated[
-    GapName | None, option(say="How groups' rates are compared. By default, max.")
-]
-UtilityOption = Annotated[UtilityName | None, option(say="By default, accuracy.", panel=DECISION)]
-Payoffs = Annotated[
-    list[str] | None,
-    option(
-        say="An outcome's payoff, as in no:yes=-5. Others are 0.",
-        panel=DECISION,
-        value="TRUE:DECIDED=VALUE",
-    ),
-]
-MaxSelection = Annotated[
-    float | None, option(say="At most this share gets the positive decision.", panel=DECISION)
-]
-Reference = Annotated[
-    str | None, option(say="Compare each group with this one, not all pairs.", value="GROUP")
-]
-MinGroup = Annotated[
-    int | None,
-    option(
-        say=f"Leave smaller groups out of the gap. By default, {Options.min_group}.",
-        panel=SAMPLE,
-    ),
-]
-Groups = Annotated[
-    list[str] | None,
-    option(say="Study only this group. Repeat it for each.", panel=SAMPLE, value="GROUP"),
-]
-Weight = Annotated[
-    str | None, option(say="The column of survey weights.", panel=SAMPLE, value="COL")
-]
-Clusters = Annotated[
-    list[str] | None,
-    option(
-        say="Marks rows that belong together. Repeat it for a key of several.",
-        panel=SAMPLE,
-        value="COL",
-    ),
-]
-Bins = Annotated[
-    list[str] | None,
-    option(say="Cut a numeric sensitive column: age=25,45,65.", panel=LABELS, value="COL=EDGES"),
-]
-Map = Annotated[
-    list[str] | None,
-    option(
-        "--map",
-        say="Read one label as another. COL:OLD=NEW keeps to one column.",
-        panel=LABELS,
-        value="OLD=NEW",
-    ),
-]
-DropMissing = Annotated[
-    bool, option("--drop-missing", say="Leave out rows that lack a label or group.", panel=LABELS)
-]
-Missing = Annotated[
-    list[str] | None, option(say="A mark of a missing value, besides ? and blank.", panel=FILE)
-]
-Separator = Annotated[str | None, option(say="By default it is found.", panel=FILE)]
-Decimal = Annotated[str, option(say="The decimal mark: . or ,", panel=FILE)]
-Encoding = Annotated[str, option(say="Such as cp1252 or utf-16.", panel=FILE)]
-HeaderRow = Annotated[int, option(say="The row with the column names.", panel=FILE)]
-NoHeader = Annotated[
-    bool, option("--no-header", say="It has no names, so they are 1, 2 and so on.", panel=FILE)
-]
-Thousands = Annotated[str | None, option(say="The mark that groups digits: . or ,", panel=FILE)]
-DateFormats = Annotated[
-    list[str] | None, option(say="As in born=%d/%m/%Y.", panel=FILE, value="COL=FORMAT")
-]
-Sheet = Annotated[str | None, option(say="Of an xlsx file. By default, the first.", panel=FILE)]
+Command = Callable[..., None]
+Texts = list[str] | None  # of an option that may be repeated
+
+
+def option(say: str, panel: str | None = None, value: str | None = None, name: str = "") -> Any:
+    return typer.Option(*filter(None, [name]), help=say, rich_help_panel=panel, metavar=value)
+
+
+Data = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help=FORMATS)]
+Out = Annotated[Path, option("The folder for the results.", value="DIR")]
+
+
+def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Each named argument of the command is made by a function, from that function's options."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def expanded(**given: Any) -> None:
+            for name, make in groups.items():
+                given[name] = make(**{key: given.pop(key) for key in signature(make).parameters})
+            command(**given)
+
+        options: list[Parameter] = []
+        for name, own in signature(command).parameters.items():
+            options += signature(groups[name]).parameters.values() if name in groups else [own]
+        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in options]
+        expanded.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
+        return expanded
+
+    return decorate
+
+
+def task_spec(
+    target: Annotated[str, option("The column of true classes.", value="COL")],
+    sensitive: Annotated[
+        list[str], option("The column of groups. Repeat it for an intersection.", value="COL")
+    ],
+    positive: Annotated[
+        str | None, option("The class that equal opportunity is about.", value="VALUE")
+    ] = None,
+    weight: Annotated[str | None, option("The column of survey weights.", SAMPLE, "COL")] = None,
+    cluster: Annotated[
+        Texts, option("Marks rows that belong together. Repeat it for a longer key.", SAMPLE, "COL")
+    ] = None,
+    group: Annotated[
+        Texts, option("Study only this group. Repeat it for each.", SAMPLE, "GROUP")
+    ] = None,
+    bins: Annotated[
+        Texts, option("Cut a numeric sensitive column: age=25,45,65.", LABELS, "COL=EDGES")
+    ] = None,
+    relabel: Annotated[
+        Texts,
+        option("Change a label. COL:OLD=NEW is for one column.", LABELS, "OLD=NEW", "--map"),
+    ] = None,
+    drop_missing: Annotated[
+        bool, option("Leave out rows that lack a label or group.", LABELS, name="--drop-missing")
+    ] = False,
+) -> TaskSpec:
+    return TaskSpec(
+        target=target,
+        sensitive=_sensitive_entries(sensitive, bins or []),
+        positive=positive,
+        relabel=_mapping(relabel or []),
+        drop_missing=drop_missing,
+        groups=group or [],
+        weight=weight,
+        clusters=cluster or [],
+    )
+
+
+def study_options(
+    notion: Annotated[
+        list[NotionName] | None, option("Repeat it for several. By default, dp, eo and eoo.")
+    ] = None,
+    gap: Annotated[GapName | None, option("How rates are compared. By default, max.")] = None,
+    reference: Annotated[
+        str | None, option("Compare each group with this one, not all pairs.", value="GROUP")
+    ] = None,
+    utility: Annotated[UtilityName | None, option("By default, accuracy.", UTILITY)] = None,
+    payoff: Annotated[
+        Texts, option("A payoff, as in no:yes=-5. Others are 0.", UTILITY, "TRUE:DECIDED=VALUE")
+    ] = None,
+    max_selection: Annotated[
+        float | None, option("At most this share gets the positive decision.", UTILITY)
+    ] = None,
+    min_group: Annotated[
+        int | None,
+        option(f"Leave smaller groups out of the gap. By default, {Options.min_group}.", SAMPLE),
+    ] = None,
+) -> dict[str, Any]:
+    """Those fields of `Options` that the user gave."""
+    if utility and payoff:
+        raise ValueError("Give --utility or --payoff, not both.")
+    return _given(
+        notions=sorted(set(map(str, notion))) if notion else None,
+        utility=list(map(_payoff, payoff)) if payoff else utility and str(utility),
+        gap=gap and str(gap),
+        reference=reference,
+        max_selection=max_selection,
+        min_group=min_group,
+    )
+
+
+def file_options(
+    missing: Annotated[Texts, option("Marks a missing value, besides ? and blank.", FILE)] = None,
+    separator: Annotated[str | None, option("By default it is found.", FILE)] = None,
+    decimal: Annotated[str | None, option("The decimal mark: . or ,", FILE)] = None,
+    encoding: Annotated[str | None, option("If not UTF-8: cp1252, utf-16.", FILE)] = None,
+    header_row: Annotated[int, option("The row with the column names.", FILE)] = 1,
+    sheet: Annotated[str | None, option("Of an xlsx file. By default, the first.", FILE)] = None,
+    no_header: Annotated[
+        bool, option("It has no names, so they are 1, 2 and so on.", FILE, name="--no-header")
+    ] = False,
+    thousands: Annotated[str | None, option("The mark that groups digits: . or ,", FILE)] = None,
+    date_format: Annotated[Texts, option("As in born=%d/%m/%Y.", FILE, "COL=FORMAT")] = None,
+) -> dict[str, Any]:
+    """Those fields of `FileFormat` that the user gave."""
+    layout = _given(separator=separator, header_row=header_row, sheet=sheet, no_header=no_header)
+    marks = _given(missing=missing or None, decimal=decimal, thousands=thousands)
+    return layout | marks | _given(encoding=encoding, date_formats=_date_formats(date_format))
 
 
 def source_of(data: Path, digest: str, other: Path | None) -> storage.Header:
@@ -132,7 +154,7 @@ def source_of(data: Path, digest: str, other: Path | None) -> storage.Header:
     return {"inputs": inputs, "title": readable(data.name)}
 
 
-def sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any]]:
+def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any]]:
     """With one sensitive column, its name may be left off the bins."""
     entries: dict[str, dict[str, Any]] = {name.casefold(): {"column": name} for name in columns}
     for text in bins:
@@ -147,18 +169,8 @@ def sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any
     return list(entries.values())
 
 
-def study_options(
-    notions: list[Any] | None, utility: Any, payoffs: list[str] | None, gap: Any, **others: Any
-) -> dict[str, Any]:
-    """Those that the user gave."""
-    if utility and payoffs:
-        raise ValueError("Give --utility or --payoff, not both.")
-    found = {
-        "notions": sorted(set(map(str, notions))) if notions else None,
-        "utility": list(map(_payoff, payoffs)) if payoffs else utility and str(utility),
-        "gap": gap and str(gap),
-    }
-    return {name: value for name, value in (found | others).items() if value is not None}
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _payoff(text: str) -> list[Any]:
@@ -172,14 +184,14 @@ def _payoff(text: str) -> list[Any]:
         ) from None
 
 
-def date_formats(pairs: list[str] | None) -> dict[str, str]:
+def _date_formats(pairs: Texts) -> dict[str, str]:
     for pair in pairs or []:
         if "=%" not in pair:
             raise ValueError(f"--date-format takes COL=FORMAT, as in born=%d/%m/%Y, not {pair!r}.")
     return {name: f"%{rest}" for name, rest in (pair.split("=%", 1) for pair in pairs or [])}
 
 
-def mapping(pairs: list[str]) -> dict[str, str]:
+def _mapping(pairs: list[str]) -> dict[str, str]:
     """A label may hold <=, >= or == itself, so those signs never part the two."""
     found = {}
     for pair in pairs:

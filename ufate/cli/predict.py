@@ -12,7 +12,7 @@ import typer
 from ufate import storage
 from ufate.checks import check_choice, listing, readable, recorded_warnings
 from ufate.cli import options as shared
-from ufate.cli.options import option
+from ufate.cli.options import option, with_options
 from ufate.inputs import reader
 from ufate.inputs.diagnostics import group_columns
 from ufate.inputs.labels import label_column
@@ -23,32 +23,21 @@ from ufate.results.stored import read_study
 log = logging.getLogger("ufate")
 
 
+@with_options(written=shared.file_options)
 def predict(
     data: shared.Data,
-    source: Annotated[Path, option("--from", say="The --out of `ufate tradeoff`.", value="DIR")],
+    source: Annotated[Path, option("The --out of `ufate tradeoff`.", value="DIR", name="--from")],
     max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
-    out: Annotated[Path, option(say="The CSV file for the decisions.", value="FILE")],
-    notion: Annotated[
-        shared.NotionName | None, option(say="Needed if the study has several.")
-    ] = None,
+    out: Annotated[Path, option("The CSV file for the decisions.", value="FILE")],
+    written: dict[str, Any],
+    notion: Annotated[shared.NotionName | None, option("Needed if the study has several.")] = None,
     cautious: Annotated[
-        bool, option("--cautious", say="Leave a margin, to meet the tolerance 95% of the time.")
+        bool, option("Leave a margin, to meet the tolerance 95% of the time.", name="--cautious")
     ] = False,
-    id_column: Annotated[str | None, option("--id", say="Copy this column.", value="COL")] = None,
+    id_column: Annotated[str | None, option("Copy this column.", value="COL", name="--id")] = None,
     lots_by: Annotated[
-        str | None, option(say="Break near ties by a hash of this key.", value="COL")
+        str | None, option("Break near ties by a hash of this key.", value="COL")
     ] = None,
-    missing: shared.Missing = None,
-    separator: shared.Separator = None,
-    decimal: Annotated[
-        str | None, option(say="By default, the study's.", panel=shared.FILE)
-    ] = None,
-    encoding: shared.Encoding = "utf-8-sig",
-    header_row: shared.HeaderRow = 1,
-    sheet: shared.Sheet = None,
-    no_header: shared.NoHeader = False,
-    thousands: shared.Thousands = None,
-    date_format: shared.DateFormats = None,
 ) -> None:
     """Decide new rows with one of a study's classifiers. A row always gets the same decision."""
     study = read_study(source)
@@ -61,17 +50,7 @@ def predict(
         classifier = curve.classifier(max_unfairness, deterministic=not lots_by, cautious=cautious)
     if not (fitted := classifier.model.parser):
         raise ValueError(f"The study in {source} is of images, and decides no table's rows.")
-    form = FileFormat(
-        separator,
-        decimal or fitted.decimal,
-        encoding,
-        header_row,
-        sheet,
-        missing or fitted.missing,
-        no_header,
-        thousands,
-        shared.date_formats(date_format),
-    )
+    form = FileFormat(**{"decimal": fitted.decimal, "missing": fitted.missing} | written)
     # A file's columns always have names, and those that the classifier does not read are ignored.
     parser = replace(fitted.read_as(form), n_columns=None)
     classifier.model = replace(classifier.model, parser=parser)

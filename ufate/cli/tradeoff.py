@@ -1,7 +1,7 @@
 """`ufate tradeoff`: from a user's table to a saved study."""
 
 import logging
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from ufate import storage
 from ufate.api.study import Study
 from ufate.checks import check_choice, readable, recorded_warnings
 from ufate.cli import options as shared
-from ufate.cli.options import FEATURES, option
+from ufate.cli.options import FEATURES, Texts, option, with_options
 from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs import reader
@@ -32,97 +32,55 @@ log = logging.getLogger("ufate")
 
 
 def _columns(say: str) -> Any:
-    return option(say=f"{say} Repeat it for several.", panel=FEATURES, value="COL")
+    return option(f"{say} Repeat it for several.", FEATURES, "COL")
 
 
+@with_options(spec=shared.task_spec, asked=shared.study_options, written=shared.file_options)
 def tradeoff(
     data: shared.Data,
-    target: shared.Target,
-    sensitive: shared.Sensitive,
+    spec: TaskSpec,
     out: shared.Out,
-    positive: shared.Positive = None,
-    notion: shared.Notions = None,
-    gap: shared.GapOption = None,
-    reference: shared.Reference = None,
-    utility: shared.UtilityOption = None,
-    payoff: shared.Payoffs = None,
-    max_selection: shared.MaxSelection = None,
-    weight: shared.Weight = None,
-    cluster: shared.Clusters = None,
-    group: shared.Groups = None,
-    min_group: shared.MinGroup = None,
-    method: Annotated[
-        list[str] | None, option(say="Also train this: ufate-dst, ufate-lst or a baseline.")
-    ] = None,
+    asked: dict[str, Any],
+    written: dict[str, Any],
+    method: Annotated[Texts, option("Also train this: ufate-dst, ufate-lst or a baseline.")] = None,
     split_column: Annotated[
-        str | None, option(say="A column of train and test, to use as the split.", value="COL")
+        str | None, option("A column of train and test, to use as the split.", value="COL")
     ] = None,
-    test_share: Annotated[float, option(say="Without that, the share of test rows.")] = TEST_SHARE,
+    test_share: Annotated[float, option("Without that, the share of test rows.")] = TEST_SHARE,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split and the models.")] = Split.seed,
     thorough: Annotated[
-        bool, option("--thorough", say="Fit every base learner to every row. It is slower.")
+        bool, option("Fit every base learner to every row. It is slower.", name="--thorough")
     ] = False,
-    device: Annotated[str, option(say="For --method: auto, cpu or cuda.")] = "auto",
-    feature: Annotated[list[str] | None, _columns("Use only these columns.")] = None,
-    exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
-    categorical: Annotated[list[str] | None, _columns("Its numbers are codes.")] = None,
-    score: Annotated[list[str] | None, _columns("Scores from a model of your own.")] = None,
+    device: Annotated[str, option("For --method: auto, cpu or cuda.")] = "auto",
+    feature: Annotated[Texts, _columns("Use only these columns.")] = None,
+    exclude: Annotated[Texts, _columns("Leave this column out.")] = None,
+    categorical: Annotated[Texts, _columns("Its numbers are codes.")] = None,
+    score: Annotated[Texts, _columns("Scores from a model of your own.")] = None,
     scores_only: Annotated[
-        bool, option("--scores-only", say="Use --score in place of the features.", panel=FEATURES)
+        bool, option("Use --score in place of the features.", FEATURES, name="--scores-only")
     ] = False,
     sensitive_as_input: Annotated[
-        bool, option("--sensitive-as-input", say="Let models see the groups.", panel=FEATURES)
+        bool, option("Let models see the groups.", FEATURES, name="--sensitive-as-input")
     ] = False,
     embeddings: Annotated[
-        Path | None, option(say="A .npy matrix to use in place of the columns.", panel=FEATURES)
+        Path | None, option("A .npy matrix to use in place of the columns.", FEATURES)
     ] = None,
-    bins: shared.Bins = None,
-    relabel: shared.Map = None,
-    drop_missing: shared.DropMissing = False,
-    missing: shared.Missing = None,
-    separator: shared.Separator = None,
-    decimal: shared.Decimal = ".",
-    encoding: shared.Encoding = "utf-8-sig",
-    header_row: shared.HeaderRow = 1,
-    sheet: shared.Sheet = None,
-    no_header: shared.NoHeader = False,
-    thousands: shared.Thousands = None,
-    date_format: shared.DateFormats = None,
 ) -> None:
     """Find what fairness costs on a table: the curves, a figure and a report."""
     if embeddings and (feature or exclude or categorical or sensitive_as_input):
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
     for name in (methods := sorted(set(method or []))):
         check_choice("--method", name, METHODS)
-    spec = TaskSpec(
-        target=target,
-        sensitive=shared.sensitive_entries(sensitive, bins or []),
-        positive=positive,
+    spec = replace(
+        spec,
         features=[] if scores_only else feature or None,
         scores=score or [],
         exclude=exclude or [],
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
-        relabel=shared.mapping(relabel or []),
-        drop_missing=drop_missing,
-        groups=group or [],
-        weight=weight,
-        clusters=cluster or [],
     )
-    limits = {"reference": reference, "max_selection": max_selection, "min_group": min_group}
-    options = Options(**shared.study_options(notion, utility, payoff, gap, **limits))
-    form = FileFormat(
-        separator,
-        decimal,
-        encoding,
-        header_row,
-        sheet,
-        missing or [],
-        no_header,
-        thousands,
-        shared.date_formats(date_format),
-    )
+    options, form = Options(**asked), FileFormat(**written)
     folder.check_writable(out, STUDY_FILES, filter(None, [data, embeddings]))
     task = _read_task(data, embeddings, form, spec, Split(test_share, seed=seed), options)
     frontier, runs = Frontier.fit(task, options, FitSettings(seed, thorough=thorough)), []

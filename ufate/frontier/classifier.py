@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate.checks import check_lengths, check_whole, warn
 from ufate.frontier.path import SolutionPath, shares_of
-from ufate.frontier.rule import Rule, sampled_decisions, uniforms_from_keys, uniforms_from_values
+from ufate.frontier.rule import Rule, key_uniforms, row_uniforms, sampled_decisions
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
@@ -69,7 +69,7 @@ class RuleClassifier(RandomisedClassifier):
         features = self.model.features(X, scores)
         if not self._deterministic:
             return mixed_proba(self.mixture, self.model(features))
-        uniforms = uniforms_from_values(features) if self._breaks_ties else None
+        uniforms = row_uniforms(features) if self._breaks_ties else None
         return self.mixture[0][1].deterministic(self.model(features), uniforms)
 
     def predict(self, X: Any, *, scores: Any = None) -> np.ndarray:
@@ -84,7 +84,7 @@ class RuleClassifier(RandomisedClassifier):
         check_lengths(X=proba, key=keys)
         if keys.isna().any():
             raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
-        return self.classes_[sampled_decisions(proba, uniforms_from_keys(keys))]
+        return self.classes_[sampled_decisions(proba, key_uniforms(keys))]
 
 
 def mixed_proba(mixture: Mixture, posterior: Floats) -> Floats:

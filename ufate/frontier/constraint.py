@@ -11,7 +11,7 @@ import numpy as np
 from ufate.metrics.notion import Notion
 
 # Near parity a programme has all but no interior, and once in a while the solver stalls there.
-WARILY = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
+SHORT_STEPS = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
 
 
 def constrained_decisions(notion: Notion) -> list[int]:
@@ -22,7 +22,7 @@ def constrained_decisions(notion: Notion) -> list[int]:
 def within(
     notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
 ) -> list[cp.Constraint]:
-    """Each stratum comes as its compared groups, and their rates [group, priced decision].
+    """Each stratum comes as its compared groups, and their rates [group, constrained decision].
 
     Unless the gap is a ratio, the first constraint is that of the tolerance itself.
     """
@@ -50,7 +50,7 @@ def solve(problem: cp.Problem, **options: Any) -> None:
     # At a tolerance of zero the solver may stop just short of its own very strict precision.
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Solution may be inaccurate")
-        for settings in (options, options | WARILY):
+        for settings in (options, options | SHORT_STEPS):
             with suppress(cp.SolverError):
                 problem.solve(solver=cp.CLARABEL, **settings)
                 break
@@ -69,7 +69,6 @@ def _gaps(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expres
         centres = np.ones((len(groups), 1)) @ cp.Variable((1, rates.shape[1]))
         return cp.norm(rates - centres, 2, axis=0) / np.sqrt(len(groups) - 1)
     one, other = notion.pairs(groups)
-    order, divisor = {"max": ("inf", 1), "mean": (1, len(one)), "std": (2, np.sqrt(2 * len(one)))}[
-        notion.gap
-    ]
+    norms = {"max": ("inf", 1), "mean": (1, len(one)), "std": (2, np.sqrt(2 * len(one)))}
+    order, divisor = norms[notion.gap]
     return cp.norm(rates[one] - rates[other], order, axis=0) / divisor

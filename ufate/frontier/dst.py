@@ -38,19 +38,16 @@ class FairRules(Classifiers):
         return select_classifier(self.path, self.posterior.model, level, **options)
 
     def counts(self, index: int, part: str) -> Counts:
-        rows = self.path.task.rows(part)
-        return self.path.task.counts_of(
-            rows, self.path.rules[index].proba(self.posterior.rows, rows)
-        )
+        rows, rule = self.path.task.rows(part), self.path.rules[index]
+        return self.path.task.counts_of(rows, rule.proba(self.posterior.rows, rows))
 
     def tradeoff(self, part: str, costs: Costs | None = None) -> Curve:
         """Scored on one part's rows, or on all."""
         phase = f"Scoring {self.path.notion.name} on {part} rows"
         rules = tracked(range(len(self.path.rules)), phase, "rules", delay=1)
         scored = [self.counts(index, part) for index in rules]
-        return self.through(
-            scored, costs or costs_of(self.path, self.posterior.scenarios.get(HALVED))
-        )
+        costs = costs or costs_of(self.path, self.posterior.scenarios.get(HALVED))
+        return self.through(scored, costs)
 
     def through(self, scored: Sequence[Counts], costs: Costs) -> Curve:
         """The curve from the constant rule through the chosen ones, given every rule's counts."""

@@ -1,9 +1,9 @@
 """The best rule within a tolerance, given the posterior p(y, s | x) of each row.
 
-With one decision a row this is a convex programme. Its dual has only a price for each (stratum,
-group, decision), and takes the decision whose expected payoff, less its expected price, is the
-largest. We smooth that choice a little, which draws lots on near ties and lets Newton's method
-find the prices in a few passes over the rows. docs/tight-curves.md has the equations.
+With one decision a row this is a convex programme. Its dual has only a multiplier for each
+(stratum, group, decision), and takes the decision whose expected payoff, less its expected penalty,
+is the largest. We smooth that choice a little, which randomises near ties and lets Newton's method
+find the multipliers in a few passes over the rows. docs/tight-curves.md has the equations.
 """
 
 from typing import Any
@@ -18,18 +18,18 @@ from ufate.frontier.sample import Sample
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
 
-SUBSAMPLE_ROWS = 30_000  # rows
+SUBSAMPLE_ROWS = 30_000
 # Decisions whose scores are about this close share the row, which costs about its square in
 # accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
 TEMPERATURE = 0.02
-# A rate may miss its bound by this many standard errors for each unit of price per share of rows.
-# That keeps prices finite where X cannot tell the groups apart.
+# A rate may miss its bound by this many standard errors per unit of multiplier and share of rows.
+# That keeps multipliers finite where X cannot tell the groups apart.
 SLACK = 0.02
 MAX_STEPS, AVERAGED_STEPS = 25, 6
 PATIENCE = 4  # steps, within which a step's gain should halve
 PRECISION = 1e-7  # of accuracy
-# With more prices, compiling a step's programme costs more than it saves, and a factorisation that
-# works in dense blocks takes half the time.
+# With more multipliers, compiling a step's programme costs more than it saves, and a factorisation
+# that works in dense blocks takes half the time.
 FEW_MULTIPLIERS = 64
 FOR_MANY_MULTIPLIERS = {"ignore_dpp": True, "direct_solve_method": "faer", "max_threads": 1}
 
@@ -38,7 +38,7 @@ class GroupRates:
     """There is a rate for each group that is compared in each stratum, and last that of all rows
     if there is a budget. Rates come as [rate, decision].
 
-    All rows say where the rates are. Those `at_hand` are enough to say how they would move.
+    All rows say where the rates are. A `subsample` is enough to say how they would move.
     """
 
     def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
@@ -58,13 +58,13 @@ class GroupRates:
         places, stands_for = stratified_subsample(sample.cells, SUBSAMPLE_ROWS)
         self.subsample = posterior[np.flatnonzero(sample.rows)[places]].astype(np.float64)
         self.row_shares = sample.weights[places] * stands_for / n_rows
-        # [rate, row at hand]: how much a row is expected to count toward a rate; 1 on average.
+        # [rate, subsampled row]: how much a row is expected to count toward a rate; 1 on average.
         self.parts = np.tensordot(self.membership, self.subsample, ((1, 2), (1, 2)))
         self._variances = np.maximum(self.parts * (1 / self.shares[:, None] - self.parts), 0)
         self._variances *= self.row_shares**2 / stands_for * sample.rows_per_cluster
 
     def subsample_rates(self, proba: Floats) -> Floats:
-        """By the posterior, from the chances [decision, row at hand]."""
+        """By the posterior, from the probabilities [decision, subsampled row]."""
         return self.parts @ (proba * self.row_shares).T
 
     def measured(self, weights: Floats) -> tuple[Floats, Floats]:
@@ -85,7 +85,7 @@ class GroupRates:
         So a miscalibrated posterior cannot hide a gap, and a small group's luck is not chased.
         """
         residual = labelled - expected
-        # The variance of that miss if the posterior were right: Σ variance · (chance − rate)².
+        # The variance of that miss if the posterior were right: Σ variance · (proba − rate)².
         noise = self._variances @ (proba**2).T - 2 * expected * (self._variances @ proba.T)
         noise += expected**2 * self._variances.sum(axis=1, keepdims=True) + 1e-10
         # The variance of the posterior's bias, by the method of moments. All rows' rate has none.
@@ -106,15 +106,13 @@ def stratified_subsample(cells: np.ndarray, most: int) -> tuple[np.ndarray, Floa
 
 
 class DualSolver:
-    """Solves for one tolerance after another, each from the prices of the last."""
+    """Solves for one tolerance after another, each from the multipliers of the last."""
 
     def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
         """`posterior` is of all the task's rows."""
         self.rates, self._notion = GroupRates(posterior, sample), sample.notion
-        self._budget, self._constrained = (
-            sample.utility.max_selection,
-            constrained_decisions(sample.notion),
-        )
+        self._budget = sample.utility.max_selection
+        self._constrained = constrained_decisions(sample.notion)
         # In this unit, the harmonic mean of the classes' worst errors, one temperature suits all.
         regrets = np.ptp(sample.payoffs, axis=1)
         self._unit = 1 / np.mean(1 / regrets[regrets > 0])
@@ -125,51 +123,46 @@ class DualSolver:
         if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
             positive = self._notion.positive or 0
             lead = self._reward[positive] - np.delete(self._reward, positive, axis=0).max(axis=0)
-            n_decisions = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
-            selected = self.rates.subsample_rates(n_decisions[None] * 1.0)[:, 0].clip(0.002, 0.5)
+            chosen = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
+            selected = self.rates.subsample_rates(chosen[None] * 1.0)[:, 0].clip(0.002, 0.5)
             spread = np.sqrt(selected * (1 - selected))
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
         self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
         self._multipliers = np.zeros((len(self._ridge), len(self._constrained)))
         self._target_rates, self._correction = np.zeros((2, *self._multipliers.shape))
-        self._tolerance_multiplier = 0.0  # the most that rates within a tolerance of 1 cost
+        self._gap_multiplier = 0.0  # that of the constraint on the gap itself
         self._converges = True  # without damping. If one tolerance does not, tighter ones will not
         self._programme = _NewtonProgramme(self.rates, sample)
 
     def solve(self, tolerance: float) -> tuple[Floats, Multipliers]:
-        """The rule's weights [class, group, decision], and its prices in the utility's units."""
+        """The rule's weights [class, group, decision], and its multipliers in units of utility."""
         tolerance = max(tolerance, 1e-6)
-        start = self._multipliers.copy(), self._tolerance_multiplier
+        start = self._multipliers.copy(), self._gap_multiplier
         self._converges = self._converges and self._descend(tolerance)
         if not self._converges:
-            self._multipliers, self._tolerance_multiplier = start
+            self._multipliers, self._gap_multiplier = start
             self._descend_damped(tolerance)
         multipliers, weights = self._rule()
-        grouped, slope = slice(self._n_grouped), self._tolerance_multiplier
+        grouped, slope = slice(self._n_grouped), self._gap_multiplier
         by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
         by_group[self.rates.stratum_of, self.rates.group_of] = multipliers[grouped]
         if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
             held_back = np.vdot(self._multipliers[grouped].clip(0), self._target_rates[grouped])
             slope = held_back / max(1 - tolerance, 1e-3)
-        rest = (
-            TEMPERATURE,
-            multipliers[self._n_grouped :].sum(),
-            self._support(tolerance),
-            float(slope),
-        )
+        rest = TEMPERATURE, multipliers[self._n_grouped :].sum(), self._support(tolerance), slope
         return weights, Multipliers(by_group * self._unit, *(float(v * self._unit) for v in rest))
 
     def _rule(self) -> tuple[Floats, Floats]:
-        """The prices of every decision, and the weights that follow."""
+        """The multipliers of every decision, and the weights that follow."""
         multipliers = np.zeros((len(self._multipliers), len(self._payoffs)))
         multipliers[:, self._constrained] = self._multipliers
         penalties = np.tensordot(self.rates.membership, multipliers, (0, 0))
         return multipliers, (self._payoffs[:, None] - penalties) / TEMPERATURE
 
     def _support(self, tolerance: float) -> float:
-        """The most that rates within the tolerance and the budget can cost at these prices."""
+        """The support function: the largest penalty of rates within the tolerance and budget."""
         budget = self._multipliers[self._n_grouped :].sum() * (self._budget or 0)
-        return self._tolerance_multiplier * tolerance + budget
+        return self._gap_multiplier * tolerance + budget
 
     def _descend(self, tolerance: float) -> bool:
         """With the labels' correction taken anew at each step. Returns whether that settled."""
@@ -198,9 +191,8 @@ class DualSolver:
         The correction first moves by the share `pull` toward that of the present rule.
         """
         proba = self._proba(self._multipliers)
-        expected, labelled = (
-            own[:, self._constrained] for own in self.rates.measured(self._rule()[1])
-        )
+        measured = self.rates.measured(self._rule()[1])
+        expected, labelled = (own[:, self._constrained] for own in measured)
         present = self.rates.correction(expected, labelled, proba)
         self._correction += pull * (present - self._correction)
         rates = expected + self._correction - self._ridge * self._multipliers
@@ -211,30 +203,27 @@ class DualSolver:
         more_support = float(np.vdot(multipliers, self._target_rates)) - self._support(tolerance)
 
         def slope(length: float) -> float:
-            change = self.rates.subsample_rates(
-                self._proba(self._multipliers + length * move) - proba
-            )
+            moved = self._proba(self._multipliers + length * move)
+            change = self.rates.subsample_rates(moved - proba)
             return more_support - float(np.vdot(rates + change - self._ridge * length * move, move))
 
         gain, length = float(move.ravel() @ hessian @ move.ravel()), 1.0
         while slope(length) > gain / 2 and length > 1e-4:  # well past the minimum along this line
             length /= 2
         self._multipliers += length * move
-        if self._notion.gap != "ratio":  # whose rates form a cone, so that they cost nothing
-            multiplier = (
-                float(np.vdot(multipliers[grouped], self._target_rates[grouped])) / tolerance
-            )
-            self._tolerance_multiplier += length * (multiplier - self._tolerance_multiplier)
+        if self._notion.gap != "ratio":  # whose rates form a cone, so that their support is 0
+            penalty = float(np.vdot(multipliers[grouped], self._target_rates[grouped]))
+            self._gap_multiplier += length * (penalty / tolerance - self._gap_multiplier)
         return gain
 
     def _proba(self, multipliers: Floats) -> Floats:
-        """[priced decision, row at hand]"""
+        """[constrained decision, subsampled row]"""
         scores = self._reward.copy()
         scores[self._constrained] -= multipliers.T @ self.rates.parts
         return softmax(scores / TEMPERATURE)[self._constrained]
 
     def _hessian(self, proba: Floats) -> Floats:
-        """How fast the rates fall as the prices rise. Only rows near a tie take part."""
+        """How fast the rates fall as the multipliers rise. Only rows near a tie take part."""
         n_rates, n_decisions = self._multipliers.shape
         undecided = np.flatnonzero((proba * (1 - proba)).max(axis=0) > 1e-6)
         parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
@@ -250,7 +239,7 @@ class DualSolver:
 
 
 class _NewtonProgramme:
-    """The least prices that meet the tolerance and the budget, if rates answer linearly."""
+    """The least multipliers that meet the tolerance and the budget, if rates answer linearly."""
 
     def __init__(self, rates: GroupRates, sample: Sample) -> None:
         notion, constrained = sample.notion, constrained_decisions(sample.notion)
@@ -265,13 +254,12 @@ class _NewtonProgramme:
             *within(notion, strata, self._tolerance),
         ]
         if budget := sample.utility.max_selection:
-            constraints.append(
-                self._target_rates[-1, constrained.index(notion.positive or 0)] <= budget
-            )
+            selected = self._target_rates[-1, constrained.index(notion.positive or 0)]
+            constraints.append(selected <= budget)
         self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
 
     def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        """Those prices, and the rates that they should give."""
+        """Those multipliers, and the rates that they should give."""
         root = np.linalg.cholesky(hessian)
         self._intercept.value, self._root.value, self._tolerance.value = intercept, root, tolerance
         options = FOR_MANY_MULTIPLIERS if len(intercept) > FEW_MULTIPLIERS else {}

@@ -13,7 +13,7 @@ from ufate.metrics.intervals import Floats
 def envelope(unfairness: ArrayLike, utility: ArrayLike, concave: bool = True) -> Floats:
     """The upper concave envelope of some classifiers, up to the best one.
 
-    Drawing lots between two classifiers gives the utility of the chord between them, and at
+    A random mixture of two classifiers gives the utility of the chord between them, and at
     most its unfairness, because a difference is convex in the counts. A ratio is not, so without
     `concave` it keeps every classifier that no fairer one beats.
     """

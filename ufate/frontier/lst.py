@@ -77,13 +77,10 @@ class Oracles(Classifiers):
         pieces = 1 if notion.is_convex or not free.tolerance else RATIO_PIECES
         ends = [self._optimum(level) for level in np.linspace(0, free.tolerance, pieces + 1)]
         vertices = (each for pair in pairwise(ends) for each in self._after(*pair))
-        optima = [
-            ends[0],
-            *tracked(vertices, f"Solving the LST of {notion.name}", "points", delay=2),
-        ]
-        curve = envelope(
-            [o.tolerance for o in optima], [o.utility for o in optima], notion.is_convex
-        )
+        phase = f"Solving the LST of {notion.name}"
+        optima = [ends[0], *tracked(vertices, phase, "points", delay=2)]
+        tolerances, utilities, *_ = zip(*optima, strict=True)
+        curve = envelope(tolerances, utilities, notion.is_convex)
         counts = [self._counts(each.proba) for each in optima]
         own = self._costs(curve, counts[-1])
         # Any population's perfect classifier has an accuracy of 1, but not the same mean payoff.
@@ -109,11 +106,8 @@ class Oracles(Classifiers):
         if notion.strata.all() or self._free.tolerance or self._utility.max_selection:
             margin = self._sampling_margin(lost[0])
             # The lower bound reaches 0 early, and the upper one only at the gap's own bound.
-            ends = (
-                np.interp(-margin, -lost, levels),
-                max(best.unfairness_high, levels[-1] + ROUNDING),
-            )
-            knots = np.union1d(levels, ends)
+            last = max(best.unfairness_high, levels[-1] + ROUNDING)
+            knots = np.union1d(levels, [np.interp(-margin, -lost, levels), last])
         lost = np.interp(knots, levels, lost)
         vertices = np.array([knots, lost, lost - margin, np.append(lost[:-1] + margin, 0)]).clip(0)
         half = Cost(*(float(np.interp(best.unfairness / 2, knots, line)) for line in vertices[1:]))
@@ -135,10 +129,8 @@ class Oracles(Classifiers):
             if not 0 < offset < width or offset * (left.slope - chord) < error:
                 return [right]
         middle = self._optimum(left.tolerance + offset)
-        if (
-            not self._notion.is_convex
-            and abs(middle.utility - left.utility - chord * offset) < error / 2
-        ):
+        off_the_chord = abs(middle.utility - left.utility - chord * offset)
+        if not self._notion.is_convex and off_the_chord < error / 2:
             return [middle, right]
         return chain.from_iterable(map(self._after, (left, middle), (middle, right)))
 
@@ -165,11 +157,9 @@ class Oracles(Classifiers):
         notion, utility = self._notion, self._utility
         kind = ByGroup if utility.name != "payoff" and notion.strata.all() else ByCell
         choices = kind(self._shares, self._payoffs / utility.scale)
+        constrained = constrained_decisions(notion)
         strata = [
-            (
-                groups,
-                choices.rates(notion.strata[stratum], groups)[:, constrained_decisions(notion)],
-            )
+            (groups, choices.rates(notion.strata[stratum], groups)[:, constrained])
             for stratum, groups, _ in notion.comparisons(self._perfect)
         ]
         fair = [] if tolerance is None else within(notion, strata, tolerance)
@@ -218,7 +208,7 @@ class ByCell:
     """The programme's variables: the probability of each decision in each (class, group) cell."""
 
     def __init__(self, shares: Floats, payoffs: Floats) -> None:
-        self._shares, self._proba = (shares, cp.Variable((shares.size, len(shares)), nonneg=True))
+        self._shares, self._proba = shares, cp.Variable((shares.size, len(shares)), nonneg=True)
         gains = shares.reshape(-1, 1) * np.repeat(payoffs, shares.shape[1], axis=0)
         self.objective = cp.sum(cp.multiply(gains, self._proba))
         self.decided = shares.ravel() @ self._proba  # the share of all rows, by decision

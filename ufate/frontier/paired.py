@@ -84,12 +84,11 @@ def lead_of(
     utility, gap = sample.mean_utility(proba), sample.unfairness(proba)
     lead = path.value(sample, model.unfairness) - utility
     high = sample.interval(lead + (gap - gap.value) * path.slope(model.unfairness), alpha).high
+    by_tolerance = {rule.tolerance: rule.multipliers for rule in path.fairest_first}
 
     @cache
     def penalty_at(tolerance: float) -> Estimate:
-        multipliers = next(
-            rule.multipliers for rule in path.fairest_first if rule.tolerance == tolerance
-        )
+        multipliers = by_tolerance[tolerance]
         budget = multipliers.selection * (sample.utility.max_selection or 0)
         return sample.penalty(proba, multipliers.rates) - multipliers.support + budget
 
@@ -100,12 +99,7 @@ def lead_of(
     # Noise inflates a measured gap, and with it our value there, so the lower bound must not rest
     # on it. One bound compares Lagrangians at our multipliers. Those of another level would
     # flatter us, so it must hold at each level that the true gap may have.
-    tolerances = (rule.tolerance for rule in path.fairest_first)
-    levels = [
-        tolerance
-        for tolerance in tolerances
-        if model.unfairness_low < tolerance < model.unfairness_high
-    ]
+    levels = [each for each in by_tolerance if model.unfairness_low < each < model.unfairness_high]
     low = min(sample.interval(lead_at(level), alpha).low for level in [model.unfairness, *levels])
     # The other takes its gap at its lower bound, for a model that our multipliers suit badly.
     fairest = path.value(sample, model.unfairness_low) - utility
@@ -126,8 +120,7 @@ def alternative_to(
     for rule in rules:
         ours = path.deterministic(rule)[sample.rows]
         better, fairer = sample.mean_utility(ours) - utility, gap - sample.unfairness(ours)
-        if better.value >= sample.margin(better, alpha) and fairer.value > sample.margin(
-            fairer, alpha, 1
-        ):
+        as_good = better.value >= sample.margin(better, alpha)
+        if as_good and fairer.value > sample.margin(fairer, alpha, step=1):
             return Alternative(min(rule.tolerance, 1), sample.score(ours))
     return None

@@ -10,14 +10,7 @@ import numpy as np
 
 from ufate.frontier.dual import DualSolver
 from ufate.frontier.envelope import on_envelope
-from ufate.frontier.rule import (
-    Multipliers,
-    Rule,
-    expected_table,
-    scores_of,
-    softmax,
-    uniforms_from_values,
-)
+from ufate.frontier.rule import Multipliers, Rule, expected_table, row_uniforms, scores_of, softmax
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -65,9 +58,8 @@ class SolutionPath:
         # Rounded, so that a user can type them.
         tolerances = {float(f"{share * gap:.3g}") for share in shares}
         tolerances |= {FOUR_FIFTHS} if notion.gap == "ratio" and gap > FOUR_FIFTHS else set()
-        for tolerance in tracked(
-            sorted(tolerances, reverse=True), f"Solving {notion.name}", "rules", delay=1
-        ):
+        descending = sorted(tolerances, reverse=True)
+        for tolerance in tracked(descending, f"Solving {notion.name}", "rules", delay=1):
             rules.append(path.scored(*solver.solve(tolerance), tolerance))
         return path
 
@@ -121,13 +113,12 @@ class SolutionPath:
 
     def deterministic(self, rule: Rule) -> Floats:
         """What a deterministic classifier makes of the rule, on the task's rows."""
-        return rule.deterministic(
-            self.posterior, self._uniforms if self.needs_tie_breaking(rule) else None
-        )
+        uniforms = self._uniforms if self.needs_tie_breaking(rule) else None
+        return rule.deterministic(self.posterior, uniforms)
 
     @cached_property
     def _uniforms(self) -> Floats:
-        return uniforms_from_values(self.task.features)
+        return row_uniforms(self.task.features)
 
     @cached_property
     def chosen(self) -> list[int]:
@@ -152,7 +143,7 @@ class SolutionPath:
         return sum(parts, next(parts))
 
     def raw_utility(self, sample: Sample, level: float) -> float:
-        """The utility of the rules for this tolerance, whether or not they meet it on these rows."""
+        """That of the rules for this tolerance, whether or not they meet it on these rows."""
         return sum(share * self._evaluated(sample, rule)[1] for share, rule in self.around(level))
 
     def _evaluated(self, sample: Sample, rule: Rule) -> tuple[Estimate, float]:

@@ -36,7 +36,7 @@ class ReferenceCurves:
     def place(
         self, proba: Floats, score: Score | None = None, alpha: float = ALPHA
     ) -> dict[str, Any]:
-        """As the columns of a table. `score` stands in for that of these chances."""
+        """As the columns of a table. `score` stands in for that of these probabilities."""
         notion, score = self.sample.notion, score or self.sample.score(proba)
         found = {"notion": notion.name, "gap": notion.gap, **score._asdict()}
         found["lst_utility"] = self.curves["lst"].height_at(score.unfairness)

@@ -90,13 +90,13 @@ def expected_table(posterior: np.ndarray, rows: np.ndarray, mass: Floats) -> Flo
     return np.transpose(table).reshape(*posterior.shape[1:], -1)
 
 
-def uniforms_from_keys(keys: pd.Series) -> Floats:
-    """Numbers in [0, 1) that stand in for random ones, but follow from a row alone."""
+def key_uniforms(keys: pd.Series) -> Floats:
+    """Numbers in [0, 1) that stand in for random ones, but follow from a row's key alone."""
     return np.array([_hash(text_of(key).strip()) for key in keys], np.uint64) / 2**48
 
 
-def uniforms_from_values(table: pd.DataFrame) -> Floats:
-    """The same, whatever the order of the columns and whether a code comes as a number or as text."""
+def row_uniforms(table: pd.DataFrame) -> Floats:
+    """From a row's values, in any order of the columns, and with codes as numbers or as text."""
     total = np.zeros(len(table), np.uint64)
     for name, column in table.items():
         codes, distinct = pd.factorize(column.array)

@@ -38,7 +38,7 @@ class Estimate:
 
 
 class Sample:
-    """Methods take the chances [row, decision] of a classifier, for these rows alone."""
+    """Methods take the probabilities [row, decision] of a classifier, for these rows alone."""
 
     def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
         self.task, self.rows, self.notion, self.utility = task, rows, notion, utility
@@ -54,7 +54,7 @@ class Sample:
         self.rows_per_cluster = len(self.y) / self.n_units
 
     def one_hot(self, decisions: np.ndarray) -> Floats:
-        """These rows' chances, from a class code for every row of the task."""
+        """These rows' probabilities, from a class code for every row of the task."""
         return np.eye(len(self.payoffs))[decisions[self.rows]]
 
     def counts(self, proba: Floats) -> Counts:
@@ -64,7 +64,6 @@ class Sample:
         return self.notion.score(self.counts(proba), self.utility)
 
     def mean_utility(self, proba: Floats) -> Estimate:
-        """The utility."""
         gains = _expected(self.payoffs, self.y, proba)
         value = float(self.weights @ gains) / len(gains)
         if self.utility.name != "balanced":
@@ -78,17 +77,17 @@ class Sample:
         return Estimate(value, selected - value)
 
     def penalty(self, proba: Floats, multipliers: Floats) -> Estimate:
-        """Σ price · rate, with prices [stratum, group, decision]."""
+        """Σ multiplier · rate, with multipliers [stratum, group, decision]."""
         strata, size = self.notion.strata, self.cell_shares.size
         totals = [np.bincount(self.cells, self.weights * own, size) for own in proba.T]
         table = np.transpose(totals).reshape(*self.cell_shares.shape, -1) / len(proba)
         hits, shares = np.tensordot(strata, table, 1), (strata @ self.cell_shares)[:, :, None]
-        # A priced group that has no row here is taken to be like the others.
+        # A constrained group that has no row here is taken to be like the others.
         pooled = hits.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True).clip(1e-100)
         rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
         per_share = np.where(shares > 0, multipliers / shares.clip(1e-100), 0)
         slopes, means = (np.tensordot(strata.T, each, 1) for each in (per_share, per_share * rates))
-        # A row's chances add up to 1, so each of them can carry its cell's mean.
+        # A row's probabilities add up to 1, so each of them can carry its cell's mean.
         centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(size, -1)
         return Estimate(float(np.vdot(multipliers, rates)), _expected(centred, self.cells, proba))
 
@@ -105,7 +104,7 @@ class Sample:
         quantile = -float(stdtrit(freedom, alpha / 2))
         variance = totals @ totals * self.n_units / freedom / len(terms) ** 2
         # Where few rows differ, their variance is itself unknown. As in Wilson's interval, some
-        # more are taken to differ, each by a typical row's or cluster's worth.
+        # more are taken to differ, each with the weight of a typical row or cluster.
         step = float(np.ptp(self.payoffs, axis=1).max()) if step is None else step
         unseen = (quantile * step) ** 2 / 2 * np.mean(self.weights**2) / len(terms) ** 2
         return quantile * float(np.sqrt(variance + unseen * self.rows_per_cluster))

@@ -76,12 +76,9 @@ def make_task(
     elif features is not None:
         parser = replace(parser, n_columns=features.shape[1] or None)
     task = replace(task, features=parser(raw.loc[task.features.index]))
-    source = {
-        "columns": asdict(parser),
-        "table": parser.described(columns, task.features, spec.roles),
-    }
+    source = {"columns": asdict(parser), "scores": spec.scores}
     task = task.with_source(
-        source | {"scores": spec.scores, "given_split": bool(spec.split_column)}
+        source | {"table": parser.described(columns, task.features, spec.roles)}
     )
     if task.clusters is None and (copies := copies_as_clusters(task)) is not None:
         task = _with_split(replace(task, clusters=copies), table, spec, split)

@@ -43,13 +43,9 @@ def group_columns(proxy_scores: pd.DataFrame) -> pd.DataFrame:
 def sees_groups(proxy_scores: pd.DataFrame) -> str:
     """yes, no, or in part: some of several sensitive columns."""
     seen = group_columns(proxy_scores)["sensitive_column"].nunique()
-    return (
-        "no"
-        if not seen
-        else "yes"
-        if seen == proxy_scores["sensitive_column"].nunique()
-        else "in part"
-    )
+    if not seen:
+        return "no"
+    return "yes" if seen == proxy_scores["sensitive_column"].nunique() else "in part"
 
 
 def copies_as_clusters(task: Task) -> Codes | None:
@@ -71,10 +67,8 @@ def copies_as_clusters(task: Task) -> Codes | None:
     x = task.features.iloc[rows, :MAX_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
     tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
     folds = KFold(3, shuffle=True, random_state=0)
-    wrong = (
-        cross_val_predict(tree, x.to_numpy(), task.y.codes[rows], cv=folds) != task.y.codes[rows]
-    )
-    errors = wrong[repeated[kind[rows]]].mean()
+    predicted = cross_val_predict(tree, x.to_numpy(), task.y.codes[rows], cv=folds)
+    errors = (predicted != task.y.codes[rows])[repeated[kind[rows]]].mean()
     if among_duplicates >= errors / 4 or share * (errors - among_duplicates) <= 0.01:
         return None
     warn(
@@ -83,9 +77,8 @@ def copies_as_clusters(task: Task) -> Codes | None:
         "one side of every split. To say yourself which rows belong together, give clusters "
         "(--cluster)."
     )
-    return np.unique(
-        np.where(repeated[kind], first[kind], np.arange(len(kind))), return_inverse=True
-    )[1]
+    originals = np.where(repeated[kind], first[kind], np.arange(len(kind)))
+    return np.unique(originals, return_inverse=True)[1]
 
 
 def _warn_of_target_leakage(task: Task) -> None:
@@ -129,16 +122,14 @@ def _warn_of_fitted_scores(task: Task) -> None:
         return
     truth = task.y.codes == task.positive
     for name in task.source.get("scores", []):
-        if (
-            probabilities := task.features[name].to_numpy(np.float64)
-        ).min() < 0 or probabilities.max() > 1:
+        if (proba := task.features[name].to_numpy(np.float64)).min() < 0 or proba.max() > 1:
             continue
         # Spiegelhalter's test, on the Brier score.
-        excess = np.sum((truth - probabilities) * (1 - 2 * probabilities))
-        noise = np.sqrt(np.sum((1 - 2 * probabilities) ** 2 * probabilities * (1 - probabilities)))
-        if -excess > max(4 * noise, 0.1 * np.sum(probabilities * (1 - probabilities))):
+        excess = np.sum((truth - proba) * (1 - 2 * proba))
+        noise = np.sqrt(np.sum((1 - 2 * proba) ** 2 * proba * (1 - proba)))
+        if -excess > max(4 * noise, 0.1 * np.sum(proba * (1 - proba))):
             warn(
-                f"The scores {name!r} are right more often than their probabilities say, as those of "
-                "a model are on the rows that it was fitted to. If so, the curves are too high: "
+                f"The scores {name!r} are right more often than their probabilities say, as those "
+                "of a model are on the rows that fitted it. If so, the curves are too high: "
                 "give scores from a model that never saw these rows."
             )

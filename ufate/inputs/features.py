@@ -177,11 +177,8 @@ def with_scores(table: pd.DataFrame | None, scores: pd.DataFrame) -> pd.DataFram
 
 def without_identifiers(table: pd.DataFrame, named: Collection[str] = ()) -> list[str]:
     """The names of its other columns."""
-    if keys := [
-        name
-        for name in table.columns
-        if name not in named and _is_identifier(table[name], alone=table.shape[1] == 1)
-    ]:
+    unnamed, alone = (name for name in table.columns if name not in named), table.shape[1] == 1
+    if keys := [name for name in unnamed if _is_identifier(table[name], alone)]:
         warn(
             f"Taken for an index or an identifier, and so not a feature: {listing(keys)}. To use "
             "one, name the features (--feature), or in Python make it a float or a category."
@@ -201,9 +198,7 @@ def _is_identifier(column: pd.Series, alone: bool = False) -> bool:
     """It has another value in each row, and counts the rows, or is named as a key, or is a name."""
     if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind not in "iuO":
         return False
-    if holds_vectors(column):
-        return False
-    if len(column) < 50 or column.nunique() < 0.98 * len(column):
+    if holds_vectors(column) or len(column) < 50 or column.nunique() < 0.98 * len(column):
         return False
     if IDENTIFIER.fullmatch(str(column.name)):
         return True
@@ -238,10 +233,8 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
                 "categorical (--categorical)."
             )
     sizes = column.str.casefold().value_counts()
-    if (
-        len(sizes) > FEW
-        and sizes[: MAX_CATEGORIES - 1][lambda own: own >= RARE].sum() < sizes.sum() / 2
-    ):
+    learnable = sizes[sizes >= RARE][: MAX_CATEGORIES - 1].sum()
+    if len(sizes) > FEW and learnable < sizes.sum() / 2:
         warn(
             f"The column {column.name!r} is read as {len(sizes):,} categories, such as "
             f"{listing(sizes.index[:2])}, and most rows fall in ones too rare to learn from. If it "
@@ -254,10 +247,8 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
 def _mostly_numbers(distinct: pd.Series) -> bool:
     sample = distinct[:: 1 + len(distinct) // 1000]
     unread = as_numbers(sample, FileFormat())[1]
-    return (
-        bool(len(sample))
-        and (~sample.isin(unread) | sample.str.fullmatch(LOOKS_NUMERIC)).mean() > 0.8
-    )
+    numeric = ~sample.isin(unread) | sample.str.fullmatch(LOOKS_NUMERIC)
+    return bool(numeric.sum() > 0.8 * len(sample))
 
 
 def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series]) -> str | None:

@@ -39,21 +39,15 @@ def plain_values(values: Any) -> Any:
         return values
     if isinstance(values, Mapping):
         own = {name: plain_values(column) for name, column in values.items()}
-        return {
-            name: column.array if isinstance(column, pd.Series) else column
-            for name, column in own.items()
-        }
+        return own | {name: each.array for name, each in own.items() if isinstance(each, pd.Series)}
     if hasattr(values, "detach"):  # a tensor, which may have a gradient, be sparse or be on a GPU
         tensor = values.detach().cpu().to_dense()
         return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
     if hasattr(values, "toarray"):
         return values.toarray()
     if isinstance(values, list | tuple):
-        return (
-            np.array(list(map(plain_values, values)))
-            if values and hasattr(values[0], "detach")
-            else values
-        )
+        of_tensors = bool(values) and hasattr(values[0], "detach")
+        return np.array(list(map(plain_values, values))) if of_tensors else values
     found = narwhals.from_native(values, pass_through=True, allow_series=True)
     if isinstance(found, narwhals.DataFrame | narwhals.LazyFrame | narwhals.Series):
         return (found.collect() if isinstance(found, narwhals.LazyFrame) else found).to_pandas()

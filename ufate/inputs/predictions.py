@@ -41,16 +41,10 @@ def by_model(predictions: Any) -> dict[str, Any]:
 
 
 def decisions_of(
-    predictions: Mapping[str, Any],
-    task: Task,
-    threshold: float | Sequence[float] | None,
-    sweep: bool,
+    predictions: Mapping[str, Any], task: Task, thresholds: Sequence[float], sweep: bool
 ) -> list[Decisions]:
     """A column that holds nothing but the target's labels is never taken for scores."""
     check_aligned({"predictions": predictions}, task.source.get("indexes"))
-    thresholds = [] if threshold is None else np.ravel(threshold).astype(float).tolist()
-    if not np.isfinite(thresholds).all():
-        raise ValueError(f"A threshold must be a number, not {threshold!r}.")
     test, found = task.rows("test"), []
 
     def spread(values: Any) -> Any:
@@ -66,10 +60,8 @@ def decisions_of(
             continue
         scores, positive = _plain(column).to_numpy(np.float64), _positive_for_scores(column, task)
         swept = [float(f"{cut:.3g}") for cut in np.quantile(scores, SWEEP)] if sweep else []
-        cuts = sorted(
-            {*thresholds, *(cut for cut in swept if scores.min() < cut <= scores.max())}
-            or {scores.max()}
-        )
+        inside = (cut for cut in swept if scores.min() < cut <= scores.max())
+        cuts = sorted({*thresholds, *inside} or {scores.max()})
         probabilities = spread(scores) if 0 <= scores.min() <= scores.max() <= 1 else None
         for cut in cuts:
             if not scores.min() < cut <= scores.max():

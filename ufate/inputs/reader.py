@@ -174,8 +174,8 @@ def _text(path: Path, file: BinaryIO, form: FileFormat) -> Iterator[pd.DataFrame
         (line, kind, text), n_lines = bad[0], len({each[0] for each in bad})
         raise ValueError(
             f"Line {line + skipped:,} has {LINE_ERRORS.get(kind, kind.lower())}: "
-            f"{text.strip()[:80]!r}. Lines that don't fit the first: {n_lines:,}. Correct or remove "
-            f"those. {FIX_HEADER} {FIX_SEPARATOR}"
+            f"{text.strip()[:80]!r}. Lines that don't fit the first: {n_lines:,}. Correct or "
+            f"remove those. {FIX_HEADER} {FIX_SEPARATOR}"
         )
 
 

@@ -9,9 +9,7 @@ import pandas as pd
 
 from ufate.checks import ErrorCollector, listing, warn
 from ufate.inputs.features import without_identifiers
-from ufate.inputs.labels import (
-    positive_class,
-)
+from ufate.inputs.labels import positive_class
 from ufate.inputs.reader import FIX_HEADER, column_named
 from ufate.inputs.spelling import label_changes, label_named
 from ufate.metrics.labels import Labels

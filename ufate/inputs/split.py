@@ -35,13 +35,7 @@ def stream(seed: int, purpose: str) -> np.random.Generator:
 
 
 def split_rows(
-    y: Labels,
-    s: Labels,
-    *,
-    validation: float,
-    test: float,
-    seed: int,
-    clusters: Codes | None = None,
+    y: Labels, s: Labels, *, validation: float, test: float, seed: int, clusters: Codes | None
 ) -> Codes:
     """Each row's index into PARTS. Every (class, group) cell is split in the same shares."""
     if not (validation >= 0 and test > 0 and validation + test < 1):
@@ -74,14 +68,14 @@ def given_split(
             "cluster, and the copies of a row, on one side, or leave the split to us."
         )
     if validation and PARTS.index("validation") not in parts:
-        units = None if clusters is None else clusters[~test]
-        parts[~test] = _stratified(y.take(~test), s.take(~test), [1 - validation], seed, units)
+        others = None if clusters is None else clusters[~test]
+        parts[~test] = _stratified(y.take(~test), s.take(~test), [1 - validation], seed, others)
     return _checked(parts, y, s)
 
 
 def assign_folds(y: Codes, s: Codes, folds: int, seed: int, clusters: Codes | None = None) -> Codes:
     """Each (class, group) cell is dealt round the folds, so that every fold gets its share."""
-    first, unit_of = _units(len(y), clusters)
+    first, unit_of = units(len(y), clusters)
     order = np.lexsort((stream(seed, "folds").random(len(first)), s[first], y[first]))
     return (order.argsort() % folds)[unit_of]
 
@@ -90,7 +84,7 @@ def _stratified(
     y: Labels, s: Labels, edges: list[float], seed: int, clusters: Codes | None
 ) -> Codes:
     """Each cell's rows are spread evenly from 0 to 1, in a random order, and cut at the edges."""
-    generator, (first, unit_of) = stream(seed, "split"), _units(len(y), clusters)
+    generator, (first, unit_of) = stream(seed, "split"), units(len(y), clusters)
     cells = np.ravel_multi_index((y.codes[first], s.codes[first]), (len(y.names), len(s.names)))
     sizes = np.bincount(cells)
     order = np.lexsort((generator.random(len(cells)), cells))
@@ -100,7 +94,7 @@ def _stratified(
     return np.digitize(position, edges).astype(np.int8)[unit_of]
 
 
-def _units(n_rows: int, clusters: Codes | None) -> tuple[Codes, Codes]:
+def units(n_rows: int, clusters: Codes | None) -> tuple[Codes, Codes]:
     """The first row of each unit that is split, and each row's unit. A cluster is one unit."""
     if clusters is None:
         return np.arange(n_rows), np.arange(n_rows)

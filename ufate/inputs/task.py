@@ -62,9 +62,7 @@ class Task:
 
     def rows(self, part: str) -> NDArray[np.bool_]:
         """Of one part, or `all`."""
-        return (
-            np.ones(len(self.y), dtype=bool) if part == "all" else self.parts == PARTS.index(part)
-        )
+        return np.full(len(self.y), True) if part == "all" else self.parts == PARTS.index(part)
 
     def labels(self, part: str) -> tuple[Labels, Labels]:
         """The classes and the groups of one part's rows."""
@@ -103,15 +101,10 @@ class Task:
         }
 
     def save(self, path: Path, provenance: storage.Header | None = None) -> None:
-        own: dict[str, Any] = {
-            "y": self.y.codes,
-            "s": self.s.codes,
-            "part": self.parts,
-            "row": self.features.index,
-        }
-        design = {"weight": self.weights, "cluster": self.clusters}
-        own |= {name: each for name, each in design.items() if each is not None}
-        table = self.features.add_prefix("x:").assign(**own)
+        own: dict[str, Any] = {"y": self.y.codes, "s": self.s.codes, "part": self.parts}
+        own |= {"row": self.features.index, "weight": self.weights, "cluster": self.clusters}
+        present = {name: column for name, column in own.items() if column is not None}
+        table = self.features.add_prefix("x:").assign(**present)
         storage.write_table(path, table, self.header | (provenance or {}))
 
     @classmethod

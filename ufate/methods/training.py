@@ -71,7 +71,7 @@ class Method(nn.Module):
 M = TypeVar("M", bound=Method)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Schedule:
     epochs: int
     batch_size: int | None  # None sizes the batches by the rows
@@ -118,12 +118,8 @@ def optimise(
     model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
 ) -> None:
     n_batches = schedule.n_batches(len(rows))
-    optimizer = AdamW(
-        model.trained_parameters(),
-        schedule.learning_rate,
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+    rate, decay = schedule.learning_rate, schedule.weight_decay
+    optimizer = AdamW(model.trained_parameters(), rate, weight_decay=decay, fused=True)
     annealing = CosineAnnealingLR(optimizer, schedule.epochs * n_batches)
     parts = [model, annealing, optimizer, *model.optimizers()]
     done = checkpoint.restore(parts) if checkpoint else 0

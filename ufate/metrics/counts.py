@@ -49,7 +49,7 @@ class Counts:
         weights: Floats | None = None,
         clustering: Clustering | None = None,
     ) -> Self:
-        """`decisions` holds a class code for each row, or the chances [row, decision] of lots."""
+        """`decisions` holds a class code for each row, or the probabilities [row, decision]."""
         shape = n_classes, n_groups, _ = len(y.names), len(s.names), len(y.names)
         cells, n_cells = _cells(y, s), n_classes * n_groups
         if weights is None and clustering is None and decisions.ndim == 1:

@@ -131,7 +131,7 @@ class Notion:
 
     @property
     def is_convex(self) -> bool:
-        """Whether lots between two classifiers are as fair as the line between them."""
+        """Whether a random mixture of two classifiers is as fair as the line between them."""
         return self.gap != "ratio"
 
     @property
@@ -263,7 +263,7 @@ class Notion:
         return float(self._over_strata(gaps).mean())
 
     def small_groups(self, counts: Counts) -> list[Any]:
-        """Those that count in the gap with too few rows to judge in some stratum, or with none."""
+        """Those that count in the gap, though in some stratum they have few rows or none."""
         return self._named(
             (np.rint(self.sizes(counts)) < MIN_RELIABLE_ROWS)
             & (self.kept | (self.sizes(counts) == 0))

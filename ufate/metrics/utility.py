@@ -1,4 +1,4 @@
-"""What a decision is worth: a payoff for each true class and decision, and perhaps a budget."""
+"""The utility of decisions: a payoff for each true class and decision, and perhaps a budget."""
 
 import math
 from collections.abc import Mapping
@@ -91,7 +91,7 @@ class Utility:
         return Interval(self.value(counts) - float(down), self.value(counts) + float(up))
 
     def best_constant(self, counts: Counts) -> int:
-        """The decision that is worth most if every row gets it. A budget rules out the positive."""
+        """The best decision to give every row. A budget rules out the positive one."""
         values = counts.table.sum(axis=(1, 2)) @ self.matrix(counts)
         if (self.max_selection or 1) < 1:
             values[self.positive] = -np.inf

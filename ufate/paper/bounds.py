@@ -39,6 +39,9 @@ class Measured:
     def high(self, alpha: float) -> float:
         return 2 * self.value - self.low(alpha)
 
+    def bounded(self, alpha: float) -> tuple[float, float, float]:
+        return self.value, self.low(alpha), self.high(alpha)
+
     def __neg__(self) -> "Measured":
         return Measured(-self.value, self.error, self.freedom)
 

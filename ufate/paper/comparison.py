@@ -15,7 +15,7 @@ import pandas as pd
 from ufate.frontier.envelope import concave_fit, envelope, rising_fit
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.placement import DISTANCES
-from ufate.inputs.split import stream
+from ufate.inputs.split import stream, units
 from ufate.metrics.counts import Counts
 from ufate.metrics.distance import axis_scales
 from ufate.metrics.intervals import ALPHA, Floats
@@ -32,17 +32,8 @@ MEASURES = [
     *("area_to_dst", "span", "seed_spread", "rise", "fairest_utility"),
     *(f"point_{DISTANCES[name]}" for name in PAPERS),
 ]
-PAIR_COLUMNS = [
-    "notion",
-    "measure",
-    "method",
-    "other",
-    "difference",
-    "low",
-    "high",
-    "error",
-    "freedom",
-]
+PAIR_KEYS = ["notion", "measure", "method", "other"]
+PAIR_COLUMNS = [*PAIR_KEYS, "difference", "low", "high", "error", "freedom"]
 
 
 class LeftOut(NamedTuple):
@@ -60,15 +51,10 @@ class MethodCurves:
     ) -> None:
         self._path, self._sample = path, path.sample(path.task.rows(part))
         rows, clusters = self._sample.rows, path.task.clusters
-        units = (
-            np.arange(rows.sum())
-            if clusters is None
-            else np.unique(clusters[rows], return_inverse=True)[1]
-        )
+        unit_of = units(int(rows.sum()), None if clusters is None else clusters[rows])[1]
         self.blocks = min(blocks, self._sample.n_units)
-        self._block_of = stream(0, "blocks").permutation(self._sample.n_units)[units] % max(
-            self.blocks, 1
-        )
+        shuffled = stream(0, "blocks").permutation(self._sample.n_units)
+        self._block_of = shuffled[unit_of] % max(self.blocks, 1)
         proba = [rule.proba(path.posterior, rows) for rule in path.rules]
         self._rules = np.array([self._scores(each) for each in proba])  # [rule, block, score]
         self.floor = min(floor, float(self._rules[1, 0, 0]))
@@ -90,9 +76,8 @@ class MethodCurves:
 
     def means(self, method: str, left_out: LeftOut) -> dict[float, Floats]:
         """By λ, the unfairness and utility."""
-        own = (self._labels["method"] == method) & np.isin(
-            self._labels["seed"], self.seeds(method, left_out.seed)
-        )
+        kept = np.isin(self._labels["seed"], self.seeds(method, left_out.seed))
+        own = kept & (self._labels["method"] == method)
         lams, scores = self._labels["lam"][own], self._scored[own, left_out.block]
         return {lam: scores[lams == lam].mean(axis=0) for lam in np.unique(lams)}
 
@@ -130,9 +115,8 @@ class MethodCurves:
         }
 
     def _through(self, points: Floats, constant: float) -> Floats:
-        return envelope(
-            np.r_[0, points[:, 0]], np.r_[constant, points[:, 1]], self._path.notion.is_convex
-        )
+        x, y = np.vstack([(0, constant), points]).T
+        return envelope(x, y, self._path.notion.is_convex)
 
     def _dst_line(self, block: int) -> Floats:
         x, y = self._rules[list(dict.fromkeys([0, *self._path.chosen])), block].T
@@ -185,41 +169,24 @@ def comparison_tables(
     notion, rows, pairs = path.notion.name, [], []
     if runs:
         curves = MethodCurves(path, runs, "test", floor)
-        scales = axis_scales(table1["max_unfairness"].iloc[0], 1, weight)[::-1] / [
-            1,
-            path.utility.scale,
-        ]
+        scales = axis_scales(table1["max_unfairness"].iloc[0], path.utility.scale, weight)[::-1]
         chosen = table1.set_index("method")["lam"].fillna(0).loc[curves.methods].to_dict()
         found = {
             name: _jackknife(curves, name, chosen, scales) for name in ["dst", *curves.methods]
         }
         for method, own in found.items():
-            row: dict[str, Any] = {
-                "method": method,
-                "notion": notion,
-                "seeds": len(curves.seeds(method)),
-            }
+            n_seeds = len(curves.seeds(method))
+            row: dict[str, Any] = {"method": method, "notion": notion, "seeds": n_seeds}
             for name, each in own.measured().items():
-                ends = np.array([each.value, each.low(ALPHA), each.high(ALPHA)])
                 limits = {"span": (0, 1), "seed_spread": (0, None)}.get(name, (None, np.inf))
-                row |= with_bounds(name, ends.clip(*limits))
+                row |= with_bounds(name, np.clip(each.bounded(ALPHA), *limits))
             rows.append(row | {"least_gap": curves.floor})
         for method, other in [*((name, None) for name in found), *combinations(found, 2)]:
             compared = found[method].less(found[other]) if other else found[method]
             pairs += [
-                (
-                    notion,
-                    name,
-                    method,
-                    other,
-                    m.value,
-                    m.low(ALPHA),
-                    m.high(ALPHA),
-                    m.error,
-                    m.freedom,
-                )
-                for name, m in compared.measured().items()
-                if not np.isnan(m.value)
+                (notion, name, method, other, *each.bounded(ALPHA), each.error, each.freedom)
+                for name, each in compared.measured().items()
+                if not np.isnan(each.value)
             ]
     bounded = (name + end for name in MEASURES for end in ("", "_low", "_high"))
     columns = ["method", "notion", "seeds", "least_gap", *bounded]

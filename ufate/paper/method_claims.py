@@ -4,19 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.paper.bounds import Measured, Statistic, greatest, least, median
 from ufate.paper.claims import Claim, NotRun, about, at_least, at_most, check_notion
+from ufate.report.style import STYLES
 from ufate.results.study import StudyResult
 
 FIGURE_3, TABLE_1 = ("celeba", "folktables"), ("fairface",)
 BASELINES = {
-    "arl": "ARL",
-    "maxent-arl": "MaxEnt-ARL",
-    "fairhsic": "FairHSIC",
-    "optnet-arl": "OptNet-ARL",
-    "k-topt": "K-TOpt",
+    key: STYLES[key][0] for key in ("arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt")
 }
 NEAR = 0.02  # of accuracy
 WHOLE = 0.9  # of the range of gaps
@@ -38,12 +36,8 @@ def measured(
         raise NotRun(f"It needs the method {absent[0]}.")
     pairs = study.tables["comparison_pairs"]
     pairs = pairs[(pairs["notion"] == notion) & (pairs["measure"] == measure)].fillna({"other": ""})
-    found = {
-        (one, two): Measured(*figures)
-        for one, two, *figures in pairs[
-            ["method", "other", "difference", "error", "freedom"]
-        ].to_numpy()
-    }
+    rows = pairs[["method", "other", "difference", "error", "freedom"]].to_numpy()
+    found = {(one, two): Measured(*figures) for one, two, *figures in rows}
     own = found.get((method, other)) or -found.get((other, method), Measured(math.nan, math.nan))
     # One seed does not show how much a method's results vary.
     seeds = study.tables["comparison"].query("notion == @notion").set_index("method")["seeds"]
@@ -86,24 +80,19 @@ def _of_baselines() -> Iterator[Claim]:
                 partial(_in_most_notions, "span", method, ""),
                 possible=(0, 1),
             )
+    over_others = [("arl", method) for method in BASELINES if method != "arl"]
+    under_others = [(method, "k-topt") for method in BASELINES if method != "k-topt"]
     yield claim(
         "ARL is the least stable baseline",
         "its spread over seeds less the largest other; median notion",
         at_least(0),
-        partial(
-            _margin, "seed_spread", [("arl", m) for m in BASELINES if m != "arl"], DEFAULT_NOTIONS
-        ),
+        partial(_margin, "seed_spread", over_others, DEFAULT_NOTIONS),
     )
     yield claim(
         "K-TOpt is the most stable baseline",
         "the least other spread over seeds less its; median notion",
         at_least(0),
-        partial(
-            _margin,
-            "seed_spread",
-            [(m, "k-topt") for m in BASELINES if m != "k-topt"],
-            DEFAULT_NOTIONS,
-        ),
+        partial(_margin, "seed_spread", under_others, DEFAULT_NOTIONS),
     )
     for notion in DEFAULT_NOTIONS:
         yield claim(
@@ -169,11 +158,8 @@ def _of_limits(whose: str, limits: _UFaTE | _Tight) -> Iterator[Claim]:
         text = f"{whose} limits are about 40 points apart where fairness is high"
         yield claim(notion, text, f"{both} at the fair end", about(0.4), "apart_when_fair")
         yield claim(notion, f"{lst} is flat at 100%", fairest, at_least(1 - NEAR), "fairest_lst")
-    text, measure = (
-        f"{whose} limits draw together as fairness rises",
-        f"{both}: unfair end less fair end",
-    )
-    yield claim("dp", text, measure, at_least(0), "widening")
+    text = f"{whose} limits draw together as fairness rises"
+    yield claim("dp", text, f"{both}: unfair end less fair end", at_least(0), "widening")
     yield claim("dp", f"{lst} falls as fairness rises", fairest, at_most(1 - NEAR), "fairest_lst")
 
 
@@ -199,9 +185,7 @@ def _of_table_1() -> Iterator[Claim]:
                 f"{limit.upper()} than {far}",
                 "the least difference in the points' distances",
                 at_least(0),
-                partial(
-                    _ranking, f"ufate-{limit}", [(a, b) for a in farther for b in nearer], notion
-                ),
+                partial(_ranking, f"ufate-{limit}", list(product(farther, nearer)), notion),
             )
 
 

@@ -23,7 +23,7 @@ CONDITIONAL = ("eo", "eoo")
 LARGE = ("ImageNet-21k", "OpenAI WIT")  # the paper's ImageNet22K is ImageNet-21k
 BEYOND = (*LARGE, "LAION", "ImageNet-12k")
 LIMITS = {"ufate-dst": "U-FaTE's DST", "dst": "the tight DST"}
-FEWEST = 10  # with fewer models, no claim about a whole kind is judged
+FEWEST = 10  # with fewer models, no claim about a whole kind is tested
 MANY = 50  # with fewer, one that was not run may well be the exception
 
 
@@ -116,11 +116,8 @@ class Zoo:
             for n in notions
             for row in self.models(n, corpora, 1).itertuples()
         ]
-        return (
-            greatest(each)
-            if len(self.models(notions[0], fewest=1)) >= MANY
-            else AtLeast(greatest(each))
-        )
+        enough = len(self.models(notions[0], fewest=1)) >= MANY
+        return greatest(each) if enough else AtLeast(greatest(each))
 
     def two_nearest(self, limit: str, notion: str, corpus: str) -> Statistic:
         """How much nearer to a DST the corpus's second nearest model is than any other's."""
@@ -164,14 +161,8 @@ def _claim(
     test: Callable[[Zoo], Statistic],
 ) -> Claim:
     section = "6.3" if scoring == "zero-shot" else "6.4"
-    return Claim(
-        section,
-        tuple(tasks.split()),
-        text,
-        measure,
-        accepted,
-        lambda study, _: test(Zoo(study, scoring)),
-    )
+    names = tuple(tasks.split())
+    return Claim(section, names, text, measure, accepted, lambda own, _: test(Zoo(own, scoring)))
 
 
 def _contrasts(scoring: str, tasks: str, corpus: str, **signs: str) -> Iterator[Claim]:

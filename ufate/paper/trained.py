@@ -63,9 +63,7 @@ def _of_notion(
     reference = ReferenceCurves(task, curves, scale, weight)
     points, chosen = _points(rules, reference, runs), []
     free_gap = _validation(rules.path, rules.path.rules[1].proba(rules.posterior.rows))[1]
-    for (method, protocol), own in points[points["method"] != "dst"].groupby(
-        ["method", "protocol"]
-    ):
+    for (method, protocol), own in points.query("method != 'dst'").groupby(["method", "protocol"]):
         constant = utility.value(rules.counts(0, "test"))
         curves[str(method)] = replace(
             limits["dst"],
@@ -144,13 +142,11 @@ def _points(rules: FairRules, reference: ReferenceCurves, runs: Sequence[Run]) -
 
     rows = [row(run.labels, run.decisions) for run in runs]
     for run, own in zip(runs, rows, strict=True):
-        if run.shows_what_is_possible and own["utility"] > reference.curves["dst"].height_at(
-            own["unfairness"]
-        ):
+        limit = reference.curves["dst"].height_at(own["unfairness"])
+        if run.shows_what_is_possible and own["utility"] > limit:
             # The luckiest of many runs would pass a test that is meant for one.
-            where = reference.place(
-                reference.sample.one_hot(run.decisions), alpha=ALPHA / len(runs)
-            )
+            proba = reference.sample.one_hot(run.decisions)
+            where = reference.place(proba, alpha=ALPHA / len(runs))
             own["beats_dst"] = where["lead_high"] < 0 and where["region"] != "over-budget"
     for index, rule in enumerate(tracked(path.rules, f"Points of {notion.name}", "rules", delay=1)):
         labels = {"tolerance": rule.unfairness, "in_dst": index in path.chosen}

@@ -1,4 +1,4 @@
-"""Pretrained models on the plane, coloured by pre-training data: the paper's Figures 1b and 4."""
+"""Pretrained models and the limits, coloured by training data: the paper's Figures 1b and 4."""
 
 from collections.abc import Collection, Mapping
 
@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from ufate.report import panel
 from ufate.report.figure import draw_methods, lay_out, method_legend, span, title_of, trained_points
-from ufate.report.words import words_of
+from ufate.report.words import words_of_result
 from ufate.results.study import StudyResult
 from ufate.zoo.catalogue import UNKNOWN
 
@@ -52,21 +52,17 @@ def draw_zoo(
     rows = lay_out(figure, titles, set(everything["notion"]), panel.limits_legend(marks))
 
     for row, (_, study, layer) in zip(rows, shown, strict=True):
-        board = study.tables["leaderboard"]
+        board, factor = study.tables["leaderboard"], words_of_result(study).factor
         models = board[board["scoring"].isin(layer)]
         for notion, ax in row.items():
             own, paths = (t[t["notion"] == notion] for t in (models, study.tables["zoo_curves"]))
             extent = max([0, *own["unfairness"]])
             draw_methods(ax, study, notion, trained, runs=False, shaded=True, extent=extent)
-            _draw_models(ax, own, paths, colours, words_of(study.curves[notion]["dst"]).factor)
+            _draw_models(ax, own, paths, colours, factor)
         span(row, study, models["utility"])
         if models["model"].nunique() <= FEW:
             for notion, ax in row.items():
-                _name(
-                    ax,
-                    models[models["notion"] == notion],
-                    words_of(study.curves[notion]["dst"]).factor,
-                )
+                _name(ax, models[models["notion"] == notion], factor)
 
 
 def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
@@ -80,9 +76,8 @@ def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
     # Without its library, and its owner on the hub, unless only they tell two models apart.
     names = ordered["model"].str.replace(r"^(transformers\w*/)?[^/]+/", "", regex=True)
     names = names.mask(names.duplicated(keep=False), ordered["model"])
-    for name, point, height in zip(
-        names, ax.transLimits.inverted().transform(spots), heights, strict=True
-    ):
+    points = ax.transLimits.inverted().transform(spots)
+    for name, point, height in zip(names, points, heights, strict=True):
         ax.annotate(
             name,
             tuple(point),

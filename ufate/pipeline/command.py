@@ -15,7 +15,8 @@ import typer
 Text = Annotated[str, typer.Option()]
 Int = Annotated[int, typer.Option()]
 Float = Annotated[float, typer.Option()]
-Json = Annotated[Any, typer.Option(parser=json.loads)]  # a mapping, a list, a boolean or null
+# A mapping, a list, a boolean or null. Without a default, Typer would take null for no value.
+Json = Annotated[Any, typer.Option(parser=json.loads, default_factory=lambda: None)]
 File = Annotated[Path, typer.Option()]
 OptionalFile = Annotated[Path | None, typer.Argument()]
 Files = Annotated[list[Path], typer.Argument(default_factory=list)]

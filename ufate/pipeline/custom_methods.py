@@ -28,11 +28,8 @@ def with_variants(methods: Config) -> Config:
         settings = methods[name]
         if name in METHODS or "base" not in settings:
             return settings
-        bases = [
-            key
-            for key in methods
-            if key not in (name, *chain) and "predictions" not in methods[key]
-        ]
+        others = (key for key in methods if key not in (name, *chain))
+        bases = [key for key in others if "predictions" not in methods[key]]
         check_choice(f"method_settings.{name}.base", base := settings["base"], bases)
         inherited = resolved(base, (*chain, name))
         return merged(inherited, settings) | {"base": inherited.get("base", base)}
@@ -65,9 +62,8 @@ def schema_of(name: str, methods: Config, schema: Config) -> Config:
 def check(name: str, settings: Config) -> None:
     """Of a method that is to run."""
     if "class" in settings:
-        custom.check_options(
-            settings["class"], options_of(settings), len(settings.get("lambdas", ()))
-        )
+        n_lambdas = len(settings.get("lambdas", ()))
+        custom.check_options(settings["class"], options_of(settings), n_lambdas)
         idle = {"training", "scored_by"} & set(settings)
         if idle and not custom.is_network(custom.load_class(settings["class"])):
             raise ValueError(f"method_settings.{name} has {min(idle)}, which only a network takes.")

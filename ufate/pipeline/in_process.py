@@ -39,7 +39,5 @@ def trained_runs(
     for name in tqdm(plan.runs(""), "Training", unit="model"):
         z, labels = represented(name)
         fitting = task.fitting_rows(labels["protocol"])
-        yield Run(
-            labels,
-            Probe.fit(z[fitting], task.y.codes[fitting], seed=seed, **config["probe"]).predict(z),
-        )
+        probe = Probe.fit(z[fitting], task.y.codes[fitting], seed=seed, **config["probe"])
+        yield Run(labels, probe.predict(z))

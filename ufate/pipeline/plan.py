@@ -99,11 +99,8 @@ class Plan:
         own = self.config["method_settings"][method]
         if "predictions" in own:
             return "predictions"
-        return (
-            "estimator"
-            if "class" in own and not is_network(load_class(own["class"]))
-            else "network"
-        )
+        is_estimator = "class" in own and not is_network(load_class(own["class"]))
+        return "estimator" if is_estimator else "network"
 
     def methods(self, kind: str) -> list[str]:
         return [method for method in sorted(self.config["methods"]) if self.kind(method) == kind]
@@ -129,17 +126,13 @@ class Plan:
     def given(self, method: str) -> Config:
         """Of a method that is a file of decisions."""
         defaults = {"protocol": "held-out", "sees_labels": False, "file_format": {}}
-        tasks = sorted(self.config["tasks"])
-        return (
-            defaults | self.config["method_settings"][method] | {"method": method, "tasks": tasks}
-        )
+        own = self.config["method_settings"][method]
+        return defaults | own | {"tasks": sorted(self.config["tasks"])}
 
     def probing(self, method: str) -> Config:
         scored_by = self.config["method_settings"][method].get("scored_by", "probe")
-        return {
-            "scored_by": scored_by,
-            "probe": self.config["probe"] if scored_by == "probe" else None,
-        }
+        probe = self.config["probe"] if scored_by == "probe" else None
+        return {"scored_by": scored_by, "probe": probe}
 
     def network(self, task: str) -> Config:
         """The extractor, and its training unless a method has its own."""
@@ -180,9 +173,8 @@ class Plan:
             dim = settings["options"]["rff_dim"]
             found += [f"{seeds} seed{'s' * (seeds > 1)}"] * (seeds < paper["seeds"])
             found += [f"{epochs} epoch{'s' * (epochs > 1)}"] * (epochs < paper["epochs"])
-            found += [f"D = {dim}"] * (
-                dim < paper["rff_dim"] and "ufate-dst" in self.config["methods"]
-            )
+            if dim < paper["rff_dim"] and "ufate-dst" in self.config["methods"]:
+                found.append(f"D = {dim}")
         return ", ".join(found)
 
     def paper_task(self, task: str) -> str | None:

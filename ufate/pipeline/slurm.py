@@ -1,9 +1,9 @@
 """Slurm's commands as Snakemake's plugin needs them on a busy cluster.
 
-This works around three faults of the plugin, which has no option for any of them. It takes a refused
-submission for a failed job, and a job that Slurm has forgotten for a running one. If it cannot get
-the jobs' states, it loses track of them all. So during a run `sbatch` waits, a job notes its own
-success, and a question about states never fails.
+This works around three faults of the plugin, which has no option for any of them. It takes a
+refused submission for a failed job, and a job that Slurm has forgotten for a running one. If it
+cannot get the jobs' states, it loses track of them all. So during a run `sbatch` waits, a job notes
+its own success, and a question about states never fails.
 """
 
 import os

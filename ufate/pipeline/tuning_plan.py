@@ -16,22 +16,20 @@ def choices(config: Config) -> dict[str, tuple[str, Config]]:
     found = {}
     for method, grid in config["tuning"]["grids"].items():
         check_choice("Each key of tuning.grids", method, config["method_settings"])
-        for changes in (
-            _combinations(grid, f"tuning.grids.{method}") if method in config["methods"] else []
-        ):
+        combinations = _combinations(grid, f"tuning.grids.{method}")
+        for changes in combinations if method in config["methods"] else []:
             digest = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest()
             found[f"{method}+{digest[:8]}"] = method, changes
     return found
 
 
 def candidates(config: Config) -> Config:
-    """As entries of `method_settings`. None may see the validation rows, which judge it."""
+    """As entries of `method_settings`. None may see the validation rows, which score it."""
     found, lambdas = {}, config["tuning"]["lambdas"]
     for name, (method, changes) in choices(config).items():
         # One that starts from the reference's features has no protocol of its own.
-        fixed = (
-            {} if Plan(config).base(method) in ON_REFERENCE_FEATURES else {"protocol": "held-out"}
-        )
+        inherits = Plan(config).base(method) in ON_REFERENCE_FEATURES
+        fixed = {} if inherits else {"protocol": "held-out"}
         own = {"lambdas": lambdas[method]} if method in lambdas else {}
         found[name] = own | changes | fixed | {"base": method}
     return found

@@ -1,4 +1,4 @@
-"""Model families blended by their log loss on rows that they did not see."""
+"""Base learners blended by their log loss on rows that they did not see."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from ufate.posterior.learners import LabelledRows
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """p(y | x) and p(s | y, x) are each ∝ prior · Π (a family's chance / prior) ^ its weight.
+    """p(y | x) and p(s | y, x) are each ∝ prior · Π (a learner's probability / prior) ^ weight.
 
-    The weights need not add up to 1. So they also calibrate, and where no family knows anything
+    The weights need not add up to 1. So they also calibrate, and where no learner knows anything
     they fall to 0 and leave the prior.
     """
 
@@ -45,16 +45,15 @@ class Blend:
         class_prior, group_prior = _log_factors(self.prior[:, :, None])
         classes = class_prior * (1 - self.class_weights.sum())
         groups = group_prior * (1 - self.group_weights.sum())
-        for each, one, other in zip(
-            posteriors, self.class_weights, self.group_weights, strict=True
-        ):
+        weighted = zip(posteriors, self.class_weights, self.group_weights, strict=True)
+        for each, one, other in weighted:
             own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
             classes, groups = classes + one * own_classes, groups + other * own_groups
         return (softmax(classes, axis=0)[:, None] * softmax(groups, axis=1)).transpose(2, 0, 1)
 
 
 def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
-    """log p(y) and log p(s | y), from chances or counts [class, group, row].
+    """log p(y) and log p(s | y), from probabilities or counts [class, group, row].
 
     The rows come last, since NumPy is several times slower along a short last axis.
     """
@@ -66,7 +65,7 @@ def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
 def _best_weights(
     log_probabilities: Floats, log_prior: Floats, labels: Codes, shares: Floats
 ) -> Floats:
-    """From log chances [family, label, row]."""
+    """From log probabilities [learner, label, row]."""
     log_ratios, rows = log_probabilities - log_prior, np.arange(len(labels))
     observed = log_ratios[:, labels, rows] @ shares
 

@@ -30,7 +30,7 @@ QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_de
 
 @dataclass(frozen=True, eq=False)
 class Boosting(BaseLearner):
-    """p(y | x) · p(s | y, x). Each factor is a family, so that either can be left out."""
+    """p(y | x) · p(s | y, x). Each factor is a base learner, so either can be left out."""
 
     columns: np.ndarray
     # The two models in LightGBM's text format, as bytes. An empty one knows only the prior.
@@ -40,9 +40,7 @@ class Boosting(BaseLearner):
     def __call__(self, x: EncodedRows) -> np.ndarray:
         ordinal, (of_classes, of_groups) = x.ordinal[:, self.columns], self._forests
         groups = [
-            _probabilities(
-                of_groups, np.column_stack([ordinal, np.full(len(x), y, np.float32)]), prior
-            )
+            _probabilities(of_groups, np.insert(ordinal, len(self.columns), y, axis=1), prior)
             for y, prior in enumerate(self.prior)
         ]
         classes = _probabilities(of_classes, ordinal, self.prior.sum(axis=1))

@@ -1,4 +1,4 @@
-"""Fitting a task's posterior, by cross-fitting: which rows fit, stop and blend each fold's models."""
+"""Cross-fitting a task's posterior: which rows fit, stop and blend each fold's models."""
 
 import math
 import warnings
@@ -41,7 +41,7 @@ class FitSettings:
 
 class Fitted(NamedTuple):
     model: BaseLearner
-    unseen: np.ndarray  # its posterior of its fold's judging rows
+    unseen: np.ndarray  # its posterior of its fold's blending rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +77,15 @@ class CrossFit:
 
     @cached_property
     def blending_rows(self) -> list[np.ndarray]:
-        """For each fold, those of its rows that weigh the families."""
+        """For each fold, those of its rows that weigh the base learners."""
         most = min(MAX_BLENDING_ROWS, MAX_BLENDING_VALUES // math.prod(self.rows.shape))
+        # Under another name for the stream, a seed would give other results.
         folds, generator = range(len(self.seen)), stream(self.settings.seed, "judges")
         drawn = (generator.permutation(np.flatnonzero(self.fold_of == k)) for k in folds)
         return [np.sort(rows[: 1 + most // len(folds)]) for rows in drawn]
 
     def fit(self, names: Sequence[str] | None = None) -> list[dict[str, Fitted]]:
-        """By fold and family. Without `names`, of the families that a trial shows to be of use."""
+        """By fold and learner. Without `names`, of those that a trial shows to be of use."""
         done: dict[tuple[str, int], Fitted] = {}
         if names is None:
             names = [name for name, learner in LEARNERS.items() if learner.suits(self.rows)]
@@ -119,9 +120,8 @@ class CrossFit:
             rows = np.sort(self.seen[k][:most])
             slices = self.slice_of[rows]
             held = slices == k % (slices.max() + 1)
-            model = LEARNERS[name].fit(
-                Fold(self.rows[rows], held, (self.settings.seed + k) % 2**32, trial)
-            )
+            seed = (self.settings.seed + k) % 2**32
+            model = LEARNERS[name].fit(Fold(self.rows[rows], held, seed, trial))
             return Fitted(model, model(self.rows.x[self.blending_rows[k]]).astype(np.float32))
 
         keys, phase = keys[::-1], "Trying learners" if trial else "Fitting"
@@ -129,7 +129,7 @@ class CrossFit:
             return dict(zip(keys, self.each(fit, keys, phase, "models"), strict=True))
 
     def _useful_learners(self, found: dict[str, np.ndarray]) -> list[str]:
-        """From the slowest down, a family goes if the blend does all but as well without it."""
+        """From the slowest down, a learner goes if the blend does all but as well without it."""
 
         def loss(names: Sequence[str]) -> float:
             posteriors = [found[name] for name in names]
@@ -179,10 +179,8 @@ def _cross_fit(
     task: Task, settings: FitSettings, halved: PosteriorModel | None = None
 ) -> Posterior:
     """With `halved`, that model's base learners are fitted again, each to half as many rows."""
-    scores = task.source.get("scores", [])
-    encoder = (
-        halved.encoder if halved else RowEncoder.fit(task.features[~task.rows("test")], scores)
-    )
+    scores, fitting = task.source.get("scores", []), ~task.rows("test")
+    encoder = halved.encoder if halved else RowEncoder.fit(task.features[fitting], scores)
     plan = CrossFit.of(task, encoder, settings, bool(halved))
     with one_thread():
         fitted = plan.fit(list(halved.folds[0]) if halved else None)

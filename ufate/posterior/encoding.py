@@ -1,4 +1,4 @@
-"""A task's features as the model families take them."""
+"""A task's features as the base learners take them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ COMMON, MAX_COMMON_CATEGORIES = 30, 1000  # a category with that many rows keeps
 
 @dataclass(frozen=True, eq=False)
 class EncodedRows:
-    """A column for each category is formed only on demand, and for the rows at hand."""
+    """A column for each category is formed only on demand, and only for these rows."""
 
     ordinal: np.ndarray  # the codes of the categorical columns, and then the numbers
     widths: list[int]  # each categorical column's number of codes

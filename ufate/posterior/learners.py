@@ -1,6 +1,6 @@
-"""What the model families for p(y, s | x) share, and the family of perceptrons.
+"""What the base learners of p(y, s | x) share, and those that are perceptrons.
 
-A fitted family is a dataclass of arrays and text, so it is stored without a pickle.
+A fitted learner is a dataclass of arrays and text, so it is stored without a pickle.
 """
 
 import math
@@ -56,7 +56,7 @@ class Fold:
     rows: LabelledRows
     held: np.ndarray  # marks the `stop` rows
     seed: int
-    trial: bool = False  # a slow family may stop early, once it has shown what it is worth
+    trial: bool = False  # a slow learner may stop early, once it has shown what it adds
 
     @cached_property
     def fit(self) -> LabelledRows:
@@ -72,7 +72,7 @@ class BaseLearner:
     """Calling it gives the posterior [row, class, group]."""
 
     MAX_ROWS = 400_000  # to fit one model to
-    MIN_GAIN = 5e-4  # of log loss, for which it is worth its time
+    MIN_GAIN = 5e-4  # in log loss, which justifies its time
 
     shape: tuple[int, int]
 
@@ -148,7 +148,7 @@ class Network(Perceptron):
     STEPS_PER_CHECK, BATCH, PATIENCE, MAX_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
     MIN_GAIN = 1.5e-3  # it takes as long as all the others
     MAX_TO_CHECK = 10_000  # rows
-    # Among many cells some get chances too small for a normal float32, and those are very slow.
+    # Among many cells some probabilities are too small for a normal float32, which is very slow.
     MAX_CELLS_IN_FLOAT32 = 32
 
     @classmethod
@@ -188,7 +188,6 @@ def informative_columns(rows: LabelledRows) -> np.ndarray:
         one_hot = np.eye(n_labels, dtype=np.float32)[labels].T
         counts = np.array([one_hot @ (bins == each) for each in range(SCREENING_BINS)], np.float64)
         # The mutual information, but for the labels' own entropy, which all columns share.
-        information += xlogy(counts, counts / counts.sum(axis=1, keepdims=True).clip(1)).sum(
-            axis=(0, 1)
-        )
+        within_bins = counts / counts.sum(axis=1, keepdims=True).clip(1)
+        information += xlogy(counts, within_bins).sum(axis=(0, 1))
     return np.sort(np.argsort(information, kind="stable")[-MAX_TREE_COLUMNS:])

@@ -1,4 +1,4 @@
-"""The family of one pruned tree."""
+"""The base learner that is one pruned tree."""
 
 import heapq
 import math
@@ -21,10 +21,10 @@ from ufate.posterior.learners import (
 
 @dataclass(frozen=True, eq=False)
 class Tree(BaseLearner):
-    """One pruned tree. It finds sharp steps that boosting blurs, for any number of groups."""
+    """It finds sharp steps that boosting blurs, for any number of groups."""
 
     MAX_ROWS = 100_000
-    PARENT_ROWS = 10  # a node's chances lean toward its parent's by this many rows
+    PARENT_ROWS = 10  # a node's probabilities lean toward its parent's by this many rows
 
     column: np.ndarray  # of each node
     threshold: np.ndarray

@@ -58,8 +58,8 @@ def about_proxies(result: Result) -> str | None:
             "No other feature alone is much of a proxy for the groups, though several together may."
         )
     return (
-        f"These features are the strongest proxies for the groups: {', '.join(named)}. That is the share of "
-        "the errors in guessing a row's group that each removes alone."
+        f"These features are the strongest proxies for the groups: {', '.join(named)}. That is "
+        "the share of the errors in guessing a row's group that each removes alone."
     )
 
 
@@ -113,9 +113,8 @@ class Answer:
     def commands(self) -> Iterator[str]:
         """Those that apply the alternatives that were found."""
         named = self._models if len(self._models) <= MAX_NAMED else []
-        for level in sorted(
-            {m["alternative_level"] for m in named if m.get("alternative") == "found"}
-        ):
+        found = (model for model in named if model.get("alternative") == "found")
+        for level in sorted({model["alternative_level"] for model in found}):
             yield (
                 f"  ufate predict NEW_ROWS --from {shlex.quote(self._folder or 'STUDY')} --notion "
                 f"{self.words.notion.name} --max-unfairness {level:g} --out decisions.csv"
@@ -145,9 +144,8 @@ class Answer:
             f"{'more' if sign > 0 else 'less'}"
         )
         if pd.isna(model["lead_low"]):
-            return found + (
-                ", which is within the uncertainty." if model["region_uncertain"] else "."
-            )
+            doubt = ", which is within the uncertainty" * bool(model["region_uncertain"])
+            return f"{found}{doubt}."
         doubt = ", which may be chance" * bool(model["lead_low"] <= 0 <= model["lead_high"])
         return f"{found} {words.span(model, 'lead', sign)}{doubt}."
 

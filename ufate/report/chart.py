@@ -1,4 +1,4 @@
-"""One notion's plane as coordinates for the page's SVG."""
+"""One notion's chart of utility against unfairness, as coordinates for the page's SVG."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -84,9 +84,8 @@ class Chart:
     def sweeps(self) -> Iterator[str]:
         """A score at several thresholds is a line."""
         if "threshold" in self._models:
-            for _, own in (
-                self._models.dropna(subset="threshold").sort_values("threshold").groupby("column")
-            ):
+            swept = self._models.dropna(subset="threshold").sort_values("threshold")
+            for _, own in swept.groupby("column"):
                 corners = zip(self.x(own["unfairness"]), self.y(own["utility"]), strict=True)
                 yield from [" ".join(f"{x},{y}" for x, y in corners)] * (len(own) > 1)
 

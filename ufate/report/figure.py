@@ -1,4 +1,4 @@
-"""Figures with a row of planes for each task: the trade-off figure, and the paper's Figure 3."""
+"""Figures with a row of panels for each task: the trade-off figure, and the paper's Figure 3."""
 
 import re
 import textwrap
@@ -150,9 +150,8 @@ def method_legend(points: pd.DataFrame, *, runs: bool) -> list[Artist]:
         handles.append(Line2D([], [], **line, **panel.mark_of(method, protocols.index)))
     if handles:
         measured = "Measured: one model" if runs else "Measured: one λ"
-        handles.append(
-            Line2D([], [], label=measured, color="0.3", linestyle="", **panel.mark_of("ufate-dst"))
-        )
+        mark = panel.mark_of("ufate-dst")
+        handles.append(Line2D([], [], label=measured, color="0.3", linestyle="", **mark))
         handles.append(Line2D([], [], label="Chord to the constant", color="0.3", **panel.CHORD))
     if (seeds := points["seed"].nunique()) > 1:
         handles.append(panel.band_legend(f"Range over {seeds} seeds", "ufate-dst"))

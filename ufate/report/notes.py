@@ -139,15 +139,12 @@ def _about_groups(result: Result) -> Iterator[str]:
 
 
 def _grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]:
-    """Notions that list the same groups in this column are told of together."""
+    """Notions that list the same groups in this column share a note."""
     for listed, own in costs.groupby(column, sort=False):
         if names := json.loads(str(listed)):
             titles = " and ".join(NOTIONS[name].title.lower() for name in own["notion"])
-            yield (
-                titles,
-                "" if "dp" in set(own["notion"]) else " in a class that is compared",
-                _named(names),
-            )
+            where = "" if "dp" in set(own["notion"]) else " in a class that is compared"
+            yield titles, where, _named(names)
 
 
 def _about_size(result: Result, words: Words) -> Iterator[str]:
@@ -168,6 +165,4 @@ def _about_size(result: Result, words: Words) -> Iterator[str]:
 
 def _named(groups: list[object]) -> str:
     rest = len(groups) - MAX_GROUPS_NAMED
-    return ", ".join(map(quoted, groups[:MAX_GROUPS_NAMED])) + (
-        f" and {rest} more" if rest > 0 else ""
-    )
+    return ", ".join(map(quoted, groups[:MAX_GROUPS_NAMED])) + f" and {rest} more" * (rest > 0)

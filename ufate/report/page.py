@@ -24,21 +24,13 @@ MAX_GROUP_ROWS = 2000
 def page_of(result: Result, title: str | None = None) -> str:
     tables, task, record = result.tables, result.header, result.provenance
     found = [tables.get("distances"), answers.outside_models(result)]
-    models = _named(
-        pd.concat([each for each in found if each is not None and len(each)] or found[1:])
-    )
+    filled = [each for each in found if each is not None and len(each)]
+    models = _named(pd.concat(filled or found[1:]))
     sections = []
     for notion in result.options.notions:
         answer, own = answers.Answer(result, notion), models[models["notion"] == notion]
-        drawing = chart.Chart(result, answer.words, own)
-        sections.append(
-            {
-                "answer": answer,
-                "words": answer.words,
-                "chart": drawing,
-                "models": own.to_dict("records"),
-            }
-        )
+        section = {"answer": answer, "words": answer.words, "models": own.to_dict("records")}
+        sections.append(section | {"chart": chart.Chart(result, answer.words, own)})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ufate.report", "."),
         autoescape=True,

@@ -1,4 +1,4 @@
-"""One notion's utility-fairness plane, on matplotlib axes."""
+"""One notion's panel of utility against unfairness, on matplotlib axes."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -17,12 +17,7 @@ from ufate.report.style import BANDS, REGIONS, method_style
 from ufate.report.words import Words, words_of
 
 TIGHT = ("lst", "dst")
-UNRESOLVED: dict[str, Any] = {
-    "facecolor": "white",
-    "edgecolor": "0.6",
-    "hatch": "//////",
-    "linewidth": 0,
-}
+UNRESOLVED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "//////", "lw": 0}
 CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
 CHORD: dict[str, Any] = {"linestyle": "-", "linewidth": 0.6, "alpha": 0.35}
 
@@ -40,14 +35,9 @@ def mark_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
 
 
 def draw_limits(
-    ax: Axes,
-    curves: Mapping[str, Curve],
-    extent: float,
-    *,
-    shaded: bool,
-    among: Collection[str],
+    ax: Axes, curves: Mapping[str, Curve], extent: float, *, shaded: bool, among: Collection[str]
 ) -> None:
-    """One notion's regions and curves, as far to the right as the unfairness `reach`."""
+    """One notion's regions and curves, as far to the right as the unfairness `extent`."""
     dst, lst, words = curves["dst"], curves["lst"], words_of(curves["dst"])
     floor = dst.resolved_from
     right = 1.05 * max(extent, dst.best.unfairness, lst.best.unfairness, 1.5 * floor, 0.01)
@@ -102,9 +92,7 @@ def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
     right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
     line["label"] += ", with a pointwise 95% band"
     _draw_curve(ax, tradeoff, line, floor, 1)
-    ax.axvspan(
-        0, 100 * floor, label="Unresolved" if not ax.patches else None, zorder=0, **UNRESOLVED
-    )
+    ax.axvspan(0, 100 * floor, label=None if ax.patches else "Unresolved", zorder=0, **UNRESOLVED)
     _label(ax, words := words_of(tradeoff), right)
     ax.set_ylabel(words.utility_axis)
     ax.legend()

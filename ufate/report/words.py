@@ -71,9 +71,8 @@ class Words:
         return self.number(utility) + ("%" if self.in_per_cent else " a row")
 
     def amount(self, difference: float) -> str:
-        return self.number(difference) + (
-            f" points of {self.name}" if self.in_per_cent else " a row"
-        )
+        unit = f"points of {self.name}" if self.in_per_cent else "a row"
+        return f"{self.number(difference)} {unit}"
 
     def span(self, row: Row, column: str, sign: int = 1) -> str:
         low, high = sorted(sign * row[column + end] for end in ENDS[1:])

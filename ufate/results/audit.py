@@ -40,6 +40,13 @@ class AuditSettings(NamedTuple):
     sweep: bool = False
     margin: float = 0
 
+    @property
+    def thresholds(self) -> list[float]:
+        found = [] if self.threshold is None else np.ravel(self.threshold).astype(float).tolist()
+        if not np.isfinite(found).all():
+            raise ValueError(f"A threshold must be a number, not {self.threshold!r}.")
+        return found
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditResult:
@@ -91,19 +98,17 @@ def audit_models(
     if settings.margin != 0:
         check_positive(margin=settings.margin)
     task, curves = study.task, study.on_test_rows
-    models = decisions_of(predictions, task, settings.threshold, settings.sweep)
+    models = decisions_of(predictions, task, settings.thresholds, settings.sweep)
     decisions = {model.name: model.codes for model in models}
-    scores = {
-        model.name: model.probabilities for model in models if model.probabilities is not None
-    }
+    scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
     notion = next(iter(curves.values()))["lst"].notion
     found = tables.limits(task, curves, study.max_unfairness, "test")
     found |= {n: table for n, table in study.stored_tables.items() if n in ("scenarios", "proxies")}
     found["audit"] = _scored(study.references(), models, float(settings.margin))
     found["groups"] = tables.groups(task, "test", notion, decisions, scores)
 
-    thresholds = [] if settings.threshold is None else np.ravel(settings.threshold).tolist()
-    used = asdict(study.options) | {"predictions": list(predictions), "thresholds": thresholds}
+    used = asdict(study.options) | {"predictions": list(predictions)}
+    used["thresholds"] = settings.thresholds
     if reduced := study.provenance["settings"].get("reduced"):
         used["reduced"] = reduced
     provenance = storage.provenance(used) | {"inputs": study.provenance["inputs"]}
@@ -120,9 +125,7 @@ def _task_with_predictions(
     form: FileFormat | None,
 ) -> Task:
     """Without a study every row is scored, and so needs a prediction."""
-    takes_scores = settings.sweep or (
-        settings.threshold is not None and np.size(settings.threshold) > 0
-    )
+    takes_scores = settings.sweep or bool(settings.thresholds)
 
     def check(task: Task) -> None:
         with ErrorCollector() as errors:
@@ -153,6 +156,7 @@ def _study_of_labels(task: Task, options: Options) -> StudyResult:
 
 def _has_our_split(task: Task) -> bool:
     """Whether the test rows were drawn by us, so that a user's model may have seen them."""
+    # A study of format 2 that was fitted from Python has only the first.
     given = task.source.get("given_split") or task.source["settings"]["spec"].get("split_column")
     return not (given or task.rows("test").all())
 
@@ -248,9 +252,8 @@ def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
             f"has {len(y):,}"
         )
     differ = np.zeros(len(y), dtype=bool)
-    for ours, theirs in zip(
-        (y, s), task.labels("all" if len(y) == len(test) else "test"), strict=True
-    ):
+    stored = task.labels("all" if len(y) == len(test) else "test")
+    for ours, theirs in zip((y, s), stored, strict=True):
         codes = np.array([theirs.names.index(name) for name in ours.names])
         differ |= codes[ours.codes] != theirs.codes
     if differ.any():
@@ -266,6 +269,5 @@ def _as_stored(ours: Labels, theirs: Labels) -> Labels:
             return tuple(map(number, name))
         return int(name) if isinstance(name, str) and name.isascii() and name.isdigit() else name
 
-    return Labels(
-        ours.codes, tuple(name if name in theirs.names else number(name) for name in ours.names)
-    )
+    names = tuple(name if name in theirs.names else number(name) for name in ours.names)
+    return Labels(ours.codes, names)

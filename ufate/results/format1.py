@@ -84,28 +84,24 @@ def _curves(
     _require((costs["gap"] == notion.gap).all(), "costs.csv has another gap")
     utility, test = Utility.of("accuracy", task.y.names), task.counts(task.y.codes, "test")
     curves, oracles = {}, Oracles(task, "test", notion, utility)
+    trivial, n_rows = utility.trivial(test), int(test.rows.sum())
     for method, own in vertices.groupby("method", sort=False):
         _require(own["unfairness"].is_monotonic_increasing, "curves.csv is out of order")
         _require(own[[*COLUMNS, "protocol"]].notna().all(axis=None), "curves.csv has blanks")
         cost: Any = costs.loc["lst" if method == "lst" else "dst"]
+        line = own[COLUMNS].to_numpy(np.float64).T
+        best = Score(*(float(cost[f"best_{name}"]) for name in Score._fields))
         curves[str(method)] = Curve(
             str(method),
             notion,
             utility,
-            line := own[COLUMNS].to_numpy(np.float64).T,
-            best := Score(*(float(cost[f"best_{name}"]) for name in Score._fields)),
+            line,
+            best,
             float(cost["noise_floor"]),
             float(cost["unfairness"]),
             list(names_of(json.loads(str(cost["small_groups"])))),
             own["protocol"].iloc[0],
-            Costs(
-                _costs(line, cost),
-                _cost(cost, "half_cost"),
-                best,
-                utility.trivial(test),
-                int(test.rows.sum()),
-                None,
-            ),
+            Costs(_costs(line, cost), _cost(cost, "half_cost"), best, trivial, n_rows, None),
             oracles if method == "lst" else Classifiers(),
         )
     return curves
@@ -126,17 +122,15 @@ def _cost(row: Any, name: str) -> Cost:
 
 
 def _check_curves(task: Task, curves: dict[str, Curve], points: pd.DataFrame) -> None:
-    _require(
-        set(curves) == {"lst", *points["method"]}, "curves.csv and points.csv differ in methods"
-    )
+    methods = {"lst", *points["method"]}
+    _require(set(curves) == methods, "curves.csv and points.csv differ in methods")
     dst, lst = curves["dst"], curves["lst"]
     levels = np.array([0, 0.5, 1]) * lst.unconstrained.unfairness
     fits = np.allclose(lst.height_at(levels), lst.accuracy_at(levels), atol=2 * CHORD_ERROR)
     _require(fits, "the LST in curves.csv is not that of task.parquet")
     chosen, best = points[points["in_dst"]], dst.unconstrained
-    constant = np.mean(
-        task.labels("test")[0].codes == np.bincount(task.y.codes[~task.rows("test")]).argmax()
-    )
+    commonest = np.bincount(task.y.codes[~task.rows("test")]).argmax()
+    constant = np.mean(task.labels("test")[0].codes == commonest)
     others = chosen[
         ~np.isclose(chosen["unfairness"], best.unfairness, rtol=0, atol=1e-12)
         | ~np.isclose(chosen["accuracy"], best.accuracy)

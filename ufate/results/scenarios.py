@@ -21,11 +21,8 @@ def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[d
     task, others = path.task, dict(posterior.scenarios)
     if sees != "yes":
         others[KNOWN] = _given_groups(posterior.rows, task)
-    every = path.sample(task.rows("all"))
-    rows = [
-        _row(AS_FITTED, path, every, sees),
-        _row(TEST_ROWS, path, path.sample(task.rows("test")), sees),
-    ]
+    every, test = (path.sample(task.rows(part)) for part in ("all", "test"))
+    rows = [_row(AS_FITTED, path, every, sees), _row(TEST_ROWS, path, test, sees)]
     for name, proba in others.items():
         other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
         rows.append(row := _row(name, other, every, {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
@@ -52,10 +49,8 @@ def _given_groups(posterior: Any, task: Task) -> Any:
 def _row(name: str, path: SolutionPath, sample: Sample, sees: str) -> dict[str, Any]:
     """Of the unconstrained rule."""
     constant, free = (rule.proba(path.posterior, sample.rows) for rule in path.rules[:2])
-    shares, mean_utility, trivial = (
-        sample.weights @ free / len(free),
-        *map(sample.mean_utility, (free, constant)),
-    )
+    shares = sample.weights @ free / len(free)
+    mean_utility, trivial = map(sample.mean_utility, (free, constant))
     return {
         "notion": path.notion.name,
         "scenario": name,

@@ -102,9 +102,8 @@ def _impact(
     bounds = np.where(every == top, 1, ratio_bounds(rates, every, np.full_like(every, top)))
     ratios = rates.values / (rates.values[top] or np.nan)
     values = np.where(np.isnan(ratios), np.nan, [ratios, *bounds])
-    return with_bounds("impact_ratio", values) | {
-        "under_four_fifths": ratios < 1 - FOUR_FIFTHS - ROUNDING
-    }
+    too_low = ratios < 1 - FOUR_FIFTHS - ROUNDING
+    return with_bounds("impact_ratio", values) | {"under_four_fifths": too_low}
 
 
 def _calibration(task: Task, part: str, scores: Floats, code: int) -> dict[str, Any]:

@@ -22,9 +22,8 @@ def summary(board: pd.DataFrame) -> pd.DataFrame:
     """Zero-shot and probed models stay apart: they answer different questions."""
     rows = []
     for by in ("all", "family", "corpus"):
-        for (scoring, name, notion), own in board.assign(all="all").groupby(
-            ["scoring", by, "notion"]
-        ):
+        grouped = board.assign(all="all").groupby(["scoring", by, "notion"])
+        for (scoring, name, notion), own in grouped:
             rows.append(
                 {
                     "scoring": scoring,

@@ -10,13 +10,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ufate.checks import (
-    check_choice,
-    check_lambda,
-    check_lengths,
-    check_positive,
-    check_whole,
-)
+from ufate.checks import check_choice, check_lambda, check_lengths, check_positive, check_whole
 from ufate.inputs.arrays import table_of_arrays
 from ufate.inputs.builder import make_task
 from ufate.inputs.features import FeatureParser
@@ -174,7 +168,7 @@ def _moments(random_features: RandomFeatures, matrix: np.ndarray, y: Labels, s: 
             moments.update(phi, y_codes, s_codes, overwrite=True)
         return moments
 
-    # Threads do best on rows of their own, given enough to be worth a Gram matrix each.
+    # Threads do best on rows of their own, given enough to justify a Gram matrix each.
     threads = torch.get_num_threads() if where.type == "cpu" else 1
     if threads == 1 or len(matrix) < threads * dim * ROWS_PER_FEATURE:
         return of_rows(0, len(matrix))

@@ -18,13 +18,8 @@ class Solver:
 
     def __init__(self, moments: Moments, problem: Problem, gamma: float) -> None:
         self._target, self._rounding = moments.class_covariance(), moments.rounding
-        sensitive = torch.cat(
-            [
-                moments.group_covariance(stratum) @ problem.group_factor
-                for stratum in problem.strata
-            ],
-            dim=1,
-        )
+        by_stratum = map(moments.group_covariance, problem.strata)
+        sensitive = torch.cat([each @ problem.group_factor for each in by_stratum], dim=1)
         self._cholesky = _factor(moments.covariance(), gamma)
         # At unit norm, λ means the same for every notion and dataset.
         self.target_scale = _inverse_norm(self._target, moments.rounding)

@@ -39,8 +39,8 @@ def partition(
         job = f"a job {'with' if gpus else 'without'} a GPU ({' '.join(options)})"
         if answer.returncode:
             raise ValueError(
-                f"Slurm would not run {job}: {' '.join(answer.stderr.split())}. Correct the profile's "
-                "account or partitions, or lower the job's needs under set-resources."
+                f"Slurm would not run {job}: {' '.join(answer.stderr.split())}. Correct the "
+                "profile's account or partitions, or lower the job's needs under set-resources."
             )
         results.append(CheckResult(True, f"Slurm would run {job}."))
     storage.write_header(out, {"results": results})

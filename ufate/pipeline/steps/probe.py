@@ -28,13 +28,10 @@ def probe(
         fitted = Probe.linear(z[fitting], own.y.codes[fitting])
     else:
         fitted = Probe({})  # the model's own head has decided
-    predicted = (fitted.predict(z) if fitted.arrays else arrays["decided"]).astype(
-        own.y.codes.dtype
-    )
+    decided = fitted.predict(z) if fitted.arrays else arrays["decided"]
+    predicted = decided.astype(own.y.codes.dtype)
     settings = {"scored_by": scored_by, "probe": network, "code": code}
     header = storage.provenance(settings, [task, representation]) | {"run": labels}
     storage.write_arrays(probe, fitted.arrays, header)
     storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
-    log.info(
-        "accuracy on the rows that it fitted: %.4f", (predicted == own.y.codes)[fitting].mean()
-    )
+    log.info("accuracy on its fitting rows: %.4f", (predicted == own.y.codes)[fitting].mean())
