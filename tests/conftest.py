@@ -109,11 +109,7 @@ def made_up():
     s, skill = rng.integers(2, size=9000), rng.normal(size=9000)
     probability = expit(2.5 * (skill + s - 0.5))
     table = pd.DataFrame({"x": skill, "s": s, "y": rng.random(9000) < probability})
-    task = make_task(
-        table,
-        TaskSpec(target="y", sensitive=[{"column": "s"}]),
-        Split(),
-    )
+    task = make_task(table, TaskSpec(target="y", sensitive=[{"column": "s"}]), Split())
     posterior = np.column_stack([1 - probability, probability])[:, :, None] * np.eye(2)[s][:, None]
     study, models, decisions = study_from(task, known_posterior(task, posterior), Options()), [], {}
     for index, rank in enumerate(np.minimum(rng.geometric(0.4, 1000), len(CORPORA))):

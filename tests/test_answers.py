@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from scipy.stats import binomtest
 from benchmarks import verdicts
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, optimum, study_from
 from ufate import Study
-from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.classifier import select_classifier
 from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
@@ -21,7 +22,7 @@ from ufate.inputs.split import assign_folds
 from ufate.report.answers import Answer, summary
 from ufate.report.notes import caveats, notes
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
 
 
 def known_task(shares=(1, 1), rows=4000, shift=0.8, slope=2.0, bias=0.0, seed=0):
@@ -103,7 +104,7 @@ def test_a_small_group_is_left_out_of_the_gap_and_named_first_but_keeps_its_row(
     assert 0 < groups.loc["group 2", "rows"] < 30
     assert study.dst["dp"].best.unfairness == pytest.approx(np.ptp(groups["selection_rate"][:2]))
     # If it counts, the gap between the large groups is still stated, with their names.
-    counted = said(study_of(task, posterior))
+    counted = said(study_of(task, posterior, min_group=0))
     assert "% of “group 0” and" in counted
     assert "“group 0” is worse off" in counted
     assert "cannot tell" not in counted
@@ -111,7 +112,7 @@ def test_a_small_group_is_left_out_of_the_gap_and_named_first_but_keeps_its_row(
 
 def test_a_group_with_no_test_row_is_named_first():
     task, posterior = known_task((1, 1, 0.2))
-    task = task.split(task.rows("test") & (task.s.codes < 2), 0)
+    task = replace(task, parts=np.where(task.s.codes < 2, task.parts, 0))
     assert re.match("Models are scored .* no test row: “group 2”", said(study_of(task, posterior)))
 
 
@@ -138,7 +139,7 @@ def test_only_some_groups_can_be_studied():
         ({}, {}, "Demographic parity"),
     ],
 )
-def test_a_classifier_that_is_of_no_use_is_told_of_first(change, options, first):
+def test_a_classifier_that_is_of_no_use_is_noted_first(change, options, first):
     assert re.match(first, said(study_of(*known_task(**change), **options)))
 
 
@@ -156,7 +157,7 @@ def test_with_a_rare_class_a_fitting_utility_selects_people(options):
         study.dst["dp"].accuracy_at(0.2)
 
 
-def test_test_rows_that_differ_are_told_of_first():
+def test_test_rows_that_differ_are_noted_first():
     task, posterior = known_task()
     flipped = np.where(task.rows("test"), 1 - task.y.codes, task.y.codes)
     task = task_of_arrays(task.features, flipped, task.s.codes, test_rows=task.rows("test"))
@@ -174,7 +175,7 @@ def test_each_cost_says_whether_the_groups_are_seen_and_the_other_is_given():
     )
     assert "for classifiers that don't see the groups. For those that see the groups" in said(blind)
     assert "for classifiers that see the groups. For those that don't see the groups" in said(aware)
-    assert "stand in for the groups most: “skill 0”" in said(aware)
+    assert "strongest proxies for the groups: “skill 0”" in said(aware)
     for one, other, name in ((blind, aware, "groups known"), (aware, blind, "groups hidden")):
         row = one.tables["scenarios"].set_index("scenario").loc[name]
         assert (
@@ -214,7 +215,7 @@ def test_copies_are_warned_of_but_people_who_are_alike_are_not():
     assert warnings_of(x[copies], y[copies], clusters=copies) == ""
 
 
-def test_a_feature_that_tells_the_class_by_being_present_is_named():
+def test_a_feature_that_leaks_the_class_by_being_present_is_named():
     rng = np.random.default_rng(0)
     y = rng.random(3000) < 0.15
     since = np.where(y & (rng.random(3000) < 0.8), rng.integers(20, 70, 3000), np.nan)
@@ -235,7 +236,7 @@ def test_a_cluster_stays_on_one_side_of_every_split_and_its_copies_add_no_precis
         widths = [np.ptp(getattr(each, limit)["dp"].cost_at(0)) for each in (once, fourfold)]
         assert widths[1] == pytest.approx(widths[0], rel=0.15)
     with pytest.raises(ValueError, match="clusters with both test rows and others"):
-        clustered.split(np.arange(6000) % 3 == 0, 0)
+        task_of_arrays(x, y, s, clusters=key, test_rows=np.arange(6000) % 3 == 0)
 
 
 def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
@@ -252,7 +253,7 @@ def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
     blind = posterior.sum(axis=2, keepdims=True) * np.ones(2) / 2
     path = SolutionPath.fit(task, blind, dst.notion, dst.utility, ())
     with pytest.warns(UserWarning, match="misses its tolerance of 0:"):
-        RuleClassifier(path, None, 0)
+        select_classifier(path, None, 0)
 
 
 @pytest.mark.parametrize("seed", range(14))
@@ -268,7 +269,7 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
     )
     notion, gap = ["dp", "eo", "eoo", "fpr"][seed % 4], ["max", "ratio", "mean"][seed % 3]
     study = study_of(task, posterior, notions=[notion], gap=gap, min_group=int(rng.choice([0, 30])))
-    guess = (task.features[0] + rng.normal(size=len(task.y)) > 0) * 1
+    guess = (task.features["0"] + rng.normal(size=len(task.y)) > 0) * 1
     audited = study.with_models({"m": guess})
     model, best = audited.tables["audit"].iloc[0], study.tables["costs"].iloc[0]
     about_model, about_best, about_costs, *_ = Answer(audited, notion).sentences()

@@ -10,11 +10,14 @@ from scipy import stats
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.intervals import Interval
+from ufate.paper import method_claims, model_claims
 from ufate.paper.bounds import Measured, greatest, least, median
-from ufate.paper.claims import CLAIMS, claim_verdicts
+from ufate.paper.claims import claim_verdicts
 from ufate.paper.method_claims import BASELINES
 from ufate.paper.model_claims import Correlation
 from ufate.paper.tables import claims_table
+
+CLAIMS = [*method_claims.claims(), *model_claims.claims()]
 
 METHODS = ["ufate-dst", "ufate-lst", *BASELINES]
 TASKS = {name: {"of": name, "departures": ""} for name in ("celeba", "fairface", "folktables")}
@@ -102,7 +105,7 @@ def made_up(task, agrees, error=1e-4, seeds=3):
 
 @pytest.mark.parametrize(("agrees", "verdict"), [(True, "supported"), (False, "contradicted")])
 def test_every_claim_can_be_supported_and_contradicted(agrees, verdict):
-    table = claim_verdicts({task: made_up(task, agrees) for task in TASKS}, TASKS)
+    table = claim_verdicts(CLAIMS, {task: made_up(task, agrees) for task in TASKS}, TASKS)
     assert len(table) == sum(len(claim.tasks) for claim in CLAIMS)
     assert not table.duplicated(["claim", "section", "task"]).any()
     assert table.query("verdict != @verdict")["claim"].tolist() == []
@@ -110,7 +113,7 @@ def test_every_claim_can_be_supported_and_contradicted(agrees, verdict):
 
 
 def test_noise_leaves_every_claim_unresolved():
-    table = claim_verdicts({"folktables": made_up("folktables", True, error=2)}, TASKS)
+    table = claim_verdicts(CLAIMS, {"folktables": made_up("folktables", True, error=2)}, TASKS)
     assert set(table.query("task == 'folktables'")["verdict"]) == {"unresolved"}
     assert set(table.query("task != 'folktables'")["verdict"]) == {"not run"}
 
@@ -118,7 +121,7 @@ def test_noise_leaves_every_claim_unresolved():
 def test_one_seed_or_a_few_models_decide_nothing_about_their_kind():
     study = made_up("fairface", False, seeds=1)
     study.tables["leaderboard"] = study.tables["leaderboard"].groupby(["corpus", "notion"]).head(1)
-    table = claim_verdicts({"fairface": study}, TASKS).set_index("claim")
+    table = claim_verdicts(CLAIMS, {"fairface": study}, TASKS).set_index("claim")
     assert list(table.query("verdict in ['supported', 'contradicted']").index) == [
         "Fairness costs no accuracy"  # which needs no trained model
     ]
@@ -143,7 +146,7 @@ def test_the_luckiest_of_several_equal_parts_is_paid_for(ranked):
 
 
 def test_the_interval_of_a_share_stays_between_0_and_1():
-    table = claim_verdicts({"celeba": made_up("celeba", True, error=1)}, TASKS).query(
+    table = claim_verdicts(CLAIMS, {"celeba": made_up("celeba", True, error=1)}, TASKS).query(
         "task == 'celeba'"
     )
     spans = table[table["claim"].str.contains("range of fairness")]

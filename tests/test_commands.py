@@ -12,7 +12,7 @@ import pytest
 from fairlearn import metrics
 
 from ufate import FairClassifier, cli
-from ufate.cli.options import mapping
+from ufate.cli.options import task_spec
 
 TASK = ["--target", "hired", "--sensitive", "team"]
 HOSTILE = "=</script><img src=x onerror=alert(1)> $x^$"
@@ -156,7 +156,7 @@ def test_against_scores_the_test_rows_alone_however_they_are_given(table, folder
 def test_curves_of_another_task_are_refused(table, folder, tmp_path, change, options, reason):
     against = ["--prediction", "strict", "--against", folder / "curves"]
     status, printed = audit(change(table), tmp_path, *against, *options)
-    assert status == cli.BAD_INPUT
+    assert status == 2
     assert "of another task" in printed
     assert reason in printed
 
@@ -174,7 +174,7 @@ def test_the_limit_sets_the_exit_status(table, tmp_path):
     options = ["--prediction", "strict", "--notion", "dp", "--max-unfairness"]
     assert audit(table, tmp_path, *options, gap + 1e-6)[0] == 0
     status, printed = audit(table, tmp_path, *options, gap - 1e-6)
-    assert status == cli.TOO_UNFAIR
+    assert status == 1
     assert f"strict, dp {gap:.4f}" in printed
 
 
@@ -195,7 +195,7 @@ def test_a_failed_run_says_why_and_leaves_earlier_output(table, tmp_path, change
     assert audit(table, tmp_path, "--prediction", "strict", "--notion", "eoo")[0] == 0
     earlier = contents(tmp_path / "out")
     status, printed = audit(table.assign(**change), tmp_path, *options)
-    assert status == cli.BAD_INPUT
+    assert status == 2
     assert message in printed
     assert contents(tmp_path / "out") == earlier
 
@@ -221,7 +221,7 @@ def test_a_task_too_large_to_solve_is_refused_before_any_fitting(
 ):
     options = [*options, "--positive", 1, "--out", tmp_path / "out"]
     status, printed = ufate("tradeoff", crossed(classes, groups, tmp_path), *TASK, *options)
-    assert status == cli.BAD_INPUT
+    assert status == 2
     assert message in printed
     assert "Fitting" not in printed
 
@@ -293,4 +293,5 @@ def test_a_terminal_that_shows_only_ascii_gets_the_answer(folder, tmp_path, monk
 
 
 def test_a_mapping_may_hold_comparison_signs():
-    assert mapping([">50K.=>50K", "<=50K.=<=50K"]) == {">50K.": ">50K", "<=50K.": "<=50K"}
+    spec = task_spec("y", ["s"], relabel=[">50K.=>50K", "<=50K.=<=50K"])
+    assert spec.relabel == {">50K.": ">50K", "<=50K.": "<=50K"}

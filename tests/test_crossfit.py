@@ -33,7 +33,7 @@ def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_sto
     other = x.copy()
     other[predicted] = rng.permutation(x[predicted])
     second = fit_posterior(task_of_arrays(other, y, s, test_rows=None), FitSettings(n_jobs=1), ())
-    rows = first.model.encoder(pd.DataFrame(x))
+    rows = first.model.encoder(first.model.features(x))
     for name, fitted in first.model.folds[0].items():
         np.testing.assert_array_equal(fitted(rows), second.model.folds[0][name](rows))
     assert not np.allclose(
@@ -128,7 +128,9 @@ def test_the_trial_keeps_the_network_where_the_truth_is_smooth_and_not_linear():
         (),
     )
     assert (
-        dict(zip(posterior.model.folds[0], posterior.blend.class_weights, strict=True))["Network"]
+        dict(zip(posterior.model.folds[0], posterior.model.blend.class_weights, strict=True))[
+            "Network"
+        ]
         > 0.5
     )
 
@@ -138,8 +140,12 @@ def test_a_stored_model_with_both_factors_of_boosting_opens_and_decides_alike(tm
     fitted = fit_posterior(task, FitSettings(n_jobs=2), ())
     classes, groups = (fitted.model.folds[0][name] for name in ("ClassBoosting", "GroupBoosting"))
     both = replace(classes, texts=[classes.texts[0], groups.texts[1]])
-    blend = replace(fitted.blend, class_weights=np.ones(1), group_weights=np.ones(1))
-    replace(fitted, folds=[{"Boosting": both}], blend=blend).save(tmp_path / "posterior", {})
-    found, x = Posterior.load(tmp_path / "posterior")(task.features), fitted.encoder(task.features)
+    blend = replace(fitted.model.blend, class_weights=np.ones(1), group_weights=np.ones(1))
+    older = replace(fitted.model, folds=[{"Boosting": both}], blend=blend)
+    replace(fitted, model=older).save(tmp_path / "posterior", {})
+    found, x = (
+        Posterior.load(tmp_path / "posterior").model(task.features),
+        older.encoder(task.features),
+    )
     np.testing.assert_allclose(found.sum(axis=2), classes(x).sum(axis=2))
     np.testing.assert_allclose(found[:, 0, 0] / found[:, 0, 1], np.divide(*groups(x)[:, 0].T))

@@ -86,7 +86,7 @@ def test_a_convex_solver_that_always_stalls_gives_an_error_and_no_figure():
 
 
 @pytest.mark.parametrize("known", [False, True])
-def test_a_few_rows_at_hand_lead_to_the_prices_that_all_rows_give(known, monkeypatch):
+def test_a_subsample_leads_to_the_multipliers_that_all_rows_give(known, monkeypatch):
     x, posterior, y, s = sample(rows=20_000)
     if known:
         posterior = posterior * np.eye(3)[s, None]
@@ -97,13 +97,14 @@ def test_a_few_rows_at_hand_lead_to_the_prices_that_all_rows_give(known, monkeyp
         return SolutionPath.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))
 
     whole = path()
-    monkeypatch.setattr("ufate.frontier.dual.MOST_AT_HAND", 2000)
-    for exact, stratified_subsample in zip(whole.rules, path().rules, strict=True):
-        scores = [
-            true_score(posterior, rule.proba(posterior), own)
-            for rule in (exact, stratified_subsample)
-        ]
+    monkeypatch.setattr("ufate.frontier.dual.SUBSAMPLE_ROWS", 2000)
+    for exact, subsampled in zip(whole.rules, path().rules, strict=True):
+        scores = [true_score(posterior, rule.proba(posterior), own) for rule in (exact, subsampled)]
         assert scores[0] == pytest.approx(scores[1], abs=5e-4)
+
+
+def on_test_rows(dst):
+    return dst.classifiers.tradeoff("test", dst.costs)
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +115,7 @@ def fitted():
 
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
-    dst, (fresh, truth, *_) = fitted[3][notion], sample(rows=4000, seed=1)
+    dst, (fresh, truth, *_) = on_test_rows(fitted[3][notion]), sample(rows=4000, seed=1)
     for level in dst.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
         accuracy, reached = true_score(
             truth, dst.classifier(level).predict_proba(fresh), dst.notion
@@ -128,7 +129,7 @@ def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_curve_is_concave_and_spans_from_the_constant_to_the_unconstrained(fitted, notion):
     x, y, s, curves = fitted
-    dst, test = curves[notion], curves[notion].test_rows
+    dst, test = on_test_rows(curves[notion]), curves[notion].test_rows
     slopes = np.diff(dst.vertices[1]) / np.diff(dst.vertices[0])
     assert (slopes > -1e-9).all()
     assert (np.diff(slopes) < 1e-6).all()
@@ -160,10 +161,10 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
         np.testing.assert_array_equal(
             *(dst.classifier(level).predict_proba(x[:500]) for dst in (other, curves["eoo"]))
         )
-    assert other.accuracy_at(1) < curves["eoo"].accuracy_at(1) - 0.1
+    assert on_test_rows(other).accuracy_at(1) < on_test_rows(curves["eoo"]).accuracy_at(1) - 0.1
 
 
-def test_lots_follow_the_seed_also_a_row_at_a_time(fitted):
+def test_random_decisions_follow_the_seed_also_a_row_at_a_time(fitted):
     x, dst = fitted[0], fitted[3]["dp"]
     first, other = (dst.classifier(0.05, seed=seed).predict(x) for seed in (1, 2))
     in_parts = dst.classifier(0.05, seed=1)
@@ -209,7 +210,7 @@ def test_plot_draws_the_curve_in_per_cent(fitted):
     assert "pointwise" in ax.get_legend().get_texts()[0].get_text()
 
 
-@pytest.mark.filterwarnings("ignore:.*too few to judge")
+@pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
 @pytest.mark.parametrize("groups", [2, 20])
 def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(groups):
     x, _, y, _ = sample(rows=3000)
@@ -235,7 +236,7 @@ def test_mixed_tables_with_missing_values_and_small_groups():
     s = np.append(rng.choice(["a", "b"], 1989), ["few"] * 10 + ["one"])
     with pytest.warns(UserWarning, match="'few', 'one' have fewer than 30"):
         dst = ufate.data_space_tradeoff(
-            table, y, sensitive_features=s, notion="eo", pos_label="hire", gap="std", n_jobs=1
+            table, y, sensitive_features=s, notion="eo", pos_label="hire", gap="std", min_group=0
         )
     assert dst.accuracy_at(1) > 0.99
     assert dst.small_groups == ["few", "one"]
@@ -243,7 +244,7 @@ def test_mixed_tables_with_missing_values_and_small_groups():
 
 
 @pytest.mark.slow
-def test_one_telling_column_among_many():
+def test_one_informative_column_among_many():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 130))
     dst = curves_of(x, abs(x[:, 7]) < 0.67, rng.integers(2, size=1000), notions=["dp"])["dp"]
@@ -256,7 +257,7 @@ def test_wide_stored_features():
     rng = np.random.default_rng(0)
     wide = x @ rng.normal(size=(6, 128)) + rng.normal(size=(2000, 128))
     dst = curves_of(wide.astype(np.float32), y, s, notions=["dp"])["dp"]
-    bayes = (posterior.sum(axis=2).argmax(axis=1) == y)[dst.test_rows].mean()
+    bayes = (posterior.sum(axis=2).argmax(axis=1) == y).mean()
     assert dst.accuracy_at(1) > bayes - 0.025
 
 

@@ -47,13 +47,17 @@ def prepared(folder, dataset, mirror="", **change):
     entry = {"dataset": dataset, "sensitive": sensitive, **TASKS[dataset], **change}
     plan = Plan(checked(defaults() | {"tasks": ["t"], "task_settings": {"t": entry}}))
     source, pixels = folder / change.get("path", "download"), None
+    options, settings = plan.source("t")["options"], plan.preparation("t")
     if mirror:
-        download(source, plan.source("t"), mirror)
+        download(source, dataset, options, mirror)
     if dataset in IMAGE_DATASETS:
-        archive(source, source := folder / "labels", folder / "images", plan.source("t"))
+        first = settings["first_rows"]
+        archive(source, source := folder / "labels", folder / "images", dataset, options, first, "")
         write_pixels(folder / "images", 8, folder / "pixels.npy")
         pixels = np.load(folder / "pixels.npy")
-    prepare(source, folder / "task", plan.preparation("t"))
+    prepare(
+        source, folder / "task", dataset, options, settings["spec"], settings["split"], None, ""
+    )
     return Task.load(folder / "task"), pixels
 
 

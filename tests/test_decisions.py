@@ -26,14 +26,15 @@ from benchmarks.synthetic import (
     study_from,
     true_counts,
 )
+from ufate.api.fitting import sorted_out
+from ufate.frontier.dst import Frontier
 from ufate.frontier.dual import GroupRates
 from ufate.frontier.options import Options
 from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
 from ufate.posterior.learners import Linear
-from ufate.posterior.model import Posterior
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*too few to judge")
+pytestmark = pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
 
 LENDING = {(1, 1): 1, (0, 1): -5}
 STRATA = {"dp": [[0, 1]], "eo": [[1]], "eoo": [[0], [1]], "fpr": [[0]]}
@@ -46,7 +47,7 @@ def payoffs_of(utility, class_shares):
 
 
 def best_by_programme(mass, notion, gap, level, utility, max_selection, reference):
-    """`mass` is [row, class, group], and each row has one variable: its chance of selection."""
+    """`mass` is [row, class, group], and each row has one variable: its probability of selection."""
     mass = mass / mass.sum()
     payoffs = payoffs_of(utility, mass.sum(axis=(0, 2)))
     gains = mass.sum(axis=2) @ (payoffs[:, 1] - payoffs[:, 0])
@@ -99,7 +100,7 @@ def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
     mass = np.eye(2)[y][:, :, None] * np.eye(3)[s][:, None]
     for variant in VARIANTS:
         options = {"notion": notion, "gap": gap, "utility": utility, **variant}
-        lst = ufate.label_space_tradeoff(y, sensitive_features=s, **options)
+        lst = ufate.label_space_tradeoff(y, sensitive_features=s, min_group=0, **options)
         for level in (0, 0.13):
             expected = best_by_programme(mass, level=level, **options)
             assert lst.utility_at(level) == pytest.approx(expected, abs=1e-5)
@@ -116,11 +117,13 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
 ):
     monkeypatch.setattr(GroupRates, "correction", uncorrected)  # the programme has no labels
     x, posterior, *_ = world()
-    # Each row stands once in each cell, with its chance as its weight, so the classes are exact.
+    # Each row stands once in each cell, with its probability as its weight, so the classes are exact.
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
     task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=None)
     for variant in VARIANTS:
-        asked = Options.of([notion], gap, utility=utility, **variant)
+        asked = Options(
+            **sorted_out({"notions": notion, "gap": gap, "utility": utility} | variant, ())[1]
+        )
         (own,), mean_utility = asked.notions_of(task), asked.utility_of(task)
         path = SolutionPath.fit(task, posterior[row], own, mean_utility, ())
         level = path.rules[1].unfairness / 2
@@ -210,7 +213,7 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
         ({"sample_weight": [np.inf] * 200}, "infinite"),
         ({"sample_weight": [None, *[1] * 199]}, "missing in 1 of"),
         ({"sample_weight": [0] * 200}, "zero in every row"),
-        ({"clusters": [None, *range(199)]}, "clusters is missing"),
+        ({"clusters": [None, *range(199)]}, "cluster key .* is missing"),
         ({"utility": {(1, "yes"): 1}}, r"among 0, 1, not for \(1, 'yes'\)"),
         ({"utility": {1: 1}}, "a true class and a decision"),
         ({"utility": {(1, 1): 2, (1, 0): 2}}, "no decision matters"),
@@ -226,24 +229,24 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
     ],
 )
 def test_bad_input_stops_before_any_fitting(options, message, monkeypatch):
-    monkeypatch.delattr(Posterior, "fit")
+    monkeypatch.delattr(Frontier, "fit")
     x, _, y, s = world(rows=200)
     with pytest.raises(ValueError, match=message):
         ufate.Study.fit(x, sensitive_features=s, **{"y": y, "notions": "dp"} | options)
 
 
-def test_a_users_scores_are_evidence_and_look_wrong_if_they_were_fitted_here():
+def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
     x, posterior, y, s = world(rows=3000)
     truth, noise = posterior.sum(axis=2)[:, 1], np.random.default_rng(0).normal(size=(3000, 5))
     shared = {"sensitive_features": s, "notion": "dp", "n_jobs": 1, "scores": truth}
     for features in (noise, None):
         dst = ufate.data_space_tradeoff(features, y, **shared)
-        alone = ((truth > 0.5) == y)[dst.test_rows].mean()
+        alone = ((truth > 0.5) == y).mean()
         assert dst.accuracy_at(1) > alone - 0.005
         assert (dst.classifier(1).predict(features, scores=truth) == (truth > 0.5)).mean() > 0.96
 
     assert not task_of_arrays(x, y, s, scores=truth).source["notes"]
-    with pytest.warns(UserWarning, match="rows that it was fitted to"):
+    with pytest.warns(UserWarning, match="rows that fitted it"):
         task_of_arrays(x, y, s, scores=(2 * truth + y) / 3)
 
 
@@ -300,7 +303,7 @@ class WithGroups(ufate.FairClassifier):
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimator_checks(monkeypatch):
-    monkeypatch.setattr("ufate.posterior.crossfit.FAMILIES", {"Linear": Linear})  # for speed
+    monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Linear": Linear})  # for speed
     failed = {}
     for estimator, check in estimator_checks_generator(WithGroups(max_unfairness=0.5)):
         try:

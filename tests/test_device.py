@@ -70,7 +70,7 @@ def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
     """Fake tensors have no values and no backward pass, so neither solves nor updates can run."""
     places, config = np.arange(64), defaults()
     task = task_of_arrays(
-        pd.DataFrame({IMAGE_COLUMN: places, "a": ["b", "c"] * 32}),
+        pd.DataFrame({IMAGE_COLUMN: places % 60, "a": ["b", "c"] * 32}),
         places % 2,
         places % 3,
         test_rows=None,
@@ -82,7 +82,7 @@ def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
         inputs = Inputs.of_images(task, tmp_path / "pixels.npy", small)
     settings = Plan(config).training("census", RunName(method, "eoo", 0.5, 0))
     model = runs.build(task, inputs, settings, CPU)
-    monkeypatch.setattr(CosineAdamW, "step", lambda *_: None)
+    monkeypatch.setattr("ufate.methods.arl.take_step", lambda *_: None)
     monkeypatch.setattr(Penalised, "strata", lambda *_: [(0, slice(None))])
     with torch.no_grad():
         model.start(inputs.rows(task, CPU))

@@ -291,18 +291,18 @@ def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
     text = title + table.to_csv(index=False, sep=any_of(*",;\t|"), quoting=any_of(0, 1, 2))
     text = any_of("", "\ufeff") + text.replace("\n", any_of("\n", "\r\n", "\r"))
     told = {}
-    mends = {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}}
+    fixes = {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}}
     for flag in ["--header-row"] * bool(title) + ["--decimal"] * comma:
         with pytest.raises(ValueError, match=flag):
             read(tmp_path, text, **told)
-        told |= mends[flag]
+        told |= fixes[flag]
     task, said = read(tmp_path, text, **told)
     assert_clean(task)
     assert said == ""
 
 
 @pytest.mark.parametrize(
-    ("file", "separator", "target", "sensitive", "mend"),
+    ("file", "separator", "target", "sensitive", "fix"),
     [("adult", ", ", 15, 10, []), ("german", " ", 21, 20, ["--separator", r"\s+"])],
 )
 def test_ucis_own_layouts_run_after_one_message(

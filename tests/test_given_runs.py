@@ -9,7 +9,7 @@ import pytest
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.given_runs import read_runs
 from ufate.inputs.values import FileFormat
-from ufate.methods import estimator_run
+from ufate.methods import custom
 
 # The source has nine rows, of which the task kept these, in this order.
 TASK = replace(
@@ -89,8 +89,8 @@ def test_an_estimator_is_told_the_positive_class_as_1_and_must_give_classes():
         "protocol": "held-out",
         "options": {},
     }
-    x = estimator_run.one_hot_matrix(task, "held-out")
-    decided, labels = estimator_run.decide(task, x, run | {"class": f"{__name__}:SaysPositive"})
+    x = custom.one_hot_matrix(task, "held-out")
+    decided, labels = custom.decide(task, x, run | {"class": f"{__name__}:SaysPositive"})
     assert (decided.tolist(), labels["sees_labels"]) == ([0, 1, 0, 1], True)
     with pytest.raises(ValueError, match="must give a class code from 0 to 1"):
-        estimator_run.decide(task, x, run | {"class": f"{__name__}:GivesScores"})
+        custom.decide(task, x, run | {"class": f"{__name__}:GivesScores"})

@@ -15,7 +15,8 @@ from benchmarks.coverage import (
     width_over_walds,
 )
 from benchmarks.synthetic import notion_of
-from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.arrays import table_of_arrays
+from ufate.inputs.builder import make_task
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
 from ufate.metrics.utility import Utility
@@ -100,9 +101,8 @@ def test_a_weight_is_no_sample_size_and_copies_of_a_row_add_nothing():
     y, s, decided = rng.integers(2, size=(3, 2000))
 
     def score(rows=slice(None), weights=None, clusters=None):
-        task = task_of_arrays(
-            None, y[rows], s[rows], sample_weight=weights, clusters=clusters, test_rows=None
-        )
+        table, spec = table_of_arrays(y[rows], s[rows], sample_weight=weights, clusters=clusters)
+        task = make_task(table, spec, None)
         return own.score(task.counts(decided[rows], "all"), Utility.of("accuracy", (0, 1)))
 
     assert score(weights=np.full(2000, 50.0)) == pytest.approx(score(), abs=3e-4)

@@ -147,13 +147,15 @@ def test_given_the_class_a_perfect_classifier_is_fair(notion):
     assert (lst.accuracy_at(0), lst.interval_at(0), lst.cost_at()) == (1, (1, 1), (0, 0, 0))
 
 
-@pytest.mark.filterwarnings("ignore:.*too few to judge")
+@pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
 @pytest.mark.parametrize("gap", ["max", "std"])
 def test_two_hundred_groups(gap):
     y, s = random_labels(0, 2, 200, n=20_000)
     shares, base = np.bincount(s) / len(s), pd.Series(y).groupby(s).mean().to_numpy()
     one_common_rate = max(1 - shares @ np.abs(base - rate) for rate in base)
-    assert lst_of(y, s, gap=gap).accuracy_at(0) == pytest.approx(one_common_rate, abs=1e-6)
+    assert lst_of(y, s, gap=gap, min_group=0).accuracy_at(0) == pytest.approx(
+        one_common_rate, abs=1e-6
+    )
 
 
 def test_the_oracle_draws_its_lots_by_seed():
@@ -183,7 +185,7 @@ def test_a_lone_row_hides_the_cost_but_does_not_deny_it():
     y, s = random_labels(0, 2, 2)
     cost = lst_of(y, s).cost_at()
     with pytest.warns(UserWarning, match="groups 2 have fewer than 30"):
-        hidden = lst_of(np.append(y, 1), np.append(s, 2)).cost_at()
+        hidden = lst_of(np.append(y, 1), np.append(s, 2), min_group=0).cost_at()
     assert hidden.estimate == 0 < cost.estimate < hidden.high
 
 

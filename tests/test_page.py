@@ -11,7 +11,7 @@ from ufate.paper import typeset
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 SOURCE = {
-    "settings": {"recipe": {"target": HOSTILE, "sensitive": [{"column": HOSTILE}]}},
+    "settings": {"spec": {"target": HOSTILE, "sensitive": [{"column": HOSTILE}]}},
     **{"inputs": {HOSTILE: "0" * 64}, "notes": [HOSTILE]},
 }
 
@@ -77,22 +77,20 @@ def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
 
 
 @pytest.mark.parametrize(("width", "height"), [(390, 844), (1200, 800)])
-def test_the_first_screen_has_a_line_for_each_notion_and_a_plane(
+def test_the_first_screen_has_a_line_for_each_notion_and_a_chart(
     browser, made_up, tmp_path, width, height
 ):
-    spec = {"recipe": {"target": "y", "sensitive": [{"column": "s"}]}}
+    spec = {"spec": {"target": "y", "sensitive": [{"column": "s"}]}}
     task = replace(made_up.task, source={"settings": spec, "inputs": {}})
-    findings = {
-        name: table for name, table in made_up.stored_tables.items() if name != "leaderboard"
-    }
-    replace(made_up, task=task, findings=findings).report(file := tmp_path / "report.html")
+    tables = {name: table for name, table in made_up.stored_tables.items() if name != "leaderboard"}
+    replace(made_up, task=task, stored_tables=tables).report(file := tmp_path / "report.html")
     page = browser.new_page(viewport={"width": width, "height": height})
     page.goto(file.as_uri())
     assert ["Parity costs" in line for line in page.locator("#answers li").all_inner_texts()] == [
         True
     ] * 3
-    reference = page.locator("svg").first.bounding_box()
-    assert reference["y"] + reference["height"] < height
+    chart = page.locator("svg").first.bounding_box()
+    assert chart["y"] + chart["height"] < height
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("path.constant").count() == 3
     assert page.get_by_text("The LST is 100.0% throughout").count() == 2

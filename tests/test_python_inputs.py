@@ -37,10 +37,10 @@ def test_python_inputs_go_by_position(inputs, groups):
     assert gap(*inputs) == gap(Y, P, groups)
 
 
-def test_what_python_inputs_hide_is_warned_of():
+def test_what_python_inputs_hide_is_warned_of_or_refused():
     with pytest.warns(UserWarning, match="label 'nan'"):
         gap(Y, P, np.array([np.nan, *G[1:]]))
-    with pytest.warns(UserWarning, match="different orders"):
+    with pytest.raises(ValueError, match="different orders"):
         gap(Y, P, {"g": pd.Series(G, RNG.permutation(N)), "o": pd.Series(OLD)})
 
 
@@ -51,7 +51,7 @@ def test_data_frames_of_any_library_go_by_column_name():
     assert (expected == Y).mean() > 0.75
     for kind in (pa.table, pl.from_pandas):
         assert list(dst.classifier(1).predict(kind(x[["age", "test"]]))) == list(expected)
-    with pytest.raises(ValueError, match="lacks 'age'"):
+    with pytest.raises(ValueError, match="'age' is missing"):
         dst.classifier(1).predict(pl.from_pandas(x[["test"]]))
 
 

@@ -9,6 +9,7 @@ import pytest
 from ufate import storage
 from ufate.inputs import reader
 from ufate.inputs.builder import make_task
+from ufate.inputs.diagnostics import warn_of_leakage
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 
@@ -171,14 +172,14 @@ def test_the_choice_of_features(tmp_path):
         features(features=["income"])
 
 
-def test_a_feature_that_gives_the_target_away_is_named(tmp_path):
+def test_a_feature_that_leaks_the_target_is_named(tmp_path):
     rich = CLEAN["income"] == ">50K"
     leaks = {
         "pay": 40 + 20 * rich + CLEAN["score"],
         "band": [f"{i % 5}{r}" for i, r in enumerate(rich)],
     }
-    with pytest.warns(UserWarning, match="give the target away") as caught:
-        warn_of_doubtful_data(task_of(tmp_path, changed(**leaks)))
+    with pytest.warns(UserWarning, match="may leak the target") as caught:
+        warn_of_leakage(task_of(tmp_path, changed(**leaks)))
     assert [str(each.message).split("'")[1] for each in caught] == ["pay", "band"]
 
 

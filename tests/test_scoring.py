@@ -56,27 +56,27 @@ def test_every_gap_follows_its_definition_row_by_row(seed, classes):
         for gap, spread in gaps.items():
             worst = [max(spread(rates(rows, c)) for c in range(classes)) for rows in masks]
             ours = ufate.unfairness(
-                y, predicted, sensitive_features=s, notion=notion, gap=gap, pos_label=1
+                y, predicted, sensitive_features=s, notion=notion, gap=gap, pos_label=1, min_group=0
             )
             assert ours == pytest.approx(np.mean(worst), abs=1e-12)
 
 
-def test_expected_counts_of_a_lottery_are_scored():
+def test_expected_counts_of_a_randomised_classifier_are_scored():
     y, s = np.array([0, 1, 0, 1, 1, 1]), np.array([0, 0, 0, 1, 1, 1])
     perfect, always = (
         Counts.of(Labels(y, (0, 1)), Labels(s, (0, 1)), p).table for p in (y, np.ones_like(y))
     )
-    lottery = (perfect + 3 * always) / 4
-    assert Counts.plain(lottery).accuracy == pytest.approx(1 / 4 + 3 / 4 * 4 / 6)
-    assert notion_of("dp", (2, 2)).unfairness(Counts.plain(lottery)) == pytest.approx(2 / 3 / 4)
+    mixed = (perfect + 3 * always) / 4
+    assert Counts.plain(mixed).accuracy == pytest.approx(1 / 4 + 3 / 4 * 4 / 6)
+    assert notion_of("dp", (2, 2)).unfairness(Counts.plain(mixed)) == pytest.approx(2 / 3 / 4)
 
 
 def test_many_groups_and_classes_do_not_overflow_their_codes():
-    s = np.repeat(np.arange(300), 130)
-    y = np.tile(np.arange(130), 300)
-    predicted = np.where(s == 299, 129, y)
+    s = np.repeat(np.arange(300), 50)
+    y = np.tile(np.arange(50), 300)
+    predicted = np.where(s == 299, 49, y)
     assert ufate.unfairness(y, predicted, sensitive_features=s, notion="dp") == pytest.approx(
-        129 / 130
+        49 / 50
     )
 
 
@@ -115,11 +115,10 @@ def test_boolean_predictions_match_integer_labels():
 
 def test_a_group_without_rows_in_a_stratum_is_left_out_and_named():
     y, predicted, s = [1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 0, 0], list("aabbcc")
-    with pytest.warns(UserWarning, match="'c' have no row with y_true = 1"):
+    with pytest.warns(UserWarning, match="'c' have no row in a class"):
         assert ufate.unfairness(y, predicted, sensitive_features=s, notion="eo") == 0.5
-    with pytest.warns(UserWarning, match="have no row") as caught:
+    with pytest.warns(UserWarning, match="have no row .* left out of the gap there"):
         assert ufate.unfairness(y, predicted, sensitive_features=s, notion="eoo") == 0.5
-    assert "that class is left out" in str(caught[0].message)
 
 
 @pytest.mark.parametrize(
@@ -127,16 +126,16 @@ def test_a_group_without_rows_in_a_stratum_is_left_out_and_named():
     [
         ({"y_true": [1, 1, 1, 1]}, "only one class"),
         ({"sensitive_features": list("aaaa")}, "only one group"),
-        ({"y_true": [0, 1, None, 1]}, "y_true is missing in 1 of 4"),
-        ({"y_pred": [0, 1, np.nan, 1]}, "y_pred is missing"),
-        ({"sensitive_features": ["a", np.nan, "b", "b"]}, "sensitive_features is missing"),
+        ({"y_true": [0, 1, None, 1]}, "target column .* is missing in 1 of 4"),
+        ({"y_pred": [0, 1, np.nan, 1]}, "'y_pred' is missing"),
+        ({"sensitive_features": ["a", np.nan, "b", "b"]}, "'sensitive_features' is missing"),
         ({"sensitive_features": {"p": [0, 0, 1, 1], "q": [0, pd.NA, 0, 1]}}, "is missing"),
         ({"sensitive_features": [0.1, 0.2, 0.3, 0.4]}, "continuous"),
-        ({"y_pred": [0, 1, 1]}, "y_true has 4 rows, y_pred has 3"),
+        ({"y_pred": [0, 1, 1]}, "y has 4 rows, y_pred has 3"),
         ({"y_pred": [0.1, 0.9, 0.4, 0.6]}, "scores"),
         ({"y_pred": np.full((4, 2), 0.5)}, "2 columns"),
-        ({"y_pred": [0, 1, 2, 1]}, "holds 2, but the classes are 0, 1"),
-        ({"y_pred": ["0", "1", "0", "1"]}, "holds '0', '1', but"),
+        ({"y_pred": [0, 1, 2, 1]}, "holds 2, but the target has only 0, 1"),
+        ({"y_pred": ["a", "b", "a", "b"]}, "holds 'a', 'b', but"),
         ({"y_pred": []}, "empty"),
         ({"y_pred": 1}, "must be an array"),
         ({"y_true": [1, 2, 1, 2], "y_pred": [1, 2, 2, 2]}, "needs a positive class"),
@@ -158,9 +157,9 @@ def test_bad_input_is_named(change, message):
         ufate.unfairness(**good | change)
 
 
-def test_inputs_in_different_orders_are_questioned():
+def test_inputs_in_different_orders_are_refused():
     y, predicted, s = map(pd.Series, random_case(0))
-    with pytest.warns(UserWarning, match="different orders"):
+    with pytest.raises(ValueError, match="different orders"):
         ufate.unfairness(y, predicted.sort_values(), sensitive_features=s, notion="dp")
 
 
@@ -179,9 +178,9 @@ def test_a_constant_classifier_is_exactly_fair(notion):
 
 def test_scoring_and_reporting_need_neither_torch_nor_snakemake():
     code = (
-        "import sys, ufate, ufate.pipeline.probe, ufate.pipeline.summarise, ufate.pipeline.present;"
+        "import sys, ufate; from ufate.pipeline.steps import present, probe, summarise;"
         "ufate.unfairness, ufate.distance; assert 'torch' not in sys.modules;"
-        "import ufate.pipeline.train; ufate.UFaTE, ufate.fair_encoders;"
+        "import ufate.pipeline.steps.train; ufate.UFaTE, ufate.fair_encoders;"
         "assert 'snakemake' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -8,10 +8,11 @@ from scipy.linalg import eigh, subspace_angles
 from scipy.spatial.distance import cdist, pdist
 
 import ufate
+from ufate.inputs.labels import encode_levels
 from ufate.methods.kernel.dependence import dependence
 from ufate.methods.kernel.features import RandomFeatures
 from ufate.methods.kernel.moments import Moments
-from ufate.methods.kernel.problem import encode_sensitive, group_factor
+from ufate.methods.kernel.problem import group_factor
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
 
 GAMMA = 1e-4
@@ -80,7 +81,7 @@ def test_a_gaussian_kernel_on_s_matches_the_textbook(leaky, notion, decimals, an
 
 
 def test_a_rare_second_value_still_gives_a_gaussian_kernel():
-    s = encode_sensitive([0.0] * 5000 + [0.001] + [0.0] * 5000, "gaussian")
+    s = encode_levels(pd.Series([0.0] * 5000 + [0.001] + [0.0] * 5000), "s", 500)
     factor = group_factor(s, "gaussian")
     assert (factor @ factor.T)[0, 1] == pytest.approx(np.exp(-1))
 
@@ -224,11 +225,11 @@ def test_given_the_labels_the_fairest_z_is_y_less_its_groups_mean_and_keeps_y(le
     assert ufate.unfairness(y, (z > 0) * 1, sensitive_features=s, notion="dp") > 0.3
 
 
-def test_an_encoder_refuses_columns_in_another_order(leaky):
+@pytest.mark.parametrize("names", [range(5), [10, 20, 30, 40, 50], list("edcba")])
+def test_an_encoder_finds_columns_by_name(leaky, names):
     x, y, s = leaky(100)
-    table = pd.DataFrame(x)
-    with pytest.raises(ValueError, match="in that order"):
-        encoders_of(table, y, s)[0](table.iloc[:, ::-1])
+    encoder = encoders_of(table := pd.DataFrame(x, columns=names), y, s)[0]
+    np.testing.assert_array_equal(encoder(table.iloc[:, ::-1]), encoder(x))
 
 
 def test_a_direction_that_costs_more_than_it_gains_is_zero(leaky):
@@ -251,13 +252,13 @@ def test_a_direction_that_costs_more_than_it_gains_is_zero(leaky):
         ({"x": np.ones((5, 2))}, "lengths differ"),
         ({"x": np.ones(40)}, "matrix"),
         ({"x": np.full((40, 2), np.nan)}, "missing or infinite"),
-        ({"x": np.full((40, 2), "a")}, "numeric"),
+        ({"x": np.full((40, 2), "a")}, "numbers, but holds 'a'"),
         ({"y": np.linspace(0, 1, 40)}, "scores"),
         ({"y": [1, 2] * 20, "notion": "eo", "pos_label": None}, "positive class"),
         ({"s": [3] * 40}, "only one group"),
         ({"s": [3] * 40, "sensitive_kernel": "gaussian"}, "only one group"),
         ({"s": [1, None] * 20, "sensitive_kernel": "gaussian"}, "missing"),
-        ({"s": ["a", "b"] * 20, "sensitive_kernel": "gaussian"}, "one numeric column"),
+        ({"s": ["a", "b"] * 20, "sensitive_kernel": "gaussian"}, "not a number"),
         ({"device": "gpu"}, "device must be one of"),
     ],
 )

@@ -16,14 +16,13 @@ from test_commands import contents, ufate
 
 from benchmarks.synthetic import known_posterior, study_from
 from ufate import Study
+from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.paper.representative import Run
-from ufate.pipeline import config
-from ufate.pipeline.steps import train
-from ufate.posterior.model import Posterior
+from ufate.pipeline import config, in_process
 from ufate.report.answers import summary
 
 FORMAT_1 = Path(__file__).parent / "format1"
@@ -114,7 +113,7 @@ def test_loaded_in_a_new_process_it_gives_the_same_curves_and_decisions_on_raw_r
     assert suffixes == {".parquet", ".safetensors", ".json", ".csv", ".html", ".png", ".pdf"}
 
 
-def test_the_fitted_recipe_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
+def test_the_fitted_parser_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
     table = pd.DataFrame({"job": LOANS["job"], "sex": LOANS["sex"].str.upper()})
     table["pay"] = LOANS["score"].astype(str).str.replace(".", ",").mask(LOANS.index < 50, "none")
     table["day"] = (pd.Timestamp("2024") + pd.to_timedelta(LOANS["income"], "D")).astype(str)
@@ -132,10 +131,10 @@ def test_the_fitted_recipe_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
     ]
     assert ufate("tradeoff", tmp_path / "a.csv", "--target", "repaid", *options)[0] == 0
     study = Study.load(tmp_path / "s")
-    test = study.task.rows("test")
+    test, model = study.task.rows("test"), study.posterior.model
     for rows in (table, table.astype(str)):
         np.testing.assert_allclose(
-            study.posterior(rows[test]), study.posterior.rows[test], atol=1e-6
+            model(model.features(rows[test])), study.posterior.rows[test], atol=1e-6
         )
     with pytest.raises(ValueError, match="'job' is missing"):
         study.dst["dp"].classifier(1).predict(table.drop(columns="job"))
@@ -172,12 +171,7 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
     s, x = rng.integers(4, size=n), rng.normal(size=n)
     p = expit(3 * x + 0.5 * (s - 1.5))
     table = pd.DataFrame({"x": x, "s": s, "y": rng.random(n) < p})
-    split = {"validation": 0.1, "test": 0.3, "seed": 0}
-    task = make_task(
-        table,
-        TaskSpec(target="y", sensitive=[{"column": "s"}]),
-        Split(**split),
-    )
+    task = make_task(table, TaskSpec(target="y", sensitive=[{"column": "s"}]), Split())
     labels = {
         "method": "m",
         "notion": "eo",
@@ -192,9 +186,7 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
         return study_from(task, known_posterior(task, rows), Options(["eo"]), runs)
 
     alone, beside = study_of(p), study_of(p, *(x + rng.normal(0, 0.6, (14, n)) > 0))
-    np.testing.assert_array_equal(
-        beside.dst["eo"].vertices, alone.on_test_rows["eo"]["dst"].vertices
-    )
+    np.testing.assert_array_equal(beside.dst["eo"].vertices, alone.dst["eo"].vertices)
     np.testing.assert_array_equal(beside.dst["eo"].costs.vertices, alone.dst["eo"].costs.vertices)
     assert "loose" not in summary(beside)
 
@@ -264,7 +256,7 @@ def test_a_damaged_study_is_refused(saved, tmp_path, edit, message):
 
 
 @pytest.mark.parametrize("maker", ["command", "workflow"])
-def test_format_1_opens_whole_and_can_be_saved_as_format_2(maker, tmp_path):
+def test_format_1_opens_whole_and_can_be_saved_again(maker, tmp_path):
     study = Study.load(FORMAT_1 / maker)
     study.save(tmp_path)
     for path in (FORMAT_1 / maker).glob("*.csv"):
@@ -280,7 +272,7 @@ def test_format_1_opens_whole_and_can_be_saved_as_format_2(maker, tmp_path):
 def test_a_users_file_is_never_replaced_and_nothing_is_fitted_first(
     study, tmp_path, monkeypatch, name
 ):
-    monkeypatch.delattr(Posterior, "fit")
+    monkeypatch.delattr(Frontier, "fit")
     (tmp_path / name).write_text('{"mine": 1}')
     for command in (["tradeoff", FILE, *CURVES], AUDIT):
         status, printed = ufate(*command, "--out", tmp_path)
@@ -309,8 +301,8 @@ def test_piped_input_is_recorded_by_its_own_hash(tmp_path):
 def test_a_method_gets_settings_of_its_tables_size_and_none_of_the_census_tasks(study, monkeypatch):
     edited = config.defaults()
     edited["task_settings"]["census"] |= {"sensitive_kernel": "gaussian", "training": {"epochs": 0}}
-    monkeypatch.setattr(config, "defaults", lambda: edited)
+    monkeypatch.setattr(in_process, "defaults", lambda: edited)
     edited["method_settings"]["arl"]["lambdas"] = [0.0]
-    ((_, decisions),) = train.trained_runs(study.task, ["arl"], ["dp"], 0, "cpu")
+    ((_, decisions),) = in_process.trained_runs(study.task, ["arl"], ["dp"], 0, "cpu")
     best = study.dst["dp"].unconstrained.accuracy
     assert study.task.counts(decisions, "test").accuracy > best - 0.02

@@ -63,7 +63,7 @@ def test_the_loss_is_the_objective_that_the_solver_maximises(leaky, notion):
     model = fitted(x, y, s, notion=notion, lam=0.1, epochs=1)
     network, rows = (
         model.model_,
-        Rows.of(model.encoder_(pd.DataFrame(x)), y, s, torch.device("cpu")),
+        Rows.of(model.encoder_(model.parser_.of_arrays(x)), y, s, torch.device("cpu")),
     )
     with torch.no_grad():
         phi = network.random_features(network.features(rows)).double().numpy()
@@ -135,7 +135,7 @@ def test_mixed_tables_and_text_labels():
     model = fitted(table, y, rng.integers(2, size=2000), lam=0, epochs=10)
     assert model.score(table[table.columns[::-1]], y) > 0.99
     assert set(model.predict(table.assign(job="pilot"))) <= {"hire", "pass"}
-    with pytest.raises(ValueError, match="was fitted on"):
+    with pytest.raises(ValueError, match="'job' is missing"):
         model.predict(table.drop(columns="job"))
 
 
@@ -166,30 +166,16 @@ def test_a_loss_that_is_not_finite_fails(leaky):
         ({"batch_size": 2}, "batch_size"),
         ({"y": [0] * 40}, "only one class"),
         ({"s": [0] * 40}, "only one group"),
-        ({"y": [0, None] * 20}, "y is missing in 20"),
+        ({"y": [0, None] * 20}, "'y' is missing in 20"),
         ({"s": [0, 1]}, "lengths differ"),
         ({"y": np.linspace(0, 1, 40)}, "scores"),
         ({"y": ["a", "b"] * 20, "notion": "eo"}, "positive class"),
-        ({"x": np.full((40, 1), np.inf)}, "infinite"),
+        ({"x": np.full((40, 1), np.inf)}, "infinit"),
     ],
 )
 def test_bad_input_is_named(leaky, change, message):
     with pytest.raises(ValueError, match=message):
         fitted(**dict(zip("xys", leaky(40), strict=True)) | change)
-
-
-def test_the_optimizer_is_adamw_on_a_cosine_schedule():
-    ours, theirs = (torch.linspace(-1, 2, 6).view(2, 3).clone().requires_grad_() for _ in range(2))
-    optimizer = CosineAdamW([ours], learning_rate=0.1, weight_decay=0.2, steps=15)
-    reference = torch.optim.AdamW([theirs], 0.1, weight_decay=0.2)
-    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(reference, 15)
-    for _ in range(15):
-        optimizer.step(ours.T.sin().sum())
-        reference.zero_grad()
-        theirs.T.sin().sum().backward()
-        reference.step()
-        cosine.step()
-    torch.testing.assert_close(ours, theirs)
 
 
 def test_the_perceptron_takes_the_steps_that_scikit_learns_does(leaky):

@@ -9,6 +9,7 @@ from projects import RESULTS, jobs_in, planned, snakemake
 from ufate.data.registry import CENSUS_FILE
 
 SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3", "claims"], 1)
+PRESENTING = ["plot", "page", "table1", "table2", "figure3", "claims"]
 
 
 def training(runs):
@@ -58,12 +59,10 @@ def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
 @pytest.mark.parametrize(
     ("file", "old", "new", "jobs"),
     [
-        ("kernel/solver.py", "> 1e-12", "> 1e-13", training(6)),
-        ("methods/ufate_lst.py", "WIDTH = 16", "WIDTH = 8", training(2)),
-        ("core/checks.py", "must be one of", "has to be one of", {}),
-        ("core/__init__.py", '"dp": D', '"new": Definition("each", *"abcd"), "dp": D', {}),
-        ("core/notion.py", "FLOOR_DRAWS = 2000", "FLOOR_DRAWS = 3000", SUMMARIES),
-        ("report/figure.py", "fontsize=10.5", "fontsize=11", {"plot": 1, "figure3": 1}),
+        ("methods/kernel/solver.py", "> 1e-12", "> 1e-13", training(6)),
+        ("methods/kernel/solver.py", "Theorem 1 in low-rank form", "Theorem 1", {}),
+        ("frontier/dual.py", "SLACK = 0.02", "SLACK = 0.03", SUMMARIES | {"table2": 1}),
+        ("report/figure.py", "fontsize=10.5", "fontsize=11", dict.fromkeys(PRESENTING, 1)),
         ("report/page.html", "<h2>Groups", "<h2>The groups", {"page": 1}),
     ],
 )

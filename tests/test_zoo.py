@@ -87,20 +87,20 @@ def on_disk(zoo, awaited, done):
 
 def test_a_fetch_deletes_only_weights_that_no_job_awaits(tmp_path):
     on_disk(tmp_path, awaited="a", done="b")
-    turn = weights.turn_to_fetch(tmp_path, "c", "abc", cap=2)
-    assert weights.WHOLE_TURN / 2 < turn < weights.WHOLE_TURN  # beside other jobs, but no fetch
-    weights.make_room(tmp_path, "c", turn)
+    shares = weights.lock_shares(tmp_path, "c", "abc", cap=2)
+    assert weights.WHOLE_LOCK / 2 < shares < weights.WHOLE_LOCK  # beside other jobs, but no fetch
+    weights.make_room(tmp_path, "c", shares)
     assert [path.name for path in (tmp_path / weights.WEIGHTS).iterdir()] == ["a"]
 
 
 def test_at_the_cap_a_fetch_waits_for_every_other_job_unless_it_adds_no_weights(tmp_path):
     on_disk(tmp_path, awaited="ab", done="")
     waits = {
-        name: weights.turn_to_fetch(tmp_path, name, "abc", cap=2) == weights.WHOLE_TURN
+        name: weights.lock_shares(tmp_path, name, "abc", cap=2) == weights.WHOLE_LOCK
         for name in ("a", "c", "a local one")
     }
     assert waits == {"a": False, "c": True, "a local one": False}
-    weights.make_room(tmp_path, "c", weights.WHOLE_TURN)
+    weights.make_room(tmp_path, "c", weights.WHOLE_LOCK)
     assert not [*(tmp_path / weights.WEIGHTS).iterdir(), *weights.awaited(tmp_path)]
 
 

@@ -41,7 +41,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if X is None:  # there are only scores
             return None
         if is_table(values := plain_values(X)):
-            values = as_frame(values, "X")
+            if has_names(values := as_frame(values, "X")):
+                values = values.rename(columns=str)  # scikit-learn ignores names that are not text
             if reset:
                 return validate_data(self, values, skip_check_array=True)
             if has_names(values) and hasattr(self, "feature_names_in_"):
@@ -66,6 +67,7 @@ class FairClassifier(TableClassifier):
         estimate_: Its accuracy, unfairness and utility, out of fold and with 95% intervals.
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> group = rng.integers(2, size=2000)
         >>> skill = rng.normal(size=2000) + group

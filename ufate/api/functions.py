@@ -97,6 +97,7 @@ def data_space_tradeoff(
     It is the `dst` of `Study.fit` with the same arguments, without the time for a study's tables.
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> group = rng.integers(2, size=2000)
         >>> skill = rng.normal(size=2000) + group
@@ -118,6 +119,7 @@ def data_space_tradeoffs(
     """`data_space_tradeoff` for several `notions`, at little more than the cost of one.
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> X, group = rng.normal(size=(1000, 2)), rng.integers(2, size=1000)
         >>> list(data_space_tradeoffs(X, X.sum(axis=1) > group, sensitive_features=group))

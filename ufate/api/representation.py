@@ -50,6 +50,7 @@ class UFaTE(TransformerMixin, TableClassifier):  # type: ignore[misc]
         device: "cpu", "cuda" or "auto".
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> X, group = rng.normal(size=(1000, 3)), rng.integers(2, size=1000)
         >>> model = UFaTE(lam=0.5).fit(X, X[:, 0] > 0, sensitive_features=group)

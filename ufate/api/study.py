@@ -35,6 +35,7 @@ class Study(StudyResult):
         tables: What the CSV files hold, by their names.
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> group = rng.integers(2, size=2000)
         >>> skill = rng.normal(size=2000) + group

@@ -106,7 +106,9 @@ def label_codes(
     column: pd.Series, y: Labels, *, takes_scores: bool = False, fix: str = ""
 ) -> Codes | None:
     """None for scores."""
-    places, distinct = pd.factorize(label_column(column), use_na_sentinel=False)
+    if gaps := column.isna().sum():
+        raise ValueError(f"{_role(column.name)} is missing in {gaps:,} of {len(column):,} rows.")
+    places, distinct = pd.factorize(label_column(column))
     first = distinct[:1000].tolist()  # more than any target has
     meant = {label: _class_named(label, y.names) for label in first}
     if not (unknown := [label for label, found in meant.items() if found not in y.names]):

@@ -43,7 +43,10 @@ def split_rows(
             f"The test share ({test}) must be positive, and with the validation share "
             f"({validation}) leave rows to train on."
         )
-    return _checked(_stratified(y, s, [1 - validation - test, 1 - test], seed, clusters), y, s)
+    parts = _checked(_stratified(y, s, [1 - validation - test, 1 - test], seed, clusters), y, s)
+    if validation and PARTS.index("validation") not in parts:
+        raise ValueError(f"Too few rows to split: a share of {validation} has no validation row.")
+    return parts
 
 
 def given_parts(column: pd.Series) -> Codes:

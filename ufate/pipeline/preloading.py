@@ -1,7 +1,7 @@
 """Runs a local job as a fork of a process that has done the job's imports already.
 
-Importing torch takes longer than training on a table. A job is still a process of its own, with
-its command's environment and output, and it ends if that command is killed.
+Importing torch takes longer than training on a table, so it halves a run (benchmarks/plumbing.py).
+A job is still a process of its own, with its command's environment and output, and ends with it.
 """
 
 import gc

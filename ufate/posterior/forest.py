@@ -3,6 +3,7 @@
 A tree's leaves are the bits of an integer. A column's value rules out the leaves on the far side
 of each split on that column, and when every column has had its say one bit is left. So a row takes
 a look-up for each column, where LightGBM would follow its unpredictable way down each tree.
+A classifier decides about 4 times as fast with it (benchmarks/plumbing.py).
 """
 
 from collections import defaultdict

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -86,6 +85,7 @@ def fair_encoders(
         device: "cpu", "cuda" or "auto".
 
     Example:
+        >>> import numpy as np
         >>> rng = np.random.default_rng(0)
         >>> group = rng.integers(2, size=1000)
         >>> x = np.column_stack([rng.normal(size=1000) + group, group])
@@ -128,7 +128,7 @@ def _as_matrix(
     if is_table(values) and has_names(table := as_frame(values, "features")):
         names = fitted or column_names(table, "")
         values = table.set_axis(column_names(table, ""), axis=1)
-    elif (values := np.asarray(pd.DataFrame(values) if is_table(values) else values)).ndim != 2:
+    elif (values := np.asarray(table if is_table(values) else values)).ndim != 2:
         raise ValueError(f"features must be a matrix of rows × columns, not {values.shape}.")
     elif values.dtype.kind in "biuf" and values.shape[1]:
         return values, None
