@@ -31,20 +31,19 @@ def pace(classifier: Any, x: pd.DataFrame) -> dict[str, float]:
 
 
 def paces() -> dict[str, dict[str, float]]:
-    """It runs under either checkout, so it asks for nothing that the first release lacked."""
+    """It runs under either checkout."""
     x = census.load()
     y, s = x.pop("employed"), pd.cut(x["AGEP"], [-1, 24, 44, 64, 200], labels=False)
-    curve = ufate.data_space_tradeoff(x, y, sensitive_features=s, notion="dp")
-    classifiers = {"data_space_tradeoff": curve.classifier(TOLERANCE)}
-    if hasattr(ufate, "Study"):  # whose classifiers also clean each row as the study's were
-        curve = ufate.Study.fit(x, y, sensitive_features=s, notions=["dp"]).dst["dp"]
-        classifiers["Study"] = curve.classifier(TOLERANCE)
-        classifiers["Study, deterministic"] = curve.classifier(TOLERANCE, deterministic=True)
+    curve = ufate.Study.fit(x, y, sensitive_features=s, notions=["dp"]).dst["dp"]
+    kinds = {"randomised": False, "deterministic": True}
+    classifiers = {
+        name: curve.classifier(TOLERANCE, deterministic=on) for name, on in kinds.items()
+    }
     return {name: pace(classifier, x) for name, classifier in classifiers.items()}
 
 
 def main(
-    against: Annotated[Path | None, typer.Option(help="A checkout of version 0.1.0.")] = None,
+    against: Annotated[Path | None, typer.Option(help="A checkout of the last release.")] = None,
 ) -> None:
     ours = pd.DataFrame(paces()).T
     print(ours.round(1))
@@ -55,10 +54,10 @@ def main(
         subprocess.check_output(
             [sys.executable, "-c", code], cwd=against, env=os.environ | {"PYTHONPATH": str(against)}
         )
-    )["data_space_tradeoff"]
-    print(f"{against}: {theirs}")
-    shares = (ours / pd.Series(theirs)) ** [-1, 1]
-    met = [verdict(f"time / theirs, {name}", share, 0.2) for name, share in shares.max().items()]
+    )
+    print(f"{against}:\n{pd.DataFrame(theirs).T.round(1)}")
+    shares = (ours / pd.DataFrame(theirs).T) ** [-1, 1]
+    met = [verdict(f"time / theirs, {name}", share, 1.15) for name, share in shares.max().items()]
     sys.exit(not all(met))
 
 

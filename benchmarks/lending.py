@@ -27,7 +27,7 @@ from benchmarks.timing import verdict
 from ufate.inputs.task import Task
 
 PAYOFFS = {(1, 1): 1, (0, 1): -5}
-RATIOS, AIMS = (0.6, 0.8, 0.9), (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
+RATIOS, ASKED = (0.6, 0.8, 0.9), (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 1.0)
 
 
 def profits(task: Task, decisions: Iterable[np.ndarray]) -> np.ndarray:
@@ -71,8 +71,8 @@ def peers(task: Task) -> tuple[Iterator[np.ndarray], Iterator[np.ndarray]]:
         validation = {"data": x.iloc[tune], "target": y[tune], "groups": s[tune]}
         predictor = oxonfair.FairPredictor(trees(x, y), validation, inferred_groups=trees(x, s))
         profit = group_metrics.Utility([1, -5, 0, 0], "Profit", greater_is_better=True)
-        for index, aim in enumerate(AIMS):
-            predictor.fit(profit, group_metrics.disparate_impact, aim, recompute=index == 0)
+        for index, ratio in enumerate(ASKED):
+            predictor.fit(profit, group_metrics.disparate_impact, ratio, recompute=index == 0)
             yield np.asarray(predictor.predict({"data": x[test]}), dtype=np.float64)
 
     def parity() -> Iterator[np.ndarray]:
@@ -104,8 +104,8 @@ def main(adult: Path, splits: str = "0,1,2") -> None:
         tables = x.drop(columns="sex"), x
         for name, curve, table in zip(("ufate", "ufate, with groups"), curves, tables, strict=True):
             each = (
-                curve.classifier(round(1 - aim, 2), deterministic=True).predict(table)
-                for aim in AIMS
+                curve.classifier(round(1 - ratio, 2), deterministic=True).predict(table)
+                for ratio in ASKED
             )
             rows[name, split] = profits(task, each)
         for name, each_of_theirs in zip(

@@ -1,4 +1,4 @@
-"""The peers' classifiers, each as its chance of predicting the positive class on test rows."""
+"""The peers' classifiers, each as its probability of the positive decision on test rows."""
 
 from collections.abc import Iterator
 

@@ -25,7 +25,7 @@ SHAPES = {
     "wide": (600, 2000, 2, 2),
     "ages": (75_745, 16, 2, 96),
     "cells": (9000, 6, 10, 30),
-    "prices": (20_000, 6, 2, 500),  # at the limit on rates to balance
+    "rates": (20_000, 6, 2, 500),  # at the limit on rates to balance
     "classes": (20_000, 6, 50, 20),  # likewise
     "pairs": (20_000, 6, 2, 141),  # at the limit on differences between groups
     "pairs-2": (20_000, 6, 2, 200),  # likewise, by their classes, without equalised odds

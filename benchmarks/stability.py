@@ -1,4 +1,4 @@
-"""On real tables: whether five seeds agree, and what it costs to draw no lots."""
+"""On real tables: whether five seeds agree, and what a deterministic classifier loses."""
 
 import sys
 import warnings
@@ -45,9 +45,9 @@ def outside(name: str, seeds: list[dict[str, ufate.Tradeoff]]) -> int:
 
 
 def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
-    """The most points between a classifier and the lotteries' expected line, at its own gap.
+    """The most points between a classifier and the randomised ones' expected curve, at its own gap.
 
-    One draw of a lottery differs from that line too, which shows how much of it is noise.
+    A randomised one's decisions differ from that curve too, which shows how much of it is noise.
     """
     found, generator = {}, np.random.default_rng(0)
     for dst, part in product(curves.values(), ("all", "test")):
@@ -85,12 +85,18 @@ def main(adult: Path, german: Path) -> None:
     )
     names = "census", "adult-sex"
     apart = pd.concat({name: without_lots(curves_of(load(name, adult, 0), 0)) for name in names})
-    print(f"Points from the lotteries' line, by the rows that score them\n{apart.round(2)}")
+    print(f"Points from the expected curve, by the rows that score them\n{apart.round(2)}")
     worst = apart.max(axis=1).groupby(level=[1, 2]).max()
     met = [
         verdict("figures outside another seed's interval", misses, 0),
-        verdict("points without lots, on all rows", worst["all", "deterministic"], 0.3),
-        verdict("points without lots, on the test rows", worst["test", "deterministic"], 0.3),
+        verdict(
+            "points for a deterministic classifier, on all rows", worst["all", "deterministic"], 0.3
+        ),
+        verdict(
+            "points for a deterministic classifier, on the test rows",
+            worst["test", "deterministic"],
+            0.3,
+        ),
     ]
     sys.exit(not all(met))
 

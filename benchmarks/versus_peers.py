@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from benchmarks import peers
 from benchmarks.tables import load
 from benchmarks.timing import verdict
 from ufate import storage
+from ufate.frontier.curve import Curve
+from ufate.frontier.dst import FairRules
 from ufate.frontier.envelope import envelope
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -48,7 +50,7 @@ ENTRIES = {
 
 
 class Contest(NamedTuple):
-    ours: ufate.Tradeoff
+    ours: Curve
     rivals: dict[str, np.ndarray]
 
 
@@ -58,10 +60,10 @@ def peer_proba(task: Task, notion: str, peer: str) -> tuple[np.ndarray, float]:
     y, s = (labels.codes[~test].astype(np.int64) for labels in (task.y, task.s))
     path = kept_file(task, notion, peer)
     if path.exists():
-        return storage.read_arrays(path)[0]["chances"], np.nan
+        return storage.read_arrays(path)[0]["proba"], np.nan
     start = time.process_time()
     proba = np.array(list(peers.PEERS[peer](x[~test], y, s, x[test], notion)))
-    storage.write_arrays(path, {"chances": proba}, {})
+    storage.write_arrays(path, {"proba": proba}, {})
     return proba, time.process_time() - start
 
 
@@ -71,7 +73,7 @@ def kept_file(task: Task, notion: str, peer: str) -> Path:
     return KEPT / f"{peer}-{version(peer)}-{notion}-{key.hexdigest()[:16]}.safetensors"
 
 
-def peer_curve(task: Task, proba: np.ndarray, ours: ufate.Tradeoff) -> np.ndarray:
+def peer_curve(task: Task, proba: np.ndarray, ours: Curve) -> np.ndarray:
     """Their envelope is taken on the test rows, which favours them."""
     y, s = task.labels("test")
     tables = (Counts.of(y, s, np.column_stack([1 - each, each])) for each in proba.clip(0, 1))
@@ -83,13 +85,18 @@ def peer_curve(task: Task, proba: np.ndarray, ours: ufate.Tradeoff) -> np.ndarra
 
 def compare(task: Task, names: Sequence[str]) -> tuple[list[Contest], dict[str, float]]:
     start = time.process_time()
-    curves = ufate.data_space_tradeoffs(
+    fitted = ufate.data_space_tradeoffs(
         task.features,
         task.y.codes,
         sensitive_features=task.s.codes,
         test_rows=task.rows("test"),
         n_jobs=1,
     )
+    # On the rows that score the peers.
+    curves = {
+        name: cast(FairRules, own.classifiers).tradeoff("test", own.costs)
+        for name, own in fitted.items()
+    }
     seconds = {"ufate": time.process_time() - start} | dict.fromkeys(names, 0.0)
     contests = []
     for notion in DEFAULT_NOTIONS:

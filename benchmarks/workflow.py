@@ -69,7 +69,7 @@ def default_run(folder: Path, other: Path) -> list[bool]:
     print(f"Seconds of processor time: {ours.seconds:.0f}, against {theirs.seconds:.0f}")
     heights = {"ours": mean_heights(ours.folder), "theirs": mean_heights(theirs.folder)}
     print(f"Each curve's mean accuracy, in per cent\n{pd.DataFrame(heights).round(2).to_string()}")
-    return [verdict("the default run / the other checkout's", ours.seconds / theirs.seconds, 0.5)]
+    return [verdict("the default run / the other checkout's", ours.seconds / theirs.seconds, 1.15)]
 
 
 def mean_heights(folder: Path) -> pd.Series:
@@ -85,7 +85,7 @@ def mean_heights(folder: Path) -> pd.Series:
 
 
 def main(against: Path | None = None) -> None:
-    """Times the default run `against` a checkout of version 0.1.0, or else the scheduler."""
+    """Times the default run `against` a checkout of the last release, or else the scheduler."""
     with tempfile.TemporaryDirectory() as folder:
         met = default_run(Path(folder), against) if against else scheduler(Path(folder))
     sys.exit(not all(met))

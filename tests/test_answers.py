@@ -253,7 +253,7 @@ def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
     blind = posterior.sum(axis=2, keepdims=True) * np.ones(2) / 2
     path = SolutionPath.fit(task, blind, dst.notion, dst.utility, ())
     with pytest.warns(UserWarning, match="misses its tolerance of 0:"):
-        select_classifier(path, None, 0)
+        select_classifier(path, None, 0, deterministic=True)
 
 
 @pytest.mark.parametrize("seed", range(14))

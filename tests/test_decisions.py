@@ -293,11 +293,14 @@ class WithGroups(ufate.FairClassifier):
     """The checks know of no groups, and some have too few rows to cross-fit."""
 
     def fit(self, X, y):
-        if y is None or sparse.issparse(X) or len(np.asarray(y)) != len(np.asarray(X)):
+        if y is None or len(np.asarray(y)) != (X if sparse.issparse(X) else np.asarray(X)).shape[0]:
             return super().fit(X, y, sensitive_features=np.arange(2))
         n = len(np.asarray(y))
         rows = np.resize(np.arange(n), max(n, 60) if n > 1 else n)
-        X = X.iloc[rows] if hasattr(X, "iloc") else np.asarray(X)[rows]
+        if sparse.issparse(X):
+            X = X.tocsr()[rows].asformat(X.format)
+        else:
+            X = X.iloc[rows] if hasattr(X, "iloc") else np.asarray(X)[rows]
         return super().fit(X, np.asarray(y)[rows], sensitive_features=np.arange(len(rows)) // 3 % 2)
 
 

@@ -124,7 +124,7 @@ def test_editing_a_methods_file_reruns_only_its_jobs(project):
 def test_tuning_chooses_on_validation_rows_and_its_overlay_applies(project):
     grids = "logistic: {C: [1e-6, 1]}, wider: {training: {learning_rate: [1e-7, 0.01]}}"
     output = snakemake(project, "tune", overlay=f"tuning: {{grids: {{{grids}}}}}")
-    assert jobs_in(output) == {"estimate": 2, "train": 2, "probe": 2, "judge": 1, "tune": 1}
+    assert jobs_in(output) == {"estimate": 2, "train": 2, "probe": 2, "validate": 1, "tune": 1}
     winners = (project / "results/tuned.yaml").read_text()
     assert yaml.safe_load(winners)["method_settings"] == {
         "logistic": {"C": 1},

@@ -158,6 +158,8 @@ class FeatureParser:
             _warn_of_unread(name, column, unread)
             return values
         values, unread = as_numbers(column, form)
+        if unread and kind == "code":  # categories that the fit never saw
+            return as_categories(values.astype(object).mask(column.isin(unread), column), text_of)
         if unread:
             raise ValueError(
                 f"The column {name!r} was fitted as numbers, but holds {listing(unread, 3)}."

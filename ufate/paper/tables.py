@@ -97,7 +97,7 @@ def first_table(
     shares = {name: 100 * rule[name] for name in ("within", "share")}
     point = RULES[rule["rule"]].format(**shares, utility="accuracy" if is_accuracy else "utility")
     caption = (
-        f"Table 1. Each method's {point}, as the validation rows judge it. Test scores in per "
+        f"Table 1. Each method's {point}, chosen on the validation rows. Test scores in per "
         f"cent and by the {gaps} gap, with the distance to each limit's point."
     )
     best = _best(data, list(columns)[1:])

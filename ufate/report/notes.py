@@ -48,7 +48,7 @@ def caveats(result: Result) -> Iterator[str]:
             where = "" if row["notion"] == "dp" else " in a class that it compares"
             yield (
                 f"{NOTIONS[row['notion']].title}. Groups with under {MIN_RELIABLE_ROWS} of the "
-                f"chart's rows{where}, too few to judge there: {_named(names)}."
+                f"chart's rows{where}, too few for a reliable rate there: {_named(names)}."
             )
     unit = "" if words.is_ratio else ", in percentage points"
     yield (

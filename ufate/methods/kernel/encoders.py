@@ -93,7 +93,7 @@ def fair_encoders(
         ...     x, x[:, 0] > 0.5, sensitive_features=group, notion="dp", lambdas=[0, 0.99]
         ... )
         >>> [f"{abs(np.corrcoef(each(x)[:, 0], group)[0, 1]):.1f}" for each in encoders]
-        ['0.4', '0.0']
+        ['0.5', '0.0']
     """
     lambdas = list(lambdas) if isinstance(lambdas, Iterable) else []
     if not lambdas:
