@@ -47,7 +47,7 @@ def payoffs_of(utility, class_shares):
 
 
 def best_by_programme(mass, notion, gap, level, utility, max_selection, reference):
-    """`mass` is [row, class, group], and each row has one variable: its probability of selection."""
+    """`mass` is [row, class, group], and a row's one variable is its selection probability."""
     mass = mass / mass.sum()
     payoffs = payoffs_of(utility, mass.sum(axis=(0, 2)))
     gains = mass.sum(axis=2) @ (payoffs[:, 1] - payoffs[:, 0])
@@ -117,7 +117,7 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
 ):
     monkeypatch.setattr(GroupRates, "correction", uncorrected)  # the programme has no labels
     x, posterior, *_ = world()
-    # Each row stands once in each cell, with its probability as its weight, so the classes are exact.
+    # Each row stands once in each cell, weighted by its probability, so the classes are exact.
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
     task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=None)
     for variant in VARIANTS:

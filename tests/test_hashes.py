@@ -32,7 +32,8 @@ def of_every_step():
 def changed_by(monkeypatch):
     def steps(file, old, new):
         before, path, parsed = of_every_step(), PACKAGE / file, hashes._parsed
-        assert old.encode() in (code := path.read_bytes())
+        code = path.read_bytes()
+        assert old.encode() in code
         read, edited = Path.read_bytes, code.replace(old.encode(), new.encode())
         monkeypatch.setattr(Path, "read_bytes", lambda own: edited if own == path else read(own))
         monkeypatch.setattr(  # only that module is parsed again

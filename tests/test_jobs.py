@@ -11,7 +11,7 @@ import pytest
 from projects import with_commands
 
 from ufate.package import PACKAGE
-from ufate.pipeline import preloading, resources, slurm
+from ufate.pipeline import preloading, slurm, workload
 
 ASKED = ['--name="all"', "--account=null", "--mem-mb=1", "--runtime=1", "--threads=1", "--gpus=0"]
 
@@ -88,7 +88,7 @@ def test_the_cards_that_count_are_the_visible_ones(commands, monkeypatch, visibl
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible is not None:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert resources.count_cards() == n
+    assert workload.count_cards() == n
 
 
 @pytest.fixture

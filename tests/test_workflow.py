@@ -107,7 +107,7 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     )
     assert len(rules) > 5
     for rule in rules.iloc[::3].itertuples():
-        proba = dst.classifier(rule.unfairness).predict_proba(task.features[test])
+        proba = dst.classifier(rule.tolerance).predict_proba(task.features[test])
         assert proba[np.arange(test.sum()), y[test]].mean() == pytest.approx(
             rule.accuracy, abs=1e-4
         )
@@ -123,7 +123,7 @@ def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):
 def test_the_stored_model_and_probe_give_the_stored_predictions(project):
     task, cpu = Task.load(project / RESULTS / "task.parquet"), torch.device("cpu")
     weights, header = storage.read_arrays(project / RUN / "model.safetensors")
-    encoder = TableEncoder(**header["coder"])
+    encoder = TableEncoder(**header["encoder"])
     inputs = Inputs.of_table(task, "held-out", header["settings"]["extractor"])
     model = build(task, inputs, header["settings"], cpu)
     model.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})

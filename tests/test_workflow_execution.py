@@ -65,7 +65,7 @@ def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
 
 @no_gpu
 @pytest.mark.slow
-def test_check_says_that_there_is_no_gpu_and_prices_the_plan(project):
+def test_check_says_that_there_is_no_gpu_and_estimates_the_plans_hours(project):
     output = snakemake(project, "check")
     assert "This job has no GPU" in output
     jobs = dict(re.findall(r"^census: ([a-z-]+) +(\d+) ", output, re.MULTILINE))
