@@ -40,7 +40,7 @@ rule all:
 onstart:
     jobs = list(workflow.dag.needrun_jobs())
     prepare_to_run(jobs)
-    outdated.set_aside(path for job in jobs if job.name in SUMMARIES for path in job.output)
+    progress.set_aside(path for job in jobs if job.name in SUMMARIES for path in job.output)
 
 
 onerror:
@@ -49,7 +49,7 @@ onerror:
 
 
 onsuccess:
-    outdated.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
+    progress.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
     asked = {(job.name, job.wildcards.get("task")) for job in workflow.dag.jobs}
     for task in config["tasks"]:
         if ("leaderboard", task) in asked:

@@ -11,8 +11,8 @@ from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.methods import runs
+from ufate.methods.cross_entropy import cross_fitted_log_odds
 from ufate.methods.image_extractor import ImageExtractor
-from ufate.methods.log_odds import cross_fitted_log_odds
 from ufate.methods.rows import StoredImages
 from ufate.methods.runs import Inputs
 from ufate.methods.training import Schedule

@@ -1,10 +1,10 @@
-"""Labelled images, whether they lie in files or in a hub dataset's Parquet shards."""
+"""Labelled images: in files, in a hub dataset's Parquet shards, or in a user's own folder."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from pyarrow import parquet
 
 from ufate.checks import listing
 from ufate.data import download
+from ufate.inputs import reader
 
 Mask = NDArray[np.bool_]
 Encoded = Iterator[tuple[str, bytes]]  # a name for messages, and the image file's content
@@ -82,3 +83,25 @@ def _labels(shard: Path) -> pd.DataFrame:
 def _images(shard: Path) -> Iterator[bytes]:
     for batch in parquet.ParquetFile(shard, pre_buffer=False).iter_batches(64, columns=["image"]):
         yield from batch["image"].field("bytes").to_pylist()
+
+
+def load(
+    path: Path, *, labels: str, file_column: str = "file", file_format: dict[str, Any] | None = None
+) -> ImageSet:
+    """`file_column` of the table `labels` gives each image's path within the folder."""
+    table, names = read_labels(labels, file_column, file_format)
+    return ImageSet.in_files(table, path, names)
+
+
+def read_labels(
+    labels: str, file_column: str = "file", file_format: dict[str, Any] | None = None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The table, with a row for each image, and the images' paths."""
+    table = reader.load(Path(labels), file_format=file_format).reset_index(drop=True)
+    names = table[reader.column_named(table, file_column, "file_column")]
+    if names.isna().any():
+        raise ValueError(f"{labels} names no image in {names.isna().sum():,} rows.")
+    if not names.is_unique:
+        # The copies could fall on both sides of the split.
+        raise ValueError(f"{labels} lists {names[names.duplicated()].iloc[0]!r} more than once.")
+    return table, [str(name).replace("\\", "/") for name in names]

@@ -7,7 +7,7 @@ DATASETS = {
     "celeba": ("ufate.data.celeba", ()),
     "fairface": ("ufate.data.fairface", ("padding",)),
     "table": ("ufate.inputs.reader", ("file_format",)),
-    "images": ("ufate.data.image_folder", ("labels", "file_column", "file_format")),
+    "images": ("ufate.data.image_set", ("labels", "file_column", "file_format")),
 }
 IMAGE_DATASETS = {"celeba", "fairface", "images"}
 DOWNLOADED = {"folktables", "celeba", "fairface"}

@@ -18,11 +18,6 @@ REVEALING = 0.98  # a feature that predicts a sensitive column this well is that
 MAX_COPIES = 20  # a row that is there more often is a common kind of person
 
 
-def warn_of_leakage(task: Task) -> None:
-    _warn_of_target_leakage(task)
-    _warn_of_fitted_scores(task)
-
-
 def proxies(task: Task) -> pd.DataFrame:
     """How well each feature alone predicts each sensitive column, from 0 (chance) to 1."""
     names = [name if isinstance(name, tuple) else (name,) for name in task.s.names]
@@ -81,7 +76,7 @@ def copies_as_clusters(task: Task) -> Codes | None:
     return np.unique(originals, return_inverse=True)[1]
 
 
-def _warn_of_target_leakage(task: Task) -> None:
+def warn_of_leakage(task: Task) -> None:
     for name, share in _errors_removed(task, task.y.codes, balanced=False).items():
         if share >= LEAKAGE_THRESHOLD and task.features.shape[1] > 1:
             warn(
@@ -89,6 +84,7 @@ def _warn_of_target_leakage(task: Task) -> None:
                 f"present, it removes {share:.0%} of a constant's errors. If a model could not "
                 "know it in time, exclude it (--exclude)."
             )
+    _warn_of_fitted_scores(task)
 
 
 def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, float]:

@@ -55,13 +55,6 @@ class TableEncoder:
         return {name: own for name, own in found.items() if len(own)}
 
     def __call__(self, table: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        expected = [*self.categories, *self.scales]
-        if len(table.columns) != len(expected) or set(table.columns) != set(expected):
-            absent = [name for name in expected if name not in table]
-            raise ValueError(
-                f"X has the columns {listing(table.columns)}, but the model was fitted on "
-                f"{listing(expected)}." + f" It lacks {listing(absent)}." * bool(absent)
-            )
         tokens = np.empty((len(table), len(self.categories)), dtype=np.int64)
         first = 0
         for index, (name, known) in enumerate(self.categories.items()):

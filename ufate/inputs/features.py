@@ -12,7 +12,6 @@ from ufate.checks import ErrorCollector, check_lengths, listing, warn
 from ufate.inputs.frames import as_frame, check_aligned, matched_columns
 from ufate.inputs.reader import column_named
 from ufate.inputs.spelling import mapped, text_of
-from ufate.inputs.task import Task
 from ufate.inputs.values import (
     FileFormat,
     as_categories,
@@ -82,10 +81,6 @@ class FeatureParser:
                     kinds[name], date_format = _kind_of(column, form, given.get(name.casefold()))
                     formats |= {name: date_format} if date_format else {}
         return cls(kinds, form.decimal_mark, list(form.missing), relabel, formats)
-
-    @classmethod
-    def of(cls, task: Task) -> Self | None:
-        return cls(**task.source["columns"]) if "columns" in task.source else None
 
     def read_as(self, form: FileFormat) -> Self:
         """For a file that spells its values in another way than the fitted one."""

@@ -8,7 +8,7 @@ METHODS = {
     "maxent-arl": ("ufate.methods.arl", "MaxEntARL"),
     "fairhsic": ("ufate.methods.kernel_baselines", "FairHSIC"),
     "optnet-arl": ("ufate.methods.kernel_baselines", "OptNetARL"),
-    "k-topt": ("ufate.methods.k_topt", "KTOpt"),
+    "k-topt": ("ufate.methods.u_fate", "KTOpt"),
     "cross-entropy": ("ufate.methods.cross_entropy", "CrossEntropy"),
 }
 

@@ -65,13 +65,9 @@ def fit(
 ) -> tuple[Method, np.ndarray, dict[str, Any]]:
     """The model, its representation of every row, and the run's labels."""
     rows = inputs.rows(task, device)
-    model = train(
-        lambda: build(task, inputs, settings, device),
-        rows[torch.from_numpy(task.fitting_rows(settings["protocol"]))],
-        Schedule(**settings["training"]),
-        settings["seed"],
-        checkpoint,
-    )
+    fitted = rows[torch.from_numpy(task.fitting_rows(settings["protocol"]))]
+    untrained = partial(build, task, inputs, settings, device)
+    model = train(untrained, fitted, Schedule(**settings["training"]), settings["seed"], checkpoint)
     labels = {key: settings[key] for key in RUN_LABELS} | {"sees_labels": model.sees_labels}
     return model, model.represent(rows), labels
 

@@ -94,9 +94,8 @@ class DataSpace(Method):
         del self._moments
 
     def _forget(self) -> None:
-        self._moments = Moments(
-            self.problem.n_classes, self.problem.n_groups, len(self.mean), self.mean.device
-        )
+        shape = self.problem.n_classes, self.problem.n_groups, len(self.mean)
+        self._moments = Moments(*shape, self.mean.device)
 
     def _gather(self, rows: Rows) -> None:
         self._forget()
@@ -142,3 +141,10 @@ class LabelSpace(DataSpace):
     def features(self, rows: Rows) -> Tensor:
         labels = functional.normalize(torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1))
         return functional.normalize(torch.cat([super().features(rows), labels], dim=1))
+
+
+class KTOpt(DataSpace):
+    """K-T_Opt (Sadeghi et al., 2022): the same solve, on the frozen features of a plain model."""
+
+    def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:
+        super().__init__(extractor, problem, solve="epoch", **settings)

@@ -185,16 +185,10 @@ class Notion:
         """
         comparisons = self.comparisons(counts)
         n_tests = self._n_tests(comparisons)
-        lows, highs, gaps = np.transpose(
-            [
-                (
-                    GAPS[self.gap](self.pair_bounds(each, ALPHA / n_tests)[0]).max(),
-                    GAPS[self.gap](self.pair_bounds(each, ALPHA)[1]).max(),
-                    self._gap(each.rates.values, each.groups),
-                )
-                for each in comparisons
-            ]
-        )
+        gap = GAPS[self.gap]
+        lows = [gap(self.pair_bounds(each, ALPHA / n_tests)[0]).max() for each in comparisons]
+        highs = np.array([gap(self.pair_bounds(each, ALPHA)[1]).max() for each in comparisons])
+        gaps = np.array([self._gap(each.rates.values, each.groups) for each in comparisons])
         # Strata share no rows, so in a mean their margins add in quadrature.
         in_mean = gaps.mean() + np.linalg.norm(highs - gaps) / len(gaps)
         high = highs.max() if self.gap == "ratio" else in_mean

@@ -11,6 +11,8 @@ from ufate.metrics.intervals import ALPHA
 from ufate.paper.bounds import Statistic
 from ufate.results.study import StudyResult
 
+Range = tuple[float, float]
+
 COLUMNS = [
     *("claim", "section", "task", "statistic", "low", "high", "verdict", "measure"),
     *("accepted_low", "accepted_high", "paper_task", "reduced", "departures", "note"),
@@ -26,20 +28,20 @@ class Claim(NamedTuple):
     tasks: tuple[str, ...]  # the paper's, on each of which it is tested
     text: str
     measure: str  # what the statistic is
-    accepted: tuple[float, float]  # its values at which the claim holds
+    accepted: Range  # its values at which the claim holds
     test: Callable[[StudyResult, Mapping[str, StudyResult]], Statistic]  # a study, and the others
-    possible: tuple[float, float] = (-math.inf, math.inf)  # the values that the statistic can take
+    possible: Range = (-math.inf, math.inf)  # the values that the statistic can take
 
 
-def at_least(bound: float) -> tuple[float, float]:
+def at_least(bound: float) -> Range:
     return bound, math.inf
 
 
-def at_most(bound: float) -> tuple[float, float]:
+def at_most(bound: float) -> Range:
     return -math.inf, bound
 
 
-def about(figure: float) -> tuple[float, float]:
+def about(figure: float) -> Range:
     """A rounded figure is taken to hold within a quarter of itself."""
     return round(0.75 * figure, 6), round(1.25 * figure, 6)
 

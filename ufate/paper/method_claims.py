@@ -1,14 +1,14 @@
 """The claims of §6.2, about trained methods and the two limits."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.paper.bounds import Measured, Statistic, greatest, least, median
-from ufate.paper.claims import Claim, NotRun, about, at_least, at_most, check_notion
+from ufate.paper.claims import Claim, NotRun, Range, about, at_least, at_most, check_notion
 from ufate.report.style import STYLES
 from ufate.results.study import StudyResult
 
@@ -22,8 +22,8 @@ WHOLE = 0.9  # of the range of gaps
 
 def claims() -> Iterator[Claim]:
     yield from _of_baselines()
-    yield from _of_limits("U-FaTE's", _UFaTE())
-    yield from _of_limits("the tight", _Tight())
+    yield from _of_limits("U-FaTE's", "U-FaTE's LST", _by_ufate)
+    yield from _of_limits("the tight", "the exact LST", _by_tight)
     yield from _of_table_1()
 
 
@@ -103,64 +103,43 @@ def _of_baselines() -> Iterator[Claim]:
         )
 
 
-class _UFaTE:
-    """The limits as the paper estimates them."""
-
-    def apart(self, notion: str, study: StudyResult) -> Measured:
-        return measured(study, notion, "utility_at_100", "ufate-lst", "ufate-dst")
-
-    def apart_when_fair(self, notion: str, study: StudyResult) -> Measured:
-        return measured(study, notion, "utility_at_least_gap", "ufate-lst", "ufate-dst")
-
-    def widening(self, notion: str, study: StudyResult) -> Measured:
-        return measured(study, notion, "rise", "ufate-lst", "ufate-dst")
-
-    def fairest_lst(self, notion: str, study: StudyResult) -> Measured:
-        return measured(study, notion, "fairest_utility", "ufate-lst")
+def _by_ufate(quantity: str, notion: str, study: StudyResult, _: object) -> Measured:
+    """The limits as the paper estimates them: the LST's, less the DST's unless it is of one."""
+    other = "" if quantity == "fairest_utility" else "ufate-dst"
+    return measured(study, notion, quantity, "ufate-lst", other)
 
 
-class _Tight:
-    """From every row. The two limits' errors are taken as independent."""
-
-    def apart(self, notion: str, study: StudyResult) -> Measured:
-        return Measured(1) - self._short_of_perfect(notion, study) - _best(study, notion)
-
-    def apart_when_fair(self, notion: str, study: StudyResult) -> Measured:
-        return self.fairest_lst(notion, study) - _best(study, notion) + _cost(study, notion, "dst")
-
-    def widening(self, notion: str, study: StudyResult) -> Measured:
-        rise = _cost(study, notion, "lst") - self._short_of_perfect(notion, study)
-        return rise - _cost(study, notion, "dst")
-
-    def _short_of_perfect(self, notion: str, study: StudyResult) -> Measured:
-        """The LST, at the gap of the unconstrained classifier."""
-        check_notion(study, notion)
-        return _cost(study, notion, "lst", study.curves[notion]["dst"].costs.best.unfairness)
-
-    def fairest_lst(self, notion: str, study: StudyResult) -> Measured:
-        return Measured(1) - _cost(study, notion, "lst")
+def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Measured:
+    """The same from every row. The two limits' errors are taken as independent."""
+    lst_cost, dst_cost = (_cost(study, notion, limit) for limit in ("lst", "dst"))
+    best = study.curves[notion]["dst"].costs.best
+    accuracy = Measured.within(best.accuracy, best.accuracy_low, best.accuracy_high)
+    short_of_perfect = _cost(study, notion, "lst", best.unfairness)
+    return {
+        "utility_at_100": Measured(1) - short_of_perfect - accuracy,
+        "utility_at_least_gap": Measured(1) - lst_cost - accuracy + dst_cost,
+        "rise": lst_cost - short_of_perfect - dst_cost,
+        "fairest_utility": Measured(1) - lst_cost,
+    }[quantity]
 
 
-def _of_limits(whose: str, limits: _UFaTE | _Tight) -> Iterator[Claim]:
-    def claim(
-        notion: str, text: str, measure: str, accepted: tuple[float, float], name: str
-    ) -> Claim:
-        test = getattr(limits, name)
+def _of_limits(whose: str, lst: str, test: Callable[..., Measured]) -> Iterator[Claim]:
+    def claim(notion: str, text: str, measure: str, accepted: Range, quantity: str) -> Claim:
         text = f"{NOTIONS[notion].abbreviation}: {text}"
-        return Claim("6.2", FIGURE_3, text, measure, accepted, lambda study, _: test(notion, study))
+        return Claim("6.2", FIGURE_3, text, measure, accepted, partial(test, quantity, notion))
 
-    both, fairest = "the LST less the DST", "its accuracy at its fairest point"
-    lst = "U-FaTE's LST" if isinstance(limits, _UFaTE) else "the exact LST"
+    both = "the LST less the DST"
+    fair = partial(claim, measure="its accuracy at its fairest point", quantity="fairest_utility")
     for notion in ("eo", "eoo", "dp"):
         text = f"{whose} limits are about 20 points apart where fairness is low"
-        yield claim(notion, text, f"{both} at the unconstrained gap", about(0.2), "apart")
+        yield claim(notion, text, f"{both} at the unconstrained gap", about(0.2), "utility_at_100")
     for notion in ("eo", "eoo"):
         text = f"{whose} limits are about 40 points apart where fairness is high"
-        yield claim(notion, text, f"{both} at the fair end", about(0.4), "apart_when_fair")
-        yield claim(notion, f"{lst} is flat at 100%", fairest, at_least(1 - NEAR), "fairest_lst")
+        yield claim(notion, text, f"{both} at the fair end", about(0.4), "utility_at_least_gap")
+        yield fair(notion, f"{lst} is flat at 100%", accepted=at_least(1 - NEAR))
     text = f"{whose} limits draw together as fairness rises"
-    yield claim("dp", text, f"{both}: unfair end less fair end", at_least(0), "widening")
-    yield claim("dp", f"{lst} falls as fairness rises", fairest, at_most(1 - NEAR), "fairest_lst")
+    yield claim("dp", text, f"{both}: unfair end less fair end", at_least(0), "rise")
+    yield fair("dp", f"{lst} falls as fairness rises", accepted=at_most(1 - NEAR))
 
 
 def _of_table_1() -> Iterator[Claim]:
@@ -199,8 +178,3 @@ def _ranking(
 def _cost(study: StudyResult, notion: str, limit: str, level: float = 0) -> Measured:
     check_notion(study, notion)
     return Measured.within(*study.curves[notion][limit].cost_at(level))
-
-
-def _best(study: StudyResult, notion: str) -> Measured:
-    best = study.curves[notion]["dst"].costs.best
-    return Measured.within(best.accuracy, best.accuracy_low, best.accuracy_high)

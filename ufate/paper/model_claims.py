@@ -16,7 +16,7 @@ import pandas as pd
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.distance import axis_scales
 from ufate.paper.bounds import Measured, Ranked, Statistic, greatest, least, median
-from ufate.paper.claims import Claim, NotRun, at_least, at_most, check_notion
+from ufate.paper.claims import Claim, NotRun, Range, at_least, at_most, check_notion
 from ufate.results.study import StudyResult
 
 CONDITIONAL = ("eo", "eoo")
@@ -157,7 +157,7 @@ def _claim(
     tasks: str,
     text: str,
     measure: str,
-    accepted: tuple[float, float],
+    accepted: Range,
     test: Callable[[Zoo], Statistic],
 ) -> Claim:
     section = "6.3" if scoring == "zero-shot" else "6.4"

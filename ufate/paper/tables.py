@@ -158,15 +158,7 @@ def claims_table(data: pd.DataFrame) -> PaperTable:
     text = data[["section", "claim", "task", "measure"]].rename(columns=str.capitalize)
     numbers = data[["statistic", "low", "high"]].to_numpy()
     text["Statistic (95% interval)"] = [_with_interval(*each) for each in numbers]
-    text["Holds if"] = [
-        f"at most {high:g}"
-        if low == -math.inf
-        else f"at least {low:g}"
-        if high == math.inf
-        else f"{low:g} to {high:g}"
-        for low, high in data[["accepted_low", "accepted_high"]].to_numpy()
-    ]
-    text["Holds if"] = text["Holds if"].str.replace("-", "−")
+    text["Holds if"] = list(map(_range, data["accepted_low"], data["accepted_high"]))
     text = text.assign(Verdict=data["verdict"], Note=data["note"])
     counts = ", ".join(f"{n} {name}" for name, n in data["verdict"].value_counts().items())
     caption = (
@@ -178,6 +170,11 @@ def claims_table(data: pd.DataFrame) -> PaperTable:
         f" Unlike the paper, {task} has {how}." for task, how in differing.items() if how
     )
     return PaperTable(data, text, caption + _reductions(data))
+
+
+def _range(low: float, high: float) -> str:
+    ends = f"{low:g} to {high:g}" if high < math.inf else f"at least {low:g}"
+    return (ends if low > -math.inf else f"at most {high:g}").replace("-", "−")
 
 
 def _with_interval(value: float, low: float, high: float) -> str:

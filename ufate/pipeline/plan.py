@@ -195,12 +195,11 @@ class Plan:
 
     def claims(self) -> Config:
         """The paper's claims are about accuracy, with no budget."""
+        scored = {task: self.scoring(task) for task in self.config["tasks"]}
         return {
             task: {"of": self.paper_task(task), "departures": self.departures(task)}
-            for task in self.config["tasks"]
-            if self.paper_task(task)
-            and (self.scoring(task)["utility"], self.scoring(task)["max_selection"])
-            == ("accuracy", None)
+            for task, own in scored.items()
+            if self.paper_task(task) and own["utility"] == "accuracy" and not own["max_selection"]
         }
 
     def table1(self) -> Config:

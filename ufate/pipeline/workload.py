@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from pyarrow import parquet
 
-from ufate.data.image_folder import read_labels
+from ufate.data.image_set import read_labels
 from ufate.methods.registry import REFERENCE
 from ufate.pipeline.plan import Config, Plan, RunName
 from ufate.pipeline.zoo_plan import ZooPlan

@@ -181,13 +181,14 @@ def _cross_fit(
     """With `halved`, that model's base learners are fitted again, each to half as many rows."""
     scores, fitting = task.source.get("scores", []), ~task.rows("test")
     encoder = halved.encoder if halved else RowEncoder.fit(task.features[fitting], scores)
+    parser = FeatureParser(**task.source["columns"]) if "columns" in task.source else None
     plan = CrossFit.of(task, encoder, settings, bool(halved))
     with one_thread():
         fitted = plan.fit(list(halved.folds[0]) if halved else None)
         blending = np.hstack(plan.blending_rows)
         unseen = [np.concatenate([fold[name].unseen for fold in fitted]) for name in fitted[0]]
         folds = [{name: each.model for name, each in fold.items()} for fold in fitted]
-        model = PosteriorModel(FeatureParser.of(task), encoder, folds, plan.blend(unseen, blending))
+        model = PosteriorModel(parser, encoder, folds, plan.blend(unseen, blending))
         rows = np.empty((len(task.y), *plan.rows.shape), dtype=np.float32)
         rows[blending] = model.blend(unseen)
         _predict_the_rest(model, plan, rows, done=blending)

@@ -24,19 +24,11 @@ def summary(board: pd.DataFrame) -> pd.DataFrame:
     for by in ("all", "family", "corpus"):
         grouped = board.assign(all="all").groupby(["scoring", by, "notion"])
         for (scoring, name, notion), own in grouped:
-            rows.append(
-                {
-                    "scoring": scoring,
-                    "by": by,
-                    "name": name,
-                    "notion": notion,
-                    "models": len(own),
-                    **own[["accuracy", "unfairness", "dist_dst", "dist_lst"]].mean(),
-                    "best_accuracy": own["accuracy"].max(),
-                    "beyond_dst": (own["region"] == "extra-data").sum(),
-                    "correlation": _correlation(own["accuracy"], own["unfairness"]),
-                }
-            )
+            row = {"scoring": scoring, "by": by, "name": name, "notion": notion, "models": len(own)}
+            row |= own[["accuracy", "unfairness", "dist_dst", "dist_lst"]].mean().to_dict()
+            row["best_accuracy"] = own["accuracy"].max()
+            row["beyond_dst"] = (own["region"] == "extra-data").sum()
+            rows.append(row | {"correlation": _correlation(own["accuracy"], own["unfairness"])})
     return pd.DataFrame(rows)
 
 

@@ -11,12 +11,12 @@ ROOT = Path(workflow.basedir)
 sys.path.insert(0, str(ROOT))
 
 from ufate import storage
-from ufate.data.image_folder import read_labels
+from ufate.data.image_set import read_labels
 from ufate.data.registry import CENSUS_FILE, DATASETS, DOWNLOADED
 from ufate.methods.custom import load_class
 from ufate.methods.registry import REFERENCE
 from ufate.metrics.definitions import ANY_NOTION
-from ufate.pipeline import outdated, tuning_plan
+from ufate.pipeline import progress, tuning_plan
 from ufate.pipeline.config import checked
 from ufate.pipeline.hashes import code_hash, stamp
 from ufate.package import PACKAGE

@@ -4,7 +4,6 @@ import atexit
 from contextlib import ExitStack, suppress
 
 from ufate.pipeline import preloading, slurm
-from ufate.pipeline.progress import show_progress
 from ufate.pipeline.workload import count_cards
 
 workflow.register_resource("weights_lock", weights.WHOLE_LOCK)
@@ -20,7 +19,7 @@ def stop_leaking_timers(scheduler):
 def prepare_to_run(jobs):
     stop_leaking_timers(workflow.scheduler)
     if not config["show_jobs"]:
-        show_progress(logger, len(jobs))
+        progress.show_progress(logger, len(jobs))
     atexit.register((until_exit := ExitStack()).close)
     if not workflow.local_exec:
         until_exit.enter_context(slurm.wrapped(Path(".snakemake")))

@@ -18,15 +18,8 @@ def lambda_path(
     fitting, y = ~own.rows("test"), own.y.codes
     for notion in [] if outcome["failure"] else notions:
         x = arrays["features"][own.image_rows]
-        encoders = fair_encoders(
-            x[fitting],
-            y[fitting],
-            sensitive_features=own.s.codes[fitting],
-            notion=notion,
-            pos_label=own.positive,
-            **solver,
-        )
-        for encoder in encoders:
+        labels = {"sensitive_features": own.s.codes[fitting], "pos_label": own.positive}
+        for encoder in fair_encoders(x[fitting], y[fitting], notion=notion, **labels, **solver):
             z = encoder(x)
             fitted = Probe.fit(z[fitting], y[fitting], seed=0, **probe)
             table[f"{notion} {encoder.lam}"] = fitted.predict(z).astype(y.dtype)

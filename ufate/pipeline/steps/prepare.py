@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate import storage
 from ufate.checks import recorded_warnings
-from ufate.data.image_folder import read_labels
+from ufate.data.image_set import read_labels
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
 from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task

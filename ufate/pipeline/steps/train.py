@@ -6,8 +6,8 @@ from ufate import storage
 from ufate.inputs.task import Task
 from ufate.methods import runs
 from ufate.methods.checkpoint import Checkpoint
+from ufate.methods.cross_entropy import cross_fitted_log_odds
 from ufate.methods.device import hardware, job_device
-from ufate.methods.log_odds import cross_fitted_log_odds
 from ufate.methods.runs import Inputs
 from ufate.methods.training import Schedule
 from ufate.pipeline.command import File, Float, Int, Json, OptionalFile, Text
