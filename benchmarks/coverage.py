@@ -107,7 +107,9 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     x = world.sample(20_000, generator)
     classes, groups = draw_labels(world.posterior(x), generator)
     y, s = Labels(classes, (0, 1)), Labels(groups, (0, 1, 2))
-    task = Task(pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0), 1)
+    task = Task(
+        pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0, clusters=None), 1
+    )
     posterior, accuracy = known_posterior(task, world.posterior(x)), Utility.of("accuracy", (0, 1))
     rules = FairRules.fit(task, posterior, notion_of(notion, (2, 3)), accuracy)
     costs = costs_of(rules.path)

@@ -128,7 +128,7 @@ def main(adult: Path, splits: str = "0,1,2") -> None:
     ]
     print(f"The logistic incumbent\n{audits[shown].round(3).to_string()}")
     met = [
-        verdict("OxonFair's lead", float((means.loc["OxonFair"] - means.loc["ufate"]).max()), 0),
+        verdict("OxonFair's lead", (means.T["OxonFair"] - means.T["ufate"]).max(), 0),
         verdict("splits with no alternative found", (audits["alternative"] != "found").sum(), 0),
     ]
     sys.exit(not all(met))

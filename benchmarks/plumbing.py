@@ -30,7 +30,7 @@ class LibraryForest:
         self.n_outputs = self._booster.num_model_per_iteration()
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self._booster.predict(x, raw_score=True, num_threads=1).reshape(len(x), -1)
+        return np.reshape(self._booster.predict(x, raw_score=True, num_threads=1), (len(x), -1))
 
 
 def library_network(fold: Fold) -> Network:

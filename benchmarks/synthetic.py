@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 from scipy.special import softmax
 
 from ufate import storage
-from ufate.api.functions import fields_of
+from ufate.api.fitting import fields_of
 from ufate.api.study import Study
 from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options

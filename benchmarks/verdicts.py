@@ -14,6 +14,7 @@ from scipy.optimize import brentq
 import ufate
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, notion_of, true_counts
 from benchmarks.timing import verdict
+from ufate.frontier.classifier import mixed_proba
 from ufate.frontier.paired import alternative_to, costs_of, lead_of
 from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
@@ -85,12 +86,14 @@ def cautious(seed: int, rows: int = 3000) -> list[dict[str, Any]]:
         curves = ufate.data_space_tradeoffs(
             task.features, y, sensitive_features=s, seed=seed, n_jobs=1
         )
-        posterior = curves["dp"].classifier(1).posterior(fresh.features)
+        posterior = curves["dp"].classifier(1).model(fresh.features)
         for name, dst in curves.items():
             bayes = np.eye(2)[truth.sum(axis=2).argmax(axis=1)]
             level = dst.notion.unfairness(true_counts(truth, bayes)) / 2
             for mode in (False, True):
-                counts = true_counts(truth, dst.classifier(level, cautious=mode).mixed(posterior))
+                counts = true_counts(
+                    truth, mixed_proba(dst.classifier(level, cautious=mode).mixture, posterior)
+                )
                 met = dst.notion.unfairness(counts) <= level
                 found.append(
                     {"notion": name, "cautious": mode, "met": met, "accuracy": counts.accuracy}

@@ -20,8 +20,8 @@ def as_frame(values: Any, name: str) -> pd.DataFrame:
         raise ValueError(f"{name} must be an array, list, Series or DataFrame: {error}") from error
     if frame.empty:
         raise ValueError(f"{name} is empty.")
-    if has_names(frame) and set(frame.columns) == set(places := range(frame.shape[1])):
-        frame = frame[list(places)]  # a matrix's columns, in another order
+    if has_names(frame) and pd.RangeIndex(frame.shape[1]).isin(frame.columns).all():
+        frame = frame.sort_index(axis=1)  # a matrix's columns, in another order
     return frame.reset_index(drop=True)
 
 

@@ -25,7 +25,7 @@ def summary(board: pd.DataFrame) -> pd.DataFrame:
         grouped = board.assign(all="all").groupby(["scoring", by, "notion"])
         for (scoring, name, notion), own in grouped:
             row = {"scoring": scoring, "by": by, "name": name, "notion": notion, "models": len(own)}
-            row |= own[["accuracy", "unfairness", "dist_dst", "dist_lst"]].mean().to_dict()
+            row |= {n: own[n].mean() for n in ("accuracy", "unfairness", "dist_dst", "dist_lst")}
             row["best_accuracy"] = own["accuracy"].max()
             row["beyond_dst"] = (own["region"] == "extra-data").sum()
             rows.append(row | {"correlation": _correlation(own["accuracy"], own["unfairness"])})

@@ -1,5 +1,7 @@
 """The step that gives a pretrained model a curve, by Theorem 1 on its features."""
 
+from typing import Any
+
 import pandas as pd
 
 from ufate import storage
@@ -18,7 +20,7 @@ def lambda_path(
     fitting, y = ~own.rows("test"), own.y.codes
     for notion in [] if outcome["failure"] else notions:
         x = arrays["features"][own.image_rows]
-        labels = {"sensitive_features": own.s.codes[fitting], "pos_label": own.positive}
+        labels: Any = {"sensitive_features": own.s.codes[fitting], "pos_label": own.positive}
         for encoder in fair_encoders(x[fitting], y[fitting], notion=notion, **labels, **solver):
             z = encoder(x)
             fitted = Probe.fit(z[fitting], y[fitting], seed=0, **probe)
