@@ -1,7 +1,8 @@
 """How often the 95% intervals and bands cover the truth, in simulation."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,8 @@ from benchmarks.timing import verdict
 from ufate.frontier.curve import Curve
 from ufate.frontier.dst import FairRules
 from ufate.frontier.paired import costs_of
+from ufate.inputs.arrays import table_of_arrays
+from ufate.inputs.builder import make_task
 from ufate.inputs.split import split_rows
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -23,6 +26,11 @@ from ufate.metrics.utility import Utility
 
 GAPS = ("max", "mean", "std")
 TRIALS = 1000
+MEASURES = ("accuracy", "unfairness", "utility")
+WEIGHTS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
+    "lognormal weights": lambda generator, rows: generator.lognormal(0, 3, rows),
+    "inverse-uniform weights": lambda generator, rows: 1 / generator.random(rows),
+}
 
 
 def population(
@@ -125,6 +133,22 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     return least_coverage(curves, levels, truth.height_at(levels))
 
 
+def weighted_coverage(kind: str, trials: int = TRIALS) -> tuple[dict[str, float], float]:
+    """Of 2,000 rows with skewed weights, and the share of trials whose weights are refused."""
+    truth, generator, held = CASES["two unfair groups"][0], np.random.default_rng(0), []
+    notion, payoffs = notion_of("dp", truth.shape), Utility.of({(1, 1): 1, (0, 1): -2}, (0, 1))
+    true = notion.score(Counts.plain(1e9 * truth), payoffs)._asdict()
+    for _ in range(trials):
+        cells = generator.choice(truth.size, 2000, p=truth.ravel())
+        y, s, decided = np.unravel_index(cells, truth.shape)
+        with suppress(ValueError):
+            table, spec = table_of_arrays(y, s, sample_weight=WEIGHTS[kind](generator, 2000))
+            found = notion.score(make_task(table, spec, None).counts(decided, "all"), payoffs)
+            ends = found._asdict()
+            held.append({k: ends[f"{k}_low"] <= true[k] <= ends[f"{k}_high"] for k in MEASURES})
+    return {k: float(np.mean([own[k] for own in held])) for k in MEASURES}, 1 - len(held) / trials
+
+
 def main() -> None:
     found = {
         f"{case}, {notion}, {gap}": unfairness_coverage(case, notion, gap)
@@ -135,6 +159,9 @@ def main() -> None:
     }
     found["band of the LST, two unequal groups"] = label_space_coverage((0.2, 0.6))
     found["band of the LST, 96 equal groups"] = label_space_coverage([0.4] * 96)
+    for kind in WEIGHTS:
+        held, refused = weighted_coverage(kind)
+        found |= {f"{name}, {kind} ({refused:.0%} refused)": own for name, own in held.items()}
     print(pd.Series(found).to_string())
     widest = max(width_over_walds(*case) for case in product(DEFAULT_NOTIONS, LARGE_GROUPS))
     met = [

@@ -18,6 +18,7 @@ dependencies:
   - pillow >=10
   - pooch >=1.8,<2
   - pyarrow >=16
+  - pyreadstat >=1.3.2,<2
   - python-duckdb >=1.5,<3
   - pytorch >=2.6,<3
   - pyyaml >=6,<7

@@ -213,7 +213,7 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
         ({"sample_weight": [np.inf] * 200}, "infinite"),
         ({"sample_weight": [None, *[1] * 199]}, "missing in 1 of"),
         ({"sample_weight": [0] * 200}, "zero in every row"),
-        ({"clusters": [None, *range(199)]}, "cluster key .* is missing"),
+        ({"clusters": [None, *range(199)]}, "cluster column .* is missing"),
         ({"utility": {(1, "yes"): 1}}, r"among 0, 1, not for \(1, 'yes'\)"),
         ({"utility": {1: 1}}, "a true class and a decision"),
         ({"utility": {(1, 1): 2, (1, 0): 2}}, "no decision matters"),

@@ -4,10 +4,12 @@ import gzip
 import os
 import re
 import warnings
+import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 from matplotlib.font_manager import fontManager
 from test_commands import ufate as command
@@ -44,7 +46,8 @@ def read(tmp_path, content, name="a.csv", spec=None, **form):
     content(path) if callable(content) else path.write_bytes(content.encode())
     spec = TaskSpec(**{"target": "repaid", "sensitive": [{"column": "sex"}]} | (spec or {}))
     with warnings.catch_warnings(record=True, action="always") as caught:
-        task = make_task(reader.read(path, form)[0], spec, Split(), form=form)
+        table, form, _ = reader.read(path, form, spec.label_columns)
+        task = make_task(table, spec, Split(), form=form)
     return task, " ".join(str(each.message) for each in caught if each.category is UserWarning)
 
 
@@ -69,6 +72,29 @@ def dated(pattern):
 
 def indian(number):
     return re.sub(r"(\d)(?=(\d\d)*\d{3}$)", r"\1,", str(number))
+
+
+def zipped(files):
+    def write(path):
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+
+    return write
+
+
+def workbook(states):
+    """Only a visible sheet has the clean table, below a title."""
+
+    def write(path):
+        with pd.ExcelWriter(path) as book:
+            for name, state in states.items():
+                table = CLEAN if state == "visible" else CLEAN[::-1]
+                table.to_excel(book, sheet_name=name, index=False, startrow=2)
+                book.sheets[name]["A1"], book.sheets[name].sheet_state = "Loans", state
+            book.book.active = len(states) - 1
+
+    return write
 
 
 SAME = {
@@ -100,6 +126,12 @@ SAME = {
         ),
         {"thousands": "."},
     ),
+    "commas in the names": (
+        ISO.rename(columns={"income": "Betrag, EUR", "debt": "Zins, %"}).to_csv(
+            index=False, sep=";", decimal=","
+        ),
+        {"decimal": ","},
+    ),
     "a blank first line": ("\n" + TEXT, {}),
     "sep=;": ("sep=;\n" + ISO.to_csv(index=False, sep=";"), {}),
     "a comma in a name": (
@@ -126,6 +158,13 @@ def test_the_clean_result_with_no_warning(tmp_path, case):
     [
         ("a.dta", lambda path: CLEAN.to_stata(path, write_index=False)),
         ("a.feather", CLEAN.to_feather),
+        ("a.sav", lambda path: pyreadstat.write_sav(CLEAN, path)),
+        ("a.xpt", lambda path: pyreadstat.write_xport(CLEAN, path)),
+        ("a.ssp", lambda path: pyreadstat.write_xport(CLEAN, path, file_format_version=5)),
+        ("a.parquet", CLEAN.to_parquet),
+        ("a.jsonl.gz", lambda path: ISO.to_json(path, orient="records", lines=True)),
+        ("a.zip", zipped({"data/": "", "data/a.csv": TEXT, "__MACOSX/a": "", "README.txt": "Hi"})),
+        ("a.xlsx", workbook({"old": "hidden", "new": "visible"})),
         ("a.jsonl", lambda path: ISO.to_json(path, orient="records", lines=True)),
         ("a [1]*.csv.gz", lambda path: path.write_bytes(gzip.compress(TEXT.encode()))),
         ("a.csv.zip", lambda path: ISO.to_csv(path, index=False)),
@@ -159,15 +198,6 @@ def test_an_index_or_identifier_is_no_feature_unless_it_is_named(tmp_path, name,
 @pytest.mark.parametrize(
     ("content", "warning"),
     [
-        (dated("%Y-%d-%m"), "dates in the column 'applied' are in no one format.*--date-format"),
-        (
-            spelled(applied=lambda day: f"{day.day % 12 + 1}/{day.month}/2024"),
-            "'applied' could be in either",
-        ),
-        (
-            spelled(income=lambda n: f"{n:,}".replace(",", ".")),
-            "'income' has numbers such as .*--thousands",
-        ),
         (
             spelled(income=lambda n: f"{n % 150} acres"),
             "'income' is read as .* categories.*too rare",
@@ -177,9 +207,9 @@ def test_an_index_or_identifier_is_no_feature_unless_it_is_named(tmp_path, name,
             r"In \d rows the column 'applied' holds no date",
         ),
     ],
-    ids=["year-day-month", "either order", "dots", "rare", "no such day"],
+    ids=["rare", "no such day"],
 )
-def test_a_column_that_is_wasted_or_in_doubt_is_named(tmp_path, content, warning):
+def test_a_column_that_is_wasted_is_named(tmp_path, content, warning):
     assert re.search(warning, read(tmp_path, content)[1])
 
 
@@ -218,6 +248,23 @@ DITTO = ISO.assign(job=np.where(np.isin(ISO.index, [9, 49]), '"', "ok"))
             DITTO.to_csv(index=False, sep="\t", quoting=3),
             "on line 11, swallows the 40 rows",
         ),
+        ("a.csv", dated("%Y-%d-%m"), "'applied' are in no one format.*--date-format"),
+        (
+            "a.csv",
+            spelled(applied=lambda day: f"{day.day % 12 + 1}/{day.month}/2024"),
+            "'applied' could be in either.*--date-format",
+        ),
+        ("a.csv", dated("%m/%d/50"), "could be in 1950 or in 2050"),
+        (
+            "a.csv",
+            spelled(income=lambda n: f"€{n:,}".replace(",", ".")),
+            "'income' has numbers such as .*--thousands",
+        ),
+        (
+            "a.csv",
+            ISO.assign(debt=1, income=CLEAN["income"].map("{:,}".format)).to_csv(sep=";"),
+            "'income' has numbers such as .*--decimal , or --thousands ,",
+        ),
         ("a.csv", TEXT.split("\n", 1)[1], "--no-header"),
         ("a.csv", TEXT + "male,1\n", f"Line {N + 2} has fewer fields"),
         (
@@ -230,11 +277,12 @@ DITTO = ISO.assign(job=np.where(np.isin(ISO.index, [9, 49]), '"', "ok"))
             ISO.assign(repaid=ISO["repaid"].mask(ISO.index == 0, 2)).to_csv(index=False),
             r"class 2 \(1 in all\)",
         ),
+        ("a.zip", zipped({"old.csv": TEXT, "new.csv": TEXT}), "holds 'old.csv', 'new.csv'"),
         ("a.arff", "@relation a", "is ARFF, which is not supported"),
         ("a.xls", "", "other than xlsx"),
-        ("a.sas7bdat", "x" * 999, "not a SAS file"),
+        ("a.sas7bdat", "x" * 999, "Cannot read .*a.sas7bdat"),
     ],
-    ids=lambda value: value[:30],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
 )
 def test_the_true_cause_is_named(tmp_path, name, content, message):
     with pytest.raises(ValueError, match=message):
@@ -253,7 +301,7 @@ def test_formulas_without_saved_values_are_named(tmp_path):
 
 def test_all_faults_are_named_in_one_run(tmp_path):
     table = ISO.assign(
-        sex=ISO["sex"].mask(ISO.index < 3, "Male"), repaid=ISO["repaid"].mask(ISO.index > 230)
+        sex=ISO["sex"].mask(ISO.index < 3, "male."), repaid=ISO["repaid"].mask(ISO.index > 230)
     )
     table = table.assign(income=table["income"].astype(object).mask(ISO.index < 2, "unknown"), w=-1)
     with pytest.raises(ValueError, match="5 things are wrong") as caught:
@@ -288,14 +336,13 @@ def test_any_spelling_gives_the_clean_result_or_its_cause(tmp_path, seed):
             any_of("%Y-%m-%d", "%m/%d/%Y", "%d.%m.%Y", "%d %B %Y", "%d/%m/%Y %H:%M")
         ),
     )
-    text = title + table.to_csv(index=False, sep=any_of(*",;\t|"), quoting=any_of(0, 1, 2))
+    separator = any_of(*",;\t|")
+    text = title + table.to_csv(index=False, sep=separator, quoting=any_of(0, 1, 2))
     text = any_of("", "\ufeff") + text.replace("\n", any_of("\n", "\r\n", "\r"))
-    told = {}
-    fixes = {"--header-row": {"header_row": title.count("\n") + 1}, "--decimal": {"decimal": ","}}
-    for flag in ["--header-row"] * bool(title) + ["--decimal"] * comma:
-        with pytest.raises(ValueError, match=flag):
-            read(tmp_path, text, **told)
-        told |= fixes[flag]
+    told = {"decimal": ","} if comma and separator != ";" else {}
+    if told:
+        with pytest.raises(ValueError, match="--decimal"):
+            read(tmp_path, text)
     task, said = read(tmp_path, text, **told)
     assert_clean(task)
     assert said == ""

@@ -34,7 +34,8 @@ def task_of(tmp_path, content, name="data.csv", form=None, **spec):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     settings = {"target": "income", "sensitive": [{"column": "region"}], "positive": ">50k"}
     with warnings.catch_warnings(action="ignore"):
-        table, read_as = reader.load(path, file_format=form), reader.FileFormat(**form or {})
+        named = [settings["target"], "region"]
+        table, read_as, _ = reader.read(path, reader.FileFormat(**form or {}), named)
         return make_task(table, TaskSpec(**settings | spec), Split(**SPLIT), form=read_as)
 
 
@@ -59,6 +60,11 @@ def first(column, value, rows=3):
         (TEXT.encode("cp1252"), "a.csv", {"encoding": "cp1252"}),
         (TEXT.encode("utf-16"), "a.txt", {"encoding": "utf-16"}),
         ("Pay survey\n\n" + TEXT, "a.csv", {"header_row": 3}),
+        ("Pay survey\n\n" + TEXT, "a.csv", {}),
+        ("Pay survey,,,\nOf income, by region\n" + TEXT, "a.csv", {}),
+        (CLEAN.to_csv(index=False, sep=";", decimal=","), "a.csv", {}),
+        (first("region", CLEAN["region"].str.lower(), 9), "a.csv", {}),
+        (first("income", CLEAN["income"].str.replace("5", " 5"), 9), "a.csv", {}),
         (TEXT.replace("region,income", " Region , INCOME"), "a.csv", {}),
         (changed(income=" " + CLEAN["income"], job=CLEAN["job"].str.upper()), "a.csv", {}),
         (lambda path: CLEAN.to_csv(path, index=False), "a.csv.gz", {}),
@@ -82,18 +88,16 @@ def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.to_csv(index=False, sep=";", decimal=","), "'score' holds numbers.*--decimal"),
+        (CLEAN.to_csv(index=False, sep="|", decimal=","), "'score' holds numbers.*--decimal"),
         (TEXT.encode("cp1252"), "not utf-8 text.*--encoding"),
         (TEXT.encode("utf-16"), "--encoding"),
-        ("Pay survey\n" + TEXT, "--header-row"),
-        ("Pay survey,,,\n" + TEXT, "--header-row"),
+        ("Pay survey\n" * 60 + TEXT, "--header-row"),
         (TEXT.replace("income", "incomes"), "Did you mean 'incomes'"),
         (TEXT.replace("job", "Region "), "more than one column named 'region'"),
         (TEXT + TEXT, "repeats its header in 1 of its rows"),
         (TEXT + "0.5,café", "Line 202 has fewer fields"),
         (first("income", ">50K."), r"'>50K\.' and '>50K'.*--map"),
-        (first("region", "süd"), "'süd' and 'Süd'.*--map"),
-        (first("region", "None\u200b"), "differ only in case or punctuation"),
+        (first("region", "None\u200b"), "differ only in punctuation"),
         (first("income", "?"), "'income' is missing in 3 of 200 rows.*--drop-missing"),
         (first("region", ""), "'region' is missing in 3 of 200 rows"),
         (changed(income=["0", "1", "NA", "1"] * 50), "missing in 50 of 200"),
@@ -194,7 +198,9 @@ def test_a_name_that_a_spreadsheet_would_run_stays_text(tmp_path):
 def test_reading_only_some_columns_gives_the_same_rows_and_leaves_the_others_as_they_are(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("note, y,s,x\n a ,+1,f, 2\n?,,, \nb,,?,\n,0.5,m ,3\n")
-    whole, some = (reader.read(path, reader.FileFormat(), only)[0] for only in (None, ["Y", "s"]))
+    whole, some = (
+        reader.read(path, reader.FileFormat(), (), only)[0] for only in (None, ["Y", "s"])
+    )
     pd.testing.assert_frame_equal(some[["y", "s"]], whole[["y", "s"]])
     assert whole["y"].dropna().to_dict() == {0: 1, 3: 0.5}
     assert list(some.index) == [0, 2, 3]
@@ -202,4 +208,4 @@ def test_reading_only_some_columns_gives_the_same_rows_and_leaves_the_others_as_
 
     path.write_text("note, y,s\na,1,f\n note , y,s\nb,0,m\n")
     with pytest.raises(ValueError, match="repeats its header in 1"):
-        reader.read(path, reader.FileFormat(), ["y", "s"])
+        reader.read(path, reader.FileFormat(), (), ["y", "s"])

@@ -104,11 +104,12 @@ def read_header(path: Path) -> Header:
 def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> None:
     # safetensors copies raw memory, whatever the strides say.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    metadata = {"ufate": (text := _dump(header)), "sha256": _digest(contiguous, text)}
     with atomic_write(path) as partial:
         partial.touch()
         usual = partial.stat().st_mode
         try:
-            safetensors.numpy.save_file(contiguous, partial, {"ufate": _dump(header)})
+            safetensors.numpy.save_file(contiguous, partial, metadata)
         except safetensors.SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from error
         partial.chmod(usual)  # safetensors would keep it from everyone else
@@ -117,10 +118,14 @@ def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> N
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            header = _load((file.metadata() or {}).get("ufate"), path)
-        return safetensors.numpy.load_file(path), header
+            metadata = file.metadata() or {}
+        arrays, header = safetensors.numpy.load_file(path), _load(metadata.get("ufate"), path)
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is cut off or damaged ({error}).") from error
+    has_digest = "sha256" in metadata or json.loads(metadata["ufate"])["format"] >= 3
+    if has_digest and metadata.get("sha256") != _digest(arrays, metadata["ufate"]):
+        raise ValueError(f"{path} is cut off or damaged (its checksum does not match).")
+    return arrays, header
 
 
 def write_nested(path: Path, content: Header) -> None:
@@ -167,13 +172,24 @@ def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     metadata = {**table.schema.metadata, b"ufate": _dump(header)}
     with atomic_write(path) as partial, partial.open("wb") as file:  # Arrow takes only UTF-8 names
-        parquet.write_table(table.replace_schema_metadata(metadata), file)
+        parquet.write_table(table.replace_schema_metadata(metadata), file, write_page_checksum=True)
 
 
 def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
     with Path(path).open("rb") as file:
-        table = parquet.ParquetFile(file).read()
+        try:
+            table = parquet.ParquetFile(file, page_checksum_verification=True).read()
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{path} is cut off or damaged ({error}).") from error
     return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
+
+
+def _digest(arrays: dict[str, np.ndarray], header: str) -> str:
+    digest = hashlib.sha256(header.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
 
 
 def _dump(header: Header, indent: int | None = None) -> str:
@@ -181,7 +197,10 @@ def _dump(header: Header, indent: int | None = None) -> str:
 
 
 def _load(text: str | bytes | None, path: Path) -> Header:
-    header = json.loads(text or "null")
+    try:
+        header = json.loads(text or "null")
+    except ValueError as error:
+        raise ValueError(f"{path} is cut off or damaged ({error}).") from error
     if not (isinstance(header, dict) and isinstance(header.get("format"), int)):
         raise ValueError(f"{path} was not written by ufate.")
     if (stored := header.pop("format")) > FORMAT:

@@ -56,8 +56,7 @@ def audit(
     study = read_study(against) if against else None
     folder.check_writable(out, AUDIT_FILES, [data])
     with recorded_warnings() as notes:
-        named = [name for names in spec.roles.values() for name in names]
-        table, digest = reader.read(data, form, only=named)
+        table, form, digest = reader.read(data, form, spec.label_columns, only=spec.named)
         result = audit_table(table, spec, asked, scoring, study, form)
     source = shared.source_of(data, digest, against and against / folder.RECORD)
     settings = result.provenance["settings"] | {"against": against and readable(against)}

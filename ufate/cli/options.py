@@ -24,7 +24,7 @@ UtilityName = StrEnum("UtilityName", list(UTILITIES))  # type: ignore[misc]
 
 LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
 UTILITY, SAMPLE = "Utility", "The sample"
-FORMATS = "A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata or SAS file."
+FORMATS = "A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata, SAS or SPSS file."
 
 Command = Callable[..., None]
 Texts = list[str] | None  # of an option that may be repeated
@@ -130,12 +130,16 @@ def study_options(
 
 
 def file_options(
-    missing: Annotated[Texts, option("Marks a missing value, besides ? and blank.", FILE)] = None,
+    missing: Annotated[
+        Texts, option("Marks a missing value, in one column or all.", FILE, "[COL:]VALUE")
+    ] = None,
     separator: Annotated[str | None, option("By default it is found.", FILE)] = None,
     decimal: Annotated[str | None, option("The decimal mark: . or ,", FILE)] = None,
     encoding: Annotated[str | None, option("If not UTF-8: cp1252, utf-16.", FILE)] = None,
     header_row: Annotated[int, option("The row with the column names.", FILE)] = 1,
-    sheet: Annotated[str | None, option("Of an xlsx file. By default, the first.", FILE)] = None,
+    sheet: Annotated[
+        str | None, option("Of an xlsx file. By default, the first visible.", FILE)
+    ] = None,
     no_header: Annotated[
         bool, option("It has no names, so they are 1, 2 and so on.", FILE, name="--no-header")
     ] = False,

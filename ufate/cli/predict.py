@@ -50,15 +50,19 @@ def predict(
         classifier = curve.classifier(max_unfairness, deterministic=not lots_by, cautious=cautious)
     if not (fitted := classifier.model.parser):
         raise ValueError(f"The study in {source} is of images, and decides no table's rows.")
-    form = FileFormat(**{"decimal": fitted.decimal, "missing": fitted.missing} | written)
-    # A file's columns always have names, and those that the classifier does not read are ignored.
-    parser = replace(fitted.read_as(form), n_columns=None)
-    classifier.model = replace(classifier.model, parser=parser)
-
     decided: Counter[Any] = Counter()
     unseen: dict[str, Counter[Any]] = defaultdict(Counter)
-    with storage.atomic_write(out) as partial, partial.open("w", encoding="utf-8") as file:
-        for batch in reader.batches(data, form):
+    with (
+        reader.streamed(data, FileFormat(**written), fitted.kinds) as (form, batches),
+        storage.atomic_write(out) as partial,
+        partial.open("w", encoding="utf-8") as file,
+    ):
+        # A file's columns always have names, and those that the fit lacked are ignored.
+        parser = replace(fitted.read_as(form), n_columns=None)
+        classifier.model = replace(classifier.model, parser=parser)
+        for batch in batches:
+            if not decided:
+                parser.check_unambiguous(batch, form)
             for name, values in classifier.model.encoder.tokens.unseen(parser(batch)).items():
                 unseen[name].update(values.astype(object).value_counts().to_dict())
             if lots_by:

@@ -5,8 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
-import pandas as pd
 import typer
 
 from ufate import storage
@@ -63,7 +61,7 @@ def tradeoff(
         bool, option("Let models see the groups.", FEATURES, name="--sensitive-as-input")
     ] = False,
     embeddings: Annotated[
-        Path | None, option("A .npy matrix to use in place of the columns.", FEATURES)
+        Path | None, option("A matrix to use in place of the columns.", FEATURES)
     ] = None,
 ) -> None:
     """Find what fairness costs on a table: the curves, a figure and a report."""
@@ -106,9 +104,9 @@ def _read_task(
     options: Options,
 ) -> Task:
     with recorded_warnings() as notes:
-        table, digest = reader.read(data, form)
+        table, form, digest = reader.read(data, form, spec.label_columns)
         log.info("Checking the columns")
-        features = _embeddings(embeddings, table.index) if embeddings else None
+        features = reader.read_embeddings(embeddings, table.index) if embeddings else None
         task = make_task(
             table, spec, split, features=features, form=form, check=options.check_for_dst
         )
@@ -117,15 +115,3 @@ def _read_task(
         *(f"{len(task.y):,}", task.features.shape[1], len(task.y.names), len(task.s.names)),
     )
     return task.with_source(shared.source_of(data, digest, embeddings) | {"notes": notes})
-
-
-def _embeddings(path: Path, rows: pd.Index) -> pd.DataFrame:
-    if path.suffix != ".npy" or not path.stat().st_size:
-        raise ValueError(f"--embeddings takes a .npy file, as numpy.save writes it, not {path}.")
-    matrix = np.load(path)
-    if matrix.ndim != 2 or len(matrix) != len(rows) or matrix.dtype.kind not in "iuf":
-        raise ValueError(
-            f"{path} must hold a row of numbers for each of the table's {len(rows):,} rows, but "
-            f"has the shape {matrix.shape} and the type {matrix.dtype}."
-        )
-    return pd.DataFrame(matrix.astype(np.float32), rows)

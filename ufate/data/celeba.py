@@ -31,7 +31,10 @@ def load(path: Path) -> ImageSet:
         attributes = _read(folder / "list_attr_celeba.csv", index_col=0)
         parts = _read(folder / "list_eval_partition.csv", index_col=0)
     else:
-        return ImageSet.in_shards(folder, dict(zip(("train", "valid", "test"), PARTS, strict=True)))
+        hub = ImageSet.in_shards(folder, dict(zip(("train", "valid", "test"), PARTS, strict=True)))
+        # As a category it is not taken for a cluster key, which the other layouts would lack.
+        hub.labels["celeb_id"] = hub.labels["celeb_id"].astype(str).astype("category")
+        return hub
     if not attributes.isin([-1, 1]).all(axis=None) or set(attributes.index) != set(parts.index):
         raise ValueError(
             f"The attribute and partition lists in {folder} are cut off or do not match. They "

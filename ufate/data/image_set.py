@@ -14,6 +14,7 @@ from pyarrow import parquet
 from ufate.checks import listing
 from ufate.data import download
 from ufate.inputs import reader
+from ufate.inputs.values import FileFormat
 
 Mask = NDArray[np.bool_]
 Encoded = Iterator[tuple[str, bytes]]  # a name for messages, and the image file's content
@@ -97,7 +98,8 @@ def read_labels(
     labels: str, file_column: str = "file", file_format: dict[str, Any] | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, with a row for each image, and the images' paths."""
-    table = reader.load(Path(labels), file_format=file_format).reset_index(drop=True)
+    form = FileFormat(**file_format or {})
+    table = reader.read(Path(labels), form, [file_column]).rows.reset_index(drop=True)
     names = table[reader.column_named(table, file_column, "file_column")]
     if names.isna().any():
         raise ValueError(f"{labels} names no image in {names.isna().sum():,} rows.")

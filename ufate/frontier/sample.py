@@ -103,6 +103,9 @@ class Sample:
         freedom = max(self.n_units - 1, 1)
         quantile = -float(stdtrit(freedom, alpha / 2))
         variance = totals @ totals * self.n_units / freedom / len(terms) ** 2
+        if self.task.weights is not None:  # no less than at Kish's effective sample size
+            kish = len(terms) / np.mean(self.weights**2)
+            variance = max(variance, np.mean(terms * estimate.influence) / kish)
         # Where few rows differ, their variance is itself unknown. As in Wilson's interval, some
         # more are taken to differ, each with the weight of a typical row or cluster.
         step = float(np.ptp(self.payoffs, axis=1).max()) if step is None else step

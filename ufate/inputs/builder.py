@@ -1,6 +1,7 @@
 """The one way to make a task. It cleans and checks a table, and applies the limits on its size."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import Any
@@ -9,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ufate import storage
-from ufate.checks import ErrorCollector, listing
-from ufate.inputs.diagnostics import copies_as_clusters, warn_of_leakage
+from ufate.checks import ErrorCollector, listing, warn
+from ufate.inputs.diagnostics import check_independent, copies_as_clusters, warn_of_leakage
 from ufate.inputs.features import FeatureParser, with_scores, without_identifiers
 from ufate.inputs.frames import has_names
 from ufate.inputs.labels import (
@@ -27,7 +28,14 @@ from ufate.inputs.spec import NO_FEATURE, TaskSpec, columns_named
 from ufate.inputs.spelling import check_spelling, group_named, mapped
 from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
 from ufate.inputs.task import Task
-from ufate.inputs.values import ALWAYS_MISSING, FileFormat, as_numbers
+from ufate.inputs.values import (
+    ALWAYS_MISSING,
+    FileFormat,
+    as_numbers,
+    as_written,
+    cleaned,
+    numbers_if_plain,
+)
 
 MAX_CLASSES, MAX_GROUPS = 50, 500
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
@@ -41,6 +49,7 @@ def make_task(
     features: pd.DataFrame | None = None,
     form: FileFormat | None = None,
     check: Callable[[Task], object] = id,
+    all_predicted: bool = True,
 ) -> Task:
     """All that is wrong with the table is named in one error. The task keeps the table's index.
 
@@ -50,20 +59,41 @@ def make_task(
         features: To use in place of the table's other columns.
         form: How the table's values are written.
         check: Raises a ValueError if the task cannot be used as the caller intends.
+        all_predicted: Every row needs its predictions, as it does unless a study picks the rows.
     """
-    form, changes = form or FileFormat(), {}
+    form, changes, task, parsed = form or FileFormat(), {}, None, None
     with ErrorCollector() as errors:
         spec = spec.resolved(table, errors)
         columns_named(table, form.date_formats, "A column of dates", errors)
+        used = [
+            name for name in table.columns if name in spec.named or (split and features is None)
+        ]
+        with errors.collect():
+            _check_marks(table, [name for name in used if name not in spec.exclude], spec, form)
+        if form.missing:
+            table = table.assign(
+                **{n: numbers_if_plain(cleaned(table[n], form), form) for n in used}
+            )
         with errors.collect():
             changes = spec.label_changes(table)
-            task = _labelled(table, spec, changes, form)
+            task = _labelled(table, spec, changes, form, all_predicted)
             with errors.collect():
                 check(task)
             task = _with_split(task, table, spec, split) if split else task
         if split:
-            raw = _raw_features(table, spec, features)
-            parser = FeatureParser.fit(raw, form, spec.categorical, changes)
+            with errors.collect():
+                raw = _raw_features(table, spec, features)
+                parser = FeatureParser.fit(raw, form, spec.categorical, changes)
+                parsed = parser(raw if task is None else raw.loc[task.features.index])
+        if split and task is not None:
+            if parsed is not None:
+                task = replace(task, features=parsed)
+                if task.clusters is None and (copies := copies_as_clusters(task)) is not None:
+                    task = _with_split(replace(task, clusters=copies), table, spec, split)
+            declared = {*spec.named} - {*spec.exclude} | {*spec.categorical}
+            others = [table.drop(columns=list(declared), errors="ignore"), features]
+            check_independent(task, [each for each in others if each is not None])
+    assert task is not None
 
     settings = {"spec": asdict(spec), "file_format": asdict(form), "split": split and asdict(split)}
     task = task.with_source(storage.provenance(settings) | {"n_rows": int(table.index.max()) + 1})
@@ -75,24 +105,48 @@ def make_task(
         columns = {str(name).strip(): column for name, column in features.items()} | columns
     elif features is not None:
         parser = replace(parser, n_columns=features.shape[1] or None)
-    task = replace(task, features=parser(raw.loc[task.features.index]))
-    source = {"columns": asdict(parser), "scores": spec.scores}
-    task = task.with_source(
-        source | {"table": parser.described(columns, task.features, spec.roles)}
-    )
-    if task.clusters is None and (copies := copies_as_clusters(task)) is not None:
-        task = _with_split(replace(task, clusters=copies), table, spec, split)
+    described = parser.described(columns, task.features, spec.roles)
+    task = task.with_source({"columns": asdict(parser), "scores": spec.scores, "table": described})
     check(task)  # again, since the split may have left a part with too little to compare
     warn_of_leakage(task)
     return task
 
 
+def _check_marks(table: pd.DataFrame, used: list[str], spec: TaskSpec, form: FileFormat) -> None:
+    """A mark of a missing value must do what the user can have meant, and no more."""
+    groups = [entry["column"] for entry in spec.sensitive if not entry.get("bins")]
+    columns = [str(name).casefold() for name in table]
+
+    def holding(mark: str, names: Iterable[str]) -> list[str]:
+        own = replace(form, missing=[mark])
+        return [n for n in names if n in used and cleaned(table[n], own).count() < table[n].count()]
+
+    for mark in map(str, form.missing):
+        scope, colon, value = mark.partition(":")
+        if colon and not holding(mark, used):
+            if scope.strip().casefold() not in columns:
+                column_named(table, scope, f"The column in --missing {mark}")
+            warn(f"The column {scope!r} holds no {value!r}, so --missing {mark} did nothing.")
+        # A word means the same in every column, but a code need not.
+        is_code = not (colon or re.search(r"[^\W\d]{4}", mark))
+        if is_code and (lost := holding(mark, groups)) and len(hit := holding(mark, used)) > 1:
+            raise ValueError(
+                f"--missing {mark} would remove the whole group {mark} of {lost[0]!r}, as well as "
+                f"values of {listing(name for name in hit if name != lost[0])}. Name each column "
+                f"that you mean, as in --missing {next(n for n in hit if n != lost[0])}:{mark}."
+            )
+
+
 def _labelled(
-    table: pd.DataFrame, spec: TaskSpec, changes: Mapping[str, Mapping[str, str]], form: FileFormat
+    table: pd.DataFrame,
+    spec: TaskSpec,
+    changes: Mapping[str, Mapping[str, str]],
+    form: FileFormat,
+    all_predicted: bool,
 ) -> Task:
     """The rows that have a class and a group, all as test rows."""
     table = table.assign(**{name: mapped(table[name], each) for name, each in changes.items()})
-    names, labels = [spec.target, *spec.roles["sensitive"]], {}
+    names, labels = spec.label_columns, {}
     if len(set(names)) < len(names):
         raise ValueError(f"The target and sensitive columns must differ: {listing(names)}.")
     with ErrorCollector() as errors:
@@ -100,15 +154,17 @@ def _labelled(
             with errors.collect():
                 labels[name] = _label_column(table, spec, name, entry, form)
         known = pd.DataFrame(labels, table.index).dropna()
-        table = table if len(known) == len(table) else table.loc[known.index]
-        weights, clusters = None, None
-        with errors.collect():
-            if spec.weight:
-                role = f"The weight column {spec.weight!r}"
-                weights = checked_weights(table[spec.weight], role, form)
-        if spec.clusters:
-            role = f"The cluster key {listing(spec.clusters)}"
-            clusters = encode_clusters(table[list(spec.clusters)], role)
+        for role in ["weight", "cluster", *["prediction"] * all_predicted]:
+            for name in spec.roles[role]:
+                column = table[name] if len(known) == len(table) else table[name][known.index]
+                with errors.collect():
+                    spec.complete_rows(column, f"The {role} column {name!r}")
+                known = known[column.notna()] if column.hasnans else known
+        table, weights = table if len(known) == len(table) else table.loc[known.index], None
+        if spec.weight:
+            weights = checked_weights(
+                table[spec.weight], f"The weight column {spec.weight!r}", form
+            )
 
     y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
     role = f"The sensitive column {' × '.join(map(repr, names[1:]))}"
@@ -119,6 +175,7 @@ def _labelled(
     _check_count(len(s.names), MAX_GROUPS, role)
     parts = np.full(len(y), PARTS.index("test"), np.int8)
     predictions = table[list(spec.predictions)]
+    clusters = encode_clusters(table[list(spec.clusters)]) if spec.clusters else None
     task = Task(predictions, y, s, parts, spec.positive_code(y), {}, weights, clusters)
     groups = [group_named(name, s.names) for name in spec.groups]
     return task.of_groups(groups) if groups else task
@@ -159,7 +216,9 @@ def _binned(column: pd.Series, bins: Sequence[float] | None, form: FileFormat) -
         raise ValueError(f"The bins of {column.name!r} must rise, unlike {bins}.")
     between = [f"{low:.12g} to <{high:.12g}" for low, high in pairwise(bins)]
     names = [f"<{bins[0]:.12g}", *between, f"{bins[-1]:.12g}+"]
-    return pd.cut(column.astype(float), [-np.inf, *bins, np.inf], right=False, labels=names)
+    return pd.cut(
+        as_written(column).astype(float), [-np.inf, *bins, np.inf], right=False, labels=names
+    )
 
 
 def _check_count(found: int, most: int, role: str) -> None:

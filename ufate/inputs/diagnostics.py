@@ -1,5 +1,6 @@
-"""What a task's own columns say of it: target leakage, proxies for the groups, and copied rows."""
+"""What a task's columns say of it: target leakage, proxies for the groups, and dependent rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,20 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeClassifier
 
 from ufate.checks import warn
-from ufate.inputs.split import stream
+from ufate.inputs.features import IDENTIFIER
+from ufate.inputs.split import stream, units
 from ufate.inputs.task import Task
+from ufate.inputs.values import holds_vectors
 from ufate.metrics.labels import Codes
 
 MAX_ROWS, MAX_COLUMNS = 50_000, 300  # a wider table is an embedding, whose columns mean nothing
 LEAKAGE_THRESHOLD = 0.7  # of a constant's errors. Honest features seldom remove over half
 REVEALING = 0.98  # a feature that predicts a sensitive column this well is that column
 MAX_COPIES = 20  # a row that is there more often is a common kind of person
+MIN_KEYS = 30  # a column with fewer repeated values is a category
+# The intraclass correlation of the class, from which a column is taken for a key. An occupation has
+# about 0.25, so only a column that is named as a key is held to less.
+KEY_CORRELATION, NAMED_KEY_CORRELATION = 0.5, 0.1
 
 
 def proxies(task: Task) -> pd.DataFrame:
@@ -74,6 +81,53 @@ def copies_as_clusters(task: Task) -> Codes | None:
     )
     originals = np.where(repeated[kind], first[kind], np.arange(len(kind)))
     return np.unique(originals, return_inverse=True)[1]
+
+
+def check_independent(task: Task, tables: Iterable[pd.DataFrame]) -> None:
+    """Refuses rows that a column of these tables shows to be of one person, or the like.
+
+    A model would recognise that person by their other features, and seem to have learnt something.
+    """
+    rows = np.sort(units(len(task.y), task.clusters)[0])
+    rows, found = stream(0, "keys").permutation(rows), {}
+    for name, column in (each for table in tables for each in table.items()):
+        if _may_be_key(column):
+            own = column.loc[task.features.index].iloc[rows]
+            found[name] = _correlation_within(own, task.y.codes[rows])
+    if found and found[key := max(found, key=found.__getitem__)]:
+        raise ValueError(
+            f"Rows with the same {key!r} share their class far beyond chance, as one person's rows "
+            f"do. If {key!r} names a person or the like, give --cluster {key} (clusters=), which "
+            "keeps each one's rows on one side of every split; excluding it is not enough. If it "
+            f"is a real feature, give --categorical {key} (in Python, the dtype category)."
+        )
+
+
+def _may_be_key(column: pd.Series) -> bool:
+    if column.dtype.kind == "f":
+        return bool((column[:100].dropna() % 1 == 0).all())
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    return column.dtype.kind in "iuO" and not (declared or holds_vectors(column))
+
+
+def _correlation_within(column: pd.Series, classes: Codes) -> float:
+    """Of the class, among rows with the same value. It is 0 unless it is surely that of a key."""
+    codes: Codes = pd.factorize(
+        column.astype(str) if column.dtype == object else column, sort=True
+    )[0]
+    codes, classes = (each[column.notna().to_numpy()] for each in (codes, classes))
+    sizes = np.bincount(codes)
+    if np.sum(sizes > 1) < MIN_KEYS or sizes[sizes > 1].sum() < len(codes) / 10:
+        return 0
+    order = np.argsort(codes, kind="stable")
+    same, differ = np.diff(codes[order]) == 0, np.diff(classes[order]) != 0
+    # Neighbouring values of a quantity share their class too, and those of a key do not.
+    apart, least = differ[~same], KEY_CORRELATION
+    if IDENTIFIER.fullmatch(str(column.name)):
+        apart, least = np.diff(classes) != 0, NAMED_KEY_CORRELATION
+    gain = apart.mean() - differ[same].mean()
+    noise = np.sqrt(apart.var() / len(apart) + differ[same].var() / same.sum())
+    return float(gain / apart.mean()) if gain > max(4 * noise, least * apart.mean()) else 0
 
 
 def warn_of_leakage(task: Task) -> None:

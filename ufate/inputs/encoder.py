@@ -105,7 +105,4 @@ def _numbers(column: pd.Series) -> NDArray[np.float64]:
     if column.dtype.kind in "mM":
         zero = pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
         column = (column - zero).dt.total_seconds()
-    numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
-    if np.isinf(numbers).any():
-        raise ValueError(f"Column {column.name!r} of X has infinite values.")
-    return numbers
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)

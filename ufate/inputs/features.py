@@ -18,6 +18,7 @@ from ufate.inputs.values import (
     as_numbers,
     as_times,
     as_vectors,
+    check_unambiguous,
     cleaned,
     date_formats,
     holds_vectors,
@@ -86,7 +87,16 @@ class FeatureParser:
         """For a file that spells its values in another way than the fitted one."""
         given = {name.casefold(): own for name, own in form.date_formats.items()}
         formats = {name: given.get(name.casefold(), own) for name, own in self.date_formats.items()}
-        return replace(self, decimal=form.decimal_mark, missing=form.missing, date_formats=formats)
+        decimal = form.decimal_mark if form.decimal or form.thousands else self.decimal
+        missing = form.missing or self.missing
+        return replace(self, decimal=decimal, missing=missing, date_formats=formats)
+
+    def check_unambiguous(self, table: pd.DataFrame, form: FileFormat) -> None:
+        """A few new rows are read as the fitted ones were, but many may show another spelling."""
+        numbers = {name.casefold() for name, kind in self.kinds.items() if kind == "number"}
+        for name, column in table.items() if self.decimal == "." else ():
+            if str(name).casefold() in numbers and column.nunique() > FEW:
+                check_unambiguous(column, form)
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
         """Columns are found by name, and others are ignored."""
@@ -159,6 +169,8 @@ class FeatureParser:
             raise ValueError(
                 f"The column {name!r} was fitted as numbers, but holds {listing(unread, 3)}."
             )
+        if kind == "number" and np.isinf(values).any():
+            raise ValueError(f"The column {name!r} has infinite values.")
         return as_categories(values) if kind == "code" else values
 
 
@@ -212,13 +224,10 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
     """And for times their format. Text that reads in one way only as those or as amounts is."""
     if column.dtype.kind in "mM" or (column.dtype.kind in "iuf" and not given):
         return "time" if column.dtype.kind in "mM" else "number", None
-    if given:
-        return "time", given
     distinct = written(column)
-    if readings := date_formats(distinct):
-        if found := _one_format(column.name, distinct, readings):
-            return "time", found
-        return "text", None
+    if given or (readings := date_formats(distinct)):
+        as_times(column, given := given or _one_format(column.name, distinct, readings))
+        return "time", given
     if _mostly_numbers(distinct):
         if not (unread := as_numbers(column, form)[1]):
             return "number", None
@@ -235,20 +244,22 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
         warn(
             f"The column {column.name!r} is read as {len(sizes):,} categories, such as "
             f"{listing(sizes.index[:2])}, and most rows fall in ones too rare to learn from. If it "
-            "holds dates, give their format (--date-format); if amounts, save plain numbers; or "
-            "exclude it (--exclude)."
+            "names people or the like, give it as --cluster; if it holds dates, give their format "
+            "(--date-format); if amounts, save plain numbers; or else exclude it (--exclude)."
         )
     return "text", None
 
 
 def _mostly_numbers(distinct: pd.Series) -> bool:
     sample = distinct[:: 1 + len(distinct) // 1000]
-    unread = as_numbers(sample, FileFormat())[1]
+    unread = as_numbers(sample, FileFormat(decimal="."))[1]
     numeric = ~sample.isin(unread) | sample.str.fullmatch(LOOKS_NUMERIC)
-    return bool(numeric.sum() > 0.8 * len(sample))
+    # A few words may mark missing values, and the answer must not change once the user says so.
+    n_words = min(int((~numeric & ~sample.str.contains(r"\d")).sum()), 3)
+    return bool(numeric.sum() > 0.8 * (len(sample) - n_words))
 
 
-def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series]) -> str | None:
+def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series]) -> str:
     most = max(times.count() for times in readings.values())
     best = {each: times for each, times in readings.items() if times.count() == most}
     first, times = next(iter(best.items()))
@@ -257,11 +268,10 @@ def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series
     problem = f"could be in either of the formats {listing(best)}"
     if most < 0.95 * len(distinct):
         problem = f"are in no one format that we know, as with {listing(distinct[times.isna()], 2)}"
-    warn(
-        f"The dates in the column {name!r} {problem}, so they are read as categories, from which "
-        f"little can be learnt. Give their format, as in --date-format '{name}=%d/%m/%Y'."
+    raise ValueError(
+        f"The dates in the column {name!r} {problem}. Give their format, as in --date-format "
+        f"'{name}=%d/%m/%Y', or from Python pass times. If they are no dates, give --categorical."
     )
-    return None
 
 
 def _warn_of_unread(name: str, column: pd.Series, unread: list[str]) -> None:

@@ -12,7 +12,7 @@ from ufate.inputs.predictions import label_codes
 from ufate.inputs.reader import column_named, read
 from ufate.inputs.spelling import text_of
 from ufate.inputs.task import Task
-from ufate.inputs.values import FileFormat, as_numbers
+from ufate.inputs.values import FileFormat, as_numbers, cleaned
 from ufate.metrics.definitions import ANY_NOTION, NOTIONS
 from ufate.metrics.labels import Codes
 
@@ -24,7 +24,8 @@ def read_runs(
     path: Path, form: FileFormat, task: Task, name: str, tasks: Sequence[str]
 ) -> Iterator[tuple[dict[str, Any], Codes]]:
     """Each run's notion, λ and seed, and a class code for every row of the task called `name`."""
-    table = _of_task(_columns(read(path, form)[0], path, form), path, name, tasks)
+    table, form, _ = read(path, form, ["row", "decision"])
+    table = _of_task(_columns(table.apply(cleaned, form=form), path, form), path, name, tasks)
     if table.empty:
         return
     if len(strange := table["row"][~table["row"].between(1, task.source["n_rows"])]):

@@ -10,13 +10,13 @@ import pandas as pd
 from ufate import storage
 from ufate.checks import listing, warn
 from ufate.inputs.frames import matched_columns, one_column
+from ufate.inputs.spelling import group_named
 from ufate.inputs.values import FileFormat, as_numbers, cleaned
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
 
 SENSITIVE = "sensitive_features"  # also the name of such a column that has none
-# (negative, positive). 0 and 1 also match False and True; 1 and 2 could be either way round.
-EVIDENT_PAIRS = [(0, 1), (-1, 1), ("0", "1"), ("no", "yes"), ("false", "true")]
+MIN_EFFECTIVE_ROWS = 5
 
 
 def encode_classes(column: pd.Series, name: str) -> Labels:
@@ -40,10 +40,8 @@ def encode_levels(column: pd.Series, name: str, most: int) -> Labels:
     return Labels(_nearest_level(numbers, levels), tuple(levels.tolist()))
 
 
-def encode_clusters(columns: pd.DataFrame, name: str) -> Codes:
+def encode_clusters(columns: pd.DataFrame) -> Codes:
     """Several columns make one key."""
-    if missing := columns.isna().any(axis=1).sum():
-        raise ValueError(f"{name} is missing in {missing:,} of {len(columns):,} rows.")
     keys = [column for _, column in columns.items()]
     return columns.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
 
@@ -54,6 +52,15 @@ def checked_weights(column: pd.Series, name: str, form: FileFormat) -> Floats:
         raise ValueError(f"{name} is negative in {negative:,} of {len(weights):,} rows.")
     if not weights.any():
         raise ValueError(f"{name} is zero in every row.")
+    effective = weights.sum() ** 2 / (weights**2).sum()  # Kish's sample size
+    if effective < min(MIN_EFFECTIVE_ROWS, np.count_nonzero(weights) / 4):
+        heaviest = int(weights.argmax())
+        raise ValueError(
+            f"{name} is so uneven that the {len(weights):,} rows count as {effective:.1f}: row "
+            f"{column.index[heaviest] + 1:,} has {weights[heaviest]:g}, which is "
+            f"{weights[heaviest] / weights.sum():.0%} of all the weight. Correct it, or cap the "
+            "weights."
+        )
     return weights
 
 
@@ -85,21 +92,6 @@ def label_column(column: pd.Series) -> pd.Series:
         return column.astype(str).where(column.notna())
     whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
     return column.astype("Int64") if whole else column
-
-
-def positive_class(classes: tuple[Any, ...], pos_label: Any = None) -> int | None:
-    """The code of the positive class, or None where it is neither named nor evident."""
-    if pos_label is not None:
-        if pos_label not in classes:
-            raise ValueError(
-                f"The positive class {pos_label!r} is not among the classes {listing(classes)}."
-            )
-        return classes.index(pos_label)
-    spelled = [label.lower() if isinstance(label, str) else label for label in classes]
-    for pair in EVIDENT_PAIRS:
-        if len(spelled) == 2 and set(spelled) == set(pair):
-            return spelled.index(pair[1])
-    return None
 
 
 def _encode_column(column: pd.Series, name: str) -> Labels:
@@ -147,7 +139,7 @@ def _distinct(labels: Labels, name: str, kind: str) -> Labels:
 
 def _recode(labels: Labels, known: tuple[Any, ...], name: str, kinds: str) -> Codes:
     code_of = {label: code for code, label in enumerate(storage.storable(known))}
-    given = storage.storable(labels.names)
+    given = [group_named(label, code_of) for label in storage.storable(labels.names)]
     if unknown := [label for label in given if label not in code_of]:
         raise ValueError(f"{name} holds {listing(unknown)}, but the {kinds} are {listing(known)}.")
     return np.array([code_of[label] for label in given])[labels.codes]

@@ -11,7 +11,7 @@ from ufate.inputs.frames import check_aligned, one_column, plain_values
 from ufate.inputs.labels import label_column
 from ufate.inputs.spelling import label_named, text_of
 from ufate.inputs.task import Task
-from ufate.inputs.values import FileFormat, cleaned, numbers_if_plain
+from ufate.inputs.values import FileFormat, as_written, cleaned, numbers_if_plain
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
 
@@ -81,7 +81,7 @@ def _role(name: Any) -> str:
 
 def _plain(column: pd.Series) -> pd.Series:
     """As the reader gives a file's column."""
-    return numbers_if_plain(cleaned(column, FileFormat()), FileFormat())
+    return as_written(numbers_if_plain(cleaned(column, FileFormat()), FileFormat()))
 
 
 def _test_rows(column: pd.Series, task: Task) -> pd.Series:
@@ -106,8 +106,6 @@ def label_codes(
     column: pd.Series, y: Labels, *, takes_scores: bool = False, fix: str = ""
 ) -> Codes | None:
     """None for scores."""
-    if gaps := column.isna().sum():
-        raise ValueError(f"{_role(column.name)} is missing in {gaps:,} of {len(column):,} rows.")
     places, distinct = pd.factorize(label_column(column))
     first = distinct[:1000].tolist()  # more than any target has
     meant = {label: _class_named(label, y.names) for label in first}
@@ -120,7 +118,7 @@ def label_codes(
     if numeric:
         by_map += " If they are scores, give --threshold."
     elif takes_scores:
-        by_map = "As scores they must be plain numbers; for a decimal comma give --decimal."
+        by_map = "As scores they must be plain numbers; name their decimal mark with --decimal."
     raise ValueError(
         f"{_role(column.name)} holds {listing(unknown[:4])}, but the target has only "
         f"{listing(y.names)}. {fix or by_map}"

@@ -9,9 +9,9 @@ import pandas as pd
 
 from ufate.checks import ErrorCollector, listing, warn
 from ufate.inputs.features import without_identifiers
-from ufate.inputs.labels import positive_class
-from ufate.inputs.reader import FIX_HEADER, column_named
-from ufate.inputs.spelling import label_changes, label_named
+from ufate.inputs.files import FIX_HEADER
+from ufate.inputs.reader import column_named
+from ufate.inputs.spelling import label_changes, label_named, positive_class
 from ufate.metrics.labels import Labels
 
 NO_FEATURE = "No feature column is left to predict from, and there is no score."
@@ -81,6 +81,15 @@ class TaskSpec:
             "excluded": list(self.exclude),
         }
 
+    @property
+    def named(self) -> list[str]:
+        """The columns that have a role."""
+        return [name for names in self.roles.values() for name in names]
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [self.target, *self.roles["sensitive"]]
+
     def label_changes(self, table: pd.DataFrame) -> dict[str, dict[str, str]]:
         kinds = [[self.target, *self.predictions], *([name] for name in self.roles["sensitive"])]
         present = [[name for name in kind if name in table] for kind in kinds]
@@ -103,7 +112,7 @@ class TaskSpec:
 
     def _check_header(self, table: pd.DataFrame) -> None:
         """Without the right header, whatever else seems wrong is not."""
-        wanted = [self.target, *self.roles["sensitive"]]
+        wanted = self.label_columns
         present = [str(name).casefold() for name in table]
         # In a first row of data, a column's number may well be among the values.
         spelled = (name.casefold() for name in wanted if not name.isdigit())

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from numbers import Real
 from typing import Any
 from unicodedata import normalize
@@ -17,7 +18,7 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 from pyarrow import compute
 
-from ufate.checks import check_choice, check_whole, warn
+from ufate.checks import check_choice, check_whole
 
 ALWAYS_MISSING = ("", "?")
 # Among names these may be names too. Among numbers or dates they can only mean that one is missing.
@@ -33,30 +34,39 @@ AMOUNT = re.compile(
 DATE = re.compile(
     r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
 )
+# A list of three or more numbers, as Python or NumPy prints it. Two may be an interval's ends.
+VECTOR = re.compile(r"\[\s*([-+.\deE]+(,\s*|\s+)){2,}[-+.\deE]+\s*\]")
+MAX_YEARS_AHEAD = 10  # a date of a two-digit year that lies further off may be a century earlier
 # pandas guesses no format with a year of two digits.
 SHORT_YEARS = [f"{a}{mark}{b}{mark}%y" for a, b in [("%d", "%m"), ("%m", "%d")] for mark in "/.-"]
 
 
 @dataclass(frozen=True)
 class FileFormat:
-    separator: str | None = None  # found by DuckDB. More than one character is a pattern
-    decimal: str = "."
+    separator: str | None = None  # found if not given. More than one character is a pattern
+    decimal: str | None = None  # a point, unless the file shows otherwise
     encoding: str = "utf-8-sig"
     header_row: int = 1
-    sheet: str | None = None  # the first
-    missing: Sequence[str] = ()
+    sheet: str | None = None  # the first that is visible
+    missing: Sequence[str] = ()  # each VALUE, or COLUMN:VALUE
     no_header: bool = False
     thousands: str | None = None
     date_formats: Mapping[str, str] = field(default_factory=dict)  # by column
 
     def __post_init__(self) -> None:
-        check_choice("The decimal mark", self.decimal, (".", ","))
+        check_choice("The decimal mark", self.decimal, (None, ".", ","))
         check_choice("The thousands mark", self.thousands, (None, ".", ","))
         check_whole(1, header_row=self.header_row)
 
     @property
     def decimal_mark(self) -> str:
-        return {".": ",", ",": "."}.get(self.thousands or "", self.decimal)
+        return {".": ",", ",": "."}.get(self.thousands or "", self.decimal or ".")
+
+    def marks_of(self, column: object) -> list[str]:
+        """Of a missing value in the column of this name."""
+        own = f"{str(column).strip().casefold()}:"
+        marks = (str(mark).strip() for mark in self.missing)
+        return [m[len(own) :].strip() if m.casefold().startswith(own) else m for m in marks]
 
 
 def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
@@ -92,8 +102,9 @@ def cleaned(column: pd.Series, form: FileFormat) -> pd.Series:
     if compute.any(unusual := compute.invert(compute.string_is_ascii(found))).as_py():
         composed = [normalize("NFC", text) for text in found.filter(unusual).to_pylist()]
         found = compute.replace_with_mask(found, unusual, pa.array(composed, found.type))
-    marks = pa.array([*ALWAYS_MISSING, *map(str, form.missing)], found.type)
-    found = compute.if_else(compute.is_in(found, marks), None, found)
+    marks = [*ALWAYS_MISSING, *map(str.lower, form.marks_of(column.name))]
+    lower = compute.utf8_lower(found) if form.missing else found
+    found = compute.if_else(compute.is_in(lower, pa.array(marks, found.type)), None, found)
     if as_text and column.dtype == "str" and found.equals(texts):
         return column
     found = found.take(pa.array(codes, mask=codes < 0))
@@ -120,13 +131,8 @@ def numbers_if_plain(column: pd.Series, form: FileFormat) -> pd.Series:
     if spelled[:100].str.fullmatch(CODE).all() and spelled.str.fullmatch(CODE).all():
         if spelled.str.fullmatch(LOST_AS_A_NUMBER).any():
             return column
-    elif not form.thousands and _may_be_grouped(spelled):
-        mark, example = form.decimal_mark, distinct[spelled.str.contains(".", regex=False)].iloc[0]
-        warn(
-            f"The column {column.name!r} has numbers such as {example} beside whole ones, and is "
-            f"read with '{mark}' as the decimal mark. If that groups thousands, give thousands "
-            f"(--thousands {mark})."
-        )
+    elif _ambiguous_number(distinct, form):
+        return column
     numbers = np.full(len(texts) + 1, np.nan)  # a missing value's code is −1
     numbers[spelled.index] = spelled.astype("float64[pyarrow]")
     found = pd.Series(numbers[codes], column.index, name=column.name)
@@ -138,8 +144,9 @@ def as_numbers(column: pd.Series, form: FileFormat) -> tuple[pd.Series, list[str
     """Amounts too, such as ₹1,200 or 5%. Also the values that could not be read."""
     if column.dtype.kind in "iuf":
         return column, []
-    distinct, decimal = written(column.astype(str).where(column.notna())), form.decimal_mark
-    read = {text: _amount(text, decimal) for text in distinct}
+    check_unambiguous(column, form)
+    distinct = written(column.astype(str).where(column.notna()))
+    read = {text: _amount(text, form.decimal_mark) for text in distinct}
     units = pd.Series([unit for _, unit in read.values() if unit], dtype=object).value_counts()
     # Two currencies are not on one scale.
     unread = [
@@ -150,11 +157,37 @@ def as_numbers(column: pd.Series, form: FileFormat) -> tuple[pd.Series, list[str
     return _without_marks(numbers.astype(np.int64) if whole else numbers, form), unread
 
 
+def check_unambiguous(column: pd.Series, form: FileFormat) -> None:
+    if column.dtype.kind == "O" and (example := _ambiguous_number(written(column), form)):
+        mark = "," if "," in example else "."
+        raise ValueError(
+            f"The column {column.name!r} has numbers such as {example}, where '{mark}' could be "
+            f"the decimal mark or group thousands. From Python, pass numbers. For a file, say "
+            f"which: --decimal {mark} or --thousands {mark}"
+        )
+
+
+def number_of(text: str) -> float:
+    """That a user typed, or NaN."""
+    return _amount(text, ".")[0]
+
+
+def as_written(numbers: pd.Series) -> pd.Series:
+    """Single precision holds 0.7 as 0.69999999, which must not fall below a user's 0.7."""
+    if numbers.dtype.kind != "f" or numbers.dtype.itemsize == 8:  # type: ignore[union-attr]
+        return numbers
+    stored = numbers.to_numpy(f"float{8 * numbers.dtype.itemsize}", na_value=np.nan)  # type: ignore[union-attr]
+    distinct, places = np.unique(stored, return_inverse=True)
+    return pd.Series(distinct.astype(str).astype(float)[places], numbers.index, name=numbers.name)
+
+
 def holds_vectors(column: pd.Series) -> bool:
     """Whether its cells are lists of numbers, as an embedding's are."""
-    if column.dtype != object and not isinstance(column.dtype, pd.ArrowDtype):
+    if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    first = next(iter(column.dropna().array), None)
+    first = next((each for each in islice(column.array, 1000) if pd.isna(each) is not True), None)
+    if isinstance(first, str):
+        return first.startswith("[") and bool(VECTOR.fullmatch(first))
     return isinstance(first, list | np.ndarray) and len(first) > 0 and isinstance(first[0], Real)
 
 
@@ -162,7 +195,8 @@ def as_vectors(column: pd.Series) -> pd.DataFrame:
     """A column for each place in its lists."""
     present = column.dropna()
     try:
-        matrix = np.stack(present.tolist(), dtype=np.float32)
+        lists = (re.findall(r"[^\s,[\]]+", v) if isinstance(v, str) else v for v in present)
+        matrix = np.array([np.array(each, np.float32) for each in lists])
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"The column {column.name!r} must hold a list of the same number of numbers in each "
@@ -177,6 +211,12 @@ def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]
         return column, []
     text = column.astype(str).where(column.notna())
     times = by_distinct(text, lambda own: _times(own, date_format))
+    if "%y" in date_format and times.max().year > pd.Timestamp.now().year + MAX_YEARS_AHEAD:
+        latest, year = text.iloc[times.argmax()], times.max().year
+        raise ValueError(
+            f"The column {column.name!r} has years of two digits, and {latest!r} could be in "
+            f"{year - 100} or in {year}. Save the years with four digits."
+        )
     return times, written(text[times.isna()]).tolist()
 
 
@@ -220,15 +260,22 @@ def _amount(text: str, decimal: str) -> tuple[float, str | None]:
     return -float(plain) if negative else float(plain), parts["before"] or parts["after"]
 
 
-def _may_be_grouped(spelled: pd.Series) -> bool:
-    pattern = r"-?(0|[1-9]\d{0,2}(\.\d{3})?)"
-    if not (spelled[:100].str.fullmatch(pattern).all() and spelled.str.fullmatch(pattern).all()):
-        return False
-    dotted = spelled.str.contains(".", regex=False)
-    return bool(dotted.any() and (spelled[~dotted].str.len() > 1).any())
+def _ambiguous_number(distinct: pd.Series, form: FileFormat) -> str | None:
+    """One of these, if their mark could as well be the decimal mark as group thousands."""
+    if form.decimal or form.thousands:
+        return None
+    for mark in ".," if form.separator == ";" else ".":
+        pattern = rf"[^\d.,]{{0,4}}(0|[1-9]\d{{0,2}}([{mark}]\d{{3}})?)[^\d.,]{{0,4}}"
+        if distinct[:100].str.fullmatch(pattern).all() and distinct.str.fullmatch(pattern).all():
+            marked = distinct.str.contains(mark, regex=False)
+            # Points in every number are those of a format with three decimals.
+            if marked.any() and (mark == "," or distinct[~marked].str.contains(r"\d\d").any()):
+                return str(distinct[marked].iloc[0])
+    return None
 
 
 def _without_marks(numbers: pd.Series, form: FileFormat) -> pd.Series:
     if not form.missing:
         return numbers
-    return numbers.mask(numbers.isin([_amount(str(mark), ".")[0] for mark in form.missing]))
+    marks = list(map(number_of, form.marks_of(numbers.name)))
+    return numbers.mask(as_written(numbers).isin(marks))

@@ -39,6 +39,7 @@ class Counts:
     table: Floats  # [class, group, decision]: the weight of the rows
     rows: Floats  # [class, group]: their number
     by_cluster: Any = None  # the table of each cluster, a sparse row each, unless rows are alike
+    squares: Floats | None = None  # as `table`, of the squared weights, if there are weights
 
     @classmethod
     def of(
@@ -64,7 +65,10 @@ class Counts:
         size = len(starts) - 1, n_cells * n_classes
         by_cluster = csr_array((blocks.ravel(), entries.ravel(), n_classes * starts), size)
         by_cluster.eliminate_zeros()
-        return cls(by_cluster.sum(axis=0).reshape(shape), rows, by_cluster)
+        squares = None
+        if weights is not None:
+            squares = _summed(cells, n_cells, decisions, n_classes, weights**2).reshape(shape)
+        return cls(by_cluster.sum(axis=0).reshape(shape), rows, by_cluster, squares)
 
     @classmethod
     def plain(cls, table: Floats) -> Self:
@@ -87,10 +91,13 @@ class Counts:
     def mean_interval(self, payoffs: Floats) -> Interval:
         mean, total = self.mean(payoffs), self.table.sum()
         deviations = np.broadcast_to(payoffs[:, None] - mean, self.table.shape).ravel()
-        units, squares = self.rows.sum(), self.table.ravel() @ deviations**2
+        units, squares = self.rows.sum(), (plain := self.table.ravel() @ deviations**2)
         if self.by_cluster is not None:
             units = np.count_nonzero(self.by_cluster.sum(axis=1))
             squares = np.sum((self.by_cluster @ deviations) ** 2)
+        if self.squares is not None:  # as in `shares`
+            kish = total**2 / self.squares.sum()
+            units, squares = min(units, kish), max(squares, plain * total / kish)
         quantile = -stdtrit(max(units - 1, 1), ALPHA / 2)
         # As in Wilson's interval, a few more rows are taken to have met the far outcome.
         down, up = (
@@ -143,6 +150,11 @@ class Counts:
         varied = squares > 1e-12 * total**2 / np.maximum(kish, 1)
         sizes = np.where(varied, _divide(values * (1 - values) * total**2, squares), kish)
         rows = whole.any(axis=1) @ self.rows @ groups
+        if self.squares is not None:
+            # That size is itself estimated, and far too high if a few rows hold most of the weight.
+            rows = np.fmin(
+                rows, _divide(total**2, np.einsum("ysd,yd->s", self.squares, whole) @ groups)
+            )
         freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)
         sizes *= (ndtri(ALPHA / 2) / stdtrit(freedom, ALPHA / 2)) ** 2
         return Rates(values, np.minimum(sizes, rows))

@@ -23,7 +23,7 @@ NEEDED = {
     "table": ("path",),
     "images": ("path", "labels"),
 }
-TABLE_KEYS = {"features", "exclude", "categorical", "sensitive_as_input", "scores"}
+TABLE_KEYS = {"features", "exclude", "sensitive_as_input", "scores"}
 IMAGE_KEYS = {"image_size", "first_rows"}
 EXPONENT = r"[-+]?\d+\.?\d*[eE][-+]?\d+"
 

@@ -16,6 +16,7 @@ from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.builder import make_task
 from ufate.inputs.predictions import Decisions, decisions_of, label_codes
 from ufate.inputs.spec import TaskSpec
+from ufate.inputs.spelling import group_named
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat
 from ufate.metrics.labels import Labels
@@ -83,7 +84,7 @@ def audit_table(
     else:
         fitted = study.task.source["settings"]["spec"]
         spec = replace(spec, groups=spec.groups or fitted.get("groups", ()))
-        task = make_task(table, spec, None, form=form)
+        task = make_task(table, spec, None, form=form, all_predicted=False)
         study = narrowed(study, task, spec, asked)
     columns = {str(name): column.array for name, column in task.features.items()}
     audit = audit_models(study, columns, settings)
@@ -131,17 +132,10 @@ def _task_with_predictions(
         with ErrorCollector() as errors:
             for _, column in task.features.items():
                 with errors.collect():
-                    label_codes(column.dropna(), task.y, takes_scores=takes_scores)
+                    label_codes(column, task.y, takes_scores=takes_scores)
             options.check(task)
 
-    with ErrorCollector() as errors:
-        complete = table
-        for name in spec.resolved(table, errors).predictions:
-            with errors.collect():
-                known = spec.complete_rows(table[name], f"The prediction column {name!r}")
-                if len(known) < len(table):
-                    complete = complete[complete.index.isin(known.index)]
-        return make_task(complete, spec, None, form=form, check=check)
+    return make_task(table, spec, None, form=form, check=check)
 
 
 def _study_of_labels(task: Task, options: Options) -> StudyResult:
@@ -241,7 +235,11 @@ def _resolved(options: Options, task: Task) -> dict[str, Any]:
 
 def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
     """The table must have all of the task's rows, or just its test rows, in the same order."""
-    y, s = _as_stored(y, task.y), _as_stored(s, task.s)
+    # Spelled as the study has them. One of format 1 holds a label such as 02134 as a number.
+    y, s = (
+        Labels(ours.codes, tuple(group_named(name, theirs.names) for name in ours.names))
+        for ours, theirs in ((y, task.y), (s, task.s))
+    )
     for kind, ours, theirs in (("classes", y, task.y), ("groups", s, task.s)):
         if not set(ours.names) <= set(theirs.names):
             return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
@@ -259,15 +257,3 @@ def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
     if differ.any():
         return f"{differ.sum():,} rows have another class or group, as after sorting the table"
     return None
-
-
-def _as_stored(ours: Labels, theirs: Labels) -> Labels:
-    """A study of format 1 holds a label such as 02134 as a number."""
-
-    def number(name: Any) -> Any:
-        if isinstance(name, tuple):
-            return tuple(map(number, name))
-        return int(name) if isinstance(name, str) and name.isascii() and name.isdigit() else name
-
-    names = tuple(name if name in theirs.names else number(name) for name in ours.names)
-    return Labels(ours.codes, names)

@@ -27,10 +27,15 @@ def check_writable(out: Path, names: Collection[str], inputs: Iterable[Path] = (
     targets = {(out / name).resolve() for name in [*names, RECORD]}
     if lost := [str(path) for path in inputs if path.resolve() in targets]:
         raise ValueError(f"The results would overwrite {listing(lost)}. Choose another --out.")
-    if any(out.glob(".partial-*")):
+    recover(out)
+    _replaceable(out, names)
+
+
+def recover(out: Path) -> None:
+    """Waits for a save that is under way, and undoes one that was killed."""
+    if any(path.is_dir() for path in out.glob(".partial-*")):
         with FileLock(out / ".lock"):
             _undo(out)
-    _replaceable(out, names)
 
 
 @contextmanager

@@ -52,6 +52,7 @@ def write_study(out: Path, study: StudyResult) -> None:
 
 
 def read_study(path: Path) -> StudyResult:
+    folder.recover(path)
     if (path / AUDIT).exists():
         raise ValueError(f"{path} holds an audit, and no study. ufate.Audit.load opens it.")
     if not (path / TASK).exists() or not any((path / n).exists() for n in (STUDY, folder.RECORD)):
@@ -118,6 +119,7 @@ def write_audit(out: Path, audit: AuditResult) -> None:
 
 
 def read_audit(path: Path) -> AuditResult:
+    folder.recover(path)
     if not (path / AUDIT).exists():
         raise ValueError(
             f"{path} has no {AUDIT}. Before version 0.3 an audit was stored only as its CSV files "

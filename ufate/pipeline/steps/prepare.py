@@ -11,6 +11,7 @@ from ufate.checks import recorded_warnings
 from ufate.data.image_set import read_labels
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
 from ufate.frontier.options import Options
+from ufate.inputs import reader
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
@@ -46,6 +47,7 @@ def prepare(
     files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
     settings = {"dataset": dataset, "options": options, "spec": spec, "split": split}
     header = storage.provenance(settings | {"max_rows": max_rows, "code": code}, files)
+    roles, form = TaskSpec(**spec), FileFormat(**options.get("file_format", {}))
     with recorded_warnings() as notes:
         if dataset in IMAGE_DATASETS:
             table, archived = storage.read_table(source)
@@ -54,6 +56,8 @@ def prepare(
                 table = read_labels(**options)[0]
                 header["inputs"][label_file] = storage.sha256(Path(label_file))
             header["inputs"] |= archived["inputs"]
+        elif dataset == "table":
+            table, form, _ = reader.read(source, form, roles.label_columns)
         else:
             table = import_module(DATASETS[dataset][0]).load(source, **options)
         header |= {"n_rows": int(table.index.max()) + 1, "title": out.parent.name}
@@ -62,10 +66,10 @@ def prepare(
         images = pd.DataFrame({IMAGE_COLUMN: table.index}, table.index)
         task = make_task(
             table,
-            TaskSpec(**spec),
+            roles,
             Split(**split),
             features=images if dataset in IMAGE_DATASETS else None,
-            form=FileFormat(**options.get("file_format", {})),
+            form=form,
             check=Options(**json.loads(bytes.fromhex(scoring))).check_for_dst,
         )
     task.save(out, header | {"notes": notes})
