@@ -162,8 +162,10 @@ items: {table1: null, table2: null, figure1: null, figure3: null, figure4: null}
 # A task may have a `scoring` of its own, whose keys replace these.
 scoring:
   gap: max # how groups' rates are compared: max or mean over pairs, their std, or their ratio
-  reference: null # a group to compare each other with, in place of all pairs
-  min_group: 30 # a group with fewer rows in a stratum is shown, and left out of the gap
+  favorable: null # the decision that people want. It says who is worse off, and what a ratio is of
+  separately: false # true compares each sensitive column's groups on their own
+  reference: null # a group to compare each other with, or a mapping from each column to one
+  min_group: 30 # a group with fewer rows in a stratum, or under this share, is left out of the gap
   utility: accuracy # or balanced, or a list of {truth, decision, payoff}
   max_selection: null # at most this share of the rows gets the positive decision
   distance_weight: 0.5 # the share of unfairness in a squared distance

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse
@@ -16,8 +16,9 @@ from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
+from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.labels import Labels
-from ufate.metrics.notion import Mask, Notion
+from ufate.metrics.notion import Notion
 from ufate.paper.representative import PointRule, Run
 from ufate.paper.trained import with_runs
 from ufate.posterior.blend import Blend
@@ -112,13 +113,13 @@ def optimum(posterior: np.ndarray, strata: Mask, tolerance: float) -> float:
     return float(-best.fun) / rows
 
 
-def notion_of(name: str, shape: tuple[int, ...], gap: str = "max", **options: Any) -> Notion:
+def notion_of(name: str, shape: tuple[int, ...], gap: str = "max") -> Notion:
     """For classes and groups that are numbered from 0, with 1 as the positive class."""
     y, s = (
         Labels(codes.ravel(), tuple(range(n)))
         for codes, n in zip(np.indices(shape[:2]), shape, strict=False)
     )
-    return Notion.of(name, y, s, positive=1, gap=gap, **{"min_group": 0} | options)
+    return Notion.of(name, Counts.of(y, s, y.codes), y.names, Groups(s.names), positive=1, gap=gap)
 
 
 def true_counts(posterior: np.ndarray, proba: np.ndarray) -> Counts:

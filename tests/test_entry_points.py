@@ -48,7 +48,7 @@ def untidy(x, rng):
     """The same features, as a spreadsheet might hold them."""
     money = rng.choice(["${:,}", "{} €", " {:,}.00"])
     jobs = x["job"].mask(rng.random(N) < 0.5, " " + x["job"].str.upper())
-    days = x["day"].dt.strftime(rng.choice(["%m/%d/%Y", "%d %b %Y", "%Y-%m-%d"]))
+    days = x["day"].dt.strftime(str(rng.choice(["%m/%d/%Y", "%d %b %Y", "%Y-%m-%d"])))
     table = x.assign(pay=x["pay"].map(money.format), job=jobs, day=days, id=rng.permutation(N))
     return table[rng.permutation(table.columns)]
 
@@ -169,7 +169,8 @@ def test_an_audit_is_saved_and_loaded_and_leaves_its_study_as_it_was(tmp_path):
         ufate.Study.load(tmp_path / "placed")
 
 
-def test_a_classifier_holds_no_row():
+def test_a_classifier_holds_no_row(monkeypatch):
+    monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Linear": Linear})  # of a fixed size
     sizes = []
     for n in (2000, 20_000):
         rng = np.random.default_rng(0)
@@ -179,7 +180,7 @@ def test_a_classifier_holds_no_row():
         assert x[100:110, 1].tobytes() not in stored
         assert list(pickle.loads(stored).predict(x)) == list(model.predict(x))
         sizes.append(len(stored))
-    assert sizes[1] < 2 * sizes[0]
+    assert sizes[1] < 1.1 * sizes[0]
 
 
 def test_copied_rows_stay_on_one_side_of_every_split():

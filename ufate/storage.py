@@ -162,7 +162,8 @@ def read_nested(path: Path) -> Header:
         if "$array" in value:
             return arrays[value["$array"]]
         if "$table" in value:
-            return pd.DataFrame({n: pd.Series(cells, dtype=t) for n, t, cells in value["$table"]})
+            columns = {name: pd.Series(cells, dtype=t) for name, t, cells in value["$table"]}
+            return pd.DataFrame({n: own.where(own.notna(), np.nan) for n, own in columns.items()})
         return {key: restored(item) for key, item in value.items()}
 
     return restored(header)

@@ -72,8 +72,10 @@ $defs:
     <<: *section
     properties:
       gap: {enum: [max, mean, std, ratio]}
-      reference: {type: [string, integer, boolean, array, "null"]}
-      min_group: {type: integer, minimum: 0}
+      favorable: {type: [string, integer, boolean, "null"]}
+      separately: {type: boolean}
+      reference: {type: [string, integer, boolean, array, object, "null"]}
+      min_group: {type: [integer, number], minimum: 0}
       utility:
         type: [string, array]
         pattern: ^(accuracy|balanced)$

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 from ufate import storage
 from ufate.api.fitting import fields_of, sorted_out, warn_of_left_out
-from ufate.checks import listing, noted_warnings
+from ufate.checks import check_lengths, listing, noted_warnings
 from ufate.inputs.arrays import TASK_OPTIONS, table_of_arrays
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
 from ufate.report.page import page_of
 from ufate.results import folder, stored
+from ufate.results.against import inherited, model_of
 from ufate.results.audit import AuditResult, AuditSettings, audit_table
 from ufate.results.study import StudyResult
 
@@ -23,7 +24,8 @@ class Audit(AuditResult):
     """Models' scores, set against the limits. `ufate.audit` and `Study.with_models` make one.
 
     Attributes:
-        tables: What the CSV files hold, by their names: "audit", "groups", "curves" and "costs".
+        tables: What the CSV files hold, by their names: "audit" and "groups", with outcomes also
+            "curves" and "costs", and on new rows "changes".
     """
 
     @classmethod
@@ -56,6 +58,7 @@ def audit(
     sensitive_features: Any,
     y: Any = None,
     against: StudyResult | None = None,
+    new_rows: Any = None,
     **options: Any,
 ) -> Audit:
     """Score models, and set them against the exact LST, or against a study.
@@ -63,13 +66,15 @@ def audit(
     Args:
         predictions: A dict from each model's name to its labels or scores, or a table of them.
         sensitive_features: The groups. Several columns mean their intersection.
-        y: The true labels.
-        against: A study of these very rows. It adds the DST, and the search for a fairer model.
-            Models are then scored on its test rows, and its options hold.
+        y: The true labels. Without them there are selection rates and their ratios, and no curve.
+        against: A study of these very rows. It adds the DST, and the search for a fairer model,
+            on its test rows. Its options hold.
+        new_rows: If that study is of earlier rows, the features of these.
 
     Options:
-        threshold: For scores: one of at least this means the positive class. Give a list to audit
-            several.
+        threshold: For scores: one of at least this means the positive class. With "median", one
+            above the median does. Give a list to audit several.
+        control: A column over whose values the rates are also standardised.
         sweep: Also try 19 thresholds across each column of scores.
         margin: How much utility a fairer model may lose, and still count as an alternative.
 
@@ -78,25 +83,29 @@ def audit(
     Example:
         >>> group = ["a"] * 50 + ["b"] * 50
         >>> hired = [1] * 25 + [0] * 25 + [1] * 10 + [0] * 40
-        >>> found = audit({"mine": hired}, sensitive_features=group, y=[0, 1] * 50, notions=["dp"])
+        >>> found = audit({"mine": hired}, sensitive_features=group)
         >>> found.tables["groups"][["group", "selection_rate", "impact_ratio"]]
           group  selection_rate  impact_ratio
         0     a             0.5           1.0
         1     b             0.2           0.4
     """
-    if y is None:
-        raise ValueError("An audit needs y, the true labels.")
     given, asked = sorted_out(options, (*TASK_OPTIONS, *AuditSettings._fields))
-    settings = AuditSettings(**{n: given.pop(n) for n in AuditSettings._fields if n in given})
-    models = by_model(predictions)
-    if against:
+    settings = AuditSettings(**{n: given.pop(n) for n in AuditSettings._fields[:3] if n in given})
+    models, features = by_model(predictions), None
+    if against and y is None:
+        raise ValueError("An audit against a study needs y, the true labels.")
+    if against and new_rows is None:
         check_aligned({"y": y, "predictions": models}, against.task.source.get("indexes"))
     table, spec = table_of_arrays(y, sensitive_features, predictions=models, **given)
     with noted_warnings() as notes:
-        result = audit_table(table, spec, asked, settings, against)
-    for row in result.tables["costs"].drop_duplicates("notion").to_dict("records"):
-        notion = result.curves[row["notion"]]["lst"].notion
-        warn_of_left_out(notion, json.loads(row["groups_left_out"]))
+        if new_rows is not None:
+            check_aligned({"y": y, "new_rows": new_rows})
+            features = model_of(against).features(new_rows)
+            check_lengths(y=table, new_rows=features)
+        spec = inherited(spec, against, False) if against else spec
+        result = audit_table(table, spec, asked, settings, against, new_rows=features)
+    for row in result.tables["audit"].drop_duplicates("notion").to_dict("records"):
+        warn_of_left_out(result.notions[row["notion"]], json.loads(row["groups_left_out"]))
     return audit_of(result, notes)
 
 

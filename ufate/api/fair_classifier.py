@@ -60,8 +60,8 @@ class FairClassifier(TableClassifier):
         notion: As for `unfairness`.
         max_unfairness: The tolerance.
         cautious: Solve for a lower tolerance, so that new rows meet this one 95% of the time.
-        gap, pos_label, reference, min_group, utility, max_selection, seed, n_jobs, thorough: As
-            for `Study.fit`.
+        gap, pos_label, favorable, separately, reference, min_group, utility, max_selection, seed,
+            n_jobs, thorough: As for `Study.fit`.
 
     Attributes:
         estimate_: Its accuracy, unfairness and utility, out of fold and with 95% intervals.
@@ -86,7 +86,9 @@ class FairClassifier(TableClassifier):
         utility: Any = Options.utility,
         max_selection: float | None = None,
         reference: Any = None,
-        min_group: int = Options.min_group,
+        min_group: float = Options.min_group,
+        favorable: Any = None,
+        separately: bool = False,
         pos_label: Any = None,
         cautious: bool = False,
         seed: int = FitSettings.seed,
@@ -100,6 +102,8 @@ class FairClassifier(TableClassifier):
         self.max_selection = max_selection
         self.reference = reference
         self.min_group = min_group
+        self.favorable = favorable
+        self.separately = separately
         self.pos_label = pos_label
         self.cautious = cautious
         self.seed = seed

@@ -21,6 +21,7 @@ def fit_arrays(
     given, limits = sorted_out(arguments, (*TASK_OPTIONS, *SETTINGS, "scores", "test_rows"))
     options = Options(**limits)
     settings = FitSettings(**{name: given.pop(name) for name in SETTINGS if name in given})
+    given["unknown_groups"] = options.separately
     task = task_of_arrays(
         X, y, sensitive_features, seed=settings.seed, check=options.check_for_dst, **given
     )
@@ -54,11 +55,11 @@ def warn_of_left_out_groups(task: Task, options: Options) -> None:
 
 def warn_of_left_out(notion: Notion, groups: list[Any]) -> None:
     if groups:
-        lack = f"fewer than {notion.min_group} rows" if notion.min_group > 1 else "no row"
-        where = "" if notion.strata.all() else " in a class that it compares"
+        lack = "no row" if notion.relaxed else notion.too_few
+        where = "" if notion.strata.all() or "%" in lack else " in a class that it compares"
         warn(
             f"Under {notion.name!r} the groups {listing(groups)} have {lack}{where}, and are left "
-            "out of the gap there." + " Lower min_group to count them." * (notion.min_group > 1)
+            "out of the gap there." + " Lower min_group to count them." * (lack != "no row")
         )
 
 

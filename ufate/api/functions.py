@@ -44,9 +44,13 @@ def unfairness(
         gap: How the groups' rates are compared: "max" (the default) or "mean" over pairs, their
             "std", or "ratio", which is 1 − the lowest rate of the positive decision / the highest.
         pos_label: The positive class, which "eo", "fpr" and "ratio" need unless it is evident.
-        reference: The group to compare each other with, in place of all pairs.
+        favorable: The decision that people want. Under "dp" a ratio is of its rate. Against a
+            reference, a ratio then counts only the direction that harms, and otherwise both.
+        separately: Compare each sensitive column's groups on their own, and take the largest gap.
+        reference: The group to compare each other with, in place of all pairs, or a dict of one
+            for each column.
         min_group: A group with fewer rows than this in a stratum is left out of the gap there,
-            with a warning. By default 30.
+            with a warning. By default 30. Under 1, it is a share of all the rows.
         groups: Use only the rows of these groups.
         sample_weight: A survey weight for each row.
 
@@ -58,9 +62,9 @@ def unfairness(
     """
     given, limits = sorted_out(options, TASK_OPTIONS)
     check_aligned({"y_true": y_true, "y_pred": y_pred})
-    given["predictions"] = {"y_pred": y_pred}
-    table, spec = table_of_arrays(y_true, sensitive_features, **given)
-    task, asked = make_task(table, spec, None), Options([notion], **limits)
+    asked = Options([notion], **limits)
+    given |= {"predictions": {"y_pred": y_pred}, "unknown_groups": asked.separately}
+    task = make_task(*table_of_arrays(y_true, sensitive_features, **given), None)
     warn_of_left_out_groups(task, asked)
     fix = "Threshold any scores first, and give the labels as y_true has them."
     predicted = label_codes(task.features["y_pred"], task.y, fix=fix)
@@ -83,6 +87,7 @@ def label_space_tradeoff(
     """
     given, limits = sorted_out(options, TASK_OPTIONS)
     asked = Options([notion], **limits)
+    given["unknown_groups"] = asked.separately
     task = make_task(*table_of_arrays(y, sensitive_features, **given), None, check=asked.check)
     warn_of_left_out_groups(task, asked)
     oracles = Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task))

@@ -15,6 +15,7 @@ from ufate.api.fitting import fields_of, fit_arrays
 from ufate.api.functions import Tradeoff
 from ufate.checks import noted_warnings
 from ufate.frontier.dst import Frontier
+from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
 from ufate.inputs.split import Split
 from ufate.paper.representative import Run
@@ -59,7 +60,8 @@ class Study(StudyResult):
 
         Options:
             notions: By default "dp", "eo" and "eoo".
-            gap, pos_label, reference, min_group, groups, sample_weight: As for `unfairness`.
+            gap, pos_label, favorable, separately, reference, min_group, groups, sample_weight: As
+                for `unfairness`.
             utility: "accuracy" (the default), "balanced", or a dict from (true class, decision)
                 to a payoff.
             max_selection: At most this share of the rows gets the positive decision.
@@ -97,22 +99,19 @@ class Study(StudyResult):
     def lst(self) -> dict[str, Tradeoff]:
         return self._limit("lst")
 
-    def with_models(
-        self, predictions: Any, threshold: float | Sequence[float] | None = None, **options: Any
-    ) -> Audit:
-        """An audit of these models on the test rows. The study stays as it is.
+    def with_models(self, predictions: Any, threshold: Any = None, **options: Any) -> Audit:
+        """An audit of these models against the curves. The study stays as it is.
 
         Args:
             predictions: By model, a prediction for each row of X, or for each test row.
-            threshold, sweep, margin: As for `ufate.audit`.
+            threshold, sweep, margin, control: As for `ufate.audit`.
         """
         settings = AuditSettings(threshold, **options)
+        check_aligned({"control": settings.control}, self.task.source.get("indexes"))
         with noted_warnings() as notes:
             return audit_of(audit_models(self, by_model(predictions), settings), notes)
 
-    def audit(
-        self, predictions: Any, threshold: float | Sequence[float] | None = None, **options: Any
-    ) -> pd.DataFrame:
+    def audit(self, predictions: Any, threshold: Any = None, **options: Any) -> pd.DataFrame:
         """Just the table "audit" of `with_models`."""
         return self.with_models(predictions, threshold, **options).tables["audit"]
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from ufate.api.audit import audit_of
-from ufate.checks import readable, recorded_warnings
+from ufate.checks import listing, readable, recorded_warnings
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
 from ufate.inputs import reader
@@ -16,6 +16,7 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
 from ufate.report.answers import summary
 from ufate.results import folder
+from ufate.results.against import inherited, model_of
 from ufate.results.audit import AuditSettings, audit_table
 from ufate.results.stored import AUDIT_FILES, PAGE, read_study
 
@@ -33,8 +34,8 @@ def audit(
     asked: dict[str, Any],
     written: dict[str, Any],
     threshold: Annotated[
-        list[float] | None,
-        option("A score of at least this means the positive class. Repeat it for several."),
+        shared.Texts,
+        option("A score from this up is positive. Repeat it for several.", value="NUMBER|median"),
     ] = None,
     sweep: Annotated[
         bool, option("Try 19 thresholds, and draw a score as a curve.", name="--sweep")
@@ -42,8 +43,12 @@ def audit(
     margin: Annotated[
         float, typer.Option(min=0, help="The utility that a fairer alternative may lose.")
     ] = 0,
-    against: Annotated[
-        Path | None, option("The --out of `ufate tradeoff` on this table.", value="DIR")
+    against: Annotated[Path | None, option("The --out of `ufate tradeoff`.", value="DIR")] = None,
+    new_rows: Annotated[
+        bool, option("The table is a later one than that study's.", name="--new-rows")
+    ] = False,
+    control: Annotated[
+        shared.Texts, option("Also compare rates standardised over this column.", value="COL")
     ] = None,
     max_unfairness: Annotated[
         float | None,
@@ -51,13 +56,21 @@ def audit(
     ] = None,
 ) -> None:
     """Score models' predictions, and place them against the limits."""
-    spec, form = replace(spec, predictions=prediction), FileFormat(**written)
-    scoring = AuditSettings(threshold, sweep, margin)
+    spec = replace(spec, predictions=prediction, control=control or [])
+    scoring, features = AuditSettings(threshold, sweep, margin), None
     study = read_study(against) if against else None
+    spec = inherited(spec, study, new_rows) if study else spec
+    parser = model_of(study).parser if new_rows else None
+    form = replace(FileFormat(missing=parser.missing if parser else ()), **written)
     folder.check_writable(out, AUDIT_FILES, [data])
     with recorded_warnings() as notes:
-        table, form, digest = reader.read(data, form, spec.label_columns, only=spec.named)
-        result = audit_table(table, spec, asked, scoring, study, form)
+        named = [*spec.named, *(parser.kinds if parser else ())]
+        table, form, digest = reader.read(
+            data, form, spec.label_columns + prediction[: not spec.target], only=named
+        )
+        if parser:
+            features = parser.read_as(form)(table)
+        result = audit_table(table, spec, asked, scoring, study, form, features)
     source = shared.source_of(data, digest, against and against / folder.RECORD)
     settings = result.provenance["settings"] | {"against": against and readable(against)}
     provenance = result.provenance | {"settings": settings, "inputs": source["inputs"]}
@@ -66,9 +79,8 @@ def audit(
     print(summary(found))
     print(f"The report is {readable(out / PAGE)}")
     if max_unfairness is not None:
-        scores = found.tables["audit"]
-        # The rounding keeps a gap of exactly the limit within it.
-        over = scores[~(scores["unfairness"].round(12) <= max_unfairness)]
-        for name, measured, value in over[["model", "notion", "unfairness"]].to_numpy():
-            print(f"Over the limit of {max_unfairness:g}: {name}, {measured} {value:.4f}")
-        sys.exit(TOO_UNFAIR if len(over) else 0)
+        if control:
+            print(f"The limit applies to the gap adjusted for {listing(control)}.")
+        for line in (over := found.over(max_unfairness)):
+            print(f"Over the limit of {max_unfairness:g}: {line}")
+        sys.exit(TOO_UNFAIR if over else 0)

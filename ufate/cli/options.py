@@ -14,6 +14,7 @@ from ufate import storage
 from ufate.checks import readable
 from ufate.frontier.options import Options
 from ufate.inputs.spec import TaskSpec
+from ufate.inputs.values import number_of
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import GAPS
 from ufate.metrics.utility import UTILITIES
@@ -25,6 +26,7 @@ UtilityName = StrEnum("UtilityName", list(UTILITIES))  # type: ignore[misc]
 LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
 UTILITY, SAMPLE = "Utility", "The sample"
 FORMATS = "A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata, SAS or SPSS file."
+EQUALS = r"(?<![<>=!])=(?!=)"  # a label may hold <=, >= or == itself
 
 Command = Callable[..., None]
 Texts = list[str] | None  # of an option that may be repeated
@@ -59,10 +61,10 @@ def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
 
 
 def task_spec(
-    target: Annotated[str, option("The column of true classes.", value="COL")],
+    target: Annotated[str | None, option("The column of true classes.", value="COL")] = None,
     sensitive: Annotated[
-        list[str], option("The column of groups. Repeat it for an intersection.", value="COL")
-    ],
+        Texts, option("The column of groups. Repeat it for several.", value="COL")
+    ] = None,
     positive: Annotated[
         str | None, option("The class that equal opportunity is about.", value="VALUE")
     ] = None,
@@ -86,7 +88,7 @@ def task_spec(
 ) -> TaskSpec:
     return TaskSpec(
         target=target,
-        sensitive=_sensitive_entries(sensitive, bins or []),
+        sensitive=_sensitive_entries(sensitive or [], bins or []),
         positive=positive,
         relabel=_mapping(relabel or []),
         drop_missing=drop_missing,
@@ -102,8 +104,14 @@ def study_options(
     ] = None,
     gap: Annotated[GapName | None, option("How rates are compared. By default, max.")] = None,
     reference: Annotated[
-        str | None, option("Compare each group with this one, not all pairs.", value="GROUP")
+        Texts, option("Compare each group with this one, not all pairs.", value="[COL=]GROUP")
     ] = None,
+    favorable: Annotated[
+        str | None, option("The decision that people want.", value="VALUE")
+    ] = None,
+    separately: Annotated[
+        bool, option("Compare each sensitive column's groups on their own.", name="--separately")
+    ] = False,
     utility: Annotated[UtilityName | None, option("By default, accuracy.", UTILITY)] = None,
     payoff: Annotated[
         Texts, option("A payoff, as in no:yes=-5. Others are 0.", UTILITY, "TRUE:DECIDED=VALUE")
@@ -112,8 +120,10 @@ def study_options(
         float | None, option("At most this share gets the positive decision.", UTILITY)
     ] = None,
     min_group: Annotated[
-        int | None,
-        option(f"Leave smaller groups out of the gap. By default, {Options.min_group}.", SAMPLE),
+        str | None,
+        option(
+            f"Leave smaller groups out of the gap. By default, {Options.min_group}.", SAMPLE, "N|N%"
+        ),
     ] = None,
 ) -> dict[str, Any]:
     """Those fields of `Options` that the user gave."""
@@ -123,9 +133,11 @@ def study_options(
         notions=sorted(set(map(str, notion))) if notion else None,
         utility=list(map(_payoff, payoff)) if payoff else utility and str(utility),
         gap=gap and str(gap),
-        reference=reference,
+        reference=_references(reference or []),
+        favorable=favorable,
+        separately=separately or None,
         max_selection=max_selection,
-        min_group=min_group,
+        min_group=min_group and _size(min_group),
     )
 
 
@@ -177,6 +189,22 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
+def _references(texts: list[str]) -> Any:
+    sides = [re.split(EQUALS, text, maxsplit=1) for text in texts]
+    if all(len(each) == 2 for each in sides):
+        return {column.strip(): group.strip() for column, group in sides} or None
+    if len(texts) > 1:
+        raise ValueError("To give --reference several times, name each column: race=White.")
+    return texts[0]
+
+
+def _size(text: str) -> float:
+    size = number_of(text.strip()) / (100 if "%" in text else 1)
+    if not (0 <= size < 1 or (size.is_integer() and size > 0 and "%" not in text)):
+        raise ValueError(f"--min-group takes a number of rows or a share, as in 2%, not {text!r}.")
+    return int(size) if size.is_integer() else size
+
+
 def _payoff(text: str) -> list[Any]:
     outcome, _, value = text.rpartition("=")
     try:
@@ -196,10 +224,9 @@ def _date_formats(pairs: Texts) -> dict[str, str]:
 
 
 def _mapping(pairs: list[str]) -> dict[str, str]:
-    """A label may hold <=, >= or == itself, so those signs never part the two."""
     found = {}
     for pair in pairs:
-        sides = re.split(r"(?<![<>=!])=(?!=)", pair)
+        sides = re.split(EQUALS, pair)
         if len(sides) != 2 or not all(sides):
             raise ValueError(f"--map takes OLD=NEW, as in '>50K.=>50K', not {pair!r}.")
         found[sides[0].strip()] = sides[1].strip()

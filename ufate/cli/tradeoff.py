@@ -77,6 +77,7 @@ def tradeoff(
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
+        unknown_groups="separately" in asked,
     )
     options, form = Options(**asked), FileFormat(**written)
     folder.check_writable(out, STUDY_FILES, filter(None, [data, embeddings]))

@@ -1,6 +1,7 @@
 """A tolerance as convex constraints on the groups' rates, for the programmes of both limits."""
 
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -15,35 +16,45 @@ SHORT_STEPS = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
 
 
 def constrained_decisions(notion: Notion) -> list[int]:
-    """Rates add up to 1, so one decision is left out. It is never the positive one."""
-    return [code for code in range(len(notion.classes)) if code != int(notion.positive == 0)]
+    """Rates add up to 1, so one decision is left out.
+
+    It is never the one that a ratio is of, and only of two is it ever the positive one.
+    """
+    selected = notion.selected if notion.gap == "ratio" else notion.positive
+    codes = range(len(notion.classes))
+    left_out = min(codes, key=lambda code: (code == selected, code == notion.positive))
+    return [code for code in codes if code != left_out]
 
 
 def within(
     notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
 ) -> list[cp.Constraint]:
-    """Each stratum comes as its compared groups, and their rates [group, constrained decision].
+    """Each comparison comes as its groups, and their rates [group, constrained decision].
 
     Unless the gap is a ratio, the first constraint is that of the tolerance itself.
     """
     if notion.gap == "ratio":
-        column, constraints = constrained_decisions(notion).index(notion.positive or 0), []
+        column, constraints = constrained_decisions(notion).index(notion.selected), []
         for groups, rates in strata:
-            selected, highest = rates[:, column], cp.Variable()
-            bounded = selected if notion.reference is None else selected[groups == notion.reference]
-            constraints += [bounded <= highest, selected >= highest - tolerance * highest]
+            if notion.groups.is_reference[groups].any():
+                lower, higher = (rates[each, column] for each in notion.pairs(groups))
+            else:
+                lower, higher = rates[:, column], cp.Variable()
+                constraints.append(lower <= higher)
+            constraints.append(lower >= higher - tolerance * higher)
         return constraints
     constrained = constrained_decisions(notion)
     compared = np.eye(len(constrained))[:, notion.decisions[constrained]]
     if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
         compared = np.column_stack([compared, np.ones(len(constrained))])
-    gaps, constraints = [], []
+    gaps, constraints = defaultdict(list), []
     for groups, rates in strata:
         # As variables of their own, they keep the terms for pairs of groups sparse.
         own = cp.Variable((len(groups), compared.shape[1]))
         constraints.append(own == rates @ compared)
-        gaps.append(cp.max(_gaps(notion, groups, own)))
-    return [cp.sum(cp.hstack(gaps)) / len(gaps) <= tolerance, *constraints]
+        gaps[notion.groups.attribute_of[groups[0]]].append(cp.max(_gaps(notion, groups, own)))
+    by_attribute = cp.hstack([cp.sum(cp.hstack(own)) / len(own) for own in gaps.values()])
+    return [by_attribute <= tolerance, *constraints]
 
 
 def solve(problem: cp.Problem, **options: Any) -> None:
@@ -62,9 +73,10 @@ def solve(problem: cp.Problem, **options: Any) -> None:
 
 def _gaps(notion: Notion, groups: np.ndarray, rates: cp.Expression) -> cp.Expression:
     """One for each column of the rates [group, decision]."""
-    if notion.reference is None and notion.gap == "max":
+    all_pairs = not notion.groups.is_reference[groups].any()
+    if all_pairs and notion.gap == "max":
         return cp.max(rates, axis=0) - cp.min(rates, axis=0)
-    if notion.reference is None and notion.gap == "std":
+    if all_pairs and notion.gap == "std":
         # The best centre is the mean. As a variable it keeps the programme sparse.
         centres = np.ones((len(groups), 1)) @ cp.Variable((1, rates.shape[1]))
         return cp.norm(rates - centres, 2, axis=0) / np.sqrt(len(groups) - 1)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from ufate.checks import warn
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ROUNDING, Floats, Interval
-from ufate.metrics.notion import AccuracyScore, Notion, Pair, Score
+from ufate.metrics.notion import AccuracyScore, Notion, Score
+from ufate.metrics.pairs import Pair
 from ufate.metrics.utility import Utility
 
 
@@ -31,7 +32,7 @@ class Costs(NamedTuple):
     best: Score  # of the unconstrained classifier
     trivial: float  # the utility of the best constant decision
     rows: int
-    pair: Pair | None  # the groups that the unconstrained classifier sets furthest apart
+    pairs: Sequence[Pair]  # the groups that make the unconstrained classifier's gap
 
     def at(self, level: float) -> Cost:
         knots, *lines = self.vertices

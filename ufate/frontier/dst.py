@@ -51,7 +51,11 @@ class FairRules(Classifiers):
 
     def through(self, scored: Sequence[Counts], costs: Costs) -> Curve:
         """The curve from the constant rule through the chosen ones, given every rule's counts."""
-        notion, utility, chosen = self.path.notion, self.path.utility, self.path.chosen
+        notion, utility, chosen = (
+            self.path.notion.on(scored[0]),
+            self.path.utility,
+            self.path.chosen,
+        )
         counts = [scored[index] for index in dict.fromkeys([0, *chosen])]
         scores = np.array([notion.score(each, utility) for each in counts]).T
         _, unfairness, _, _, fairest, unfairest, height, least, most = scores

@@ -46,7 +46,7 @@ class GroupRates:
         self.stratum_of, self.group_of = np.nonzero(sample.notion.compared(sample.perfect))
         # [rate, class, group]: the cells whose rows each rate counts.
         strata = sample.notion.strata[self.stratum_of]
-        counted = strata[:, :, None] * np.eye(posterior.shape[2])[self.group_of, None]
+        counted = strata[:, :, None] * sample.notion.groups.members[self.group_of, None] * 1.0
         if sample.utility.max_selection:
             counted = np.concatenate([counted, np.ones((1, *posterior.shape[1:]))])
         self.shares = np.tensordot(counted, sample.cell_shares)
@@ -121,9 +121,10 @@ class DualSolver:
         self._n_grouped = len(self.rates.group_of)
         spread: Any = 0.5  # of a decision: the most that it can be
         if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
-            positive = self._notion.positive or 0
-            lead = self._reward[positive] - np.delete(self._reward, positive, axis=0).max(axis=0)
-            chosen = lead > max(np.quantile(lead, 1 - (self._budget or 1)), 0)
+            wanted = self._notion.selected
+            lead = self._reward[wanted] - np.delete(self._reward, wanted, axis=0).max(axis=0)
+            most = self._budget if self._budget and wanted == self._notion.positive else 1
+            chosen = lead > max(np.quantile(lead, 1 - most), 0)
             selected = self.rates.subsample_rates(chosen[None] * 1.0)[:, 0].clip(0.002, 0.5)
             spread = np.sqrt(selected * (1 - selected))
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
@@ -144,12 +145,15 @@ class DualSolver:
             self._descend_damped(tolerance)
         multipliers, weights = self._rule()
         grouped, slope = slice(self._n_grouped), self._gap_multiplier
-        by_group = np.zeros((len(self._notion.strata), *weights.shape[1:]))
+        by_group = np.zeros((*self._notion.kept.shape, weights.shape[2]))
         by_group[self.rates.stratum_of, self.rates.group_of] = multipliers[grouped]
         if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
             held_back = np.vdot(self._multipliers[grouped].clip(0), self._target_rates[grouped])
             slope = held_back / max(1 - tolerance, 1e-3)
-        rest = TEMPERATURE, multipliers[self._n_grouped :].sum(), self._support(tolerance), slope
+        # A bound on the other of two decisions is the same budget, with the opposite multiplier.
+        selection = abs(multipliers[self._n_grouped :].sum())
+        support = self._gap_multiplier * tolerance + selection * (self._budget or 0)
+        rest = TEMPERATURE, selection, support, slope
         return weights, Multipliers(by_group * self._unit, *(float(v * self._unit) for v in rest))
 
     def _rule(self) -> tuple[Floats, Floats]:
@@ -161,8 +165,9 @@ class DualSolver:
 
     def _support(self, tolerance: float) -> float:
         """The support function: the largest penalty of rates within the tolerance and budget."""
-        budget = self._multipliers[self._n_grouped :].sum() * (self._budget or 0)
-        return self._gap_multiplier * tolerance + budget
+        bound = self._budget or 0
+        bound = bound if self._notion.positive in self._constrained else 1 - bound
+        return self._gap_multiplier * tolerance + self._multipliers[self._n_grouped :].sum() * bound
 
     def _descend(self, tolerance: float) -> bool:
         """With the labels' correction taken anew at each step. Returns whether that settled."""
@@ -247,15 +252,16 @@ class _NewtonProgramme:
         size = self._target_rates.size
         self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
         self._intercept, self._root = cp.Parameter(size), cp.Parameter((size, size))
-        places = (np.flatnonzero(rates.stratum_of == each) for each in np.unique(rates.stratum_of))
+        comparison_of = rates.stratum_of * size + notion.groups.attribute_of[rates.group_of]
+        places = (np.flatnonzero(comparison_of == each) for each in np.unique(comparison_of))
         strata = [(rates.group_of[own], self._target_rates[own]) for own in places]
         constraints = [
             cp.vec(self._target_rates, order="C") == self._intercept - self._root @ self._scaled,
             *within(notion, strata, self._tolerance),
         ]
         if budget := sample.utility.max_selection:
-            selected = self._target_rates[-1, constrained.index(notion.positive or 0)]
-            constraints.append(selected <= budget)
+            of_all = {code: self._target_rates[-1, place] for place, code in enumerate(constrained)}
+            constraints.append(of_all.get(notion.positive or 0, 1 - sum(of_all.values())) <= budget)
         self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
 
     def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:

@@ -20,6 +20,7 @@ from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
 from ufate.metrics.notion import Notion
+from ufate.metrics.pairs import widest_pairs
 from ufate.metrics.utility import Utility
 from ufate.runtime import tracked
 
@@ -37,14 +38,15 @@ class Optimum(NamedTuple):
 class Oracle(RandomisedClassifier):
     """Is told each row's class and group, and errs only where fairness demands it."""
 
-    def __init__(self, proba: Floats, notion: Notion, columns: list[str], seed: int) -> None:
+    def __init__(self, proba: Floats, notion: Notion, seed: int) -> None:
         super().__init__(notion.classes, seed)
-        self._proba, self._notion, self._columns = proba, notion, columns
+        self._proba, self._notion = proba, notion
 
     def predict_proba(self, y: Any, *, sensitive_features: Any) -> Floats:
         check_aligned({"y": y, "sensitive_features": sensitive_features})
         classes = recode_classes(y, self._notion.classes)
-        groups = recode_groups(sensitive_features, self._notion.groups, self._columns)
+        known = self._notion.groups
+        groups = recode_groups(sensitive_features, known.subgroups, known.columns)
         check_lengths(y=classes, sensitive_features=groups)
         return self._proba[classes, groups]
 
@@ -66,7 +68,7 @@ class Oracles(Classifiers):
         if deterministic or cautious:
             raise ValueError("The LST's classifier is exact on these rows, and must be randomised.")
         proba = self._optimum(level).proba
-        return Oracle(proba, self._notion, self._task.sensitive_columns, seed)
+        return Oracle(proba, self._notion, seed)
 
     def exact_utility(self, levels: Floats) -> Floats:
         return np.vectorize(lambda level: self._optimum(level).utility, otypes=[float])(levels)
@@ -112,7 +114,9 @@ class Oracles(Classifiers):
         vertices = np.array([knots, lost, lost - margin, np.append(lost[:-1] + margin, 0)]).clip(0)
         half = Cost(*(float(np.interp(best.unfairness / 2, knots, line)) for line in vertices[1:]))
         trivial, rows = self._utility.trivial(self._perfect), int(self._perfect.rows.sum())
-        return Costs(vertices, half, best, trivial, rows, notion.widest_pair(free))
+        return Costs(
+            vertices, half, best, trivial, rows, widest_pairs(notion, notion.comparisons(free))
+        )
 
     def _after(self, left: Optimum, right: Optimum) -> Iterable[Optimum]:
         """The vertices after `left`, up to `right`.
@@ -157,10 +161,10 @@ class Oracles(Classifiers):
         notion, utility = self._notion, self._utility
         kind = ByGroup if utility.name != "payoff" and notion.strata.all() else ByCell
         choices = kind(self._shares, self._payoffs / utility.scale)
-        constrained = constrained_decisions(notion)
+        constrained, members = constrained_decisions(notion), notion.groups.members
         strata = [
-            (groups, choices.rates(notion.strata[stratum], groups)[:, constrained])
-            for stratum, groups, _ in notion.comparisons(self._perfect)
+            (own, choices.rates(notion.strata[stratum], members[own])[:, constrained])
+            for stratum, own, *_ in notion.comparisons(self._perfect)
         ]
         fair = [] if tolerance is None else within(notion, strata, tolerance)
         constraints = [*fair, *choices.constraints]
@@ -175,7 +179,7 @@ class Oracles(Classifiers):
             self._shares[:, :, None] > 0, found / found.sum(axis=2, keepdims=True), truthful
         )
         objective = float(np.einsum("ys,yd,ysd->", self._shares, self._payoffs, found))
-        slope = float(fair[0].dual_value) if fair and notion.is_convex else np.nan
+        slope = float(np.sum(fair[0].dual_value)) if fair and notion.is_convex else np.nan
         return Optimum(tolerance or 0, objective, slope * utility.scale, found)
 
     def _counts(self, proba: Floats) -> Counts:
@@ -214,11 +218,10 @@ class ByCell:
         self.decided = shares.ravel() @ self._proba  # the share of all rows, by decision
         self.constraints = [cp.sum(self._proba, axis=1) == 1]
 
-    def rates(self, stratum: np.ndarray, groups: np.ndarray) -> cp.Expression:
+    def rates(self, stratum: np.ndarray, members: np.ndarray) -> cp.Expression:
         """[group, decision], among the classes that `stratum` marks."""
-        among, cells = self._shares * stratum[:, None], np.arange(self._shares.size)
-        parts = (among / among.sum(axis=0).clip(1e-100)).ravel()
-        return sparse.csr_array((parts, (cells % among.shape[1], cells)))[groups] @ self._proba
+        among = (members[:, None] * self._shares * stratum[:, None]).reshape(len(members), -1)
+        return sparse.csr_array(among / among.sum(axis=1, keepdims=True)) @ self._proba
 
     def proba(self) -> Floats:
         """[class, group, decision], once it is solved."""
@@ -230,7 +233,7 @@ class ByGroup:
     only chooses how much of each group gets each decision rightly, and how much wrongly."""
 
     def __init__(self, shares: Floats, payoffs: Floats) -> None:
-        sizes = shares.sum(axis=0)
+        self._sizes = sizes = shares.sum(axis=0)
         self._truly = (shares / sizes.clip(1e-100)).T
         self._right, self._wrong = (cp.Variable(self._truly.shape, nonneg=True) for _ in range(2))
         # Under the balanced utility, a class without rows has a boundless payoff.
@@ -238,8 +241,9 @@ class ByGroup:
         self.decided = sizes @ (rates := self._right + self._wrong)
         self.constraints = [self._right <= self._truly, cp.sum(rates, axis=1) == 1]
 
-    def rates(self, stratum: np.ndarray, groups: np.ndarray) -> cp.Expression:
-        return (self._right + self._wrong)[groups]
+    def rates(self, stratum: np.ndarray, members: np.ndarray) -> cp.Expression:
+        parts = members * self._sizes / (members @ self._sizes)[:, None]
+        return sparse.csr_array(parts) @ (self._right + self._wrong)
 
     def proba(self) -> Floats:
         kept = (self._right.value / self._truly.clip(1e-100)).clip(0, 1).T[:, :, None]

@@ -1,14 +1,15 @@
 """What the limits are asked to measure, and how large their programmes may be."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ufate.checks import listing
+from ufate.checks import check_choice, listing
 from ufate.inputs.spelling import group_named, label_named
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS
+from ufate.metrics.groups import Groups
 from ufate.metrics.notion import Notion
 from ufate.metrics.utility import Utility
 
@@ -30,8 +31,10 @@ class Options:
     distance_weight: float = 0.5
     utility: str | Sequence[Sequence[Any]] = "accuracy"  # or each payoff: true, decided, value
     max_selection: float | None = None
-    reference: Any = None
-    min_group: int = 30
+    reference: Any = None  # a group, or one for each of some sensitive columns
+    min_group: float = 30
+    favorable: Any = None
+    separately: bool = False
 
     def check(self, task: Task) -> None:
         """Fail now, and not after the fitting."""
@@ -45,10 +48,15 @@ class Options:
     def notions_of(self, task: Task) -> list[Notion]:
         if not self.notions:
             raise ValueError("notions is empty.")
-        reference = None if self.reference is None else group_named(self.reference, task.s.names)
-        shared = {"positive": task.positive, "gap": self.gap, "reference": reference}
+        shared: dict[str, Any] = {"gap": self.gap, "min_group": self.min_group}
+        if self.favorable is not None:
+            check_choice(
+                "favorable", label := label_named(self.favorable, task.y.names), task.y.names
+            )
+            shared["favorable"] = task.y.names.index(label)
+        perfect, groups = _perfect(task), self._groups_of(task)
         notions = [
-            Notion.of(name, task.y, task.s, min_group=self.min_group, **shared)  # type: ignore[arg-type]
+            Notion.of(name, perfect, task.y.names, groups, positive=task.positive, **shared)
             for name in dict.fromkeys(self.notions)
         ]
         for rows in filter(lambda rows: rows.any(), [task.rows("test"), ~task.rows("test")]):
@@ -65,6 +73,45 @@ class Options:
                 for *outcome, value in utility
             }
         return Utility.of(utility, task.y.names, task.positive, self.max_selection)
+
+    def _groups_of(self, task: Task) -> Groups:
+        columns, wanted = tuple(task.sensitive_columns), self.reference
+        groups = Groups(task.s.names, columns, (None,) * len(columns), self.separately)
+        if wanted is None:
+            return groups
+        if isinstance(wanted, Mapping):
+            references = self._by_column(groups)
+        elif len(groups.compared) > 1:
+            holders = [
+                own for own in groups.compared if label_named(wanted, own.names) in own.names
+            ]
+            if len(holders) != 1:
+                raise ValueError(
+                    f"The reference {wanted!r} must name a group of just one of {listing(columns)}."
+                    " Give its column too, as in --reference COL=GROUP."
+                )
+            return replace(self, reference={holders[0].title: wanted})._groups_of(task)
+        else:
+            references = group_named(wanted, task.s.names)
+            references = references if len(columns) > 1 else (references,)
+        if len(groups.compared) == 1:
+            whole = references if len(columns) > 1 else references[0]
+            check_choice("The reference group", whole, task.s.names)
+        return replace(groups, references=references)
+
+    def _by_column(self, groups: Groups) -> tuple[Any, ...]:
+        found = dict.fromkeys(groups.columns)
+        for name, label in self.reference.items():
+            check_choice("A reference's column", column := label_named(name, found), found)
+            names = groups.attributes[groups.columns.index(column)].names
+            found[column] = label_named(label, names)
+            check_choice(f"The reference group of {column!r}", found[column], names)
+        if None in found.values() and not self.separately:
+            raise ValueError(
+                f"The groups are the intersection of {listing(found)}, so the reference needs a "
+                "value for each. To compare each column's groups on their own, give --separately."
+            )
+        return tuple(found.values())
 
 
 def _perfect(task: Task) -> Counts:

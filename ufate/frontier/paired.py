@@ -10,6 +10,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats, Interval
 from ufate.metrics.notion import Score
+from ufate.metrics.pairs import widest_pairs
 from ufate.runtime import tracked
 
 # An interval allows for these multiples of what a fit to half the rows changes. They were set on
@@ -73,8 +74,8 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
         halving = halving._replace(high=max(halving.high, cost(as_good[0] / 2).high))
     vertices = np.concatenate([table, ends[int(gap == 0) :]]).T
     trivial = sample.utility.trivial(sample.perfect)
-    pair = path.notion.widest_pair(sample.counts(free))
-    return Costs(vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pair)
+    pairs = widest_pairs(path.notion, path.notion.comparisons(sample.counts(free)))
+    return Costs(vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pairs)
 
 
 def lead_of(

@@ -33,6 +33,7 @@ class SolutionPath:
     notion: Notion
     utility: Utility
     rules: Sequence[Rule]  # the constant rule, the unconstrained one, then ever fairer ones
+    origin: "SolutionPath | None" = None  # the path that they were fitted on, if these are new rows
 
     @classmethod
     def fit(
@@ -46,7 +47,7 @@ class SolutionPath:
         path = cls(task, posterior, notion, utility, rules := [])
         fitting, shape = path.fitting, (*posterior.shape[1:], len(notion.classes))
         solver = DualSolver(posterior, fitting)
-        zeros = Multipliers(np.zeros((len(notion.strata), *shape[1:])), utility.scale / CERTAIN)
+        zeros = Multipliers(np.zeros((*notion.kept.shape, shape[0])), utility.scale / CERTAIN)
         constant = np.eye(shape[0])[utility.best_constant(fitting.perfect)]
         rules.append(path.scored(np.broadcast_to(CERTAIN * constant, shape).copy(), zeros))
         if utility.max_selection:
@@ -101,6 +102,8 @@ class SolutionPath:
 
     def needs_tie_breaking(self, rule: Rule) -> bool:
         """Whether giving each row its likeliest decision would make the rule less fair."""
+        if self.origin:
+            return self.origin.needs_tie_breaking(rule)
         sample = self.fitting
 
         def gap(proba: np.ndarray) -> float:

@@ -81,12 +81,16 @@ class Sample:
         strata, size = self.notion.strata, self.cell_shares.size
         totals = [np.bincount(self.cells, self.weights * own, size) for own in proba.T]
         table = np.transpose(totals).reshape(*self.cell_shares.shape, -1) / len(proba)
-        hits, shares = np.tensordot(strata, table, 1), (strata @ self.cell_shares)[:, :, None]
+        members = self.notion.groups.members * 1.0
+        hits = members @ np.tensordot(strata, table, 1)
+        shares = members @ (strata @ self.cell_shares)[:, :, None]
         # A constrained group that has no row here is taken to be like the others.
         pooled = hits.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True).clip(1e-100)
         rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
         per_share = np.where(shares > 0, multipliers / shares.clip(1e-100), 0)
-        slopes, means = (np.tensordot(strata.T, each, 1) for each in (per_share, per_share * rates))
+        slopes, means = (
+            np.tensordot(strata.T, members.T @ each, 1) for each in (per_share, per_share * rates)
+        )
         # A row's probabilities add up to 1, so each of them can carry its cell's mean.
         centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(size, -1)
         return Estimate(float(np.vdot(multipliers, rates)), _expected(centred, self.cells, proba))

@@ -69,15 +69,18 @@ def table_of_arrays(
     scores: Any = None,
     test_mask: Any = None,
     predictions: Mapping[str, Any] | None = None,
+    control: Any = None,
     continuous: bool = False,
+    unknown_groups: bool = False,
 ) -> tuple[pd.DataFrame, TaskSpec]:
     """With `continuous`, the sensitive attribute is one numeric column, and not groups."""
-    design = {"sample_weight": sample_weight, "clusters": clusters}
+    design = {"sample_weight": sample_weight, "clusters": clusters, "control": control}
     check_aligned({"y": y, SENSITIVE: sensitive_features, **design, "predictions": predictions})
-    target, columns = one_column(y, "y"), {}
+    frame, columns = as_frame(sensitive_features, SENSITIVE), {}
+    first = {SENSITIVE: frame} if y is None and predictions else {"y": one_column(y, "y")}
 
     def add(column: pd.Series, name: str, argument: str) -> str:
-        check_lengths(**{"y": target, argument: column})
+        check_lengths(**first | {argument: column})
         while name in columns:
             name += f" ({argument})"
         columns[name] = column
@@ -98,12 +101,11 @@ def table_of_arrays(
         for name, values in (predictions or {}).items()
     ]
     if scores is not None:
-        frame = as_frame(scores, "scores")
-        spec["scores"] = add_all(
-            frame if frame.shape[1] > 1 else frame.set_axis([0], axis=1), SCORE, "scores"
-        )
-    spec["target"] = add_one(target, "y")
-    if (frame := as_frame(sensitive_features, SENSITIVE)).shape[1] > max(len(frame), 10):
+        own = as_frame(scores, "scores")
+        own = own if own.shape[1] > 1 else own.set_axis([0], axis=1)
+        spec["scores"] = add_all(own, SCORE, "scores")
+    spec |= {"target": add_one(y, "y") if "y" in first else None, "unknown_groups": unknown_groups}
+    if frame.shape[1] > max(len(frame), 10):
         raise ValueError(
             f"{SENSITIVE} has {len(frame)} rows and {frame.shape[1]:,} columns. Pass several "
             "sensitive columns as a DataFrame or a dict."
@@ -118,8 +120,12 @@ def table_of_arrays(
         spec["weight"] = add_one(sample_weight, "sample_weight")
     if clusters is not None:
         spec["clusters"] = add_all(as_frame(clusters, "clusters"), "clusters", "clusters")
+    if control is not None:
+        own = as_frame(control, "control")
+        many = own.shape[1] > 1
+        spec["control"] = add_all(own, "control", "control") if many else [add_one(own, "control")]
     if test_mask is not None:
-        spec["split_column"] = add(_parts(test_mask, len(target)), "test_rows", "test_rows")
+        spec["split_column"] = add(_parts(test_mask, len(frame)), "test_rows", "test_rows")
     return pd.DataFrame(columns, copy=False), TaskSpec(**spec)
 
 

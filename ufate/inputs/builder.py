@@ -23,6 +23,7 @@ from ufate.inputs.labels import (
     encode_levels,
     label_column,
 )
+from ufate.inputs.predictions import labels_of
 from ufate.inputs.reader import column_named
 from ufate.inputs.spec import NO_FEATURE, TaskSpec, columns_named
 from ufate.inputs.spelling import check_spelling, group_named, mapped
@@ -36,6 +37,8 @@ from ufate.inputs.values import (
     cleaned,
     numbers_if_plain,
 )
+from ufate.metrics.groups import UNKNOWN
+from ufate.metrics.labels import Labels
 
 MAX_CLASSES, MAX_GROUPS = 50, 500
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
@@ -55,13 +58,15 @@ def make_task(
 
     Args:
         split: Without one, nothing will be fitted. Every row is then a test row, and the task's
-            only columns are the predictions that `spec` names.
+            only columns are the predictions and controls that `spec` names.
         features: To use in place of the table's other columns.
         form: How the table's values are written.
         check: Raises a ValueError if the task cannot be used as the caller intends.
         all_predicted: Every row needs its predictions, as it does unless a study picks the rows.
     """
     form, changes, task, parsed = form or FileFormat(), {}, None, None
+    if split and not spec.target:
+        raise ValueError("The true classes are needed: give --target, or y.")
     with ErrorCollector() as errors:
         spec = spec.resolved(table, errors)
         columns_named(table, form.date_formats, "A column of dates", errors)
@@ -150,11 +155,11 @@ def _labelled(
     if len(set(names)) < len(names):
         raise ValueError(f"The target and sensitive columns must differ: {listing(names)}.")
     with ErrorCollector() as errors:
-        for name, entry in zip(names, [{}, *spec.sensitive], strict=True):
+        for name, entry in zip(names, [*[{}] * bool(spec.target), *spec.sensitive], strict=True):
             with errors.collect():
                 labels[name] = _label_column(table, spec, name, entry, form)
         known = pd.DataFrame(labels, table.index).dropna()
-        for role in ["weight", "cluster", *["prediction"] * all_predicted]:
+        for role in ["weight", "cluster", "control", *["prediction"] * all_predicted]:
             for name in spec.roles[role]:
                 column = table[name] if len(known) == len(table) else table[name][known.index]
                 with errors.collect():
@@ -166,17 +171,23 @@ def _labelled(
                 table[spec.weight], f"The weight column {spec.weight!r}", form
             )
 
-    y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
-    role = f"The sensitive column {' × '.join(map(repr, names[1:]))}"
-    if spec.sensitive[0].get("continuous"):
-        s = encode_levels(known[names[1]], role, MAX_GROUPS)
+    if spec.target:
+        y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
     else:
-        s = encode_groups(known[names[1:]], role)
+        classes = labels_of(table[list(spec.predictions)], spec.positive, spec.thresholded)
+        y = Labels(np.zeros(len(table), np.int8), classes)
+    names = spec.roles["sensitive"]
+    role = f"The sensitive column {' × '.join(map(repr, names))}"
+    if spec.sensitive[0].get("continuous"):
+        s = encode_levels(known[names[0]], role, MAX_GROUPS)
+    else:
+        s = encode_groups(known[names], role)
     _check_count(len(s.names), MAX_GROUPS, role)
     parts = np.full(len(y), PARTS.index("test"), np.int8)
-    predictions = table[list(spec.predictions)]
+    audited = table[list(dict.fromkeys([*spec.predictions, *spec.control]))]
     clusters = encode_clusters(table[list(spec.clusters)]) if spec.clusters else None
-    task = Task(predictions, y, s, parts, spec.positive_code(y), {}, weights, clusters)
+    source = {"settings": {"spec": asdict(spec)}}
+    task = Task(audited, y, s, parts, spec.positive_code(y), source, weights, clusters)
     groups = [group_named(name, s.names) for name in spec.groups]
     return task.of_groups(groups) if groups else task
 
@@ -193,12 +204,15 @@ def _label_column(
     # The reader has done this for a file.
     if blank := [label for label in column.unique() if str(label).strip() in ALWAYS_MISSING]:
         column = column.mask(column.isin(blank))
+    keeps_gaps = spec.unknown_groups and not is_target and column.hasnans
     with ErrorCollector() as errors:
         with errors.collect():
-            spec.complete_rows(column, role)
+            spec.complete_rows(column.dropna() if keeps_gaps else column, role)
         check_spelling(column, role)
         check_labels(column.dropna(), role, "class" if is_target else "group")
         _check_count(column.nunique(), MAX_CLASSES if is_target else MAX_GROUPS, role)
+    if keeps_gaps:
+        return column.astype("category").cat.add_categories(UNKNOWN).fillna(UNKNOWN)
     return column
 
 

@@ -21,7 +21,7 @@ NO_FEATURE = "No feature column is left to predict from, and there is no score."
 class TaskSpec:
     """The fields are the keys of a task in the config, which docs/config.md explains."""
 
-    target: str
+    target: str | None  # only an audit may have none
     sensitive: Sequence[Mapping[str, Any]]  # {column, bins} entries, or one {column, continuous}
     positive: Any = None
     features: Sequence[str] | None = None
@@ -35,7 +35,10 @@ class TaskSpec:
     weight: str | None = None
     clusters: Sequence[str] = ()
     scores: Sequence[str] = ()
-    predictions: Sequence[str] = ()  # in an audit
+    predictions: Sequence[str] = ()  # in an audit, as are the next two
+    control: Sequence[str] = ()
+    thresholded: bool = False  # whether some predictions may be scores
+    unknown_groups: bool = False  # keep the rows that lack a group, outside every comparison
 
     def resolved(self, table: pd.DataFrame, errors: ErrorCollector) -> Self:
         """With each column spelled as the table has it. One that is not there is an error.
@@ -43,6 +46,8 @@ class TaskSpec:
         So that further errors can be found, a missing target or sensitive column keeps its name,
         and any other is left out.
         """
+        if not self.sensitive:
+            raise ValueError("Name the column of groups (--sensitive).")
         self._check_header(table)
 
         def each(names: Iterable[str | None], role: str) -> list[str]:
@@ -66,18 +71,20 @@ class TaskSpec:
             clusters=each(self.clusters, "A cluster column"),
             scores=each(self.scores, "A column of scores"),
             predictions=each(self.predictions, "A prediction column"),
+            control=each(self.control, "A control column"),
         )
 
     @property
     def roles(self) -> dict[str, list[str]]:
         return {
-            "target": [self.target],
+            "target": list(filter(None, [self.target])),
             "sensitive": [entry["column"] for entry in self.sensitive],
             "split": list(filter(None, [self.split_column])),
             "weight": list(filter(None, [self.weight])),
             "cluster": list(self.clusters),
             "score": list(self.scores),
             "prediction": list(self.predictions),
+            "control": list(self.control),
             "excluded": list(self.exclude),
         }
 
@@ -88,10 +95,11 @@ class TaskSpec:
 
     @property
     def label_columns(self) -> list[str]:
-        return [self.target, *self.roles["sensitive"]]
+        return self.roles["target"] + self.roles["sensitive"]
 
     def label_changes(self, table: pd.DataFrame) -> dict[str, dict[str, str]]:
-        kinds = [[self.target, *self.predictions], *([name] for name in self.roles["sensitive"])]
+        roles = self.roles
+        kinds = [roles["target"] + roles["prediction"], *([name] for name in roles["sensitive"])]
         present = [[name for name in kind if name in table] for kind in kinds]
         return label_changes(table, self.relabel, present)
 

@@ -129,7 +129,7 @@ def label_changes(
             )
         if not hit:
             warn(f"No label is spelled {key!r}, so its mapping did nothing.")
-    for name in (kind[0] for kind in kinds if kind):
+    for name in (kind[0] for kind in kinds if kind):  # the others are matched to its labels
         own = changes[name]
         merges = _merges(mapped(table[name], own) if own else table[name])
         changes[name] = merges | {old: merges.get(new, new) for old, new in own.items()}

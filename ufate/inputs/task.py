@@ -49,8 +49,22 @@ class Task:
         return replace(self, **some, s=groups, weights=weights, clusters=clusters)  # type: ignore[arg-type]
 
     @property
+    def spec(self) -> storage.Header:
+        """The fields of the `TaskSpec` that made it."""
+        return self.source.get("settings", {}).get("spec", {})
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Without them the classes are the decisions' labels, and every row has the first."""
+        return self.spec.get("target", "") is not None
+
+    @property
     def sensitive_columns(self) -> list[str]:
-        return [entry["column"] for entry in self.source["settings"]["spec"]["sensitive"]]
+        named = [entry["column"] for entry in self.spec.get("sensitive", ())]
+        n_columns = len(first) if isinstance(first := self.s.names[0], tuple) else 1
+        # From Python, format 2 recorded one name for all the columns.
+        numbered = [f"sensitive_features {place + 1}" for place in range(n_columns)]
+        return named if len(named) == n_columns else numbered
 
     def with_source(self, source: storage.Header) -> Self:
         return replace(self, source=self.source | source)

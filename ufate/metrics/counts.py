@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array, kron
 from scipy.special import ndtri, stdtrit
 
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates
@@ -79,6 +79,16 @@ class Counts:
     def without_design(self) -> "Counts":
         """For the estimates alone, which are then far quicker to find."""
         return Counts(self.table, self.rows)
+
+    def merged(self, members: np.ndarray) -> "Counts":
+        """Of groups that each hold the marked ones of these, [new group, group]."""
+        if members.shape[0] == members.shape[1] and (members == np.eye(len(members))).all():
+            return self
+        by_cluster, classes = self.by_cluster, eye_array(len(self.table))
+        if by_cluster is not None:
+            by_cluster = by_cluster @ kron(classes, kron(csr_array(members.T * 1.0), classes))
+        squares = None if self.squares is None else members @ self.squares
+        return Counts(members @ self.table, self.rows @ members.T, by_cluster, squares)
 
     @property
     def accuracy(self) -> float:

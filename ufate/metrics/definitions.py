@@ -24,7 +24,7 @@ NOTIONS = {
         "Equal opportunity",
         "EOD",
         "gap in true-positive rates",
-        "Those who truly are {positive} should be recognised equally often in every group.",
+        "Those recorded as {positive} should be recognised equally often in every group.",
     ),
     "eoo": Definition(
         "each",
@@ -38,7 +38,7 @@ NOTIONS = {
         "Equal false-positive rates",
         "FPRD",
         "gap in false-positive rates",
-        "Those who truly are not {positive} should be taken for it equally seldom in every group.",
+        "Those not recorded as {positive} should be taken for it equally seldom in every group.",
     ),
 }
 DEFAULT_NOTIONS = ("dp", "eo", "eoo")

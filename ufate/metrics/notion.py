@@ -1,19 +1,18 @@
 """A notion of fairness: the strata in which groups' rates should agree, and how they compare."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ufate.checks import check_choice, check_whole
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates, difference_bounds, ratio_bounds
-from ufate.metrics.labels import Labels, check_has_positive, group_name
+from ufate.metrics.labels import check_has_positive
 from ufate.metrics.utility import Utility
-
-Mask = NDArray[np.bool_]
 
 # Each gap, as a rising function of how far apart the pairs of groups are: [pair, ...] → [...].
 GAPS = {
@@ -51,24 +50,13 @@ class Score(NamedTuple):
     utility_high: float
 
 
-class Pair(NamedTuple):
-    """Two groups' rates of a decision, among those of some true classes."""
-
-    among: Any  # a class's label, "all" or "negative"
-    decision: Any
-    errs: bool | None  # whether that decision is an error there, if the class settles it
-    lower_group: Any
-    lower_rate: float
-    higher_group: Any
-    higher_rate: float
-
-
 class Comparison(NamedTuple):
-    """The groups that are compared in one stratum, and their rates [group, decision]."""
+    """The groups of one attribute that a stratum compares, and their rates [group, decision]."""
 
     stratum: int
     groups: np.ndarray
     rates: Rates
+    rows: Floats
 
 
 def strata_of(notion: str, classes: tuple[Any, ...], positive: int | None) -> Mask:
@@ -89,40 +77,61 @@ class Notion:
     gap: str
     strata: Mask  # [stratum, class]
     classes: tuple[Any, ...]
-    groups: tuple[Any, ...]
+    groups: Groups
     positive: int | None
-    reference: int | None  # the group that each other is compared with; else all pairs are
+    favorable: int | None  # the decision that people want
     kept: Mask  # [stratum, group]: whether the group has rows enough to count in the gap
-    min_group: int
+    min_group: float  # a number of rows in a stratum or, if under 1, a share of all rows
+    relaxed: bool = False  # whether smaller groups count, since no two others could be compared
 
     @classmethod
     def of(
         cls,
         name: str,
-        y: Labels,
-        s: Labels,
+        perfect: Counts,
+        classes: tuple[Any, ...],
+        groups: Groups,
         *,
         positive: int | None,
+        favorable: int | None = None,
         gap: str = "max",
-        reference: Any = None,
-        min_group: int,
+        min_group: float = 0,
     ) -> Self:
-        """If `min_group` would leave no groups to compare, it is not applied."""
-        check_whole(0, min_group=min_group)
+        if not (isinstance(min_group, float) and 0 < min_group < 1):
+            check_whole(0, min_group=min_group)
         check_choice("gap", gap, GAPS)
-        if gap == "ratio":
-            check_has_positive("The gap 'ratio'", y.names, positive)
-        if reference is not None:
-            check_choice("The reference group", reference, s.names)
-            reference = s.names.index(reference)
-        strata = strata_of(name, y.names, positive)
-        perfect = Counts.of(y, s, y.codes)
-        kept = strata @ perfect.rows >= max(min_group, 1)
-        notion = cls(name, gap, strata, y.names, s.names, positive, reference, kept, min_group)
-        if not notion.compared(perfect).any():
-            notion = replace(notion, kept=strata @ perfect.rows > 0, min_group=0)
+        strata = strata_of(name, classes, positive)
+        present = strata @ perfect.rows @ groups.members.T > 0
+        notion = cls(name, gap, strata, classes, groups, positive, favorable, present, min_group)
+        if gap == "ratio" and not (strata.all() and favorable is not None):
+            check_has_positive("The gap 'ratio'", classes, positive)
         notion.comparisons(perfect)  # fails now, and not after the fitting
-        return notion
+        return notion.on(perfect)
+
+    def on(self, counts: Counts) -> Self:
+        """For scoring these rows: a group that has too few of them is left out.
+
+        That is not done to an attribute of which it would leave no groups to compare.
+        """
+        kept = self.kept & self.has_enough(self.sizes(counts), counts, self.groups.members)
+        compared, attribute_of = replace(self, kept=kept).compared(counts), self.groups.attribute_of
+        spared = ~np.isin(attribute_of, attribute_of[compared.any(axis=0)])
+        relaxed = bool((self.kept & ~kept)[:, spared].any())
+        return replace(self, kept=np.where(spared, self.kept, kept), relaxed=relaxed)
+
+    def has_enough(self, sizes: Floats, counts: Counts, members: Mask) -> Mask:
+        """Of these groups' sizes in some strata."""
+        if self.min_group >= 1:
+            return np.rint(sizes) >= self.min_group
+        shares = members @ counts.rows.sum(axis=0) / counts.rows.sum()
+        return (sizes > 0) & (shares >= self.min_group)
+
+    @property
+    def too_few(self) -> str:
+        """What a group that is left out has."""
+        if 0 < self.min_group < 1:
+            return f"under {100 * self.min_group:g}% of the rows"
+        return f"under {self.min_group} rows" if self.min_group > 1 else "no row"
 
     @property
     def is_symmetric(self) -> bool:
@@ -135,64 +144,90 @@ class Notion:
         return self.gap != "ratio"
 
     @property
+    def selected(self) -> int:
+        """The decision that a ratio is of, and that stands for both of two."""
+        choices = [self.positive, self.favorable, 1]
+        if self.strata.all():
+            choices.insert(0, self.favorable)
+        return next(code for code in choices if code is not None)
+
+    @property
+    def harms(self) -> tuple[bool, bool]:
+        """Whether a lower rate of that decision than the reference's counts, and a higher one."""
+        wanted = self.favorable == self.selected
+        return wanted or self.favorable is None, not wanted
+
+    @property
     def decisions(self) -> Mask:
         """Those whose rates are compared."""
-        positive_alone = self.gap == "ratio" or NOTIONS[self.name].strata == "negative"
-        return (np.arange(len(self.classes)) == self.positive) | (not positive_alone)
+        one_alone = self.gap == "ratio" or NOTIONS[self.name].strata == "negative"
+        return (np.arange(len(self.classes)) == self.selected) | (not one_alone)
 
     def sizes(self, counts: Counts) -> Floats:
         """The rows in each [stratum, group]."""
-        return self.strata @ counts.rows
+        return self.strata @ counts.rows @ self.groups.members.T
 
     def compared(self, counts: Counts) -> Mask:
         """[stratum, group]. A group with no row has no rate, and one group has no gap."""
-        present = (self.sizes(counts) > 0) & self.kept
-        if self.reference is not None:
-            present &= present[:, [self.reference]]
-        return present & (present.sum(axis=1, keepdims=True) > 1)
+        present, groups = (self.sizes(counts) > 0) & self.kept, self.groups
+        for attribute in range(len(groups.compared)):
+            own = groups.attribute_of == attribute
+            usable = present[:, own & groups.is_reference].all(axis=1)
+            present[:, own] &= (usable & (present[:, own].sum(axis=1) > 1))[:, None]
+        return present
 
     def comparisons(self, counts: Counts) -> list[Comparison]:
-        compared = self.compared(counts)
-        if not compared.any():
+        if not (compared := self.compared(counts)).any():
             raise ValueError(
                 f"Unfairness under {self.name!r} is undefined here: each class that the notion "
                 "conditions on has rows in one group only, so there is nothing to compare. Leave "
                 "the notion out, or merge groups."
             )
-        return [
-            Comparison(index, np.flatnonzero(own), counts.rates(self.strata[index]).take(own))
-            for index, own in enumerate(compared)
-            if own.any()
-        ]
+        merged, sizes, found = counts.merged(self.groups.members), self.sizes(counts), []
+        for attribute, stratum in product(range(len(self.groups.compared)), range(len(sizes))):
+            if len(
+                own := np.flatnonzero(compared[stratum] & (self.groups.attribute_of == attribute))
+            ):
+                rates = merged.rates(self.strata[stratum]).take(own)
+                found.append(Comparison(stratum, own, rates, sizes[stratum, own]))
+        return found
 
     def pairs(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As places in `groups`. A ratio is the first's rate over the second's."""
-        if self.reference is not None:
-            others = np.flatnonzero(groups != self.reference)
-            return others, np.repeat(np.flatnonzero(groups == self.reference), len(others))
-        one, other = np.triu_indices(len(groups), 1)
-        return (np.r_[one, other], np.r_[other, one]) if self.gap == "ratio" else (one, other)
+        if (is_reference := self.groups.is_reference[groups]).any():
+            one = np.flatnonzero(~is_reference)
+            other, (lower, higher) = np.full_like(one, is_reference.argmax()), self.harms
+        else:
+            (one, other), (lower, higher) = np.triu_indices(len(groups), 1), (True, True)
+        if self.gap != "ratio" or not higher:
+            return one, other
+        return (np.r_[one, other], np.r_[other, one]) if lower else (other, one)
 
     def unfairness(self, counts: Counts) -> float:
-        comparisons = self.comparisons(counts.without_design)
-        return float(self._over_strata([self._gap(c.rates.values, c.groups) for c in comparisons]))
+        return self.gap_of(self.comparisons(counts.without_design))
 
     def interval(self, counts: Counts) -> Interval:
+        return self.interval_of(self.comparisons(counts))
+
+    def gap_of(self, comparisons: list[Comparison]) -> float:
+        return float(self._by_attribute(self._own_gaps(comparisons), comparisons).max())
+
+    def interval_of(self, comparisons: list[Comparison], alpha: float = ALPHA) -> Interval:
         """From intervals on the pairs of groups, where a bootstrap would be biased.
 
         Noise in any pair can inflate a gap, so the lower bound holds for all pairs at once. The
         upper one only has to hold for the pairs that truly differ, so it needs no such correction.
         """
-        comparisons = self.comparisons(counts)
-        n_tests = self._n_tests(comparisons)
-        gap = GAPS[self.gap]
-        lows = [gap(self.pair_bounds(each, ALPHA / n_tests)[0]).max() for each in comparisons]
-        highs = np.array([gap(self.pair_bounds(each, ALPHA)[1]).max() for each in comparisons])
-        gaps = np.array([self._gap(each.rates.values, each.groups) for each in comparisons])
-        # Strata share no rows, so in a mean their margins add in quadrature.
-        in_mean = gaps.mean() + np.linalg.norm(highs - gaps) / len(gaps)
-        high = highs.max() if self.gap == "ratio" else in_mean
-        return Interval(float(self._over_strata(lows)), min(float(high), 1.0))
+        gap, corrected = GAPS[self.gap], alpha / self.n_tests(comparisons)
+        lows = [gap(self.pair_bounds(each, corrected)[0]).max() for each in comparisons]
+        highs = np.array([gap(self.pair_bounds(each, alpha)[1]).max() for each in comparisons])
+        if self.is_convex:  # strata share no rows, so in a mean their margins add in quadrature
+            gaps = self._own_gaps(comparisons)
+            n_strata = np.unique(self._attributes(comparisons), return_counts=True)[1]
+            margins = np.sqrt(self._by_attribute((highs - gaps) ** 2, comparisons) / n_strata)
+            highs = self._by_attribute(gaps, comparisons) + margins
+        low = self._by_attribute(lows, comparisons).max()
+        return Interval(float(low), min(float(highs.max()), 1.0))
 
     def pair_bounds(self, comparison: Comparison, alpha: float) -> tuple[Floats, Floats]:
         """On how far apart each pair is: [pair, compared decision]."""
@@ -203,30 +238,11 @@ class Notion:
         low, high = ratio_bounds(rates, *pairs, alpha)
         return np.maximum(1 - high, 0), np.maximum(1 - low, 0)
 
-    def widest_pair(self, counts: Counts) -> Pair:
-        """The two groups that most surely differ, or if none does, that differ most."""
-        comparisons, candidates = self.comparisons(counts), []
-        shown = np.flatnonzero(self.decisions)
-        if len(self.classes) == 2:  # either decision says it all
-            shown = np.array([1 if self.positive is None else self.positive])
-        for each in comparisons:
-            columns = np.searchsorted(np.flatnonzero(self.decisions), shown)
-            sure = self.pair_bounds(each, ALPHA / self._n_tests(comparisons))[0][:, columns]
-            one, other = self.pairs(each.groups)
-            rates = each.rates.values[:, shown]
-            apart = rates[other] - rates[one]
-            merit = np.where(sure > 0, 1 + sure, np.abs(apart) if self.is_convex else apart)
-            pair, column = np.unravel_index(merit.argmax(), merit.shape)
-            places = sorted((one[pair], other[pair]), key=lambda place: rates[place, column])
-            ends = [
-                (group_name(self.groups[each.groups[p]]), float(rates[p, column])) for p in places
-            ]
-            candidates.append((merit.max(), each.stratum, shown[column], ends))
-        _, stratum, decision, (lower, higher) = max(candidates, key=lambda each: each[0])
-        kind, classes = NOTIONS[self.name].strata, self.strata[stratum]
-        among = kind if classes.sum() > 1 else self.classes[classes.argmax()]
-        errs = None if kind == "all" else not classes[decision]
-        return Pair(among, self.classes[decision], errs, *lower, *higher)
+    def deciding(self, comparisons: list[Comparison]) -> list[Comparison]:
+        """Those of the attribute with the largest gap, from its widest stratum down."""
+        gaps, attributes = self._own_gaps(comparisons), self._attributes(comparisons)
+        worst = np.unique(attributes)[self._by_attribute(gaps, comparisons).argmax()]
+        return [comparisons[i] for i in np.argsort(-gaps, kind="stable") if attributes[i] == worst]
 
     def score(self, counts: Counts, utility: Utility) -> Score:
         intervals = *counts.accuracy_interval(), *self.interval(counts)
@@ -237,24 +253,23 @@ class Notion:
         """Of the unfairness, in the rates [stratum, group, decision]."""
         found, step = np.zeros((*self.kept.shape, len(self.classes))), 1e-7
         comparisons = self.comparisons(counts.without_design)
-        gaps = np.array([self._gaps(each.rates.values, each.groups) for each in comparisons])
-        worst = np.arange(len(gaps)) == gaps.max(axis=1).argmax()
-        shares = np.full(len(gaps), 1 / len(gaps)) if self.is_convex else worst
-        for (stratum, groups, rates), own, share in zip(comparisons, gaps, shares, strict=True):
-            column, nudges = rates.values[:, [own.argmax()]], step * np.eye(len(groups))
+        deciding = self.deciding(comparisons)[: None if self.is_convex else 1]
+        for stratum, groups, rates, _ in deciding:
+            decision, nudges = self._gaps(rates.values, groups).argmax(), step * np.eye(len(groups))
+            column = rates.values[:, [decision]]
             up, down = (self._gap_of_one(column + each, groups) for each in (nudges, -nudges))
-            found[stratum, groups, own.argmax()] = share * (up - down) / (2 * step)
+            found[stratum, groups, decision] = (up - down) / (2 * step * len(deciding))
         return found
 
     def noise_floor(self, counts: Counts) -> float:
         """The mean unfairness that these groups show if each has its stratum's rates."""
         generator, gaps = np.random.default_rng(0), []
-        for _, groups, rates in self.comparisons(counts):
+        for _, groups, rates, _ in (comparisons := self.comparisons(counts)):
             rows = np.maximum(np.rint(rates.sizes.mean(axis=1)), 1).astype(np.int64)[:, None]
             pooled = np.average(rates.values, axis=0, weights=rows[:, 0])
             drawn = generator.multinomial(rows, pooled.clip(0, 1), (len(rows), FLOOR_DRAWS))
             gaps.append(self._gap(drawn / rows[:, :, None], groups))
-        return float(self._over_strata(gaps).mean())
+        return float(self._by_attribute(gaps, comparisons).max(axis=0).mean())
 
     def small_groups(self, counts: Counts) -> list[Any]:
         """Those that count in the gap, though in some stratum they have few rows or none."""
@@ -271,12 +286,12 @@ class Notion:
         """Those that have rows enough in the task, but none here."""
         return self._named((self.sizes(counts) == 0) & self.kept)
 
-    def _n_tests(self, comparisons: list[Comparison]) -> int:
+    def n_tests(self, comparisons: list[Comparison]) -> int:
         distinct_rates = int(self.decisions.sum()) if len(self.classes) > 2 else 1
         return distinct_rates * sum(len(self.pairs(each.groups)[0]) for each in comparisons)
 
     def _named(self, marked: Mask) -> list[Any]:
-        return [self.groups[index] for index in np.flatnonzero(marked.any(axis=0))]
+        return [self.groups.names[index] for index in np.flatnonzero(marked.any(axis=0))]
 
     def _gap(self, rates: Floats, groups: np.ndarray) -> Floats:
         """Of one stratum, from rates [group, ..., decision]: the largest over the decisions."""
@@ -287,13 +302,13 @@ class Notion:
 
     def _gap_of_one(self, rates: Floats, groups: np.ndarray) -> Floats:
         """From the groups' rates of one decision, along the first axis."""
-        reference = None if self.reference is None else rates[groups == self.reference][0]
-        if self.gap == "ratio":
-            highest = rates.max(axis=0) if reference is None else reference
-            # Selecting nobody meets every ratio.
-            return (highest - rates.min(axis=0)) / np.maximum(highest, 1e-6)
-        if reference is not None:
-            return GAPS[self.gap](np.abs(rates[groups != self.reference] - reference))
+        if (is_reference := self.groups.is_reference[groups]).any():
+            if self.gap != "ratio":
+                return GAPS[self.gap](np.abs(rates[~is_reference] - rates[is_reference]))
+            one, other = (rates[each] for each in self.pairs(groups))
+            return ((other - one) / np.maximum(other, 1e-6)).max(axis=0).clip(0)
+        if self.gap == "ratio":  # selecting nobody meets every ratio
+            return np.ptp(rates, axis=0) / np.maximum(rates.max(axis=0), 1e-6)
         # The same as over all pairs, without forming them.
         if self.gap == "max":
             return np.ptp(rates, axis=0)
@@ -304,6 +319,17 @@ class Notion:
         total = np.tensordot(times, np.sort(rates, axis=0) - rates[0], 1)
         return total / (len(rates) * (len(rates) - 1) / 2)
 
-    def _over_strata(self, gaps: Any) -> Floats:
-        """A ratio is a rule that every stratum must meet."""
-        return np.max(gaps, axis=0) if self.gap == "ratio" else np.mean(gaps, axis=0)
+    def _own_gaps(self, comparisons: list[Comparison]) -> Floats:
+        return np.array([self._gap(each.rates.values, each.groups) for each in comparisons])
+
+    def _attributes(self, comparisons: list[Comparison]) -> np.ndarray:
+        return self.groups.attribute_of[[each.groups[0] for each in comparisons]]
+
+    def _by_attribute(self, gaps: Any, comparisons: list[Comparison]) -> Floats:
+        """The mean over each one's strata. A ratio is a rule that every stratum must meet."""
+        attributes, over_strata = (
+            self._attributes(comparisons),
+            np.mean if self.is_convex else np.max,
+        )
+        own = (np.asarray(gaps)[attributes == each] for each in np.unique(attributes))
+        return np.array([over_strata(each, axis=0) for each in own])

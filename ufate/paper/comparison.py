@@ -124,7 +124,7 @@ class MethodCurves:
 
     def _scores(self, proba: Floats) -> Floats:
         """The unfairness and utility on all the rows, and then without each block."""
-        sample, notion = self._sample, self._path.notion
+        sample, notion = self._sample, self._path.notion.on(self._sample.perfect)
         shape = max(self.blocks, 1), *sample.cell_shares.shape
         cells = self._block_of * sample.cell_shares.size + sample.cells
         totals = [np.bincount(cells, sample.weights * each, np.prod(shape)) for each in proba.T]

@@ -58,7 +58,7 @@ def _of_notion(
     rule: PointRule,
 ) -> tuple[dict[str, Curve], dict[str, pd.DataFrame]]:
     """One notion's curves, the limits among them, and its rows of the tables."""
-    task, notion, utility = rules.path.task, rules.path.notion, rules.path.utility
+    task, notion, utility = rules.path.task, limits["dst"].notion, rules.path.utility
     runs, curves = runs_under(notion.name, runs), dict(limits)
     reference = ReferenceCurves(task, curves, scale, weight)
     points, chosen = _points(rules, reference, runs), []
@@ -111,14 +111,14 @@ def _validation(path: SolutionPath, decisions: np.ndarray) -> tuple[float, float
     """The accuracy, unfairness and utility on the validation rows, as far as they are known."""
     if (decisions[path.task.rows("validation")] < 0).any():
         return np.nan, np.nan, np.nan
-    counts, notion = path.task.counts(decisions, "validation"), path.notion
+    notion = path.notion.on(counts := path.task.counts(decisions, "validation"))
     unfairness = notion.unfairness(counts) if notion.compared(counts).any() else np.nan
     return counts.accuracy, unfairness, path.utility.value(counts)
 
 
 def _points(rules: FairRules, reference: ReferenceCurves, runs: Sequence[Run]) -> pd.DataFrame:
     path = rules.path
-    task, notion, utility = path.task, path.notion, path.utility
+    task, notion, utility = path.task, reference.sample.notion, path.utility
 
     def row(labels: dict[str, Any], decisions: np.ndarray) -> dict[str, Any]:
         score = notion.score(task.counts(decisions, "test"), utility)._asdict()

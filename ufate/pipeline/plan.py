@@ -74,6 +74,8 @@ class Plan:
         spec = {key: value for key, value in own.items() if key not in others}
         if own["dataset"] in ("celeba", "fairface"):
             spec["split_column"] = "split"
+        if self.scoring(task)["separately"]:
+            spec["unknown_groups"] = True
         sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
         return source | sample | {"spec": spec}
 

@@ -11,8 +11,10 @@ from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import Score
 from ufate.posterior.crossfit import HALVED, HIDDEN
 from ufate.report.notes import notes
-from ufate.report.words import Row, points, quoted, words_of
+from ufate.report.rates import about_gap
+from ufate.report.words import Row, Words, points, quoted
 from ufate.results import scenarios
+from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import Result
 
 MAX_NAMED = 4  # with more models, the table speaks for them
@@ -70,12 +72,17 @@ class Answer:
         def rows(table: pd.DataFrame | None) -> list[Row]:
             return [] if table is None else [*table[table["notion"] == notion].to_dict("records")]
 
-        self.words = words_of(result.curves[notion]["lst"])
-        self._limits = {row["method"]: row for row in rows(result.tables["costs"])}
+        self.words = Words(result.notions[notion], result.utility)
+        self._limits = {row["method"]: row for row in rows(result.tables.get("costs"))}
         self._scenarios = {row["scenario"]: row for row in rows(result.tables.get("scenarios"))}
         self._models = rows(outside_models(result))
         self._folder = result.provenance["settings"].get("against")
         self._audited = "audit" in result.tables
+        self._changes = rows(result.tables.get("changes"))
+        self._control = result.provenance["settings"].get("control")
+        self._has_test_rows = "dst" in self._limits and not self._changes
+        target = result.header.get("settings", {}).get("spec", {}).get("target", "the class")
+        self._decides = target and f"predicts {target} ="
 
     @property
     def meaning(self) -> str:
@@ -89,6 +96,11 @@ class Answer:
             lead = f" {self._lead(model)}" if pd.notna(model.get("lead")) else ""
             if model.get("alternative") == "found":
                 lead += f" {self._alternative(model)}."
+            if "adjusted_unfairness" in model:
+                adjusted = words.gap(model, "adjusted_unfairness")
+                lead = f" Adjusted for {quoted(self._control)}, it has {adjusted}.{lead}"
+            if words.is_ratio and model["selects_nobody"]:
+                return f"{quoted(model['model'])} selects nobody, so it has no ratio."
             return f"{quoted(model['model'])} has {words.gap(model)}.{lead}"
         if self._audited or not limit:
             gaps = [words.gap_number(model["unfairness"]) for model in self._models]
@@ -104,11 +116,13 @@ class Answer:
         if len(self._models) <= MAX_NAMED:
             for model in self._models:
                 yield " ".join(self._about_model(model))
+        yield from self._about_changes()
         if "dst" in self._limits:
             yield " ".join(self._about_best(self._limits["dst"]))
             yield " ".join(self._about_costs(self._limits["dst"]))
         yield from self._about_more_rows()
-        yield self._about_labels(self._limits["lst"])
+        if "lst" in self._limits:
+            yield self._about_labels(self._limits["lst"])
 
     def commands(self) -> Iterator[str]:
         """Those that apply the alternatives that were found."""
@@ -121,13 +135,40 @@ class Answer:
             )
 
     def _about_model(self, model: Row) -> Iterator[str]:
-        yield f"The model {quoted(model['model'])} {self.words.scores(model)}."
-        yield self._about_gap(model, "unfairness")
+        words, name = self.words, f"The model {quoted(model['model'])}"
+        decides = self._decides or f"gives {model['column']} ="
+        if not self._decides and pd.notna(model["threshold"]):
+            score = f"A {quoted(model['column'])} of {model['threshold']:g} or more"
+            yield f"{score} counts as {words.positive}."
+            decides = "gives"
+        if "utility" not in model:
+            yield f"{name} has {words.gap(model)}."
+        elif not self._has_test_rows:
+            yield f"{name} {words.scores(model)}."
+        elif model.get("scored_on") == "all rows":
+            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.does(model)}."
+            yield f"On all {model['rows']:,} rows it has {words.gap(model)}."
+        else:
+            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.scores(model)}."
+        if words.is_ratio and model.get("selects_nobody"):
+            yield "But it selects nobody, so that ratio says nothing."
+        else:
+            yield from about_gap(words, model, "unfairness", decides)
+        if "adjusted_unfairness" in model:
+            gap, left_out = words.gap(model, "adjusted_unfairness"), model["adjusted_rows_left_out"]
+            control = quoted(self._control)
+            yield f"Adjusted as if every group had the same mix of {control}, it has {gap}."
+            yield from about_gap(
+                words, model, "adjusted_unfairness", f"then {decides}", "adjusted_"
+            )
+            if left_out:
+                yield f"That leaves out {left_out:,} rows, at values that some group lacks."
         if pd.notna(model.get("lead")):
             yield self._lead(model)
         if model.get("alternative") == "found":
             scores = self.words.scores(model, "alternative_")
-            yield f"{self._alternative(model)}: on the same rows it {scores}."
+            rows = "the test rows" if self._has_test_rows else "the same rows"
+            yield f"{self._alternative(model)}: on {rows} it {scores}."
         elif "alternative" in model:
             yield "None of our classifiers is shown to be fairer and as good, though one may be."
 
@@ -139,8 +180,12 @@ class Answer:
         words, sign = self.words, 1 if model["lead"] >= 0 else -1
         if model["region"] == "over-budget":
             return "It selects more than the budget allows, so our limits don't bind it."
+        where = f"At the same {words.gap_name}"
+        if self._has_test_rows and model.get("scored_on") == "all rows":
+            gap = words.gap_number(model["test_unfairness"])
+            where = f"At its {words.gap_name} on the test rows, {gap}"
         found = (
-            f"At the same {words.gap_name}, our classifiers get {words.amount(abs(model['lead']))} "
+            f"{where}, our classifiers get {words.amount(abs(model['lead']))} "
             f"{'more' if sign > 0 else 'less'}"
         )
         if pd.isna(model["lead_low"]):
@@ -151,35 +196,22 @@ class Answer:
 
     def _about_best(self, limit: Row) -> Iterator[str]:
         scores = self.words.scores(limit, "best_")
-        yield f"With no regard for fairness, our best classifier {scores}."
-        yield self._about_gap(limit, "best_unfairness")
+        where = "On the study's rows, with" if self._changes else "With"
+        yield f"{where} no regard for fairness, our best classifier {scores}."
+        yield from about_gap(self.words, limit, "best_unfairness", self._decides)
 
-    def _about_gap(self, row: Row, column: str) -> str:
-        """Which groups differ, and whether that is beyond chance."""
-        if row[column] == 0:
-            return "Every group gets the same rates on these rows."
-        rates = self._about_pair(row) if "pair_decision" in row else ""  # format 1 has no pairs
-        if row[f"{column}_low"] <= 0:
-            fair = "that ratio from 1" if self.words.is_ratio else "that gap from zero"
-            doubt = f"These rows cannot tell {fair}, nor rule out the rest of its range."
-            return f"{rates}. {doubt}" if rates else doubt
-        if not rates:
-            return ""
-        errs: bool = pd.notna(row["pair_errs"]) and row["pair_errs"]
-        worse = quoted(row["pair_higher_group" if errs else "pair_lower_group"])
-        if self.words.notion.strata.all():
-            return f"{rates}, so {worse} is worse off if that decision is welcome."
-        return f"{rates}, so {worse} is worse off, in that it errs on them more often."
-
-    def _about_pair(self, row: Row) -> str:
-        kind = NOTIONS[self.words.notion.name].strata
-        truly = f"not {self.words.positive}" if kind == "negative" else quoted(row["pair_among"])
-        lower, higher = (
-            f"{points(row[f'pair_{end}_rate'])}% of {quoted(row[f'pair_{end}_group'])}"
-            for end in ("lower", "higher")
-        )
-        start = "It" if kind == "all" else f"Among those who truly are {truly}, it"
-        return f"{start} says {quoted(row['pair_decision'])} for {lower} and {higher}"
+    def _about_changes(self) -> Iterator[str]:
+        words = self.words
+        for row in self._changes if len(self._changes) <= MAX_NAMED + 1 else self._changes[:1]:
+            name = row["model"] if row["model"] == UNCONSTRAINED else quoted(row["model"])
+            then, now = (
+                f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
+            )
+            verdict = "That may be chance."
+            if not row["change_low"] <= 0 <= row["change_high"]:
+                verdict = f"So it has become {'less fair' if row['change'] > 0 else 'fairer'}."
+            yield f"Since the study, the {words.gap_name} of {name} has gone from {then} to {now}."
+            yield verdict
 
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.groups import UNKNOWN
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
 from ufate.report.words import Words, quoted, words_of_result
 from ufate.results import scenarios
@@ -21,7 +22,8 @@ def notes(result: Result) -> Iterator[str]:
     if "scenarios" in tables:
         yield from _about_the_constant(tables["scenarios"], words)
     yield from _about_groups(result)
-    yield from _about_size(result, words)
+    if result.curves:
+        yield from _about_size(result, words)
     if "beats_dst" in tables.get("points", ()):
         for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
             yield (
@@ -38,12 +40,14 @@ def notes(result: Result) -> Iterator[str]:
 
 
 def has_dst(result: Result) -> bool:
-    return "dst" in next(iter(result.curves.values()))
+    return any("dst" in curves for curves in result.curves.values())
 
 
 def caveats(result: Result) -> Iterator[str]:
     words, sampling = words_of_result(result), result.sampling
-    for row in result.tables["costs"].drop_duplicates("notion").to_dict("records"):
+    for row in (
+        result.tables["costs"].drop_duplicates("notion").to_dict("records") if result.curves else []
+    ):
         if names := json.loads(row["small_groups"]):
             where = "" if row["notion"] == "dp" else " in a class that it compares"
             yield (
@@ -53,11 +57,29 @@ def caveats(result: Result) -> Iterator[str]:
     unit = "" if words.is_ratio else ", in percentage points"
     yield (
         f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals for the chance "
-        "in which rows were drawn. A band holds at each level of unfairness, not at all at once."
+        "in which rows were drawn."
     )
+    if len(compared := words.notion.groups.compared) > 1:
+        titles = ", ".join(quoted(each.title) for each in compared)
+        yield f"Groups are compared within each of {titles}, and the least fair column counts."
+    if words.notion.favorable is None:
+        yield (
+            "Nobody is named as worse off, since the data cannot say which decision people want. "
+            "--favorable says so."
+        )
+    if "control" in result.provenance["settings"]:
+        yield (
+            "A control may itself be the result of unfairness, so an adjusted gap does not excuse "
+            "a raw one."
+        )
+    if sampling.weighted:
+        yield "Every figure is weighted, but for the counts of rows."
+    if not result.curves:
+        return
+    yield "A band holds at each level of unfairness, not at all levels at once."
     if words.utility.name == "payoff":
         outcomes = (
-            f"{value:g} for a true {quoted(true)} that gets {quoted(decided)}"
+            f"{value:g} for a row recorded as {quoted(true)} that gets {quoted(decided)}"
             for true, row in zip(words.notion.classes, words.utility.payoffs, strict=True)
             for decided, value in zip(words.notion.classes, row, strict=True)
             if value
@@ -81,8 +103,6 @@ def caveats(result: Result) -> Iterator[str]:
         "The label-space limit (LST) is what a classifier could reach if it were told each row's "
         f"class and group. The labels are taken to be right, and {rows} to be independent."
     )
-    if sampling.weighted:
-        yield "Every figure is weighted, but for the counts of rows."
 
 
 def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
@@ -117,24 +137,39 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
 
 
 def _about_groups(result: Result) -> Iterator[str]:
-    fewest = result.options.min_group
-    costs = result.tables["costs"].drop_duplicates("notion")
-    lack = f"under {fewest} rows" if fewest > 1 else "no row"
-    for titles, where, names in _grouped(costs, "groups_left_out"):
+    tables, lack = result.tables, next(iter(result.notions.values())).too_few
+    own = tables["audit" if "audit" in tables else "costs"].drop_duplicates("notion")
+    for titles, where, names in _grouped(own, "groups_left_out"):
         yield (
-            f"Left out of the gap under {titles}, with {lack}{where}: {names}. The groups table "
-            "still has their rates."
+            f"Left out of the gap under {titles}, with {lack}{where * ('%' not in lack)}: {names}. "
+            "The groups table still has their rates."
         )
-    for titles, where, names in _grouped(costs, "groups_without_test_rows"):
-        yield (
-            f"Models are scored under {titles} without these groups, which have no test "
-            f"row{where}: {names}."
-        )
-    for name, curves in result.curves.items():
-        if curves["lst"].notion.min_group < fewest:
+    costs = tables["costs"].drop_duplicates("notion") if "costs" in tables else own
+    if "audit" not in tables:
+        for titles, where, names in _grouped(costs, "groups_without_test_rows"):
             yield (
-                f"{NOTIONS[name].title}: no two groups have {fewest} rows to compare, so smaller "
-                "ones count in the gap, and it is mostly noise."
+                f"Models are scored under {titles} without these groups, which have no test "
+                f"row{where}: {names}."
+            )
+    else:
+        fewer = costs[costs["groups_left_out"].to_numpy() != own["groups_left_out"].to_numpy()]
+        for titles, _, names in _grouped(fewer, "groups_left_out"):
+            yield f"The chart for {titles} is of the test rows, which have too few of {names}."
+    for name, notion in result.notions.items():
+        if notion.relaxed:
+            yield (
+                f"{NOTIONS[name].title}: without the groups that have {lack} there would be none "
+                "to compare. So they count in the gap, and it is mostly noise."
+            )
+    groups = tables["groups"]
+    if "attribute" in groups:
+        first = groups[
+            (groups["model"] == groups["model"][0]) & (groups["class"] == groups["class"][0])
+        ]
+        for row in first[first["group"] == UNKNOWN].to_dict("records"):
+            yield (
+                f"{quoted(row['attribute'])} is unknown for {row['rows']:,} rows. They are in the "
+                "groups table, and in no comparison by that column."
             )
 
 

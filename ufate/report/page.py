@@ -30,7 +30,10 @@ def page_of(result: Result, title: str | None = None) -> str:
     for notion in result.options.notions:
         answer, own = answers.Answer(result, notion), models[models["notion"] == notion]
         section = {"answer": answer, "words": answer.words, "models": own.to_dict("records")}
-        sections.append(section | {"chart": chart.Chart(result, answer.words, own)})
+        # A model's place is that on the test rows, whichever rows gave its own gap.
+        tested = {n.removeprefix("test_"): own[n] for n in own.columns if n.startswith("test_unf")}
+        drawn = chart.Chart(result, answer.words, own.assign(**tested)) if result.curves else None
+        sections.append(section | {"chart": drawn})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ufate.report", "."),
         autoescape=True,
@@ -39,13 +42,16 @@ def page_of(result: Result, title: str | None = None) -> str:
         lstrip_blocks=True,
     )
     environment.filters["points"] = environment.globals["points"] = points
+    environment.filters["extract"] = lambda key, mapping: mapping[key]
     environment.tests["known"] = pd.notna
     spec = task["settings"]["spec"]
     return environment.get_template("page.html").render(
         title=title or task.get("title", ""),
         target=spec["target"],
         sensitive=group_name([entry["column"] for entry in spec["sensitive"]]),
-        rows=tables["costs"].iloc[0],
+        rows=tables["costs" if result.curves else "audit"].iloc[0],
+        has_curves=bool(result.curves),
+        new_rows="changes" in tables,
         weighted=result.sampling.weighted,
         has_dst=notes.has_dst(result),
         words=words_of_result(result),

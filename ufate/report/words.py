@@ -54,12 +54,20 @@ class Words:
     @property
     def gap_meaning(self) -> str:
         pairs, highest = "two groups' rates", "the highest group's"
-        if self.notion.reference is not None:
-            highest = f"that of {quoted(self.notion.groups[self.notion.reference])}"
+        if self.references:
+            highest = f"that of {self.references}"
             pairs = f"a group's rate and {highest}"
             if self.notion.gap == "std":
                 return f"the root mean square difference between {pairs}, over √2"
+            if self.is_ratio and self.notion.harms[1]:
+                lower = "" if self.notion.harms[0] else ", where the group's is the higher"
+                return f"the least ratio between {pairs}, the smaller over the larger{lower}"
         return GAP_MEANINGS[self.notion.gap].format(pairs=pairs, highest=highest)
+
+    @property
+    def references(self) -> str:
+        groups = self.notion.groups
+        return " or ".join(quoted(groups.names[i]) for i in groups.is_reference.nonzero()[0])
 
     def number(self, utility: float) -> str:
         """A utility, or a difference of two, without its unit."""
@@ -95,13 +103,16 @@ class Words:
 
     def scores(self, row: Row, prefix: str = "") -> str:
         """Follows the classifier's name."""
+        return f"{self.does(row, prefix)}, with {self.gap(row, f'{prefix}unfairness')}"
+
+    def does(self, row: Row, prefix: str = "") -> str:
         level, span = self.level(row[f"{prefix}utility"]), self.span(row, f"{prefix}utility")
         does = {
             "accuracy": f"is right on {level} of the rows",
             "balanced": f"has a balanced accuracy of {level}",
             "payoff": f"earns {level}",
         }[self.utility.name]
-        return f"{does} {span}, with {self.gap(row, f'{prefix}unfairness')}"
+        return f"{does} {span}"
 
 
 def words_of(curve: Curve) -> Words:
@@ -110,4 +121,4 @@ def words_of(curve: Curve) -> Words:
 
 def words_of_result(result: Result) -> Words:
     """For what is the same under all its notions."""
-    return words_of(next(iter(result.curves.values()))["lst"])
+    return Words(next(iter(result.notions.values())), result.utility)

@@ -1,6 +1,8 @@
 """An audit: a user's models, scored and set against the limits of their task."""
 
+import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,24 +10,31 @@ import numpy as np
 import pandas as pd
 
 from ufate import storage
-from ufate.checks import ErrorCollector, check_positive, listing
+from ufate.checks import ErrorCollector, check_positive, recorded_warnings
 from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.builder import make_task
-from ufate.inputs.predictions import Decisions, decisions_of, label_codes
+from ufate.inputs.frames import as_frame, column_names
+from ufate.inputs.labels import encode_clusters
+from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, label_codes, of_part
 from ufate.inputs.spec import TaskSpec
-from ufate.inputs.spelling import group_named
+from ufate.inputs.split import units
 from ufate.inputs.task import Task
-from ufate.inputs.values import FileFormat
-from ufate.metrics.labels import Labels
-from ufate.results import tables
+from ufate.inputs.values import FileFormat, number_of
+from ufate.metrics.labels import Codes, group_name
+from ufate.metrics.notion import Notion
+from ufate.metrics.pairs import widest_pairs
+from ufate.metrics.utility import Utility
+from ufate.results import against, tables
+from ufate.results.adjusted import adjusted_comparisons
+from ufate.results.group_rates import group_rates
 from ufate.results.study import Curves, Sampling, StudyResult
 
 SEEN_ROWS = (
-    "Models are scored on the curves' test rows. One that was trained on those rows looks better "
-    "than it is, and may seem to lie beyond the DST."
+    "Models are set against the curves on the test rows. One that was trained on those rows looks "
+    "better than it is, and may seem to lie beyond the DST."
 )
 FIRST = [
     *("model", "notion", "accuracy", "unfairness", "unfairness_low", "unfairness_high"),
@@ -37,15 +46,17 @@ ALTERNATIVE = ["unfairness", "utility", "accuracy"]
 
 
 class AuditSettings(NamedTuple):
-    threshold: float | Sequence[float] | None = None
+    threshold: float | str | Sequence[float | str] | None = None
     sweep: bool = False
     margin: float = 0
+    control: Any = None  # a column or a table, with rows as the predictions have
 
     @property
-    def thresholds(self) -> list[float]:
-        found = [] if self.threshold is None else np.ravel(self.threshold).astype(float).tolist()
-        if not np.isfinite(found).all():
-            raise ValueError(f"A threshold must be a number, not {self.threshold!r}.")
+    def thresholds(self) -> list[float | str]:
+        given: Any = [] if self.threshold is None else np.ravel(np.array(self.threshold, object))
+        found = [MEDIAN if each == MEDIAN else number_of(str(each)) for each in given]
+        if not all(isinstance(each, str) or np.isfinite(each) for each in found):
+            raise ValueError(f"A threshold must be a number or 'median', not {self.threshold!r}.")
         return found
 
 
@@ -56,10 +67,25 @@ class AuditResult:
     header: storage.Header  # of the task
     sampling: Sampling
     options: Options
-    curves: Curves  # on the rows that scored the models
+    notions: dict[str, Notion]  # on the rows that gave the models' gaps
+    utility: Utility
+    curves: Curves  # on the test rows. Without outcomes there are none
     tables: dict[str, pd.DataFrame]
     provenance: storage.Header
     notes: Sequence[str]
+
+    def over(self, max_unfairness: float) -> list[str]:
+        """A line for each model and notion that fails this limit, adjusted for any control."""
+        found = []
+        for row in self.tables["audit"].to_dict("records"):
+            adjusted = "adjusted_unfairness" in row
+            gap = row["adjusted_unfairness" if adjusted else "unfairness"]
+            name = f"{row['model']}, {row['notion']}"
+            if row["gap"] == "ratio" and row["selects_nobody"]:
+                found.append(f"{name}: it selects nobody, so there is no ratio")
+            elif not round(gap, 12) <= max_unfairness:  # a gap of exactly the limit is within it
+                found.append(f"{name} {gap:.4f}" + ", adjusted" * adjusted)
+        return found
 
 
 Result = StudyResult | AuditResult
@@ -72,22 +98,30 @@ def audit_table(
     settings: AuditSettings,
     study: StudyResult | None = None,
     form: FileFormat | None = None,
+    new_rows: pd.DataFrame | None = None,
 ) -> AuditResult:
     """Of the columns that `spec` names as predictions.
 
     `asked` has the options that the user gave. The others are the study's, or else the defaults.
+    If the study is of earlier rows than these, `new_rows` has their features.
     """
+    spec = replace(spec, thresholded=settings.sweep or bool(settings.thresholds))
     if study is None:
-        options = Options(**asked)
-        task = _task_with_predictions(table, spec, options, settings, form)
-        study = _study_of_labels(task, options)
-    else:
-        fitted = study.task.source["settings"]["spec"]
-        spec = replace(spec, groups=spec.groups or fitted.get("groups", ()))
+        scored = _without_a_study(table, spec, asked, form)
+        task = scored.task
+    elif new_rows is None:
         task = make_task(table, spec, None, form=form, all_predicted=False)
-        study = narrowed(study, task, spec, asked)
-    columns = {str(name): column.array for name, column in task.features.items()}
-    audit = audit_models(study, columns, settings)
+        scored = against.narrowed(study, task, spec, asked)
+    else:
+        task = make_task(table, spec, None, form=form)
+        scored = against.on_new_rows(study, task, new_rows, asked)
+    given = task.features if new_rows is None else task.features.loc[scored.task.features.index]
+    columns = {name: given[name].array for name in task.spec["predictions"]}
+    control = given[task.spec["control"]] if task.spec["control"] else None
+    audit = audit_models(scored, columns, settings._replace(control=control))
+    if study and new_rows is not None:
+        earlier = _on_the_studys_rows(study, list(columns), settings)
+        audit.tables["changes"] = against.changes(study, scored, audit.tables["audit"], earlier)
     described = {key: task.source[key] for key in ("settings", "versions", "table")}
     return replace(audit, header=audit.header | described)
 
@@ -98,162 +132,153 @@ def audit_models(
     """From each model's predictions for all of the study's rows, or for its test rows."""
     if settings.margin != 0:
         check_positive(margin=settings.margin)
-    task, curves = study.task, study.on_test_rows
-    models = decisions_of(predictions, task, settings.thresholds, settings.sweep)
-    decisions = {model.name: model.codes for model in models}
-    scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
-    notion = next(iter(curves.values()))["lst"].notion
-    found = tables.limits(task, curves, study.max_unfairness, "test")
-    found |= {n: table for n, table in study.stored_tables.items() if n in ("scenarios", "proxies")}
-    found["audit"] = _scored(study.references(), models, float(settings.margin))
-    found["groups"] = tables.groups(task, "test", notion, decisions, scores)
-
+    task, curves, references = study.task, study.on_test_rows, study.references()
+    part, models, notes = _fairly_scored(task, predictions, settings)
+    perfect = task.counts(task.y.codes, part).without_design
+    notions = {each.name: each.on(perfect) for each in study.options.notions_of(task)}
     used = asdict(study.options) | {"predictions": list(predictions)}
-    used["thresholds"] = settings.thresholds
+    used["thresholds"], levels = settings.thresholds, None
+    if settings.control is not None:
+        used["control"], levels = _levels(settings.control, task, part)
+
+    rows = []
+    for name, notion in notions.items():
+        for model in models:
+            row = {"model": model.name, "notion": name, "gap": notion.gap}
+            if name in references:
+                row |= _placed(references[name], model.codes, float(settings.margin))
+            row |= _gap(notion, task, part, model.codes, levels)
+            rows.append(row | {"column": model.column, "threshold": model.threshold})
+    table = pd.DataFrame(rows)
+    first = [name for name in FIRST if name in table]
+    found = tables.limits(task, curves, study.max_unfairness, "test") if curves else {}
+    found |= {n: own for n, own in study.stored_tables.items() if n in ("scenarios", "proxies")}
+    found["audit"] = table[[*first, *table.columns.drop(first)]]
+    scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
+    decisions = {model.name: model.codes for model in models}
+    found["groups"] = group_rates(task, part, list(notions.values()), decisions, scores, levels)
+
     if reduced := study.provenance["settings"].get("reduced"):
         used["reduced"] = reduced
     provenance = storage.provenance(used) | {"inputs": study.provenance["inputs"]}
-    notes = [*study.notes, *[SEEN_ROWS] * _has_our_split(task)]
-    found = tables.marked_if_reduced(found, provenance)
-    return AuditResult(task.header, study.sampling, study.options, curves, found, provenance, notes)
+    found, utility = tables.marked_if_reduced(found, provenance), study.options.utility_of(task)
+    shared = task.header, study.sampling, study.options, notions, utility, curves
+    return AuditResult(*shared, found, provenance, [*study.notes, *notes])
 
 
-def _task_with_predictions(
-    table: pd.DataFrame,
-    spec: TaskSpec,
-    options: Options,
-    settings: AuditSettings,
-    form: FileFormat | None,
-) -> Task:
-    """Without a study every row is scored, and so needs a prediction."""
-    takes_scores = settings.sweep or bool(settings.thresholds)
+def _without_a_study(
+    table: pd.DataFrame, spec: TaskSpec, asked: Mapping[str, Any], form: FileFormat | None
+) -> StudyResult:
+    """Without features there is only the LST, and without outcomes no curve at all."""
+    options = Options(**asked)
+    if not spec.target:
+        options = replace(options, notions=asked.get("notions", ["dp"]))
+        if list(options.notions) != ["dp"] or {"utility", "max_selection"} & set(asked):
+            raise ValueError("Without --target, only selection rates (dp) can be compared.")
+    unknown = options.separately or not (spec.target and spec.drop_missing)
 
     def check(task: Task) -> None:
         with ErrorCollector() as errors:
-            for _, column in task.features.items():
+            for name in task.spec["predictions"]:
                 with errors.collect():
-                    label_codes(column, task.y, takes_scores=takes_scores)
+                    label_codes(task.features[name], task.y, takes_scores=spec.thresholded)
             options.check(task)
 
-    return make_task(table, spec, None, form=form, check=check)
-
-
-def _study_of_labels(task: Task, options: Options) -> StudyResult:
-    """Without features there is only the LST."""
-    utility = options.utility_of(task)
+    task = make_task(table, replace(spec, unknown_groups=unknown), None, form=form, check=check)
     curves = {
-        notion.name: {"lst": Oracles(task, "test", notion, utility).tradeoff()}
-        for notion in options.notions_of(task)
+        notion.name: {"lst": Oracles(task, "test", notion, options.utility_of(task)).tradeoff()}
+        for notion in (options.notions_of(task) if spec.target else [])
     }
     return StudyResult(task, options, curves, {}, {}, {}, storage.provenance(asdict(options)))
 
 
-def _has_our_split(task: Task) -> bool:
-    """Whether the test rows were drawn by us, so that a user's model may have seen them."""
+def _fairly_scored(
+    task: Task, predictions: Mapping[str, Any], settings: AuditSettings
+) -> tuple[str, list[Decisions], list[str]]:
+    """The part whose rows give the models' gaps, their decisions there, and any notes.
+
+    That is all rows, unless the models may have been fitted to all but the test rows.
+    """
+    arguments, test = (settings.thresholds, settings.sweep), task.rows("test")
     # A study of format 2 that was fitted from Python has only the first.
-    given = task.source.get("given_split") or task.source["settings"]["spec"].get("split_column")
-    return not (given or task.rows("test").all())
+    if test.all() or task.source.get("given_split") or task.spec.get("split_column"):
+        return "test", decisions_of(predictions, task, "test", *arguments), []
+    notes = [SEEN_ROWS]
+    with suppress(ValueError):  # the other rows need no prediction
+        models = decisions_of(predictions, task, "all", *arguments)
+        if not (odd := [each.column for each in models if _differs(task, each.codes)]):
+            return "all", models, notes
+        notes.append(
+            f"The model “{odd[0]}” does otherwise on the test rows than on the rest, as if it was "
+            "fitted to those. So gaps are measured on the test rows alone."
+        )
+    return "test", decisions_of(predictions, task, "test", *arguments), notes
 
 
-def _scored(
-    references: Mapping[str, ReferenceCurves], models: Sequence[Decisions], margin: float
-) -> pd.DataFrame:
-    rows = []
-    for reference in references.values():
-        sample = reference.sample
-        for model in models:
-            proba = sample.one_hot(model.codes)
-            row = {"model": model.name, **reference.place(proba)}
-            row |= tables.pair_columns(sample.notion.widest_pair(sample.counts(proba)))
-            row |= _alternative(reference, proba, margin)
-            rows.append(row | {"column": model.column, "threshold": model.threshold})
-    table = pd.DataFrame(rows).assign(margin=margin)
-    first = [name for name in FIRST if name in table]
-    return table[[*first, *table.columns.drop(first)]]
+def _differs(task: Task, decisions: Codes) -> bool:
+    """Whether its accuracy or its decisions on the test rows are not those on the rest."""
+    test, n_units = task.rows("test"), len(units(len(task.y), task.clusters)[0])
+    for hits in (decisions == task.y.codes, decisions == decisions[0]):
+        noise = np.sqrt(hits.var() / test.var() / n_units)
+        if abs(hits[test].mean() - hits[~test].mean()) > 3 * noise:
+            return True
+    return False
 
 
-def _alternative(reference: ReferenceCurves, proba: np.ndarray, margin: float) -> dict[str, Any]:
+def _levels(control: Any, task: Task, part: str) -> tuple[str, Codes]:
+    """The control's name, and a code for each row. Several columns make one key."""
+    frame, levels = as_frame(control, "control"), np.zeros(len(task.y), np.int64)
+    names = column_names(frame, "control")
+    own = [of_part(frame.iloc[:, i], task, part, f"The control {n!r}") for i, n in enumerate(names)]
+    levels[task.rows(part)] = encode_clusters(pd.concat(own, axis=1))
+    return group_name(names), levels
+
+
+def _gap(
+    notion: Notion, task: Task, part: str, decisions: Codes, levels: Codes | None
+) -> dict[str, Any]:
+    counts, row = task.counts(decisions, part), {}
+    kinds = {"": notion.comparisons(counts)}
+    if levels is not None:
+        kinds["adjusted_"], row["adjusted_rows_left_out"] = adjusted_comparisons(
+            notion, task, task.rows(part), levels, decisions
+        )
+    for prefix, own in kinds.items():
+        gap = notion.gap_of(own), *notion.interval_of(own)
+        row |= tables.with_bounds(f"{prefix}unfairness", gap)
+        row |= tables.pair_columns(widest_pairs(notion, own), prefix)
+    wanted = notion.selected if notion.favorable is None else notion.favorable
+    return row | {
+        "selects_nobody": not counts.table[:, :, wanted].any(),
+        "scored_on": "all rows" if task.rows(part).all() else "test rows",
+        "rows": round(counts.rows.sum()),
+        "groups_left_out": json.dumps(notion.left_out(counts)),
+    }
+
+
+def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
+    """On the test rows."""
+    row = reference.place(proba := reference.sample.one_hot(decisions)) | {"margin": margin}
+    if "dst" in reference.curves:
+        row |= {f"test_{name}": row[name] for name in row if name.startswith("unfairness")}
     if not reference.path:
-        return {}
+        return row
     found = alternative_to(reference.path, reference.sample, proba, margin)
     names = [name + end for name in ALTERNATIVE for end in ("", "_low", "_high")]
-    return {
+    return row | {
         "alternative": "found" if found else "not found",
         **{f"alternative_{n}": getattr(found.score, n) if found else np.nan for n in names},
         "alternative_level": found.level if found else np.nan,
     }
 
 
-def narrowed(
-    study: StudyResult, given: Task, spec: TaskSpec, asked: Mapping[str, Any]
-) -> StudyResult:
-    """To the notions that were asked for, provided that the study is of this very table."""
-    task, notions = study.task, asked.get("notions", study.options.notions)
-    positive = task.positive
-    reason = _other_rows(task, given.y, given.s) or _other_options(study, given, asked)
-    if not reason and spec.positive is not None:
-        positive = spec.positive_code(task.y)
-        depends = any(not study.on_test_rows[n]["lst"].notion.is_symmetric for n in notions)
-        if depends and task.positive is not None and positive != task.positive:
-            reason = f"their positive class is {task.y.names[task.positive]!r}"
-    if reason:
-        raise ValueError(
-            f"The study's curves are of another task: {reason}. Fit a study of this table, with "
-            "the same options (`ufate tradeoff`)."
-        )
-    return replace(
-        study,
-        task=replace(task, positive=positive),
-        options=replace(study.options, notions=notions),
-        on_test_rows={notion: study.on_test_rows[notion] for notion in notions},
-    )
-
-
-def _other_options(study: StudyResult, given: Task, asked: Mapping[str, Any]) -> str | None:
-    stored, task = study.options, study.task
-    if absent := [name for name in asked.get("notions", ()) if name not in stored.notions]:
-        return f"they have the notions {listing(stored.notions)}, not {listing(absent)}"
-    ours, theirs = (_resolved(each, task) for each in (replace(stored, **asked), stored))
-    if name := next((name for name in ours if ours[name] != theirs[name]), None):
-        return f"they use the {name} {getattr(stored, name)!r}, not {asked[name]!r}"
-    part = task.rows("all" if len(given.y) == len(task.y) else "test")
-    if given.weights is not None and (
-        task.weights is None or (given.weights != task.weights[part]).any()
-    ):
-        return "they have other weights, or none"
-    if given.clusters is not None and task.clusters is None:
-        return "they have no clusters"
-    return None
-
-
-def _resolved(options: Options, task: Task) -> dict[str, Any]:
-    """Whatever the spelling of their labels."""
-    utility, notion = options.utility_of(task), options.notions_of(task)[0]
-    found = {"utility": (utility.name, utility.payoffs.tolist()), "reference": notion.reference}
-    return {name: getattr(options, name) for name in ("gap", "max_selection", "min_group")} | found
-
-
-def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
-    """The table must have all of the task's rows, or just its test rows, in the same order."""
-    # Spelled as the study has them. One of format 1 holds a label such as 02134 as a number.
-    y, s = (
-        Labels(ours.codes, tuple(group_named(name, theirs.names) for name in ours.names))
-        for ours, theirs in ((y, task.y), (s, task.s))
-    )
-    for kind, ours, theirs in (("classes", y, task.y), ("groups", s, task.s)):
-        if not set(ours.names) <= set(theirs.names):
-            return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
-    test = task.rows("test")
-    if len(y) not in (len(test), test.sum()):
-        return (
-            f"they are of {len(test):,} rows, {test.sum():,} of them test rows, and this table "
-            f"has {len(y):,}"
-        )
-    differ = np.zeros(len(y), dtype=bool)
-    stored = task.labels("all" if len(y) == len(test) else "test")
-    for ours, theirs in zip((y, s), stored, strict=True):
-        codes = np.array([theirs.names.index(name) for name in ours.names])
-        differ |= codes[ours.codes] != theirs.codes
-    if differ.any():
-        return f"{differ.sum():,} rows have another class or group, as after sorting the table"
-    return None
+def _on_the_studys_rows(
+    study: StudyResult, names: Sequence[str], settings: AuditSettings
+) -> list[Decisions]:
+    """The decisions of those models whose columns were among the study's features."""
+    found: list[Decisions] = []
+    for name in (name for name in names if name in study.task.features):
+        with suppress(ValueError), recorded_warnings(show=False):  # it may have had gaps
+            columns = {name: study.task.features[name].to_numpy()}
+            found += decisions_of(columns, study.task, "all", settings.thresholds, False)
+    return found

@@ -101,7 +101,7 @@ def _curves(
             float(cost["unfairness"]),
             list(names_of(json.loads(str(cost["small_groups"])))),
             own["protocol"].iloc[0],
-            Costs(_costs(line, cost), _cost(cost, "half_cost"), best, trivial, n_rows, None),
+            Costs(_costs(line, cost), _cost(cost, "half_cost"), best, trivial, n_rows, []),
             oracles if method == "lst" else Classifiers(),
         )
     return curves

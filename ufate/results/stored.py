@@ -1,6 +1,6 @@
 """The files of a study and of an audit. docs/results.md describes their format."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from ufate.frontier.options import Options
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.rule import Multipliers, Rule
 from ufate.inputs.task import Task, names_of
-from ufate.metrics.notion import Notion, Pair, Score
+from ufate.metrics.groups import Groups
+from ufate.metrics.notion import Notion, Score
+from ufate.metrics.pairs import Pair
 from ufate.metrics.utility import Utility
 from ufate.posterior.model import Posterior
 from ufate.results import folder, format1
@@ -22,7 +24,7 @@ from ufate.results.study import Curves, Sampling, StudyResult
 TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
 AUDIT, PAGE = "audit.safetensors", "report.html"
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
-AUDIT_TABLES = ["audit", "curves", "costs", "groups"]
+AUDIT_TABLES = ["audit", "curves", "costs", "groups", "changes"]
 STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
 STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "rows"]
 AUDIT_FILES = [AUDIT, PAGE, *(f"{name}.csv" for name in AUDIT_TABLES)]
@@ -69,13 +71,18 @@ def read_study(path: Path) -> StudyResult:
             raise ValueError(
                 f"{path / name} is missing, or not the one that this study was made from."
             )
-    task, options = Task.load(path / TASK), Options(**content.pop("options"))
+    task, stored_options = Task.load(path / TASK), content.pop("options")
+    if stored_options["gap"] == "ratio" and stored_options["reference"] is not None:
+        # In format 2 only a lower rate of the positive decision than the reference's counted.
+        positive = None if task.positive is None else task.y.names[task.positive]
+        stored_options.setdefault("favorable", positive)
+    options = Options(**stored_options)
     posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
     notions = {each.name: each for each in options.notions_of(task)}
     utility, stored_rules = options.utility_of(task), content.pop("rules")
 
     def curve(part: str, name: str, stored: dict[str, Any]) -> Curve:
-        notion = notions[name]
+        notion = replace(notions[name], **stored.get("counted", {}))
         if stored["method"] == "lst":
             stored["classifiers"] = Oracles(task, part, notion, utility)
         elif stored["method"] == "dst" and posterior:
@@ -83,7 +90,7 @@ def read_study(path: Path) -> StudyResult:
                 Rule(**rule | {"multipliers": Multipliers(**rule["multipliers"])})
                 for rule in stored_rules[name]
             ]
-            solved = SolutionPath(task, posterior.rows, notion, utility, rules)
+            solved = SolutionPath(task, posterior.rows, notions[name], utility, rules)
             stored["classifiers"] = FairRules(solved, posterior)
         return _curve(stored, notion, utility)
 
@@ -102,19 +109,18 @@ def read_study(path: Path) -> StudyResult:
 
 def write_audit(out: Path, audit: AuditResult) -> None:
     """With its notions and its utility, since it has no task to find them from."""
-    lst = {name: curves["lst"] for name, curves in audit.curves.items()}
     content = {
         "task": audit.header,
         "sampling": audit.sampling,
         "options": asdict(audit.options),
-        "notions": {name: asdict(curve.notion) for name, curve in lst.items()},
-        "utility": asdict(next(iter(lst.values())).utility),
+        "notions": {name: asdict(notion) for name, notion in audit.notions.items()},
+        "utility": asdict(audit.utility),
         "curves": _plain(audit.curves),
         "tables": audit.tables,
         "notes": audit.notes,
     }
     storage.write_nested(out / AUDIT, audit.provenance | content)
-    for name in AUDIT_TABLES:
+    for name in filter(audit.tables.__contains__, AUDIT_TABLES):
         storage.write_csv(out / f"{name}.csv", audit.tables[name])
 
 
@@ -126,15 +132,18 @@ def read_audit(path: Path) -> AuditResult:
             "and its report: read those, or run it again. A study opens with ufate.Study.load."
         )
     content = storage.read_nested(path / AUDIT)
-    utility, notions = Utility(**content.pop("utility")), content.pop("notions")
-    curves = {}
-    for name, stored in content.pop("curves").items():
-        labels = {key: names_of(notions[name][key]) for key in ("classes", "groups")}
-        notion = Notion(**notions[name] | labels)
-        curves[name] = {each["method"]: _curve(each, notion, utility) for each in stored}
+    utility, notions = Utility(**content.pop("utility")), {}
+    for name, stored in content.pop("notions").items():
+        lists = {key: names_of(own) for key, own in stored["groups"].items() if key != "separately"}
+        own = {"groups": Groups(**stored["groups"] | lists), "classes": tuple(stored["classes"])}
+        notions[name] = Notion(**stored | own)
+    curves = {
+        name: {each["method"]: _curve(each, notions[name], utility) for each in stored}
+        for name, stored in content.pop("curves").items()
+    }
     sampling, options = Sampling(*content.pop("sampling")), Options(**content.pop("options"))
     header, tables, notes = (content.pop(key) for key in ("task", "tables", "notes"))
-    return AuditResult(header, sampling, options, curves, tables, content, notes)
+    return AuditResult(header, sampling, options, notions, utility, curves, tables, content, notes)
 
 
 def write_record(out: Path, result: Result, *, lists_files: bool) -> None:
@@ -147,7 +156,8 @@ def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
     def plain(curve: Curve) -> dict[str, Any]:
         stored = {each.name: getattr(curve, each.name) for each in fields(curve)}
         del stored["notion"], stored["utility"], stored["classifiers"]
-        return stored | {"costs": curve.costs._asdict()}
+        counted = {"kept": curve.notion.kept, "relaxed": curve.notion.relaxed}
+        return stored | {"costs": curve.costs._asdict(), "counted": counted}
 
     return {name: list(map(plain, by_method.values())) for name, by_method in curves.items()}
 
@@ -155,6 +165,8 @@ def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
 def _curve(stored: dict[str, Any], notion: Notion, utility: Utility) -> Curve:
     costs = stored["costs"]
     costs |= {"half": Cost(*costs["half"]), "best": Score(*costs["best"])}
-    stored["costs"] = Costs(**costs | {"pair": costs["pair"] and Pair(*costs["pair"])})
+    pairs = costs["pairs"] if "pairs" in costs else filter(None, [costs.pop("pair")])  # format 2
+    stored["costs"] = Costs(**costs | {"pairs": [Pair(*each) for each in pairs]})
+    notion = replace(notion, **stored.pop("counted", {}))
     stored |= {"best": Score(*stored["best"]), "small_groups": [*names_of(stored["small_groups"])]}
     return Curve(notion=notion, utility=utility, **stored)

@@ -18,9 +18,12 @@ from ufate.inputs.diagnostics import proxies, sees_groups
 from ufate.inputs.split import PARTS
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Codes
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import Utility
 from ufate.posterior.crossfit import FEWER_FOLDS
 from ufate.posterior.model import Posterior
 from ufate.results import scenarios, tables
+from ufate.results.group_rates import group_rates
 from ufate.runtime import one_thread
 
 Curves = Mapping[str, Mapping[str, Curve]]  # by notion and method
@@ -65,6 +68,14 @@ class StudyResult:
     def curves(self) -> Curves:
         return self.on_all_rows if self.scored_on == "all" else self.on_test_rows
 
+    @property
+    def notions(self) -> dict[str, Notion]:
+        return {name: curves["lst"].notion for name, curves in self.curves.items()}
+
+    @property
+    def utility(self) -> Utility:
+        return next(iter(self.curves.values()))["lst"].utility
+
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         found = tables.limits(self.task, self.curves, self.max_unfairness, self.scored_on)
@@ -107,16 +118,16 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
             notion, utility = rules.path.notion, rules.path.utility
             dst, lst = rules.tradeoff("all"), Oracles(task, "all", notion, utility).tradeoff()
             on_all[name] = {"dst": dst, "lst": lst}
-            on_test[name] = {
-                "dst": rules.tradeoff("test", dst.costs),
-                "lst": Oracles(task, "test", notion, utility).tradeoff(lst.costs),
-            }
-            gaps[name] = notion.unfairness(rules.counts(1, "test"))
+            dst = rules.tradeoff("test", dst.costs)
+            lst = Oracles(task, "test", dst.notion, utility).tradeoff(lst.costs)
+            on_test[name] = {"dst": dst, "lst": lst}
+            gaps[name] = dst.notion.unfairness(rules.counts(1, "test"))
             rows += scenarios.scenario_rows(rules.path, posterior, sees_groups(proxy_scores))
     unconstrained = {"unconstrained": rules.path.rules[1].proba(posterior.rows)}
+    notions = [each.path.notion for each in frontier.rules.values()]
     found = {
         "scenarios": pd.DataFrame(rows),
-        "groups": tables.groups(task, "all", notion, unconstrained),
+        "groups": group_rates(task, "all", notions, unconstrained),
         "proxies": proxy_scores,
     }
     return StudyResult(task, frontier.options, on_test, on_all, gaps, found, provenance, posterior)

@@ -1,4 +1,4 @@
-"""A study's curves, costs and groups, as the rows of its tables."""
+"""A study's curves and costs, as the rows of its tables."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,12 +12,10 @@ from ufate.frontier.curve import Curve
 from ufate.frontier.path import FOUR_FIFTHS
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
-from ufate.metrics.intervals import ROUNDING, Floats, ratio_bounds
-from ufate.metrics.labels import group_name
-from ufate.metrics.notion import AccuracyScore, Notion, Pair
+from ufate.metrics.notion import AccuracyScore
+from ufate.metrics.pairs import Pair
 
 LIMITS = ("dst", "lst")
-CALIBRATION_BINS = 10
 
 
 def limits(
@@ -38,40 +36,6 @@ def limits(
     return {"curves": vertices.assign(scored_on=f"{part} rows"), "costs": pd.DataFrame(rows)}
 
 
-def groups(
-    task: Task,
-    part: str,
-    notion: Notion,
-    decisions: Mapping[str, np.ndarray],
-    scores: Mapping[str, Floats] | None = None,
-) -> pd.DataFrame:
-    """A row for each model, group and class. Of two classes, the positive one says it all."""
-    classes, parts = task.y.names, []
-    shown = range(len(classes)) if len(classes) > 2 else [0 if task.positive == 0 else 1]
-    for model, own in decisions.items():
-        counts = task.counts(own, part)
-        for code in shown:
-            truly, decided = np.indices((len(classes), len(classes))) == code
-            shares = {
-                "base_rate": (truly, truly | ~truly),
-                "selection_rate": (decided, truly | ~truly),
-                "true_positive_rate": (decided & truly, truly),
-                "false_positive_rate": (decided & ~truly, ~truly),
-                "precision": (decided & truly, decided),
-            }
-            table = {"model": model, "group": list(map(group_name, task.s.names))}
-            table |= {"class": classes[code], "rows": counts.rows.sum(axis=0).astype(int)}
-            for name, marks in shares.items():
-                rates = counts.shares(*marks)
-                values = np.where(np.isnan(rates.values), np.nan, [rates.values, *rates.bounds()])
-                table |= with_bounds(name, values)
-            table |= _impact(counts, shares["selection_rate"], notion)
-            if scores and model in scores:
-                table |= _calibration(task, part, scores[model], code)
-            parts.append(pd.DataFrame(table))
-    return pd.concat(parts, ignore_index=True)
-
-
 def marked_if_reduced(
     tables: dict[str, pd.DataFrame], provenance: storage.Header
 ) -> dict[str, pd.DataFrame]:
@@ -85,41 +49,11 @@ def with_bounds(name: str, values: Sequence[Any] | np.ndarray) -> dict[str, Any]
     return {name + end: value for end, value in zip(("", "_low", "_high"), values, strict=True)}
 
 
-def pair_columns(pair: Pair | None) -> dict[str, Any]:
-    fields = pair._asdict() if pair else {}
-    return {f"pair_{name}": np.nan if value is None else value for name, value in fields.items()}
-
-
-def _impact(
-    counts: Counts, selected: tuple[np.ndarray, np.ndarray], notion: Notion
-) -> dict[str, Any]:
-    """Each group's selection rate over the reference's, or else over the highest."""
-    rates, top = counts.shares(*selected), notion.reference
-    if top is None:
-        large = notion.kept.any(axis=0) & ~np.isnan(rates.values)
-        top = int(np.where(large, rates.values, -1).argmax())
-    every = np.arange(len(rates.values))
-    bounds = np.where(every == top, 1, ratio_bounds(rates, every, np.full_like(every, top)))
-    ratios = rates.values / (rates.values[top] or np.nan)
-    values = np.where(np.isnan(ratios), np.nan, [ratios, *bounds])
-    too_low = ratios < 1 - FOUR_FIFTHS - ROUNDING
-    return with_bounds("impact_ratio", values) | {"under_four_fifths": too_low}
-
-
-def _calibration(task: Task, part: str, scores: Floats, code: int) -> dict[str, Any]:
-    rows = task.rows(part)
-    proba, shape = scores[rows], (len(task.s.names), CALIBRATION_BINS)
-    weights = np.ones(len(proba)) if task.weights is None else task.weights[rows]
-    bins = np.minimum(proba * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
-    cells = np.ravel_multi_index((task.s.codes[rows], bins), shape)
-    total, claimed, seen = (
-        np.bincount(cells, weights * each, np.prod(shape)).reshape(shape)
-        for each in (1, proba, task.y.codes[rows] == code)
-    )
-    sizes = np.where(total.any(axis=1), total.sum(axis=1), np.nan)
+def pair_columns(pairs: Sequence[Pair], prefix: str = "") -> dict[str, Any]:
     return {
-        "mean_score": claimed.sum(axis=1) / sizes,
-        "calibration_error": abs(claimed - seen).sum(axis=1) / sizes,
+        f"{prefix}{which}_{name}": np.nan if value is None else value
+        for which, pair in zip(("pair", "second_pair"), pairs, strict=False)
+        for name, value in pair._asdict().items()
     }
 
 
@@ -155,5 +89,5 @@ def _cost_row(limit: Curve, scored: Counts, test: Counts, scale: float | None) -
         "rows": costs.rows,
         "scored_rows": round(scored.rows.sum()),
         "groups_without_test_rows": json.dumps(notion.absent(test)),
-        **pair_columns(costs.pair),
+        **pair_columns(costs.pairs),
     }

@@ -1,0 +1,54 @@
+"""The two groups that make a gap, so that a sentence can name them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.intervals import ALPHA
+from ufate.metrics.labels import group_name
+from ufate.metrics.notion import Comparison, Notion
+
+
+class Pair(NamedTuple):
+    """Two groups' rates of a decision, among those of some true classes."""
+
+    among: Any  # a class's label, "all" or "negative"
+    decision: Any
+    errs: bool | None  # whether that decision is an error there, if the class settles it
+    lower_group: Any
+    lower_rate: float
+    higher_group: Any
+    higher_rate: float
+    lower_rows: int | None = None  # behind that rate. Format 2 has neither these nor `sure`
+    higher_rows: int | None = None
+    sure: bool | None = None  # whether they differ beyond chance, allowing for the other pairs
+
+
+def widest_pairs(notion: Notion, comparisons: list[Comparison]) -> list[Pair]:
+    """That of the widest stratum. Equalised odds with two classes has one for each error."""
+    alpha, deciding = ALPHA / notion.n_tests(comparisons), notion.deciding(comparisons)
+    return [_widest(notion, each, alpha) for each in deciding[: 1 + (len(notion.classes) == 2)]]
+
+
+def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
+    compared = np.flatnonzero(notion.decisions)
+    shown = [notion.selected] if len(notion.classes) == 2 else compared
+    rates, (one, other) = comparison.rates.values[:, shown], notion.pairs(comparison.groups)
+    apart = rates[other] - rates[one]
+    apart = np.abs(apart) if notion.is_convex else apart / np.maximum(rates[other], 1e-6)
+    if apart.max() <= 0:  # no group is on the side that counts, though some may differ
+        apart = -apart
+    pair, column = np.unravel_index(apart.argmax(), apart.shape)
+    least = notion.pair_bounds(comparison, alpha)[0][pair, np.searchsorted(compared, shown[column])]
+    places = sorted((one[pair], other[pair]), key=lambda place: rates[place, column])
+    lower, higher = (
+        (group_name(notion.groups.names[comparison.groups[place]]), float(rates[place, column]))
+        for place in places
+    )
+    kind, classes = NOTIONS[notion.name].strata, notion.strata[comparison.stratum]
+    among = kind if classes.sum() > 1 else notion.classes[classes.argmax()]
+    errs = None if kind == "all" else not classes[shown[column]]
+    sizes = (round(comparison.rows[place]) for place in places)
+    decision = notion.classes[shown[column]]
+    return Pair(among, decision, errs, *lower, *higher, next(sizes), next(sizes), bool(least > 0))
