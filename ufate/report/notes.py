@@ -177,7 +177,8 @@ def _grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]
     """Notions that list the same groups in this column share a note."""
     for listed, own in costs.groupby(column, sort=False):
         if names := json.loads(str(listed)):
-            titles = " and ".join(NOTIONS[name].title.lower() for name in own["notion"])
+            *others, last = (NOTIONS[name].title.lower() for name in own["notion"])
+            titles = " and ".join(filter(None, [", ".join(others), last]))
             where = "" if "dp" in set(own["notion"]) else " in a class that is compared"
             yield titles, where, _named(names)
 

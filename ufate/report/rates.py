@@ -53,7 +53,7 @@ def _rates(words: Words, pair: Pair, decides: str) -> str:
         ends = [(group, 1 - rate, rows) for group, rate, rows in reversed(ends)]
     sized = pair.lower_rows is not None and min(rows for *_, rows in ends) < SMALL
     lower, higher = (
-        f"{points(rate)}% of {quoted(group)}" + (f" ({int(rows):,} rows)" if sized else "")
+        f"{points(rate)}% of group {quoted(group)}" + (f" ({int(rows):,} rows)" if sized else "")
         for group, rate, rows in ends
     )
     said = f"{decides} {quoted(decision)} for {lower} and {higher}"

@@ -149,7 +149,7 @@ def audit_models(
                 row |= _placed(references[name], model.codes, float(settings.margin))
             row |= _gap(notion, task, part, model.codes, levels)
             rows.append(row | {"column": model.column, "threshold": model.threshold})
-    table = pd.DataFrame(rows)
+    table = tables.table_of(rows)
     first = [name for name in FIRST if name in table]
     found = tables.limits(task, curves, study.max_unfairness, "test") if curves else {}
     found |= {n: own for n, own in study.stored_tables.items() if n in ("scenarios", "proxies")}

@@ -33,7 +33,7 @@ def limits(
         if curve.method in LIMITS
     ]
     vertices = pd.concat(map(_curve_rows, every), ignore_index=True)
-    return {"curves": vertices.assign(scored_on=f"{part} rows"), "costs": pd.DataFrame(rows)}
+    return {"curves": vertices.assign(scored_on=f"{part} rows"), "costs": table_of(rows)}
 
 
 def marked_if_reduced(
@@ -43,6 +43,14 @@ def marked_if_reduced(
     if (reduced := provenance["settings"].get("reduced")) is None:
         return tables
     return {name: table.assign(reduced=reduced) for name, table in tables.items()}
+
+
+def table_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """A second pair's labels keep their type, where pandas would make 1.0 of 1 beside a blank."""
+    table = pd.DataFrame(rows)
+    for name in table.filter(regex="second_pair_(among|decision|.*group|.*rows)$"):
+        table[name] = pd.Series([row.get(str(name), np.nan) for row in rows], dtype=object)
+    return table
 
 
 def with_bounds(name: str, values: Sequence[Any] | np.ndarray) -> dict[str, Any]:
