@@ -121,7 +121,7 @@ def test_audit_agrees_with_fairlearn_for_labels_and_for_scores(table, tmp_path):
         )
 
 
-def test_against_scores_the_test_rows_alone_however_they_are_given(table, folder, tmp_path):
+def test_against_places_a_model_by_the_test_rows_however_they_are_given(table, folder, tmp_path):
     test = pd.read_csv(folder / "curves/rows.csv")["part"] == "test"
     table = table.assign(oracle=table["hired"])
     options = ["--prediction", "strict", "--prediction", "oracle", "--against", folder / "curves"]
@@ -129,7 +129,9 @@ def test_against_scores_the_test_rows_alone_however_they_are_given(table, folder
     for given in (table, table[test], table.assign(strict=table["strict"].where(test))):
         assert audit(given, tmp_path, *options)[0] == 0
         found.append(pd.read_csv(tmp_path / "out/audit.csv"))
-        pd.testing.assert_frame_equal(found[-1], found[0])
+        on_test_rows = ["accuracy", "test_unfairness", "lead", "dist_dst", "region"]
+        pd.testing.assert_frame_equal(found[-1][on_test_rows], found[0][on_test_rows])
+    assert [each["scored_on"][0] for each in found] == ["all rows", "test rows", "test rows"]
     parity = found[0].query("notion == 'dp'").set_index("model")
     assert parity["region"].to_dict() == {"strict": "possible", "oracle": "extra-data"}
     strict = parity.loc["strict"]
@@ -138,7 +140,7 @@ def test_against_scores_the_test_rows_alone_however_they_are_given(table, folder
     )
     dst = pd.read_csv(folder / "curves/curves.csv").query("method == 'dst' and notion == 'dp'")
     assert strict["dst_accuracy"] == pytest.approx(
-        np.interp(strict["unfairness"], dst["unfairness"], dst["accuracy"])
+        np.interp(strict["test_unfairness"], dst["unfairness"], dst["accuracy"])
     )
     assert parity.loc["oracle", "dist_lst"] == pytest.approx(0, abs=1e-4)
 

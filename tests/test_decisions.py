@@ -63,7 +63,7 @@ def best_by_programme(mass, notion, gap, level, utility, max_selection, referenc
             slack = [-float(slot in own if gap == "mean" else slot[0] == index) for slot in slots]
             if gap != "ratio":
                 rows.append([*(rates[one] - rates[other]), *slack])
-            elif reference in (None, other):
+            else:
                 rows.append([*((1 - level) * rates[other] - rates[one]), *np.zeros(len(slots))])
     bounds = [0.0] * len(rows)
     # For the mean each pair has two slots, which share its difference.
@@ -262,7 +262,7 @@ def test_an_audit_has_each_threshold_the_impact_ratio_precision_and_calibration(
         "high ≥ 0.6",
     ]
     assert len(study.audit({"m": score}, sweep=True)) == 19
-    rows = pd.DataFrame({"y": y, "s": s, "score": score, "chosen": score >= 0.6})[task.rows("test")]
+    rows = pd.DataFrame({"y": y, "s": s, "score": score, "chosen": score >= 0.6})
     groups = audited.tables["groups"].set_index(["model", "group"])
     own, rates = groups.loc["m ≥ 0.6"], rows.groupby("s")["chosen"].mean()
     np.testing.assert_allclose(own["impact_ratio"], rates / rates.max())

@@ -31,7 +31,7 @@ fake_cuda = pytest.mark.skipif(
 # A job on a pretend machine with two cards: it says which it took, and holds it until told.
 JOB = """
 import sys, torch
-from ufate.kernel.device import job_device
+from ufate.methods.device import job_device
 torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 2
 torch.cuda.set_device = lambda card: print(card, flush=True)
 job_device("cuda")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from test_release import LOANS, MODELS, TASK, command
+from test_release import LOANS, MODELS, TASK, assert_same_audit, command
 
 from ufate import Study, storage
 
@@ -16,7 +16,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
 def assert_same(found, path):
-    pd.testing.assert_frame_equal(found, pd.read_csv(path), atol=1e-6)
+    """Its table may have gained columns."""
+    expected = pd.read_csv(path)
+    pd.testing.assert_frame_equal(found[expected.columns], expected, atol=1e-6)
 
 
 def exported(table, folder):
@@ -38,7 +40,8 @@ def test_a_study_has_the_tables_that_it_exported_also_once_saved_again(name, tmp
 def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
     against = ["--against", STORED / name, "--out", tmp_path / "audit"]
     assert command("audit", TABLE, *TASK, *MODELS, *against) == 0
-    assert_same(pd.read_csv(tmp_path / "audit/audit.csv"), STORED / f"audits/{name}.csv")
+    audits = [tmp_path / "audit/audit.csv", STORED / f"audits/{name}.csv"]
+    assert_same_audit(*map(pd.read_csv, audits))
     tolerance = ["--notion", "dp", "--max-unfairness", 0.1, "--out", tmp_path / "decisions.csv"]
     assert command("predict", TABLE, "--from", STORED / name, *tolerance) == 0
     assert_same(pd.read_csv(tmp_path / "decisions.csv"), STORED / f"decisions/{name}.csv")
@@ -47,7 +50,7 @@ def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
 def test_a_study_from_python_audits_and_decides_as_it_did(tmp_path):
     study = Study.load(STORED / "python")
     audit = study.audit({"decision": LOANS["decision"]})
-    assert_same(exported(audit, tmp_path), STORED / "audits/python.csv")
+    assert_same_audit(exported(audit, tmp_path), pd.read_csv(STORED / "audits/python.csv"))
     classifiers = {
         "randomised": study.dst["eo"].classifier(0.1, seed=3),
         "deterministic": study.dst["eo"].classifier(0.1, deterministic=True),

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest
@@ -19,6 +21,7 @@ from ufate.inputs.arrays import table_of_arrays
 from ufate.inputs.builder import make_task
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
+from ufate.metrics.groups import Groups
 from ufate.metrics.utility import Utility
 
 
@@ -76,11 +79,16 @@ def test_the_band_of_the_tight_curve_covers_that_of_its_classifiers():
 def test_a_ratio_and_a_reference_by_hand():
     counts = Counts.plain(1000 * population([1, 1, 1], [0.9, 0.6, 0.45], [0.1, 0.2, 0.4]))
 
-    def gap(name, gap, reference=None):
-        return notion_of(name, (2, 3), gap, reference=reference).unfairness(counts)
+    def gap(name, gap, reference=None, favorable=None):
+        groups = Groups((0, 1, 2), references=(reference,))
+        notion = replace(notion_of(name, (2, 3), gap), groups=groups, favorable=favorable)
+        return notion.unfairness(counts)
 
     assert [gap("eo", "ratio"), gap("eoo", "ratio")] == pytest.approx([0.5, 0.75])
-    assert [gap("eo", "ratio", group) for group in range(3)] == pytest.approx([0.5, 0.25, 0])
+    by_reference = {1: [0.5, 0.25, 0], 0: [0, 1 / 3, 0.5], None: [0.5, 1 / 3, 0.5]}
+    for favorable, expected in by_reference.items():
+        found = [gap("eo", "ratio", group, favorable) for group in range(3)]
+        assert found == pytest.approx(expected)
     assert [gap("eo", "max", 1), gap("eo", "mean", 1)] == pytest.approx([0.3, 0.225])
     nobody = Counts.plain(1000 * population([1, 1, 1], 0, 0))
     assert notion_of("dp", (2, 3), "ratio").unfairness(nobody) == 0

@@ -128,7 +128,9 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
     lst, rng = lst_of(y, s, gap=gap), np.random.default_rng(seed)
 
     def score(proba):
-        counts = Counts.of(Labels(y, lst.notion.classes), Labels(s, lst.notion.groups), proba)
+        counts = Counts.of(
+            Labels(y, lst.notion.classes), Labels(s, lst.notion.groups.subgroups), proba
+        )
         return counts.accuracy, lst.notion.unfairness(counts)
 
     for level in rng.uniform(0, lst.unconstrained.unfairness, 3):
@@ -197,7 +199,9 @@ def test_pooling_a_groups_errors_loses_nothing_against_a_choice_for_each_cell(op
     levels = pooled.best.unfairness * np.array([0, 0.3, 0.7])
     assert pooled.utility_at(levels) == pytest.approx(by_cell.utility_at(levels), abs=1e-6)
     proba = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
-    counts = Counts.of(Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups), proba)
+    counts = Counts.of(
+        Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups.subgroups), proba
+    )
     assert pooled.notion.unfairness(counts) <= levels[1] + 1e-6
 
 

@@ -9,7 +9,7 @@ import pytest
 from test_commands import ufate
 
 from ufate import Study
-from ufate.inputs import reader
+from ufate.inputs import files
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 LOANS, NEW = (pd.read_csv(EXAMPLES / name) for name in ("loans.csv", "applicants.csv"))
@@ -45,7 +45,7 @@ def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, t
         profit = (approved * np.where(LOANS["repaid"] == "yes", 1, -5))[test].mean()
         return profit, 1 - rates.min() / rates.max()
 
-    assert (row["utility"], row["unfairness"]) == pytest.approx(
+    assert (row["utility"], row["test_unfairness"]) == pytest.approx(
         profit_and_gap(LOANS["score"] >= 0.83)
     )
     assert row["alternative"] == "found"
@@ -76,7 +76,7 @@ def test_a_decision_depends_on_neither_the_order_nor_the_batch(
     first, _ = predict(study, NEW, tmp_path, "--id", "ID", *options, level=0.17)
     assert list(first) == ["row", "decision", "id"]
     assert set(first["decision"]) == {"yes", "no"}
-    monkeypatch.setattr(reader, "BATCH_ROWS", 37)
+    monkeypatch.setattr(files, "BATCH_ROWS", 37)
     shuffled = NEW.sample(frac=1, random_state=0).iloc[:, ::-1]
     second, _ = predict(study, shuffled, tmp_path, "--id", "id", *options, level=0.17)
     assert list(second["row"]) == [str(row + 1) for row in range(len(NEW))]

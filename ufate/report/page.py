@@ -7,7 +7,6 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ufate.metrics.labels import group_name
 from ufate.report import answers, chart, notes
 from ufate.report.style import REGIONS, method_style
 from ufate.report.words import points, words_of_result
@@ -44,17 +43,17 @@ def page_of(result: Result, title: str | None = None) -> str:
     environment.filters["points"] = environment.globals["points"] = points
     environment.filters["extract"] = lambda key, mapping: mapping[key]
     environment.tests["known"] = pd.notna
-    spec = task["settings"]["spec"]
+    spec, words = task["settings"]["spec"], words_of_result(result)
     return environment.get_template("page.html").render(
         title=title or task.get("title", ""),
         target=spec["target"],
-        sensitive=group_name([entry["column"] for entry in spec["sensitive"]]),
+        sensitive=", and by ".join(each.title for each in words.notion.groups.compared),
         rows=tables["costs" if result.curves else "audit"].iloc[0],
         has_curves=bool(result.curves),
         new_rows="changes" in tables,
         weighted=result.sampling.weighted,
         has_dst=notes.has_dst(result),
-        words=words_of_result(result),
+        words=words,
         notes=[*notes.notes(result), *task.get("notes", [])],
         reduced=record["settings"].get("reduced"),
         sections=sections,
