@@ -37,7 +37,8 @@ def paces() -> dict[str, dict[str, float]]:
     curve = ufate.Study.fit(x, y, sensitive_features=s, notions=["dp"]).dst["dp"]
     kinds = {"randomised": False, "deterministic": True}
     classifiers = {
-        name: curve.classifier(TOLERANCE, deterministic=on) for name, on in kinds.items()
+        name: curve.classifier(TOLERANCE, deterministic=on, cautious=False)
+        for name, on in kinds.items()
     }
     return {name: pace(classifier, x) for name, classifier in classifiers.items()}
 

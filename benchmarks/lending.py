@@ -104,7 +104,7 @@ def main(adult: Path, splits: str = "0,1,2") -> None:
         tables = x.drop(columns="sex"), x
         for name, curve, table in zip(("ufate", "ufate, with groups"), curves, tables, strict=True):
             each = (
-                curve.classifier(round(1 - ratio, 2), deterministic=True).predict(table)
+                curve.classifier(round(1 - ratio, 2), cautious=False).predict(table)
                 for ratio in ASKED
             )
             rows[name, split] = profits(task, each)

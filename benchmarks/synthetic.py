@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from scipy.optimize import linprog
 from scipy.special import softmax
@@ -127,9 +128,19 @@ def true_counts(posterior: np.ndarray, proba: np.ndarray) -> Counts:
     return Counts.plain(np.tensordot(posterior, proba, (0, 0)))
 
 
+@dataclass(frozen=True, eq=False)
+class KnownModel(PosteriorModel):
+    """It looks rows up by their index, so it takes no new ones."""
+
+    rows: np.ndarray
+
+    def __call__(self, features: pd.DataFrame) -> np.ndarray:
+        return self.rows[features.index]
+
+
 def known_posterior(task: Task, rows: np.ndarray) -> Posterior:
-    """In place of a fitted one. It has no models, so it takes no new rows."""
-    model = PosteriorModel(None, RowEncoder.fit(task.features), [], Blend(*np.ones((3, 1))))
+    """In place of a fitted one."""
+    model = KnownModel(None, RowEncoder.fit(task.features), [], Blend(*np.ones((3, 1))), rows)
     return Posterior(model, rows)
 
 

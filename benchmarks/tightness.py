@@ -17,7 +17,6 @@ from benchmarks.synthetic import (
     true_counts,
 )
 from benchmarks.timing import best_times, verdict
-from ufate.frontier.classifier import mixed_proba
 from ufate.frontier.dst import FairRules
 from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
@@ -51,7 +50,10 @@ def shortfalls(world: Mixture | Steps, generator: np.random.Generator) -> list[d
         for share in SHARES:
             level = share * bayes_gap(truth, curve.notion)
             found = shortfall(
-                truth, curve.classifier(level).predict_proba(fresh), curve.notion, level
+                truth,
+                curve.classifier(level, cautious=False, deterministic=False).predict_proba(fresh),
+                curve.notion,
+                level,
             )
             rows.append({"notion": name, "share": share, **found})
     return rows
@@ -75,7 +77,8 @@ def least_shortfalls(seed: int) -> dict[float, float]:
     truth, found = world.posterior(fresh), {}
     for share in SHARES[:2]:
         level = share * bayes_gap(truth, notion)
-        proba = mixed_proba(rules.at(level).mixture, told.posterior(fresh))
+        policy = rules.selector.policy(level, deterministic=False, cautious=False)
+        proba = policy.of_posterior(told.posterior(fresh))
         found[share] = round(shortfall(truth, proba, notion, level)["shortfall"], 2)
     return found
 

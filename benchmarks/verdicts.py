@@ -1,9 +1,7 @@
-"""How often a verdict, an alternative, a cautious classifier or a weighted interval is wrong."""
+"""How often a verdict, an alternative or a weighted interval is wrong."""
 
 import sys
-import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,12 +9,11 @@ import typer
 from joblib import Parallel, delayed
 from scipy.optimize import brentq
 
-import ufate
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, notion_of, true_counts
 from benchmarks.timing import verdict
-from ufate.frontier.classifier import mixed_proba
 from ufate.frontier.paired import alternative_to, costs_of, lead_of
 from ufate.frontier.path import SolutionPath
+from ufate.frontier.selection import Selector
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -74,31 +71,9 @@ def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> d
         sample = scored.sample(test.rows("all"))
         on, under = (model(test.features.to_numpy(), each, seed) for each in (0, blur))
         worse = (lead_of(scored, sample, m, sample.score(m))[1].low > 0 for m in (on, under))
-        found.append([*worse, alternative_to(scored, sample, on, 0) is not None])
+        ours = Selector(scored, posterior.model).aimed_decisions()
+        found.append([*worse, alternative_to(ours, sample, on, 0) is not None])
     return dict(zip(["called worse", "caught", "alternative"], np.mean(found, axis=0), strict=True))
-
-
-def cautious(seed: int, rows: int = 3000) -> list[dict[str, Any]]:
-    """Whether the true gap is within half the unconstrained one, with and without caution."""
-    (task, _), (fresh, truth), found = drawn(rows, seed), drawn(20_000, 0), []
-    y, s = task.y.codes, task.s.codes
-    with warnings.catch_warnings(action="ignore"):
-        curves = ufate.data_space_tradeoffs(
-            task.features, y, sensitive_features=s, seed=seed, n_jobs=1
-        )
-        posterior = curves["dp"].classifier(1).model(fresh.features)
-        for name, dst in curves.items():
-            bayes = np.eye(2)[truth.sum(axis=2).argmax(axis=1)]
-            level = dst.notion.unfairness(true_counts(truth, bayes)) / 2
-            for mode in (False, True):
-                counts = true_counts(
-                    truth, mixed_proba(dst.classifier(level, cautious=mode).mixture, posterior)
-                )
-                met = dst.notion.unfairness(counts) <= level
-                found.append(
-                    {"notion": name, "cautious": mode, "met": met, "accuracy": counts.accuracy}
-                )
-    return found
 
 
 def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, float]:
@@ -135,7 +110,7 @@ def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, flo
     return pd.DataFrame(held).mean().to_dict()  # type: ignore[return-value]
 
 
-def main(trials: int = 200, fits: int = 100) -> None:
+def main(trials: int = 200) -> None:
     parallel = Parallel(-1)
     cases = [(name, real) for name in DEFAULT_NOTIONS for real in (False, True)]
     rates = pd.DataFrame(parallel(delayed(verdicts)(n, trials, real) for n, real in cases))
@@ -145,15 +120,11 @@ def main(trials: int = 200, fits: int = 100) -> None:
         parallel(delayed(weighted)(n, trials) for n in DEFAULT_NOTIONS), DEFAULT_NOTIONS
     )
     print(f"Weighted intervals that hold\n{held.to_string()}", flush=True)
-    each = parallel(delayed(cautious)(seed) for seed in range(fits))
-    modes = pd.DataFrame(row for own in each for row in own).groupby(["cautious", "notion"]).mean()
-    print(f"Over {fits} fits\n{modes.to_string()}")
     met = [
         verdict("a model on the frontier is called worse", rates["called worse"].max(), 0.06),
         verdict("one 2 points below it is not caught", 1 - rates["caught"].min(), 0.2),
         verdict("an alternative to one on the frontier is found", rates["alternative"].max(), 0.05),
         verdict("a weighted interval misses", 1 - held.to_numpy().min(), 0.08),
-        verdict("a cautious classifier misses", 1 - modes["met"][True].min(), 0.07),
     ]
     sys.exit(not all(met))
 

@@ -8,6 +8,7 @@ from .api.functions import label_space_tradeoff as label_space_tradeoff
 from .api.functions import unfairness as unfairness
 from .api.representation import UFaTE as UFaTE
 from .api.study import Study as Study
+from .frontier.classifier import load_classifier as load_classifier
 from .methods.kernel.encoders import fair_encoders as fair_encoders
 from .metrics.distance import distance as distance
 from .package import __version__ as __version__

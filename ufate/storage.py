@@ -1,9 +1,13 @@
 """Stored results: Parquet and safetensors files that carry a format version and provenance."""
 
+import glob
 import hashlib
 import json
+import re
+import secrets
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -34,7 +38,9 @@ RENAMED_KEYS = [
 ]
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
+PLAIN_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 CSV_ROWS_AT_ONCE = 100_000
+ABANDONED_SECONDS = 24 * 3600  # a partial file that is this old was left by a kill
 
 Header = dict[str, Any]
 
@@ -62,9 +68,16 @@ def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
-    """A place to write to, which becomes `path` only once the writing has succeeded."""
-    partial = path.with_name(f".partial-{path.name}")
+    """A place to write to, which becomes `path` only once the writing has succeeded.
+
+    Each writer has its own, so of two at once the file is wholly one's.
+    """
+    partial = path.with_name(f".partial-{secrets.token_hex(4)}-{path.name}")
     path.parent.mkdir(parents=True, exist_ok=True)
+    for other in path.parent.glob(f".partial-????????-{glob.escape(path.name)}"):
+        with suppress(OSError):  # its writer may just have finished
+            if time.time() - other.stat().st_mtime > ABANDONED_SECONDS:
+                other.unlink()
     try:
         yield partial
         partial.replace(path)
@@ -87,7 +100,8 @@ def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
     """An export for people. Text that a spreadsheet would run gets an apostrophe before it."""
 
     def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_MARKS) else cell
+        marked = isinstance(cell, str) and cell.startswith(FORMULA_MARKS)
+        return f"'{cell}" if marked and not PLAIN_NUMBER.fullmatch(cell) else cell
 
     safe = frame.apply(lambda cells: cells.map(inert) if cells.dtype.kind == "O" else cells)
     return safe.rename(columns=inert).to_csv(index=False, header=header, lineterminator="\n")

@@ -1,5 +1,6 @@
 """The DST's classifier as a scikit-learn estimator, and the base that it shares with `UFaTE`."""
 
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -59,7 +60,7 @@ class FairClassifier(TableClassifier):
     Args:
         notion: As for `unfairness`.
         max_unfairness: The tolerance.
-        cautious: Solve for a lower tolerance, so that new rows meet this one 95% of the time.
+        cautious: Keep the tolerance on new rows with 95% confidence. If False, only aim at it.
         gap, pos_label, favorable, separately, reference, min_group, utility, max_selection, seed,
             n_jobs, thorough: As for `Study.fit`.
 
@@ -90,7 +91,7 @@ class FairClassifier(TableClassifier):
         favorable: Any = None,
         separately: bool = False,
         pos_label: Any = None,
-        cautious: bool = False,
+        cautious: bool = True,
         seed: int = FitSettings.seed,
         n_jobs: int | None = FitSettings.n_jobs,
         thorough: bool = False,
@@ -128,16 +129,22 @@ class FairClassifier(TableClassifier):
         inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features, **design)
         frontier = fit_arrays(**inputs, scenarios=(), notions=[notion], test_rows=None, **options)
         rules = frontier.rules[notion]
-        self.classifier_ = rules.at(level, deterministic=True, cautious=cautious)
+        self.classifier_ = rules.at(level, seed=self.seed, deterministic=True, cautious=cautious)
         self.classes_, self.estimate_ = self.classifier_.classes_, self.classifier_.estimate
         self.utility_ = rules.path.utility
         return self
 
-    def predict(self, X: Any, *, scores: Any = None) -> np.ndarray:
+    def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
         check_is_fitted(self)
         check_aligned({"X": X, "scores": scores})
         columns = None if scores is None else as_frame(scores, "scores")
-        return self.classifier_.predict(self._table(X, reset=False), scores=columns)
+        table = self._table(X, reset=False)
+        return self.classifier_.predict(table, scores=columns, allow_drift=allow_drift)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file that `ufate.load_classifier` opens."""
+        check_is_fitted(self)
+        self.classifier_.save(path)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
         """Its own `utility` on these rows, so that a search tunes what it maximises."""

@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 from ufate.cli.audit import audit
-from ufate.cli.predict import predict
+from ufate.cli.predict import export, predict
 from ufate.cli.tradeoff import tradeoff
 from ufate.package import ROOT
 from ufate.runtime import showing_progress
@@ -23,7 +23,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (tradeoff, audit, predict):
+for command in (tradeoff, audit, export, predict):
     app.command()(command)
 
 

@@ -1,105 +1,188 @@
-"""`ufate predict`: a decision for each new row, from a stored study."""
+"""`ufate export` and `ufate predict`: a study's classifier as one file, and its decisions."""
 
-import logging
+import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 import typer
 
 from ufate import storage
-from ufate.checks import check_choice, listing, readable, recorded_warnings
+from ufate.checks import check_choice, listing, readable, recorded_warnings, warn
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
-from ufate.inputs import reader
-from ufate.inputs.diagnostics import group_columns
+from ufate.frontier.classifier import RuleClassifier, load_classifier
+from ufate.inputs import drift, reader
+from ufate.inputs.features import FeatureParser
 from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
-from ufate.report.words import words_of
 from ufate.results.stored import read_study
 
-log = logging.getLogger("ufate")
+Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
+Cautious = Annotated[
+    bool | None,
+    option(
+        "Keep the tolerance with 95% confidence (the default), or only aim at it.",
+        name="--cautious/--no-cautious",
+    ),
+]
+
+
+def export(
+    source: Annotated[Path, option("The --out of `ufate tradeoff`.", value="DIR", name="--from")],
+    max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
+    out: Annotated[Path, option("The file, such as model.safetensors.", value="FILE")],
+    notion: Notion = None,
+    cautious: Cautious = None,
+) -> None:
+    """Save one of a study's classifiers as a file that holds no row, and describe it."""
+    with recorded_warnings():
+        classifier = _of_study(source, notion, max_unfairness, cautious, deterministic=True)
+        _warn_of_traits(classifier)
+    classifier.save(out)
+    print(f"{classifier.description}\nThe classifier is in {readable(out)}")
 
 
 @with_options(written=shared.file_options)
 def predict(
     data: shared.Data,
-    source: Annotated[Path, option("The --out of `ufate tradeoff`.", value="DIR", name="--from")],
-    max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
+    source: Annotated[
+        Path, option("The --out of `ufate export` or of `ufate tradeoff`.", name="--from")
+    ],
     out: Annotated[Path, option("The CSV file for the decisions.", value="FILE")],
     written: dict[str, Any],
-    notion: Annotated[shared.NotionName | None, option("Needed if the study has several.")] = None,
-    cautious: Annotated[
-        bool, option("Leave a margin, to meet the tolerance 95% of the time.", name="--cautious")
-    ] = False,
+    max_unfairness: Annotated[
+        float | None, typer.Option(min=0, max=1, help="The tolerance, if it is from a study.")
+    ] = None,
+    notion: Notion = None,
+    cautious: Cautious = None,
     id_column: Annotated[str | None, option("Copy this column.", value="COL", name="--id")] = None,
     lots_by: Annotated[
         str | None, option("Break near ties by a hash of this key.", value="COL")
     ] = None,
+    embeddings: Annotated[Path | None, option("The new rows', if the study had them.")] = None,
+    allow_drift: Annotated[
+        bool, option("Go on if a column is in other units, or missing.", name="--allow-drift")
+    ] = False,
 ) -> None:
-    """Decide new rows with one of a study's classifiers. A row always gets the same decision."""
+    """Decide new rows with a classifier. A row always gets the same decision."""
+    _check_replaceable(out, data, ["row", "decision"])
+    with recorded_warnings():
+        if not source.is_file():
+            classifier = _of_study(source, notion, max_unfairness, cautious, not lots_by)
+        elif (max_unfairness, notion, cautious) != (None, None, None):
+            raise ValueError(
+                f"{source} has its own notion and tolerance. Export another for others."
+            )
+        elif (classifier := load_classifier(source)).policy.deterministic == bool(lots_by):
+            fix = "--lots-by needs the study" if lots_by else "it needs --lots-by"
+            raise ValueError(
+                f"{source} is {'deterministic' if lots_by else 'randomised'}, so {fix}."
+            )
+        decided, matrix = Counter[Any](), embeddings and reader.read_embeddings(embeddings)
+        named = [] if embeddings else _parser(classifier).kinds
+        with (
+            reader.streamed(data, FileFormat(**written), named) as (form, batches),
+            storage.atomic_write(out) as partial,
+            partial.open("w", encoding="utf-8") as file,
+        ):
+            if isinstance(matrix, pd.DataFrame):
+                batches = _with_embeddings(batches, matrix, _parser(classifier))
+            for batch, features in _checked(classifier, batches, form, allow_drift):
+                keys = batch[reader.column_named(batch, lots_by, "--lots-by")] if lots_by else None
+                proba = classifier.policy.of_features(features, classifier.model)
+                decisions = classifier.decisions(proba, keys)
+                table = pd.DataFrame({"row": batch.index + 1, "decision": decisions}, batch.index)
+                if id_column:
+                    name = reader.column_named(batch, id_column, "--id")
+                    table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
+                file.write(storage.as_csv(table, header=not decided))
+                decided.update(table["decision"].value_counts().to_dict())
+        _warn_of_traits(classifier)
+    counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
+    print(textwrap.fill(" ".join(classifier.description.sentences()), 100))
+    print(f"It decided {counts}. The decisions are in {readable(out)}")
+
+
+def _of_study(
+    source: Path, notion: Any, level: float | None, cautious: bool | None, deterministic: bool
+) -> RuleClassifier:
     study = read_study(source)
+    if level is None:
+        raise ValueError("A study has a classifier for each tolerance. Give --max-unfairness.")
     notions = study.options.notions
     chosen = str(notion) if notion else notions[0] if len(notions) == 1 else None
     check_choice("--notion", chosen, notions)
-    _check_replaceable(out, data, ["row", "decision"])
     curve = study.curves[str(chosen)]["dst"]
-    with recorded_warnings():
-        classifier = curve.classifier(max_unfairness, deterministic=not lots_by, cautious=cautious)
-    if not (fitted := classifier.model.parser):
-        raise ValueError(f"The study in {source} is of images, and decides no table's rows.")
-    decided: Counter[Any] = Counter()
-    unseen: dict[str, Counter[Any]] = defaultdict(Counter)
-    with (
-        reader.streamed(data, FileFormat(**written), fitted.kinds) as (form, batches),
-        storage.atomic_write(out) as partial,
-        partial.open("w", encoding="utf-8") as file,
-    ):
-        # A file's columns always have names, and those that the fit lacked are ignored.
-        parser = replace(fitted.read_as(form), n_columns=None)
-        classifier.model = replace(classifier.model, parser=parser)
-        for batch in batches:
-            if not decided:
-                parser.check_unambiguous(batch, form)
-            for name, values in classifier.model.encoder.tokens.unseen(parser(batch)).items():
-                unseen[name].update(values.astype(object).value_counts().to_dict())
-            if lots_by:
-                key = batch[reader.column_named(batch, lots_by, "--lots-by")]
-                decisions = classifier.predict_by_key(batch, key)
-            else:
-                decisions = classifier.predict(batch)
-            table = pd.DataFrame({"row": batch.index + 1, "decision": decisions}, batch.index)
-            if id_column:
-                name = reader.column_named(batch, id_column, "--id")
-                table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
-            file.write(storage.as_csv(table, header=not decided))
-            decided.update(table["decision"].value_counts().to_dict())
+    _parser(classifier := curve.classifier(level, deterministic=deterministic, cautious=cautious))
+    return classifier
 
+
+def _parser(classifier: RuleClassifier) -> FeatureParser:
+    if not classifier.model.parser:
+        raise ValueError("This study is of images, and decides no table's rows.")
+    return classifier.model.parser
+
+
+def _with_embeddings(
+    batches: Iterable[pd.DataFrame], matrix: pd.DataFrame, parser: FeatureParser
+) -> Iterator[pd.DataFrame]:
+    if parser.n_columns != matrix.shape[1]:
+        had = parser.n_columns or "none"
+        raise ValueError(
+            f"The embeddings have {matrix.shape[1]} columns, and the study's had {had}."
+        )
+    done, matrix = 0, matrix.rename(columns=str)
+    for batch in batches:
+        if len(own := matrix[done : (done := done + len(batch))]) == len(batch):
+            others = batch.drop(columns=matrix.columns, errors="ignore")
+            yield others.join(own.set_axis(batch.index))
+    if done != len(matrix):
+        raise ValueError(f"The embeddings have {len(matrix):,} rows, and the table has {done:,}.")
+
+
+def _checked(
+    classifier: RuleClassifier, batches: Iterable[pd.DataFrame], form: FileFormat, allow_drift: bool
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each batch and its features. Drift is judged at the end, on rows from the whole file."""
+    # A file's columns always have names, and those that the fit lacked are ignored.
+    parser = replace(_parser(classifier).read_as(form), n_columns=None)
+    unseen: dict[str, Counter[Any]] = defaultdict(Counter)
+    generator, rows, some = np.random.default_rng(0), 0, None
+    for batch in batches:
+        if not rows:
+            parser.check_unambiguous(batch, form)
+        features, rows = parser(batch), rows + len(batch)
+        for name, values in classifier.model.encoder.tokens.unseen(features).items():
+            unseen[name].update(values.astype(object).value_counts().to_dict())
+        drawn = features.set_axis(generator.random(len(features)))
+        some = pd.concat([some, drawn]).sort_index().iloc[: drift.MAX_ROWS - 1]
+        yield batch, features
+    assert some is not None
+    drift.check_drift(classifier.fitted, some, allow_drift)
     for name, times in unseen.items():
-        log.warning(
-            "Warning: in %s of %s rows, %r holds a category that the study never saw: %s.",
-            *(f"{times.total():,}", f"{decided.total():,}", name, listing(times, 4)),
+        warn(
+            f"In {times.total():,} of {rows:,} rows, {name!r} holds a category that the study saw "
+            f"too seldom to learn, or never: {listing(times, 4)}."
         )
-    if seen := list(group_columns(study.tables["proxies"])["feature"].unique()):
-        log.warning(
-            "Warning: this classifier reads the sensitive column, as %s. Where the law forbids "
-            "that, fit the study again without it.",
-            listing(seen),
+
+
+def _warn_of_traits(classifier: RuleClassifier) -> None:
+    if seen := [each.name for each in classifier.description.columns if each.sensitive]:
+        warn(
+            f"This classifier reads the sensitive column, as {listing(seen)}. Where the law "
+            "forbids that, fit the study again without it."
         )
-    if classifier.split_share:
-        log.warning(
-            "Warning: to be this fair it must split near ties. About %s of the rows are decided "
-            "by a hash of their values, so a small change in one can change its decision.",
-            f"{max(classifier.split_share, 0.01):.0%}",
+    if share := classifier.split_share:
+        warn(
+            f"To be this fair it must split near ties. About {max(share, 0.01):.0%} "
+            "of the rows are decided by a hash of their values, so a small change in one can "
+            "change its decision."
         )
-    scores = words_of(curve).scores(classifier.estimate._asdict())
-    counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
-    print(
-        f"On the study's rows this classifier {scores}.\n"
-        f"It decided {counts}. The decisions are in {readable(out)}"
-    )
 
 
 def _check_replaceable(out: Path, data: Path, header: list[str]) -> None:

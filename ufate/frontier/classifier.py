@@ -1,24 +1,48 @@
-"""Classifiers, and the choice of one for a tolerance. A classifier holds no row of its task."""
+"""Classifiers, and their file. A classifier holds no row of its task."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ufate.checks import check_lengths, check_whole, warn
-from ufate.frontier.path import SolutionPath, shares_of
-from ufate.frontier.rule import Rule, key_uniforms, row_uniforms, sampled_decisions
+from ufate import storage
+from ufate.checks import check_lengths, check_whole
+from ufate.frontier.cutoffs import Cutoffs
+from ufate.frontier.description import Column, Description
+from ufate.frontier.rule import Multipliers, Rule, key_uniforms, row_uniforms, sampled_decisions
+from ufate.inputs.drift import ColumnSummary, check_drift
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
 from ufate.metrics.notion import Score
 from ufate.posterior.model import PosteriorModel
 
-Mixture = Sequence[tuple[float, Rule]]  # each rule with its share
-CAUTIOUS_TRIES = 6
-NEAR_TIE = 0.99  # a row with no decision this likely is one
-PLAIN_EXCESS = 0.05  # a gap this far above its tolerance gets a warning, even if it may be noise
+KIND = "classifier"  # in its file's header
+
+
+class Policy(NamedTuple):
+    """How a classifier decides: by one of these at random, each with its share."""
+
+    rules: Sequence[tuple[float, Rule]] = ()
+    cutoffs: Sequence[tuple[float, Cutoffs]] = ()  # in place of rules
+    deterministic: bool = False
+    breaks_ties: bool = False  # by a hash of a row's values, if deterministic
+
+    def of_posterior(self, posterior: np.ndarray, uniforms: Floats | None = None) -> Floats:
+        """The probability of each decision. Only one that breaks ties needs `uniforms`."""
+        if self.deterministic:
+            return self.rules[0][1].deterministic(posterior, uniforms if self.breaks_ties else None)
+        return np.sum([share * rule.proba(posterior) for share, rule in self.rules], axis=0)
+
+    def of_features(self, features: pd.DataFrame, model: PosteriorModel) -> Floats:
+        if self.cutoffs:
+            return np.sum([share * each.proba(features) for share, each in self.cutoffs], axis=0)
+        uniforms = row_uniforms(features) if self.breaks_ties else None
+        return self.of_posterior(model(features), uniforms)
 
 
 class RandomisedClassifier:
@@ -28,9 +52,9 @@ class RandomisedClassifier:
     groups' rates would no longer be those of the curve.
     """
 
-    def __init__(self, classes: tuple[Any, ...], seed: int) -> None:
+    def __init__(self, classes: Sequence[Any], seed: int) -> None:
         check_whole(0, seed=seed)
-        self.classes_ = pd.Series(classes).to_numpy()
+        self.classes_, self._seed = pd.Series(classes).to_numpy(), seed
         self._generator = stream(seed, "lots")  # under another name a seed would decide otherwise
 
     def _draw(self, proba: Floats) -> np.ndarray:
@@ -41,127 +65,110 @@ class RuleClassifier(RandomisedClassifier):
     """A classifier of the DST. It predicts from X alone.
 
     Attributes:
-        estimate: Its accuracy, unfairness and utility with 95% intervals, from all of the study's
-            rows, each decided by models that never saw it.
-        split_share: For a deterministic one, the share of those rows that are near ties, and are
-            decided by a hash of their values. It is 0 unless the tolerance needs that.
+        description: Its tolerance, how likely it is to miss it, and the columns that it reads.
     """
 
     def __init__(
         self,
         model: PosteriorModel,
-        classes: tuple[Any, ...],
-        mixture: Mixture,
-        *,
-        estimate: Score,
-        deterministic: bool,
-        breaks_ties: bool,
-        split_share: float,
+        classes: Sequence[Any],
+        policy: Policy,
+        description: Description,
+        fitted: list[ColumnSummary],
         seed: int,
     ) -> None:
         super().__init__(classes, seed)
-        self.model, self.mixture = model, mixture
-        self.estimate, self.split_share = estimate, split_share
-        self._deterministic, self._breaks_ties = deterministic, breaks_ties
+        self.model, self.policy, self.description, self.fitted = model, policy, description, fitted
 
-    def predict_proba(self, X: Any, *, scores: Any = None) -> Floats:
+    @property
+    def estimate(self) -> Score:
+        """Its accuracy, unfairness and utility with 95% intervals, from all of the study's rows."""
+        return self.description.estimate
+
+    @property
+    def split_share(self) -> float:
+        """Of the rows, the near ties that a hash of their values decides. It is often 0."""
+        return self.description.split_share
+
+    def predict_proba(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> Floats:
         """The probability of each decision, in the order of `classes_`, and not of each class."""
         features = self.model.features(X, scores)
-        if not self._deterministic:
-            return mixed_proba(self.mixture, self.model(features))
-        uniforms = row_uniforms(features) if self._breaks_ties else None
-        return self.mixture[0][1].deterministic(self.model(features), uniforms)
+        check_drift(self.fitted, features, allow_drift)
+        return self.policy.of_features(features, self.model)
 
-    def predict(self, X: Any, *, scores: Any = None) -> np.ndarray:
-        """`scores` is for a study that was given the scores of a model of your own."""
-        proba = self.predict_proba(X, scores=scores)
-        return self.classes_[proba.argmax(axis=1)] if self._deterministic else self._draw(proba)
+    def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
+        """A decision for each row.
 
-    def predict_by_key(self, X: Any, key: Any, *, scores: Any = None) -> np.ndarray:
+        Args:
+            scores: For a study that was given the scores of a model of your own.
+            allow_drift: Only warn of a column that is plainly in other units, or wholly missing.
+        """
+        return self.decisions(self.predict_proba(X, scores=scores, allow_drift=allow_drift))
+
+    def predict_by_key(self, X: Any, key: Any, **options: Any) -> np.ndarray:
         """A hash of each row's key, such as a person's number, stands in for its random draw."""
         check_aligned({"X": X, "key": key})
-        proba, keys = self.predict_proba(X, scores=scores), one_column(key, "key")
+        return self.decisions(self.predict_proba(X, **options), one_column(key, "key"))
+
+    def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
+        if keys is None:
+            certain = self.policy.deterministic
+            return self.classes_[proba.argmax(axis=1)] if certain else self._draw(proba)
         check_lengths(X=proba, key=keys)
         if keys.isna().any():
             raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
         return self.classes_[sampled_decisions(proba, key_uniforms(keys))]
 
-
-def mixed_proba(mixture: Mixture, posterior: Floats) -> Floats:
-    return np.sum([share * rule.proba(posterior) for share, rule in mixture], axis=0)
-
-
-def select_classifier(
-    path: SolutionPath,
-    model: PosteriorModel,
-    level: float,
-    *,
-    seed: int = 0,
-    deterministic: bool = False,
-    cautious: bool = False,
-) -> RuleClassifier:
-    sample = path.sample(path.task.rows("all"))
-
-    def classifier_of(mixture: Mixture) -> RuleClassifier:
-        mixture = [(share, rule) for share, rule in mixture if share]
-        proba, rule = mixed_proba(mixture, path.posterior), mixture[0][1]
-        breaks_ties = deterministic and path.needs_tie_breaking(rule)
-        return RuleClassifier(
-            model,
-            path.notion.classes,
-            mixture,
-            estimate=sample.score(path.deterministic(rule) if deterministic else proba),
-            deterministic=deterministic,
-            breaks_ties=breaks_ties,
-            split_share=breaks_ties * float(np.mean(proba.max(axis=1) < NEAR_TIE)),
-            seed=seed,
-        )
-
-    may_mix = path.notion.is_convex and not deterministic
-    if cautious:
-        classifier = _cautious(path, level, classifier_of, may_mix)
-    elif may_mix:
-        rules = [path.rules[index] for index in path.chosen]
-        classifier = classifier_of(shares_of(rules, [rule.unfairness for rule in rules], level))
-    else:
-        classifier = classifier_of([(1.0, path.rule_at(level))])
-    _warn_if_over(classifier, level)
-    return classifier
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file that `ufate.load_classifier` opens. It replaces only such a file."""
+        if (path := Path(path)).exists() and not _holds_a_classifier(path):
+            raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
+        cutoffs = [(share, asdict(each)) for share, each in self.policy.cutoffs]
+        content = {
+            "kind": KIND,
+            "model": self.model.stored(),
+            "classes": self.classes_.tolist(),
+            "policy": self.policy._asdict() | {"cutoffs": cutoffs},
+            "description": self.description._asdict(),
+            "fitted": self.fitted,
+            "seed": self._seed,
+        }
+        storage.write_nested(path, storage.provenance({}) | content)
 
 
-def _cautious(
-    path: SolutionPath,
-    level: float,
-    classifier_of: Callable[[Mixture], RuleClassifier],
-    may_mix: bool,
-) -> RuleClassifier:
-    """Solve for ever lower tolerances, until the upper bound of the gap is within the level."""
-    tolerance = min(level, path.rules[1].unfairness)
-    for tries in range(1, CAUTIOUS_TRIES + 1):
-        classifier = classifier_of([(1.0, rule := path.rule_at(tolerance))])
-        if (excess := classifier.estimate.unfairness_high - level) <= 0:
-            return classifier
-        if tolerance == 0:
-            break
-        tolerance = max(tolerance - tries * (excess + 1e-3), 0)
-    # Mixing in the constant rule shrinks every difference in proportion.
-    share = level / classifier.estimate.unfairness_high if may_mix else 0
-    warn(
-        f"These rows cannot show any rule to be within {level:g}, so this classifier gives "
-        f"{1 - share:.0%} of the rows one and the same decision, whatever their features."
+def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
+    """From what `ufate export` or a classifier's `save` wrote. A randomised one starts its seed's
+    draws again.
+
+    Example:
+        >>> import numpy as np, tempfile, ufate
+        >>> rng = np.random.default_rng(0)
+        >>> X, group = rng.normal(size=(1000, 2)), rng.integers(2, size=1000)
+        >>> dst = ufate.data_space_tradeoff(X, X[:, 0] > 0, sensitive_features=group, notion="dp")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     dst.classifier(0.2).save(f"{folder}/model.safetensors")
+        ...     load_classifier(f"{folder}/model.safetensors").predict([[2.0, 0], [-2.0, 0]])
+        array([ True, False])
+    """
+    if Path(path).is_dir() or (stored := storage.read_nested(Path(path))).get("kind") != KIND:
+        raise ValueError(f"{path} is not a saved classifier. `ufate export` makes one of a study.")
+    policy, about = stored["policy"], stored["description"]
+    policy["rules"] = [
+        (share, Rule(weights, Multipliers(*multipliers), *rest))
+        for share, (weights, multipliers, *rest) in policy["rules"]
+    ]
+    policy["cutoffs"] = [(share, Cutoffs(**each)) for share, each in policy["cutoffs"]]
+    about["estimate"] = Score(*about["estimate"])
+    about["columns"] = [Column(*each) for each in about["columns"]]
+    fitted = [ColumnSummary(*each) for each in stored["fitted"]]
+    model, classes = PosteriorModel.restored(stored["model"]), stored["classes"]
+    return RuleClassifier(
+        model, classes, Policy(**policy), Description(**about), fitted, stored["seed"]
     )
-    return classifier_of([(share, rule), (1 - share, path.rules[0])])
 
 
-def _warn_if_over(classifier: RuleClassifier, level: float) -> None:
-    found = classifier.estimate
-    if found.unfairness_low <= level and found.unfairness <= level + PLAIN_EXCESS:
-        return
-    fix = "A cautious one (--cautious) meets it 95% of the time."
-    if classifier.split_share:
-        fix += " Rows with equal values are decided alike, unless by a key (--lots-by)."
-    warn(
-        f"This classifier {'misses' if found.unfairness_low > level else 'may miss'} its "
-        f"tolerance of {level:g}: on the study's rows its gap is {found.unfairness:.3f} "
-        f"({found.unfairness_low:.3f} to {found.unfairness_high:.3f}). {fix}"
-    )
+def _holds_a_classifier(path: Path) -> bool:
+    try:
+        return storage.read_nested(path).get("kind") == KIND
+    except (ValueError, OSError):
+        return False

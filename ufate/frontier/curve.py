@@ -46,7 +46,9 @@ class Classifiers:
     def test_rows(self) -> np.ndarray | None:
         return None
 
-    def at(self, level: float, *, seed: int, deterministic: bool, cautious: bool) -> Any:
+    def at(
+        self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
+    ) -> Any:
         raise ValueError(
             "This curve is a trained method's, or comes from a study of format 1, which holds no "
             "classifier. Fit the study again for that of its DST."
@@ -175,15 +177,19 @@ class Curve:
         max_unfairness: float,
         *,
         seed: int = 0,
-        deterministic: bool = False,
-        cautious: bool = False,
+        deterministic: bool | None = None,
+        cautious: bool | None = None,
     ) -> Any:
-        """The best classifier within this unfairness. It warns if it misses that.
+        """The best classifier within this unfairness.
+
+        The DST's is deterministic and cautious unless you pass False. The LST's is neither.
 
         Args:
-            seed: Fixes its random draws.
+            seed: Fixes any random draws.
             deterministic: A row's decision follows from its own values, and never changes.
-            cautious: Solve for a lower tolerance, so that new rows meet this one 95% of the time.
+            cautious: It keeps the tolerance and any budget on new rows with 95% confidence, and
+                it is an error if the rows can show that of no useful classifier. Otherwise it
+                only aims at them, and warns of how likely it is to miss.
         """
         level = float(checked_unfairness(max_unfairness))
         return self.classifiers.at(level, seed=seed, deterministic=deterministic, cautious=cautious)

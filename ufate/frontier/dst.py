@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from ufate.frontier.classifier import RuleClassifier, select_classifier
+from ufate.frontier.classifier import RuleClassifier
 from ufate.frontier.curve import Classifiers, Costs, Curve
 from ufate.frontier.envelope import concave_fit, envelope, rising_fit
 from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
+from ufate.frontier.selection import Selector
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.notion import Notion
@@ -34,8 +36,18 @@ class FairRules(Classifiers):
     def test_rows(self) -> np.ndarray:
         return self.path.task.rows("test")
 
-    def at(self, level: float, **options: Any) -> RuleClassifier:
-        return select_classifier(self.path, self.posterior.model, level, **options)
+    @cached_property
+    def selector(self) -> Selector:
+        return Selector(self.path, self.posterior.model)
+
+    def at(
+        self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
+    ) -> RuleClassifier:
+        safe = {
+            "deterministic": deterministic in (None, True),
+            "cautious": cautious in (None, True),
+        }
+        return self.selector.classifier(level, seed=seed, **safe)
 
     def counts(self, index: int, part: str) -> Counts:
         rows, rule = self.path.task.rows(part), self.path.rules[index]

@@ -64,7 +64,9 @@ class Oracles(Classifiers):
         self._shares = self._perfect.table.sum(axis=2) / self._perfect.table.sum()
         self._solved: dict[float, Optimum] = {}
 
-    def at(self, level: float, *, seed: int, deterministic: bool, cautious: bool) -> Oracle:
+    def at(
+        self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
+    ) -> Oracle:
         if deterministic or cautious:
             raise ValueError("The LST's classifier is exact on these rows, and must be randomised.")
         proba = self._optimum(level).proba

@@ -1,5 +1,6 @@
 """Paired comparisons of a path's rules: what fairness costs, our lead, and a fairer model."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -109,19 +110,28 @@ def lead_of(
 
 
 def alternative_to(
-    path: SolutionPath, sample: Sample, proba: Floats, margin: float
+    ours: Iterable[tuple[float, Floats]], sample: Sample, proba: Floats, margin: float
 ) -> Alternative | None:
-    """The fairest of our deterministic rules that is shown to be fairer than the model, and worse
-    by no more than `margin`. Each must pass both tests, with Bonferroni's correction."""
-    rules = path.fairest_first
-    alpha = 2 * ALPHA / len(rules)  # each test is one-sided
+    """The fairest of our classifiers that is shown to be worse than the model by no more than
+    `margin`, if it is also shown to be fairer. `ours` run from the best to the fairest.
+
+    Their order is fixed and we stop at the first failure, so trying many needs no correction. The
+    two claims share the 5%, each as one side of an interval.
+    """
+    utility, found = sample.mean_utility(proba) - margin, None
+    for level, decisions in ours:
+        own = decisions[sample.rows]
+        if sample.utility.max_selection:
+            selection = sample.selection(own)
+            if selection.value - sample.margin(selection, step=1) > sample.utility.max_selection:
+                continue
+        if sample.interval(sample.mean_utility(own) - utility).low < 0:
+            break
+        found = level, own
+    if found is None:
+        return None
     # Noise raises a measured gap by at most its floor.
     floor = sample.notion.noise_floor(sample.counts(proba))
-    utility, gap = (sample.mean_utility(proba) - margin, sample.unfairness(proba) - floor)
-    for rule in rules:
-        ours = path.deterministic(rule)[sample.rows]
-        better, fairer = sample.mean_utility(ours) - utility, gap - sample.unfairness(ours)
-        as_good = better.value >= sample.margin(better, alpha)
-        if as_good and fairer.value > sample.margin(fairer, alpha, step=1):
-            return Alternative(min(rule.tolerance, 1), sample.score(ours))
-    return None
+    fairer = sample.unfairness(proba) - floor - sample.unfairness(found[1])
+    shown = fairer.value > sample.margin(fairer, step=1)
+    return Alternative(found[0], sample.score(found[1])) if shown else None

@@ -100,6 +100,17 @@ class SolutionPath:
         solver.solve((level + self.rules[1].unfairness) / 2)  # a far step converges slowly
         return self.scored(*solver.solve(level), level)
 
+    def between(self, place: float) -> Rule:
+        """The unconstrained rule is at 0, and the fairer ones at 1, 2 and so on. Between two, the
+        multipliers are interpolated, which takes no solving."""
+        rules = self.fairest_first[::-1]
+        (share, first), *others = shares_of(rules, range(len(rules)), place)
+        if not others:
+            return first
+        second, cooled = others[0][1], first.weights * first.multipliers.temperature
+        weights = share * cooled / second.multipliers.temperature + (1 - share) * second.weights
+        return Rule(weights, second.multipliers)
+
     def needs_tie_breaking(self, rule: Rule) -> bool:
         """Whether giving each row its likeliest decision would make the rule less fair."""
         if self.origin:
@@ -116,11 +127,11 @@ class SolutionPath:
 
     def deterministic(self, rule: Rule) -> Floats:
         """What a deterministic classifier makes of the rule, on the task's rows."""
-        uniforms = self._uniforms if self.needs_tie_breaking(rule) else None
+        uniforms = self.uniforms if self.needs_tie_breaking(rule) else None
         return rule.deterministic(self.posterior, uniforms)
 
     @cached_property
-    def _uniforms(self) -> Floats:
+    def uniforms(self) -> Floats:
         return row_uniforms(self.task.features)
 
     @cached_property

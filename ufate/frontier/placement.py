@@ -31,7 +31,8 @@ class ReferenceCurves:
         self.curves, self._max_unfairness, self._weight = curves, max_unfairness, weight
         self.sample = Sample(task, task.rows("test"), curves["lst"].notion, curves["lst"].utility)
         rules = curves["dst"].classifiers if "dst" in curves else None
-        self.path = rules.path if isinstance(rules, FairRules) else None
+        self.rules = rules if isinstance(rules, FairRules) else None
+        self.path = self.rules.path if self.rules else None
 
     def place(
         self, proba: Floats, score: Score | None = None, alpha: float = ALPHA

@@ -188,9 +188,9 @@ def _with_layout(
 def _text(
     path: Path, head: list[str], text: io.TextIOBase, form: FileFormat
 ) -> Iterator[pd.DataFrame]:
-    # DuckDB reads plain UTF-8, from a file whose name holds no wildcard.
-    with _explained(path, form), tempfile.TemporaryDirectory() as folder:
-        separator, quoted = _copy_text(head, text, form, plain := Path(folder, "table"))
+    # DuckDB reads plain UTF-8, from a file. This one has no name, so not even a kill leaves it.
+    with _explained(path, form), tempfile.TemporaryFile() as copy:
+        separator, quoted = _copy_text(head, text, form, plain := Path(f"/dev/fd/{copy.fileno()}"))
         for cells in _under_header(_parsed(plain, separator, form.header_row - 1), form):
             if quoted:
                 _check_quotes(cells, form)

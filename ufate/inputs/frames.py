@@ -39,14 +39,14 @@ def plain_values(values: Any) -> Any:
     """As pandas or NumPy takes them, with the names of their columns."""
     if isinstance(values, pd.DataFrame | pd.Series | np.ndarray):
         return values
+    if hasattr(values, "toarray"):  # before mappings, since one kind of sparse matrix is a dict
+        return values.toarray()
     if isinstance(values, Mapping):
         own = {name: plain_values(column) for name, column in values.items()}
         return own | {name: each.array for name, each in own.items() if isinstance(each, pd.Series)}
     if hasattr(values, "detach"):  # a tensor, which may have a gradient, be sparse or be on a GPU
         tensor = values.detach().cpu().to_dense()
         return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
-    if hasattr(values, "toarray"):
-        return values.toarray()
     if isinstance(values, list | tuple):
         of_tensors = bool(values) and hasattr(values[0], "detach")
         return np.array(list(map(plain_values, values))) if of_tensors else values

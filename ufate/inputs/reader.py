@@ -74,7 +74,7 @@ def streamed(
         yield form, batches(parts)
 
 
-def read_embeddings(path: Path, rows: pd.Index) -> pd.DataFrame:
+def read_embeddings(path: Path, rows: pd.Index | None = None) -> pd.DataFrame:
     """From a .npy, .npz or safetensors file that holds one matrix, with a row for each of these."""
     check_choice("The suffix of --embeddings", path.suffix, [".npy", ".npz", ".safetensors"])
     try:
@@ -87,6 +87,7 @@ def read_embeddings(path: Path, rows: pd.Index) -> pd.DataFrame:
     if len(arrays) > 1 and len(arrays := {n: a for n, a in arrays.items() if a.ndim == 2}) != 1:
         raise ValueError(f"{path} must hold one matrix, but holds {listing(arrays) or 'none'}.")
     matrix = next(iter(arrays.values()), np.empty(0))
+    rows = pd.RangeIndex(len(np.atleast_1d(matrix))) if rows is None else rows
     if matrix.ndim != 2 or len(matrix) != len(rows) or matrix.dtype.kind not in "iuf":
         raise ValueError(
             f"{path} must hold a row of numbers for each of the table's {len(rows):,} rows, but "

@@ -1,6 +1,6 @@
 """The table n[y, s, ŷ] of counts, from which every accuracy and rate follows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -79,6 +79,11 @@ class Counts:
     def without_design(self) -> "Counts":
         """For the estimates alone, which are then far quicker to find."""
         return Counts(self.table, self.rows)
+
+    def moved(self, change: Floats) -> "Counts":
+        """With some of each cell's weight moved between decisions, and the same precision."""
+        table, totals = (self.table + change).clip(0), self.table.sum(axis=2, keepdims=True)
+        return replace(self, table=table * totals / table.sum(axis=2, keepdims=True).clip(1e-100))
 
     def merged(self, members: np.ndarray) -> "Counts":
         """Of groups that each hold the marked ones of these, [new group, group]."""

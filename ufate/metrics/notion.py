@@ -22,7 +22,7 @@ GAPS = {
     "ratio": lambda apart: apart.max(axis=0),
 }
 MIN_RELIABLE_ROWS = 30  # with fewer rows, a rate can be off by more than 18 points
-FLOOR_DRAWS = 2000
+DRAWS = 2000
 
 
 class AccuracyScore(NamedTuple):
@@ -267,9 +267,18 @@ class Notion:
         for _, groups, rates, _ in (comparisons := self.comparisons(counts)):
             rows = np.maximum(np.rint(rates.sizes.mean(axis=1)), 1).astype(np.int64)[:, None]
             pooled = np.average(rates.values, axis=0, weights=rows[:, 0])
-            drawn = generator.multinomial(rows, pooled.clip(0, 1), (len(rows), FLOOR_DRAWS))
+            drawn = generator.multinomial(rows, pooled.clip(0, 1), (len(rows), DRAWS))
             gaps.append(self._gap(drawn / rows[:, :, None], groups))
         return float(self._by_attribute(gaps, comparisons).max(axis=0).mean())
+
+    def possible_gaps(self, counts: Counts) -> Floats:
+        """Draws of the true unfairness, from each rate's posterior under Jeffreys's prior."""
+        generator, gaps = np.random.default_rng(0), []
+        for _, groups, rates, _ in (comparisons := self.comparisons(counts)):
+            hits = rates.values.clip(0) * rates.sizes.min(axis=1, keepdims=True)
+            drawn = generator.gamma(hits[:, None] + 0.5, size=(len(hits), DRAWS, hits.shape[1]))
+            gaps.append(self._gap(drawn / drawn.sum(axis=2, keepdims=True), groups))
+        return self._by_attribute(gaps, comparisons).max(axis=0)
 
     def small_groups(self, counts: Counts) -> list[Any]:
         """Those that count in the gap, though in some stratum they have few rows or none."""

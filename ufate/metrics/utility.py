@@ -14,6 +14,7 @@ from ufate.metrics.intervals import Floats, Interval, Rates
 from ufate.metrics.labels import check_has_positive
 
 UTILITIES = ("accuracy", "balanced")
+UTILITY_NAMES = {"accuracy": "accuracy", "balanced": "balanced accuracy", "payoff": "mean payoff"}
 
 
 @dataclass(frozen=True, eq=False)

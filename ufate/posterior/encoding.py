@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import logit
 
 from ufate.inputs.encoder import TableEncoder
-from ufate.inputs.features import MAX_CATEGORIES
+from ufate.inputs.features import MAX_CATEGORIES, RARE
 
 MAX_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
 COMMON, MAX_COMMON_CATEGORIES = 30, 1000  # a category with that many rows keeps a code of its own
@@ -82,6 +83,18 @@ class RowEncoder:
             codes[common] = np.arange(len(common))
             widths.append(min(len(seen), most))
         return cls(encoder, codes, widths, list(scores), probabilities)
+
+    def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
+        """Those could name people. Like those that share a code, they now count as unseen."""
+        kept = np.bincount(self.tokens(fitted)[0].ravel(), minlength=len(self.codes)) >= RARE
+        categories, first = {}, 0
+        for name, known in self.tokens.categories.items():
+            own = slice(first + 1, first + 1 + len(known))
+            kept[own] &= np.bincount(self.codes[own] + 1)[self.codes[own] + 1] == 1
+            categories[name], kept[first] = list(compress(known, kept[own])), True
+            first = own.stop
+        tokens = replace(self.tokens, categories=categories)
+        return replace(self, tokens=tokens, codes=self.codes[kept])
 
     def __call__(self, table: pd.DataFrame) -> EncodedRows:
         tokens, numbers = self.tokens(_log_odds(table, self.probabilities))

@@ -1,7 +1,7 @@
 """The fitted posterior: its models, and its values on the task's own rows."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -51,6 +51,30 @@ class PosteriorModel:
             raise ValueError("This study is of images, and decides no table's rows.")
         return self.parser.of_arrays(X, scores, self.encoder.scores)
 
+    def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
+        return replace(self, encoder=self.encoder.without_rare_categories(fitted))
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "encoder": asdict(self.encoder),
+            "folds": [{name: asdict(each) for name, each in fold.items()} for fold in self.folds],
+            "blend": asdict(self.blend),
+            "columns": self.parser and asdict(self.parser),
+        }
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        tokens = TableEncoder(**stored["encoder"]["tokens"])
+        return cls(
+            stored["columns"] and FeatureParser(**stored["columns"]),
+            RowEncoder(**stored["encoder"] | {"tokens": tokens}),
+            [
+                {name: STORED_LEARNERS[name](**fields) for name, fields in fold.items()}
+                for fold in stored["folds"]
+            ],
+            Blend(**stored["blend"]),
+        )
+
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
         size = min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // self.blend.prior.size)
         return [rows[start : start + size] for start in range(0, len(rows), size)]
@@ -67,16 +91,8 @@ class Posterior:
     scenarios: dict[str, np.ndarray] = field(default_factory=dict)  # `rows`, from other data
 
     def save(self, path: Path, provenance: storage.Header) -> None:
-        model = self.model
-        parts = {
-            "posterior": self.rows.astype(np.float32, copy=False),
-            "encoder": asdict(model.encoder),
-            "folds": [{name: asdict(each) for name, each in fold.items()} for fold in model.folds],
-            "blend": asdict(model.blend),
-            "columns": model.parser and asdict(model.parser),
-            "scenarios": self.scenarios,
-        }
-        storage.write_nested(path, provenance | parts)
+        rows = {"posterior": self.rows.astype(np.float32, copy=False), "scenarios": self.scenarios}
+        storage.write_nested(path, provenance | self.model.stored() | rows)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -85,14 +101,4 @@ class Posterior:
             raise ValueError(
                 f"{path} is of format 1, and holds no models. Delete it, and run again."
             )
-        tokens = TableEncoder(**stored["encoder"]["tokens"])
-        model = PosteriorModel(
-            stored["columns"] and FeatureParser(**stored["columns"]),
-            RowEncoder(**stored["encoder"] | {"tokens": tokens}),
-            [
-                {name: STORED_LEARNERS[name](**fields) for name, fields in fold.items()}
-                for fold in stored["folds"]
-            ],
-            Blend(**stored["blend"]),
-        )
-        return cls(model, stored["posterior"], stored["scenarios"])
+        return cls(PosteriorModel.restored(stored), stored["posterior"], stored["scenarios"])

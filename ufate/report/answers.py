@@ -131,7 +131,8 @@ class Answer:
         for level in sorted({model["alternative_level"] for model in found}):
             yield (
                 f"  ufate predict NEW_ROWS --from {shlex.quote(self._folder or 'STUDY')} --notion "
-                f"{self.words.notion.name} --max-unfairness {level:g} --out decisions.csv"
+                f"{self.words.notion.name} --max-unfairness {level:g} --no-cautious "
+                "--out decisions.csv"
             )
 
     def _about_model(self, model: Row) -> Iterator[str]:

@@ -8,13 +8,12 @@ from ufate.frontier.curve import Curve
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
-from ufate.metrics.utility import Utility
+from ufate.metrics.utility import UTILITY_NAMES, Utility
 from ufate.results.audit import Result
 
 Row = Mapping[Any, Any]
 
 ENDS = ("", "_low", "_high")
-UTILITY_NAMES = {"accuracy": "accuracy", "balanced": "balanced accuracy", "payoff": "mean payoff"}
 GAP_MEANINGS = {
     "max": "the largest difference between {pairs}",
     "mean": "the mean difference between {pairs}",

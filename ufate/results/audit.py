@@ -261,9 +261,11 @@ def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict
     row = reference.place(proba := reference.sample.one_hot(decisions)) | {"margin": margin}
     if "dst" in reference.curves:
         row |= {f"test_{name}": row[name] for name in row if name.startswith("unfairness")}
-    if not reference.path:
+    if not reference.rules:
         return row
-    found = alternative_to(reference.path, reference.sample, proba, margin)
+    found = alternative_to(
+        reference.rules.selector.aimed_decisions(), reference.sample, proba, margin
+    )
     names = [name + end for name in ALTERNATIVE for end in ("", "_low", "_high")]
     return row | {
         "alternative": "found" if found else "not found",

@@ -1,0 +1,196 @@
+"""The choice of a classifier for a tolerance. docs/uncertainty.md says what it promises."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from ufate.checks import recorded_warnings, warn
+from ufate.frontier.candidates import Candidates, Rules, ScoreCutoffs, least_passing
+from ufate.frontier.classifier import Policy, RuleClassifier
+from ufate.frontier.cutoffs import Cutoffs
+from ufate.frontier.description import Column, Description, importances
+from ufate.frontier.path import SolutionPath, shares_of
+from ufate.inputs.diagnostics import group_columns, proxies
+from ufate.inputs.drift import ColumnSummary, summarised
+from ufate.metrics.counts import Counts
+from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
+from ufate.metrics.labels import group_name
+from ufate.posterior.model import PosteriorModel
+from ufate.runtime import one_thread
+
+NEAR_TIE = 0.99  # a row with no decision this likely is one
+USEFUL = 0.1  # of the best rule's gain over a constant decision. With less, a rule is all but one
+BISECTIONS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Selector:
+    path: SolutionPath
+    posterior_model: PosteriorModel
+
+    def classifier(
+        self, level: float, *, seed: int, deterministic: bool, cautious: bool
+    ) -> RuleClassifier:
+        # Of rare categories among the study's own rows, nobody needs to hear.
+        with one_thread(), recorded_warnings(show=False):
+            policy = self.policy(level, deterministic=deterministic, cautious=cautious)
+            counts = self._candidates.counts(policy)
+            described = self._description(policy, counts, level)
+        if not cautious and described.miss_probability > ALPHA:
+            warn(
+                f"This classifier only aims at its tolerance of {level:g}, and the chance that it "
+                f"misses is {described.chance}. On the study's rows its unfairness is "
+                f"{described.estimate.unfairness:.3f}."
+            )
+        if self.path.utility.max_selection and not self._candidates.selection(counts):
+            warn(
+                "This classifier selects nobody. If the best rows tie and are more than the budget "
+                "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
+            )
+        classes = self.path.notion.classes
+        return RuleClassifier(self._model, classes, policy, described, self._fitted, seed)
+
+    def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
+        return (self._cautious if cautious else self._aimed)(level, deterministic)
+
+    def aimed_decisions(self) -> Iterator[tuple[float, Floats]]:
+        """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
+        decisions of the task's rows if it aims at that."""
+        fitted = Selector(self.path.origin, self.posterior_model) if self.path.origin else self
+        for rule in reversed(self.path.fairest_first):
+            level = min(rule.tolerance, 1)
+            if fitted._blank:
+                policy = fitted._aimed(level, deterministic=True)
+                yield level, policy.of_features(self.path.task.features, self.posterior_model)
+            else:
+                yield level, self.path.deterministic(rule)
+
+    def _cautious(self, level: float, deterministic: bool) -> Policy:
+        """The best whose unfairness is within the level with 95% probability."""
+        candidates, most = self._candidates, self._candidates.most_selected(True)
+        counts = cache(lambda place: candidates.counts(candidates.at(place, deterministic, True)))
+
+        @cache
+        def bound(place: float) -> float:
+            # Rules are made to keep the budget, but cut-offs are only tried.
+            if self._blank and candidates.selection(counts(place)) > most:
+                return np.inf
+            return float(np.quantile(self._possible_gaps(counts(place)), 1 - ALPHA))
+
+        def gain(place: float) -> float:
+            return self.path.utility.value(counts(place)) - self.path.utility.trivial(counts(place))
+
+        places = range(len(candidates))
+        best = next(place for place in places if bound(place) < np.inf)
+
+        def useful(place: float) -> bool:
+            return place <= best or gain(place) > max(USEFUL * gain(best), ROUNDING)
+
+        found = _first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
+        if found is not None and useful(found):
+            return candidates.at(found, deterministic, True)
+        fairest = min(filter(useful, places), key=bound)
+        raise ValueError(self._refusal(level, bound(fairest), counts(fairest)))
+
+    def _aimed(self, level: float, deterministic: bool) -> Policy:
+        path, candidates = self.path, self._candidates
+        if isinstance(candidates, ScoreCutoffs):
+            return self._aimed_cutoffs(candidates, level, deterministic)
+        assert isinstance(candidates, Rules)
+        if deterministic or not path.notion.is_convex:
+            return candidates.within_budget(path.rule_at(level), deterministic, cautious=False)
+        rules = [path.rules[index] for index in path.chosen]
+        return Policy(shares_of(rules, [rule.unfairness for rule in rules], level))
+
+    def _aimed_cutoffs(self, candidates: ScoreCutoffs, level: float, deterministic: bool) -> Policy:
+        """Going by the rows that are not test rows, as every rule does."""
+        rows, most = self.path.fitting, candidates.most_selected(False)
+
+        def passes(place: float) -> bool:
+            counts = rows.counts(
+                candidates.proba(candidates.at(place, deterministic, False))[rows.rows]
+            )
+            return candidates.selection(counts) <= most and rows.notion.unfairness(counts) <= level
+
+        # Among the cut-offs is a constant, which meets any tolerance and budget.
+        return candidates.at(_first_passing(passes, len(candidates)) or 0, deterministic, False)
+
+    def _possible_gaps(self, counts: Counts) -> Floats:
+        if np.count_nonzero(counts.table.sum(axis=(0, 1)) > ROUNDING) == 1:
+            return np.zeros(1)  # a constant is fair by construction
+        return self.path.notion.possible_gaps(counts)
+
+    def _refusal(self, level: float, least: float, counts: Counts) -> str:
+        notion = self.path.notion
+        shown = math.ceil(least * 1000) / 1000
+        sizes = [
+            (own.rates.sizes[place].mean(), own.rows[place], notion.groups.names[group])
+            for own in notion.comparisons(counts)
+            for place, group in enumerate(own.groups)
+        ]
+        _, rows, group = min(sizes, key=lambda each: each[0])
+        where = "" if notion.strata.all() else " in a class that is compared"
+        why = (
+            f"The group “{group_name(group)}” has only {rows:,.0f} rows{where}. More rows would "
+            "help, as would merging small groups or leaving them out (min_group)."
+        )
+        if notion.interval(counts).low > level:
+            why = "With these features, any fairer one gives nearly everybody the same decision."
+        return (
+            f"These rows cannot show that any useful classifier keeps {notion.name!r} within "
+            f"{level:g}. The least tolerance that they can show is {shown:g}. {why} To aim at "
+            f"{level:g} with no promise, give --no-cautious (cautious=False)."
+        )
+
+    def _description(self, policy: Policy, counts: Counts, level: float) -> Description:
+        notion, utility, split_share = self.path.notion, self.path.utility, 0.0
+        if policy.breaks_ties:
+            proba = policy.rules[0][1].proba(self.path.posterior)
+            split_share = float(np.mean(proba.max(axis=1) < NEAR_TIE))
+        # A hash would make every column seem to matter.
+        smooth = policy._replace(deterministic=False, breaks_ties=False)
+        found = importances(lambda x: smooth.of_features(x, self._model), self.path.task.features)
+        return Description(
+            notion.name,
+            notion.gap,
+            level,
+            float(np.mean(self._possible_gaps(counts) > level)),
+            utility.name,
+            utility.max_selection,
+            notion.score(counts, utility),
+            split_share,
+            [line for _, own in policy.cutoffs[:1] for line in own.lines(notion.classes)],
+            [Column(name, share, name in self._sensitive) for name, share in found.items()],
+        )
+
+    @cached_property
+    def _model(self) -> PosteriorModel:
+        task = self.path.task
+        return self.posterior_model.without_rare_categories(task.features[~task.rows("test")])
+
+    @cached_property
+    def _blank(self) -> Cutoffs | None:
+        return Cutoffs.blank(self.path.task)
+
+    @cached_property
+    def _candidates(self) -> Candidates:
+        return (
+            ScoreCutoffs(self.path, self._blank) if self._blank else Rules(self.path, self._model)
+        )
+
+    @cached_property
+    def _fitted(self) -> list[ColumnSummary]:
+        return summarised(self.path.task.features, self.path.task.source.get("scores", []))
+
+    @cached_property
+    def _sensitive(self) -> set[str]:
+        task = self.path.task
+        return {*group_columns(proxies(task))["feature"], *task.sensitive_columns}
+
+
+def _first_passing(passes: Callable[[float], bool], n_places: int) -> float | None:
+    place = next(filter(passes, range(n_places)), None)
+    return least_passing(passes, place - 1, place, BISECTIONS) if place else place
