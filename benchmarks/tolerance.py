@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import warnings
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,9 +22,9 @@ from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.posterior.crossfit import FitSettings, fit_posterior
 from ufate.runtime import one_thread
 
-ROWS = {2: 3000, 3: 3000, 7: 7000, 60: 30_000}  # by the number of groups
+ROWS = {2: 3000, 3: 3000, 7: 5000, 60: 15_000}  # by the number of groups
 CASES = {name: Options([name]) for name in DEFAULT_NOTIONS} | {"ratio": Options(["dp"], "ratio")}
-FRESH_ROWS, COMPARED_ROWS = 60_000, 10_000
+FRESH_ROWS, COMPARED_ROWS = 50_000, 10_000
 # Run in another checkout, whose cautious classifier is compared with ours.
 THEIRS = """
 import json, sys, warnings, numpy as np, ufate
@@ -40,7 +39,6 @@ for line in sys.stdin:
 """
 
 
-@cache
 def world(groups: int) -> tuple[Mixture, np.ndarray, np.ndarray]:
     """And its fresh rows, with their true posterior."""
     known = Mixture.random(2, groups, np.random.default_rng(3))
