@@ -14,7 +14,7 @@ from sklearn.model_selection import train_test_split
 SHARES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0)
 
 
-def _trees() -> LGBMClassifier:
+def trees() -> LGBMClassifier:
     return LGBMClassifier(n_jobs=1, verbose=-1, random_state=0)
 
 
@@ -29,10 +29,10 @@ def fairlearn(
     }[notion]
     moment = parity()
     moment.load_data(x, y, sensitive_features=s)
-    unconstrained = moment.gamma(_trees().fit(x, y).predict).max()
+    unconstrained = moment.gamma(trees().fit(x, y).predict).max()
     for share in SHARES:
         constraint = parity(difference_bound=share * unconstrained)
-        mixture = reductions.ExponentiatedGradient(_trees(), constraint)
+        mixture = reductions.ExponentiatedGradient(trees(), constraint)
         mixture.fit(x, y, sensitive_features=s)
         weights = mixture.weights_[mixture.weights_ > 0]
         yield np.dot(weights, [mixture.predictors_[i].predict(x_test) for i in weights.index])
@@ -50,7 +50,7 @@ def oxon(
         ),
     }[notion]
     fit, tune = train_test_split(np.arange(len(y)), test_size=0.25, stratify=y, random_state=0)
-    model, groups = (_trees().fit(x.iloc[fit], labels[fit]) for labels in (y, s))
+    model, groups = (trees().fit(x.iloc[fit], labels[fit]) for labels in (y, s))
     validation = {"data": x.iloc[tune], "target": y[tune], "groups": s[tune]}
     # OxonFair fails if its extra group, for rows whose group is uncertain, is empty.
     threshold = 2 / 3 if np.max(groups.predict_proba(x.iloc[tune]), axis=1).min() < 2 / 3 else 0

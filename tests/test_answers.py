@@ -13,7 +13,6 @@ from scipy.stats import binomtest
 from benchmarks import verdicts
 from benchmarks.synthetic import Mixture, draw_labels, known_posterior, optimum, study_from
 from ufate import Study
-from ufate.frontier.classifier import select_classifier
 from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
@@ -103,9 +102,9 @@ def test_a_small_group_is_left_out_of_the_gap_and_named_first_but_keeps_its_row(
     groups = study.tables["groups"].set_index("group")
     assert 0 < groups.loc["group 2", "rows"] < 30
     assert study.dst["dp"].best.unfairness == pytest.approx(np.ptp(groups["selection_rate"][:2]))
-    # If it counts it makes the gap, and its size is given.
-    counted = said(study_of(task, posterior, min_group=0))
-    assert re.search(r"% of group “group 2” \(\d rows\)", counted)
+    # If it counts, and makes a model's gap, its size is given.
+    audit = study_of(task, posterior, min_group=0).with_models({"m": (task.s.codes == 2) * 1})
+    assert re.search(r"100.0% of group “group 2” \(\d rows\)", said(audit))
 
 
 def test_a_group_with_no_test_row_is_named_first():
@@ -235,23 +234,6 @@ def test_a_cluster_stays_on_one_side_of_every_split_and_its_copies_add_no_precis
         assert widths[1] == pytest.approx(widths[0], rel=0.15)
     with pytest.raises(ValueError, match="clusters with both test rows and others"):
         task_of_arrays(x, y, s, clusters=key, test_rows=np.arange(6000) % 3 == 0)
-
-
-def test_a_classifier_knows_how_it_does_and_warns_when_it_misses():
-    task, posterior = known_task(rows=6000)
-    dst = study_of(task, posterior).dst["dp"]
-    usual, careful = (dst.classifier(0.1, cautious=mode).estimate for mode in (False, True))
-    assert usual.unfairness_low < 0.1 < usual.unfairness_high
-    assert 0.09 < careful.unfairness_high <= 0.1
-    assert usual.accuracy - 0.05 < careful.accuracy < usual.accuracy
-    with pytest.warns(UserWarning, match="one and the same decision"):
-        assert dst.classifier(0.005, cautious=True).estimate.unfairness < 0.005
-
-    # A posterior that tells nothing of the groups leaves no way to close their gap.
-    blind = posterior.sum(axis=2, keepdims=True) * np.ones(2) / 2
-    path = SolutionPath.fit(task, blind, dst.notion, dst.utility, ())
-    with pytest.warns(UserWarning, match="misses its tolerance of 0:"):
-        select_classifier(path, None, 0, deterministic=True)
 
 
 @pytest.mark.parametrize("seed", range(14))

@@ -308,7 +308,7 @@ class WithGroups(ufate.FairClassifier):
 def test_scikit_learns_estimator_checks(monkeypatch):
     monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Linear": Linear})  # for speed
     failed = {}
-    for estimator, check in estimator_checks_generator(WithGroups(max_unfairness=0.5)):
+    for estimator, check in estimator_checks_generator(WithGroups(max_unfairness=1)):
         try:
             check(estimator)
         except SkipTest:

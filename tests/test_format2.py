@@ -42,7 +42,15 @@ def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
     assert command("audit", TABLE, *TASK, *MODELS, *against) == 0
     audits = [tmp_path / "audit/audit.csv", STORED / f"audits/{name}.csv"]
     assert_same_audit(*map(pd.read_csv, audits))
-    tolerance = ["--notion", "dp", "--max-unfairness", 0.1, "--out", tmp_path / "decisions.csv"]
+    tolerance = [
+        "--notion",
+        "dp",
+        "--max-unfairness",
+        0.1,
+        "--no-cautious",
+        "--out",
+        tmp_path / "decisions.csv",
+    ]
     assert command("predict", TABLE, "--from", STORED / name, *tolerance) == 0
     assert_same(pd.read_csv(tmp_path / "decisions.csv"), STORED / f"decisions/{name}.csv")
 
@@ -50,10 +58,14 @@ def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
 def test_a_study_from_python_audits_and_decides_as_it_did(tmp_path):
     study = Study.load(STORED / "python")
     audit = study.audit({"decision": LOANS["decision"]})
-    assert_same_audit(exported(audit, tmp_path), pd.read_csv(STORED / "audits/python.csv"))
+    expected = pd.read_csv(STORED / "audits/python.csv")
+    # It has weights, whose intervals are now at least as wide as Kish's size makes them.
+    assert_same_audit(
+        exported(audit, tmp_path), expected.filter(regex="(?<!_low)(?<!_high)(?<!_uncertain)$")
+    )
     classifiers = {
-        "randomised": study.dst["eo"].classifier(0.1, seed=3),
-        "deterministic": study.dst["eo"].classifier(0.1, deterministic=True),
+        "randomised": study.dst["eo"].classifier(0.1, seed=3, deterministic=False, cautious=False),
+        "deterministic": study.dst["eo"].classifier(0.1, cautious=False),
     }
     decided = {name: own.predict(LOANS, scores=LOANS["score"]) for name, own in classifiers.items()}
     assert_same(pd.DataFrame(decided), STORED / "decisions/python.csv")

@@ -57,7 +57,7 @@ def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, t
     ours = profit_and_gap(pd.read_csv(tmp_path / "decisions.csv")["decision"] == "yes")
     assert ours == pytest.approx((row["alternative_utility"], row["alternative_unfairness"]))
     assert ours[0] > row["utility"]
-    assert ours[1] < row["unfairness"] - 0.2
+    assert ours[1] < 0.2  # it meets four fifths
 
 
 def test_a_margin_lets_a_fairer_model_that_is_a_little_worse_count(study):
@@ -104,9 +104,7 @@ def test_where_rows_tie_a_hash_of_their_values_splits_them_and_never_changes(tmp
 
 def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
     _, printed = predict(study, NEW.assign(job=NEW["job"].mask(NEW.index < 7, "pilot")), tmp_path)
-    assert (
-        "in 7 of 200 rows, 'job' holds a category that the study never saw: 'pilot'" in caplog.text
-    )
+    assert "In 7 of 200 rows, 'job' holds a category that the study saw too seldom" in caplog.text
     assert "sensitive column" not in caplog.text
     earlier = (tmp_path / "out.csv").read_bytes()
     _, printed = predict(study, NEW.drop(columns=["debt", "late"]), tmp_path)

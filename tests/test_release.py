@@ -94,7 +94,9 @@ def test_the_curves():
     assert test.sum() == pytest.approx(360, abs=3)
     accuracy = (dst.classifier(1).predict(X[test]) == Y[test]).mean()
     assert accuracy == pytest.approx(dst.unconstrained.accuracy, abs=0.04)
-    first, again = (dst.classifier(max_unfairness=0.1, seed=3) for _ in range(2))
+    first, again = (
+        dst.classifier(0.1, seed=3, cautious=False, deterministic=False) for _ in range(2)
+    )
     assert list(first.classes_) == ["no", "yes"]
     assert first.predict_proba(X).sum(axis=1) == pytest.approx(1)
     decisions = first.predict(X)
@@ -147,10 +149,12 @@ def test_stored_files_open():
 
 
 def assert_same_audit(found, expected):
-    """Against a study, an earlier release measured a model's gap on the test rows."""
+    """An earlier release measured a gap against a study on the test rows, and its search for an
+    alternative was weaker."""
     assert set(expected) <= set(found)
     tested = {n.removeprefix("test_"): found[n] for n in found.filter(regex="^test_unfairness")}
     kept = [name for name in expected if not (tested and name.startswith("pair_"))]
+    kept = [name for name in kept if not name.startswith("alternative")]
     pd.testing.assert_frame_equal(found.assign(**tested)[kept], expected[kept], atol=1e-6)
 
 
