@@ -108,7 +108,7 @@ def test_a_tolerance_that_the_rows_cannot_show_is_refused_with_the_one_that_they
     dst = study_of(*known_task((1, 1, 0.03))).dst["dp"]
     with pytest.raises(ValueError, match=r"“group 2” has only \d\d rows") as refusal:
         dst.classifier(0.02)
-    shown = float(str(refusal.value).split("can show is ")[1].split(". ")[0])
+    shown = float(str(refusal.value).split("a tolerance of ")[1].split(". ")[0])
     assert dst.classifier(shown).estimate.accuracy > dst.costs.trivial + 0.01
 
 

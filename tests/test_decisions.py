@@ -277,7 +277,7 @@ def test_an_audit_has_each_threshold_the_impact_ratio_precision_and_calibration(
 
 def test_the_estimator_works_with_clone_pipelines_scorers_and_routing():
     x, _, y, s = world(rows=1200)
-    model = clone(ufate.FairClassifier(notion="dp", max_unfairness=0.05))
+    model = clone(ufate.FairClassifier(notion="dp", max_unfairness=0.05, cautious=False))
     with sklearn.config_context(enable_metadata_routing=True):
         gap = make_scorer(ufate.unfairness, notion="dp").set_score_request(sensitive_features=True)
         pipeline = make_pipeline(StandardScaler(), model)

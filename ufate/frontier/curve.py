@@ -134,7 +134,7 @@ class Curve:
 
     @property
     def test_rows(self) -> np.ndarray | None:
-        """For a DST, the rows that no classifier was fitted to or chosen by."""
+        """For a DST, the rows that no rule was fitted to. A cautious one's margin uses them too."""
         return self.classifiers.test_rows
 
     def utility_at(self, unfairness: ArrayLike) -> Any:

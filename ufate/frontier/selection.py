@@ -92,8 +92,9 @@ class Selector:
         found = _first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
         if found is not None and useful(found):
             return candidates.at(found, deterministic, True)
-        fairest = min(filter(useful, places), key=bound)
-        raise ValueError(self._refusal(level, bound(fairest), counts(fairest)))
+        fairest = min(usable := list(filter(useful, places)), key=bound)
+        is_last = fairest == usable[-1] < places[-1]
+        raise ValueError(self._refusal(level, bound(fairest), counts(fairest), is_last))
 
     def _aimed(self, level: float, deterministic: bool) -> Policy:
         path, candidates = self.path, self._candidates
@@ -123,7 +124,8 @@ class Selector:
             return np.zeros(1)  # a constant is fair by construction
         return self.path.notion.possible_gaps(counts)
 
-    def _refusal(self, level: float, least: float, counts: Counts) -> str:
+    def _refusal(self, level: float, least: float, counts: Counts, is_last: bool) -> str:
+        """Of the useful rule with the least bound. If it `is_last`, no fairer one is useful."""
         notion = self.path.notion
         shown = math.ceil(least * 1000) / 1000
         sizes = [
@@ -137,11 +139,11 @@ class Selector:
             f"The group “{group_name(group)}” has only {rows:,.0f} rows{where}. More rows would "
             "help, as would merging small groups or leaving them out (min_group)."
         )
-        if notion.interval(counts).low > level:
+        if is_last and notion.interval(counts).low > level:
             why = "With these features, any fairer one gives nearly everybody the same decision."
         return (
             f"These rows cannot show that any useful classifier keeps {notion.name!r} within "
-            f"{level:g}. The least tolerance that they can show is {shown:g}. {why} To aim at "
+            f"{level:g}. They can show a tolerance of {shown:g}. {why} To aim at "
             f"{level:g} with no promise, give --no-cautious (cautious=False)."
         )
 
