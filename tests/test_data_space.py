@@ -17,6 +17,8 @@ from ufate.metrics.notion import Score
 from ufate.metrics.utility import Utility
 from ufate.posterior.crossfit import FitSettings, fit_posterior
 
+AIMED = {"cautious": False, "deterministic": False}  # as the rules of a curve are
+
 
 def sample(kind=Mixture, classes=2, groups=3, rows=6000, seed=0):
     rng = np.random.default_rng([classes, groups, 7])
@@ -118,7 +120,7 @@ def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = on_test_rows(fitted[3][notion]), sample(rows=4000, seed=1)
     for level in dst.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
         accuracy, reached = true_score(
-            truth, dst.classifier(level).predict_proba(fresh), dst.notion
+            truth, dst.classifier(level, **AIMED).predict_proba(fresh), dst.notion
         )
         assert reached < level + dst.noise_floor
         assert accuracy > optimum(truth, dst.notion.strata, reached) - 0.01
@@ -159,15 +161,18 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
     ]
     for level in (0, 0.05, 1):
         np.testing.assert_array_equal(
-            *(dst.classifier(level).predict_proba(x[:500]) for dst in (other, curves["eoo"]))
+            *(
+                dst.classifier(level, **AIMED).predict_proba(x[:500])
+                for dst in (other, curves["eoo"])
+            )
         )
     assert on_test_rows(other).accuracy_at(1) < on_test_rows(curves["eoo"]).accuracy_at(1) - 0.1
 
 
 def test_random_decisions_follow_the_seed_also_a_row_at_a_time(fitted):
     x, dst = fitted[0], fitted[3]["dp"]
-    first, other = (dst.classifier(0.05, seed=seed).predict(x) for seed in (1, 2))
-    in_parts = dst.classifier(0.05, seed=1)
+    first, other = (dst.classifier(0.05, seed=seed, **AIMED).predict(x) for seed in (1, 2))
+    in_parts = dst.classifier(0.05, seed=1, **AIMED)
     np.testing.assert_array_equal([*in_parts.predict(x[:1]), *in_parts.predict(x[1:])], first)
     assert (first != other).any()
     assert first.mean() == pytest.approx(in_parts.predict_proba(x)[:, 1].mean(), abs=0.005)
@@ -219,7 +224,7 @@ def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(gro
         lst = ufate.label_space_tradeoff(y, sensitive_features=s, notion=notion)
         assert dst.cost_at().low == lst.cost_at().low == 0
         assert dst.cost_at().estimate < 0.005
-        assert (dst.classifier(0).predict(x) == y).mean() > dst.accuracy_at(1) - 0.02
+        assert (dst.classifier(0, **AIMED).predict(x) == y).mean() > dst.accuracy_at(1) - 0.02
 
 
 def test_mixed_tables_with_missing_values_and_small_groups():

@@ -40,7 +40,8 @@ def test_links_lead_to_a_file_and_its_heading(page):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/commands.md", "docs/audits.md", "docs/lending.md"]
+    "page",
+    ["README.md", "docs/commands.md", "docs/audits.md", "docs/classifiers.md", "docs/lending.md"],
 )
 def test_the_commands_run(page, tmp_path):
     shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)

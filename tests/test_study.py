@@ -87,7 +87,7 @@ import json, sys, pandas, ufate
 study, rows = ufate.Study.load(sys.argv[1]), pandas.read_csv(sys.argv[2])
 found = {
     notion: [dst.points.to_numpy(float).tolist(), study.lst[notion].accuracy_at(0.07),
-             dst.cost_at(0.3), dst.classifier(0.2, seed=1).predict(rows).tolist()]
+             dst.cost_at(0.3), dst.classifier(0.2, cautious=False).predict(rows).tolist()]
     for notion, dst in study.dst.items()
 }
 print(json.dumps(found))
@@ -108,7 +108,7 @@ def test_loaded_in_a_new_process_it_gives_the_same_curves_and_decisions_on_raw_r
             lst.accuracy_at(0.07),
             list(dst.cost_at(0.3)),
         ]
-        assert found[3] == list(dst.classifier(0.2, seed=1).predict(X))
+        assert found[3] == list(dst.classifier(0.2, cautious=False).predict(X))
     suffixes = {path.suffix for path in (tmp_path / "s").glob("[!.]*")}
     assert suffixes == {".parquet", ".safetensors", ".json", ".csv", ".html", ".png", ".pdf"}
 

@@ -107,7 +107,9 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     )
     assert len(rules) > 5
     for rule in rules.iloc[::3].itertuples():
-        proba = dst.classifier(rule.tolerance).predict_proba(task.features[test])
+        proba = dst.classifier(rule.tolerance, cautious=False, deterministic=False).predict_proba(
+            task.features[test]
+        )
         assert proba[np.arange(test.sum()), y[test]].mean() == pytest.approx(
             rule.accuracy, abs=1e-4
         )
