@@ -39,22 +39,22 @@ for line in sys.stdin:
 """
 
 
-def world(groups: int) -> tuple[Mixture, np.ndarray, np.ndarray]:
+def world(groups: int, seed: int = 0) -> tuple[Mixture, np.ndarray, np.ndarray]:
     """And its fresh rows, with their true posterior."""
     known = Mixture.random(2, groups, np.random.default_rng(3))
-    fresh = known.sample(FRESH_ROWS, np.random.default_rng(0))
+    fresh = known.sample(FRESH_ROWS, np.random.default_rng(seed))
     return known, fresh, known.posterior(fresh)
 
 
 def drawn(groups: int, seed: int) -> tuple[np.ndarray, ...]:
-    known, generator = world(groups)[0], np.random.default_rng([groups, seed])
+    known, generator = world(groups)[0], np.random.default_rng([groups, seed, 1])
     x = known.sample(ROWS[groups], generator)
     return x, *draw_labels(known.posterior(x), generator)
 
 
 def trial(groups: int, seed: int, cases: list[str]) -> list[dict[str, Any]]:
     """The tolerance is half the gap of the true best classifier."""
-    (_, fresh, truth), found = world(groups), []
+    (_, fresh, truth), found = world(groups, seed), []
     bayes = true_counts(truth, np.eye(2)[truth.sum(axis=2).argmax(axis=1)])
     with warnings.catch_warnings(action="ignore"), one_thread():
         task = task_of_arrays(*drawn(groups, seed), seed=seed)

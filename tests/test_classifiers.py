@@ -97,7 +97,7 @@ def test_the_margin_is_no_wider_than_it_must_be_and_an_aim_says_how_likely_it_mi
     dst = study_of(*known_task(rows=6000)).dst["dp"]
     with warnings.catch_warnings(action="error"):
         careful = dst.classifier(0.1).description
-    assert 0.035 < careful.miss_probability <= 0.05
+    assert 0.025 < careful.miss_probability <= 0.041
     with pytest.warns(UserWarning, match=r"chance that it misses is about \d\d%"):
         aimed = dst.classifier(0.1, cautious=False).estimate
     assert aimed.unfairness_low < 0.1 < aimed.unfairness_high

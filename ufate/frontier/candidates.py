@@ -9,8 +9,8 @@ from scipy.special import ndtri
 
 from ufate.frontier.classifier import Policy
 from ufate.frontier.cutoffs import CutoffFitter, Cutoffs
-from ufate.frontier.path import SolutionPath
-from ufate.frontier.rule import Rule, expected_table, row_uniforms
+from ufate.frontier.path import MAX_GAP_INCREASE, SolutionPath
+from ufate.frontier.rule import Rule, expected_table
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
 from ufate.posterior.model import PosteriorModel
@@ -70,11 +70,8 @@ class Rules(Candidates):
     def __init__(self, path: SolutionPath, model: PosteriorModel) -> None:
         super().__init__(path)
         self._rows = np.arange(len(path.task.y)) % (1 + len(path.task.y) // MAX_DEPLOYED_ROWS) == 0
-        self._features, self._weights = (
-            path.task.features[self._rows],
-            self.sample.weights[self._rows],
-        )
-        self._deployed = model(self._features).astype(np.float32)
+        self._weights = self.sample.weights[self._rows]
+        self._deployed = model(path.task.features[self._rows]).astype(np.float32)
 
     def __len__(self) -> int:
         return len(self.path.fairest_first)
@@ -84,7 +81,9 @@ class Rules(Candidates):
 
     def within_budget(self, rule: Rule, deterministic: bool, cautious: bool) -> Policy:
         """Where rows tie at the cut and nothing splits them, the penalty rises past them all."""
-        breaks_ties = deterministic and self.path.needs_tie_breaking(rule)
+        # A cautious rule's gap is measured as it is, so it needs no hash against mere noise.
+        allowed = max(MAX_GAP_INCREASE, cautious * self._noise_floor / 2)
+        breaks_ties = deterministic and self.path.needs_tie_breaking(rule, allowed)
 
         def policy(weights: Floats) -> Policy:
             return Policy([(1.0, rule._replace(weights=weights))], (), deterministic, breaks_ties)
@@ -117,7 +116,12 @@ class Rules(Candidates):
 
     @cached_property
     def _uniforms(self) -> Floats:
-        return row_uniforms(self._features)
+        return self.path.uniforms[self._rows]
+
+    @cached_property
+    def _noise_floor(self) -> float:
+        free = self.sample.counts(self.path.rules[1].proba(self.path.posterior))
+        return self.path.notion.noise_floor(free)
 
 
 class ScoreCutoffs(Candidates):

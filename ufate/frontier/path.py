@@ -111,10 +111,10 @@ class SolutionPath:
         weights = share * cooled / second.multipliers.temperature + (1 - share) * second.weights
         return Rule(weights, second.multipliers)
 
-    def needs_tie_breaking(self, rule: Rule) -> bool:
+    def needs_tie_breaking(self, rule: Rule, allowed: float = MAX_GAP_INCREASE) -> bool:
         """Whether giving each row its likeliest decision would make the rule less fair."""
         if self.origin:
-            return self.origin.needs_tie_breaking(rule)
+            return self.origin.needs_tie_breaking(rule, allowed)
         sample = self.fitting
 
         def gap(proba: np.ndarray) -> float:
@@ -123,7 +123,7 @@ class SolutionPath:
 
         randomised = rule.proba(self.posterior, sample.rows).T
         likeliest = np.arange(len(randomised))[:, None] == randomised.argmax(axis=0)
-        return gap(likeliest) > gap(randomised) + MAX_GAP_INCREASE
+        return gap(likeliest) > gap(randomised) + allowed
 
     def deterministic(self, rule: Rule) -> Floats:
         """What a deterministic classifier makes of the rule, on the task's rows."""

@@ -24,6 +24,7 @@ from ufate.runtime import one_thread
 NEAR_TIE = 0.99  # a row with no decision this likely is one
 USEFUL = 0.1  # of the best rule's gain over a constant decision. With less, a rule is all but one
 BISECTIONS = 6
+CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,7 @@ class Selector:
                 yield level, self.path.deterministic(rule)
 
     def _cautious(self, level: float, deterministic: bool) -> Policy:
-        """The best whose unfairness is within the level with 95% probability."""
+        """The best whose unfairness is very probably within the level."""
         candidates, most = self._candidates, self._candidates.most_selected(True)
         counts = cache(lambda place: candidates.counts(candidates.at(place, deterministic, True)))
 
@@ -78,7 +79,7 @@ class Selector:
             # Rules are made to keep the budget, but cut-offs are only tried.
             if self._blank and candidates.selection(counts(place)) > most:
                 return np.inf
-            return float(np.quantile(self._possible_gaps(counts(place)), 1 - ALPHA))
+            return float(np.quantile(self._possible_gaps(counts(place)), CONFIDENCE))
 
         def gain(place: float) -> float:
             return self.path.utility.value(counts(place)) - self.path.utility.trivial(counts(place))
