@@ -31,9 +31,8 @@ def test_a_study_has_the_tables_that_it_exported_also_once_saved_again(name, tmp
     study = Study.load(STORED / name)
     study.save(tmp_path / "again")
     for tables in (study.tables, Study.load(tmp_path / "again").tables):
-        assert set(tables) == {path.stem for path in (STORED / name).glob("*.csv")}
-        for table, found in tables.items():
-            assert_same(exported(found, tmp_path), STORED / name / f"{table}.csv")
+        for path in (STORED / name).glob("*.csv"):
+            assert_same(exported(tables[path.stem], tmp_path), path)
 
 
 @pytest.mark.parametrize("name", FROM_FILES)

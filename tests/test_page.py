@@ -3,10 +3,15 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from scipy.special import ndtr
 
+from benchmarks.synthetic import known_posterior, study_from
+from ufate.frontier.options import Options
+from ufate.inputs.arrays import task_of_arrays
 from ufate.paper import typeset
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
@@ -102,3 +107,64 @@ def test_text_stays_text_in_markdown_and_latex():
     latex = typeset.latex(table, "Table 1. $ & #")
     assert r"\textbackslash{}input\{z\} 5\%" in latex
     assert r"\caption{\$ \& \#}" in latex
+
+
+def lenders_audit(path, groups=2, models=1):
+    rng = np.random.default_rng(0)
+    s, skill = rng.integers(groups, size=6000), rng.normal(size=6000)
+    task = task_of_arrays(skill + s % 2, skill + s % 2 + rng.normal(size=6000) > 0.5, names_of(s))
+    chance = ndtr(task.features.to_numpy()[:, 0] - 0.5)
+    rows = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(groups)[task.s.codes][:, None]
+    study = study_from(task, known_posterior(task, rows), Options(["dp"], "ratio", favorable=True))
+    scores = {
+        f"score {'of a long name ' * i}": chance + rng.normal(0, 0.3, 6000) for i in range(models)
+    }
+    (audit := study.with_models(scores, 0.7)).report(path)
+    return audit
+
+
+def names_of(s):
+    return [f"a group with a rather long name, number {each}" for each in s]
+
+
+def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, tmp_path):
+    audit = lenders_audit(file := tmp_path / "report.html")
+    page = browser.new_context(viewport={"width": 320, "height": 640}, has_touch=True).new_page()
+    page.goto(file.as_uri())
+    ratio = f"{1 - audit.tables['audit']['unfairness'].item():.2f}"
+    first = page.locator("#answers li")
+    assert (
+        f"at a cut-off of 0.7 fails the four-fifths rule, with a ratio of {ratio}"
+        in first.inner_text()
+    )
+    assert "number 0” is worse off" in first.inner_text()
+    assert first.bounding_box()["y"] < 400
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    assert all(ratio in page.inner_text(table) for table in ("table.models", "#groups"))
+    assert page.locator(".four-fifths").count() == page.locator(".bar").count() / 2 == 1
+    cost = 100 * audit.curves["dp"]["dst"].cost_at(0.1).estimate
+    assert f"0.9\t{cost:.1f} " in page.inner_text("table.costs")
+
+    page.locator("svg").scroll_into_view_if_needed()
+    page.wait_for_timeout(100)  # scrolling hides the readout
+    page.locator("circle.model").tap()
+    assert "a ratio of" in page.inner_text("#tip")
+    page.locator("figure h3").first.tap()
+    assert page.locator("#tip").is_hidden()
+    page.locator("svg").focus()
+    for expected in ("score", "costs"):
+        page.keyboard.press("ArrowRight")
+        assert expected in page.inner_text("#tip")
+    page.keyboard.press("Escape")
+    assert page.locator("#tip").is_hidden()
+
+
+def test_it_prints_legibly_with_its_settings(browser, tmp_path):
+    lenders_audit(file := tmp_path / "report.html", groups=4, models=6)
+    page = browser.new_page(viewport={"width": 700, "height": 1000})  # A4, within its margins
+    page.goto(file.as_uri())
+    page.emulate_media(media="print")
+    size = "text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a * 72 / 96"
+    assert page.locator("svg > text").first.evaluate(size) >= 8
+    assert page.locator("pre").evaluate("pre => pre.checkVisibility()")
+    assert page.locator(".screen").is_hidden()

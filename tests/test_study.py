@@ -37,6 +37,7 @@ TABLES = [
     "points",
     "curves",
     "costs",
+    "cost_table",
     "distances",
     "table1",
     "groups",
@@ -295,7 +296,7 @@ def test_piped_input_is_recorded_by_its_own_hash(tmp_path):
     command = [sys.executable, "-c", "from ufate.cli import main; main()", "audit", "/dev/stdin"]
     subprocess.run([*command, *AUDIT[2:], "--out", tmp_path], input=FILE.read_bytes(), check=True)
     record = json.loads((tmp_path / "provenance.json").read_text())
-    assert record["inputs"] == {"/dev/stdin": hashlib.sha256(FILE.read_bytes()).hexdigest()}
+    assert record["inputs"] == {"stdin": hashlib.sha256(FILE.read_bytes()).hexdigest()}
 
 
 def test_a_method_gets_settings_of_its_tables_size_and_none_of_the_census_tasks(study, monkeypatch):

@@ -72,11 +72,11 @@ def audit(
             features = parser.read_as(form)(table)
         result = audit_table(table, spec, asked, scoring, study, form, features)
     source = shared.source_of(data, digest, against and against / folder.RECORD)
-    settings = result.provenance["settings"] | {"against": against and readable(against)}
+    settings = result.provenance["settings"] | {"against": against and readable(against.name)}
     provenance = result.provenance | {"settings": settings, "inputs": source["inputs"]}
     found = audit_of(replace(result, header=result.header | source, provenance=provenance), notes)
     found.save(out)
-    print(summary(found))
+    print(summary(found, readable(against or "STUDY")))
     print(f"The report is {readable(out / PAGE)}")
     if max_unfairness is not None:
         if control:

@@ -165,9 +165,12 @@ def file_options(
 
 
 def source_of(data: Path, digest: str, other: Path | None) -> storage.Header:
-    """What a result records of its files. A pipe can be read only once, so it comes hashed."""
-    inputs = {readable(data): digest} | ({readable(other): storage.sha256(other)} if other else {})
-    return {"inputs": inputs, "title": readable(data.name)}
+    """What a result records of its files. A pipe can be read only once, so it comes hashed.
+
+    Results are passed on, so it names no folder.
+    """
+    others = {readable(other.name): storage.sha256(other)} if other else {}
+    return {"inputs": {readable(data.name): digest} | others, "title": readable(data.name)}
 
 
 def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any]]:

@@ -242,8 +242,8 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
     learnable = sizes[sizes >= RARE][: MAX_CATEGORIES - 1].sum()
     if len(sizes) > FEW and learnable < sizes.sum() / 2:
         warn(
-            f"The column {column.name!r} is read as {len(sizes):,} categories, such as "
-            f"{listing(sizes.index[:2])}, and most rows fall in ones too rare to learn from. If it "
+            f"The column {column.name!r} is read as {len(sizes):,} categories, "
+            "and most rows fall in ones too rare to learn from. If it "
             "names people or the like, give it as --cluster; if it holds dates, give their format "
             "(--date-format); if amounts, save plain numbers; or else exclude it (--exclude)."
         )

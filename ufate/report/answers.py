@@ -6,12 +6,14 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ufate.frontier.path import FOUR_FIFTHS
 from ufate.inputs.diagnostics import REVEALING, group_columns
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import Score
 from ufate.posterior.crossfit import HALVED, HIDDEN
 from ufate.report.notes import notes
 from ufate.report.rates import about_gap
+from ufate.report.style import method_style
 from ufate.report.words import Row, Words, points, quoted
 from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
@@ -32,13 +34,13 @@ def outside_models(result: Result) -> pd.DataFrame:
     return next(found, pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float))
 
 
-def summary(result: Result) -> str:
+def summary(result: Result, study_folder: str = "STUDY") -> str:
     """The notes and the sentences of every notion, for a terminal."""
     paragraphs = list(notes(result))
     for notion in result.options.notions:
         answer = Answer(result, notion)
         paragraphs.append(" ".join([f"{answer.words.title}.", *answer.sentences()]))
-        paragraphs += answer.commands()
+        paragraphs += answer.commands(study_folder)
     paragraphs += filter(None, [about_proxies(result)])
     return "".join(
         f"\n{text if text[0] == ' ' else textwrap.fill(text, 100)}\n" for text in paragraphs
@@ -65,6 +67,14 @@ def about_proxies(result: Result) -> str | None:
     )
 
 
+def _areas_to_dst(comparison: list[Row], distances: list[Row]) -> dict[str, float]:
+    """Of the methods that the DST bounds."""
+    held_out = (row for row in distances if row["protocol"] == "held-out")
+    bounded = {row["method"] for row in held_out if not row.get("sees_labels")}
+    areas = {row["method"]: row["area_to_dst"] for row in comparison if row["method"] in bounded}
+    return {method: area for method, area in areas.items() if pd.notna(area)}
+
+
 class Answer:
     """For one notion."""
 
@@ -76,7 +86,9 @@ class Answer:
         self._limits = {row["method"]: row for row in rows(result.tables.get("costs"))}
         self._scenarios = {row["scenario"]: row for row in rows(result.tables.get("scenarios"))}
         self._models = rows(outside_models(result))
-        self._folder = result.provenance["settings"].get("against")
+        self._areas = _areas_to_dst(
+            rows(result.tables.get("comparison")), rows(result.tables.get("distances"))
+        )
         self._audited = "audit" in result.tables
         self._changes = rows(result.tables.get("changes"))
         self._control = result.provenance["settings"].get("control")
@@ -89,19 +101,10 @@ class Answer:
         return NOTIONS[self.words.notion.name].meaning.format(positive=self.words.positive)
 
     def headline(self) -> str:
-        """The answer in one line."""
+        """The answer for the first screen."""
         words, limit = self.words, self._limits.get("dst")
         if self._audited and len(self._models) == 1:
-            model = self._models[0]
-            lead = f" {self._lead(model)}" if pd.notna(model.get("lead")) else ""
-            if model.get("alternative") == "found":
-                lead += f" {self._alternative(model)}."
-            if "adjusted_unfairness" in model:
-                adjusted = words.gap(model, "adjusted_unfairness")
-                lead = f" Adjusted for {quoted(self._control)}, it has {adjusted}.{lead}"
-            if words.is_ratio and model["selects_nobody"]:
-                return f"{quoted(model['model'])} selects nobody, so it has no ratio."
-            return f"{quoted(model['model'])} has {words.gap(model)}.{lead}"
+            return " ".join(self._verdict(self._models[0]))
         if self._audited or not limit:
             gaps = [words.gap_number(model["unfairness"]) for model in self._models]
             span = f"from {min(gaps, key=float)} to {max(gaps, key=float)}"
@@ -121,27 +124,66 @@ class Answer:
             yield " ".join(self._about_best(self._limits["dst"]))
             yield " ".join(self._about_costs(self._limits["dst"]))
         yield from self._about_more_rows()
+        yield from self._about_methods()
         if "lst" in self._limits:
             yield self._about_labels(self._limits["lst"])
 
-    def commands(self) -> Iterator[str]:
+    def commands(self, folder: str = "STUDY") -> Iterator[str]:
         """Those that apply the alternatives that were found."""
         named = self._models if len(self._models) <= MAX_NAMED else []
         found = (model for model in named if model.get("alternative") == "found")
         for level in sorted({model["alternative_level"] for model in found}):
             yield (
-                f"  ufate predict NEW_ROWS --from {shlex.quote(self._folder or 'STUDY')} --notion "
+                f"  ufate predict NEW_ROWS --from {shlex.quote(folder)} --notion "
                 f"{self.words.notion.name} --max-unfairness {level:g} --no-cautious "
                 "--out decisions.csv"
             )
 
+    def _verdict(self, model: Row) -> Iterator[str]:
+        """What was found, whom it concerns, and what to do next."""
+        words, name = self.words, quoted(model["model"])
+        if pd.notna(model["threshold"]):
+            name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:g}"
+        if words.is_ratio and model["selects_nobody"]:
+            yield f"{name} selects nobody, so it has no ratio."
+            return
+        yield f"{name} {self._finding(model, 'unfairness')}."
+        yield from about_gap(words, model, "unfairness", self._action(model), brief=True)
+        if "adjusted_unfairness" in model:
+            finding = self._finding(model, "adjusted_unfairness")
+            yield f"Adjusted for {quoted(self._control)}, it {finding}."
+        if model.get("alternative") == "found":
+            scores = words.scores(model, "alternative_")
+            yield f"{self._alternative(model)}: it {scores}. The command to apply it is below."
+        elif pd.notna(model.get("lead")):
+            yield self._lead(model)
+        elif "utility" in model and not self._limits.get("dst") and model["unfairness_low"] > 0:
+            yield "To learn if a fairer model is as good, audit it against a study (--against)."
+
+    def _finding(self, model: Row, column: str) -> str:
+        low, high, gap = (
+            model[f"{column}_low"],
+            model[f"{column}_high"],
+            self.words.gap(model, column),
+        )
+        if not self.words.has_four_fifths:
+            sure, unsure = "treats the groups differently", "shows no difference beyond chance"
+            return f"{sure if low > 0 else unsure}, with {gap}"
+        verdict = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
+        doubt = " on these rows, though that may be chance" * (low <= FOUR_FIFTHS < high)
+        return f"{verdict} the four-fifths rule{doubt}, with {gap}"
+
+    def _action(self, model: Row) -> str:
+        """What leads up to a decision's label."""
+        thresholded = pd.notna(model["threshold"])
+        return self._decides or ("gives" if thresholded else f"gives {model['column']} =")
+
     def _about_model(self, model: Row) -> Iterator[str]:
         words, name = self.words, f"The model {quoted(model['model'])}"
-        decides = self._decides or f"gives {model['column']} ="
+        decides = self._decides or self._action(model)
         if not self._decides and pd.notna(model["threshold"]):
             score = f"A {quoted(model['column'])} of {model['threshold']:g} or more"
             yield f"{score} counts as {words.positive}."
-            decides = "gives"
         if "utility" not in model:
             yield f"{name} has {words.gap(model)}."
         elif not self._has_test_rows:
@@ -253,6 +295,16 @@ class Answer:
             f"With half the rows to learn from, the curve moves by {top} at its top and {fair} at "
             f"parity, so {so}."
         )
+
+    def _about_methods(self) -> Iterator[str]:
+        if len(self._areas) > 1:
+            method, area = min(self._areas.items(), key=lambda each: each[1])
+            apart = f"{self.words.amount(abs(area))} {'below' if area >= 0 else 'above'}"
+            yield (
+                f"Of the trained methods that see only the features, {method_style(method)[0]} "
+                f"does best on these rows: on average its curve is {apart} the DST. "
+                "comparison_pairs.csv says whether its lead is beyond chance."
+            )
 
     def _about_labels(self, limit: Row) -> str:
         words, oracle = self.words, "A classifier that knew every label"

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from ufate.frontier.path import FOUR_FIFTHS
 from ufate.report.style import BANDS, REGIONS, method_style
 from ufate.report.words import ENDS, Words
 from ufate.results.audit import Result
@@ -24,6 +25,7 @@ class Chart:
         self._floor, self.trivial = dst.resolved_from if dst else 0, lst.costs.trivial
         extent = [*models["unfairness"], *(own.best.unfairness for own in self._limits.values())]
         extent += [1.5 * self._floor, 0.01, *(models["unfairness_high"] if self.few else ())]
+        extent += [1.2 * FOUR_FIFTHS] * words.has_four_fifths
         self._right = min(1.06 * max(extent), 1)
 
         shown = [self.trivial, *models["utility_low"], *models["utility_high"]]
@@ -38,6 +40,8 @@ class Chart:
         least, most = (words.level(lst.height_at(level)) for level in (0, 1))
         self.lst_span = f"is {most} throughout" if least == most else f"runs from {least} to {most}"
         self.unresolved = self.x(self._floor) - LEFT
+        self.four_fifths = self.x(FOUR_FIFTHS) if words.has_four_fifths else None
+        self._methods = {name: own for name, own in curves.items() if name not in self._limits}
 
     def x(self, unfairness: Any) -> Any:
         return np.round(np.interp(unfairness, [0, self._right], [LEFT, RIGHT]), 1)
@@ -52,6 +56,8 @@ class Chart:
             low, factor, place = self._low, self._words.factor, self.y  # type: ignore[assignment]
         values = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(factor * low, factor * high)
         inside = (v for v in values if factor * low <= v <= factor * high + 1e-9)
+        if axis == "x":
+            return [(place(v / factor), self._words.gap_tick(v / factor)) for v in inside]
         return [(place(v / factor), f"{round(v, 9):zg}".replace("-", "−")) for v in inside]
 
     def regions(self) -> Iterator[tuple[str, str]]:
@@ -74,12 +80,26 @@ class Chart:
                 height, (low, high) = curve.height_at(level), curve.interval_at(level)
                 text = f"{name}\nat a {words.gap_name} of {words.gap_number(level)}\n{words.name} "
                 text += f"{words.level(height)} ({words.number(low)} to {words.number(high)})"
+                if np.isfinite((cost := curve.cost_at(level)).estimate):
+                    text += f"\ncosts {words.amount(cost.estimate)} "
+                    text += f"({words.number(cost.low)} to {words.number(cost.high)})"
                 spots.append({"x": self.x(level), "y": self.y(height), "text": text})
             band = [*self._outline(method, 3, start), *self._outline(method, 2, start)[::-1]]
             yield {
                 **{"method": method, "colour": colour, "fill": BANDS[method], "spots": spots},
                 **{"line": " ".join(self._outline(method, 1, start)), "band": " ".join(band)},
             }
+
+    def methods(self) -> Iterator[dict[str, Any]]:
+        """Each trained method's curve, as far as the rows resolve it."""
+        for method, curve in self._methods.items():
+            name, colour, *_ = method_style(method, self._methods)
+            levels = np.linspace(self._floor, self._right, 60)
+            heights = curve.height_at(levels)
+            shown = (self._low <= heights) & (heights <= self._high)
+            corners = zip(self.x(levels[shown]), self.y(heights[shown]), strict=True)
+            if line := " ".join(f"{x},{y}" for x, y in corners):
+                yield {"name": name, "colour": colour, "line": line}
 
     def sweeps(self) -> Iterator[str]:
         """A score at several thresholds is a line."""
@@ -99,7 +119,9 @@ class Chart:
                 words.gap(model),
                 *([model["verdict"]] if model["verdict"] else []),
             ]
-            yield {"x": self.x(across), "y": self.y(up), "text": "\n".join(lines)}
+            trained = model["method"] in self._methods
+            colour = method_style(model["method"], self._methods)[1] if trained else "#1b1b1b"
+            yield {"x": self.x(across), "y": self.y(up), "text": "\n".join(lines), "colour": colour}
 
     def _outline(self, method: str, line: int, start: float = 0) -> list[str]:
         vertices = self._limits[method].vertices

@@ -1,7 +1,9 @@
 """report.html: one file that opens offline, made from a study or an audit."""
 
 import json
+import re
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 import jinja2
@@ -10,14 +12,16 @@ import pandas as pd
 from ufate.report import answers, chart, notes
 from ufate.report.style import REGIONS, method_style
 from ufate.report.words import points, words_of_result
+from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import Result
 
-DISTANCE_HEADINGS = {"dist_dst": "To DST", "dist_lst": "To LST"}
+DISTANCE_HEADINGS = {"dist_dst": "Distance to the DST", "dist_lst": "Distance to the LST"}
 OTHER_VERDICTS = {
     "unresolved": "Unresolved: its gap is within noise",
     "over-budget": "Over the budget",
 }
-MAX_GROUP_ROWS = 2000
+LOCAL_FOLDER = re.compile(r'"~?/[^"]*/')  # at the start of a JSON string
+MAX_GROUP_ROWS, MAX_BARS = 2000, 60
 
 
 def page_of(result: Result, title: str | None = None) -> str:
@@ -32,7 +36,11 @@ def page_of(result: Result, title: str | None = None) -> str:
         # A model's place is that on the test rows, whichever rows gave its own gap.
         tested = {n.removeprefix("test_"): own[n] for n in own.columns if n.startswith("test_unf")}
         drawn = chart.Chart(result, answer.words, own.assign(**tested)) if result.curves else None
-        sections.append(section | {"chart": drawn})
+        costs = tables["cost_table"].query("method == 'dst'") if result.curves else None
+        costs = (
+            [] if costs is None else costs[costs["notion"] == notion].dropna().to_dict("records")
+        )
+        sections.append(section | {"chart": drawn, "costs": costs})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ufate.report", "."),
         autoescape=True,
@@ -67,12 +75,29 @@ def page_of(result: Result, title: str | None = None) -> str:
         group_columns=set(tables["groups"]),
         table=task.get("table", []),
         caveats=list(notes.caveats(result)),
-        sources=task["inputs"],
+        sources=[(PurePath(path).name, digest) for path, digest in task["inputs"].items()],
+        bars=_bars(tables["groups"]),
+        is_audit="audit" in tables,
+        our_classifier=UNCONSTRAINED,
         versions=record["versions"],
-        settings=json.dumps(
-            task["settings"] | record["settings"], indent=1, ensure_ascii=False, default=str
+        settings=LOCAL_FOLDER.sub(
+            '"',
+            json.dumps(
+                task["settings"] | record["settings"], indent=1, ensure_ascii=False, default=str
+            ),
         ),
     )
+
+
+def _bars(groups: pd.DataFrame) -> list[dict[Any, Any]]:
+    """The rows of the groups table to draw, if it is of one model and one class."""
+    if groups[["model", "class"]].nunique().max() > 1:
+        return []
+    if "attribute" in groups and groups["attribute"].nunique() > 1:  # without the intersection
+        groups = groups[groups["attribute"] != groups["attribute"].iloc[-1]]
+        groups = groups.assign(group=groups["attribute"] + " = " + groups["group"].astype(str))
+    known = groups.dropna(subset="selection_rate")
+    return known.to_dict("records") if len(known) <= MAX_BARS else []
 
 
 def _named(models: pd.DataFrame) -> pd.DataFrame:

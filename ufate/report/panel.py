@@ -124,3 +124,5 @@ def _band_style(method: str, colour: str) -> dict[str, Any]:
 def _label(ax: Axes, words: Words, right: float) -> None:
     title = f"{words.title} ({NOTIONS[words.notion.name].abbreviation})"
     ax.set(title=title, xlabel=words.gap_axis, xlim=(0, 100 * right))
+    if words.is_ratio:
+        ax.xaxis.set_major_formatter(lambda value, _: words.gap_tick(value / 100))

@@ -21,8 +21,13 @@ def pairs_of(row: Row, prefix: str = "") -> list[Pair]:
     return [pair for pair in pairs if pair.decision is not None]
 
 
-def about_gap(words: Words, row: Row, column: str, decides: str, prefix: str = "") -> Iterator[str]:
-    """`decides` leads up to a decision's label, as in `predicts repaid =`."""
+def about_gap(
+    words: Words, row: Row, column: str, decides: str, prefix: str = "", brief: bool = False
+) -> Iterator[str]:
+    """`decides` leads up to a decision's label, as in `predicts repaid =`.
+
+    If `brief`, it leaves out how the gap is made of the rates, and that it may be chance.
+    """
     notion, pairs = words.notion, pairs_of(row, prefix)
     if row[column] == 0 and all(pair.lower_rate == pair.higher_rate for pair in pairs):
         yield "Every group that is compared gets the same rates on these rows."
@@ -32,11 +37,13 @@ def about_gap(words: Words, row: Row, column: str, decides: str, prefix: str = "
     if row[column] == 0:
         yield f"No group fares worse than {words.references}, which is all that this ratio counts."
         return
-    if pairs and (how := _how_it_combines(words, len(pairs))):
+    if pairs and not brief and (how := _how_it_combines(words, len(pairs))):
         yield how
     if row[f"{column}_low"] <= 0:
         fair = "that ratio from 1" if words.is_ratio else "that gap from zero"
-        yield f"These rows cannot tell {fair}, nor rule out the rest of its range."
+        yield from [f"These rows cannot tell {fair}, nor rule out the rest of its range."] * (
+            not brief
+        )
     elif notion.favorable is not None:
         yield from _worse_off(words, pairs)
 

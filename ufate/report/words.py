@@ -47,7 +47,7 @@ class Words:
     @property
     def gap_axis(self) -> str:
         if self.is_ratio:
-            return "Unfairness: 1 − the ratio of the rates (%)"
+            return "Ratio of the rates (1 is parity)"
         return f"{NOTIONS[self.notion.name].measure.capitalize()}, {self.notion.gap} (points)"
 
     @property
@@ -90,6 +90,14 @@ class Words:
 
     def gap_number(self, unfairness: float) -> str:
         return f"{1 - unfairness:z.2f}" if self.is_ratio else points(unfairness)
+
+    def gap_tick(self, unfairness: float) -> str:
+        return f"{round(1 - unfairness if self.is_ratio else 100 * unfairness, 9):zg}"
+
+    @property
+    def has_four_fifths(self) -> bool:
+        """That rule of thumb is about selection rates."""
+        return self.is_ratio and self.notion.name == "dp"
 
     def gap_span(self, row: Row, column: str) -> str:
         ends = [self.gap_number(row[column + end]) for end in ENDS[1:]]

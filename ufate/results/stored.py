@@ -24,9 +24,9 @@ from ufate.results.study import Curves, Sampling, StudyResult
 TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
 AUDIT, PAGE = "audit.safetensors", "report.html"
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
-AUDIT_TABLES = ["audit", "curves", "costs", "groups", "changes"]
+AUDIT_TABLES = ["audit", "curves", "costs", "cost_table", "groups", "changes"]
 STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
-STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "rows"]
+STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "cost_table", "rows"]
 AUDIT_FILES = [AUDIT, PAGE, *(f"{name}.csv" for name in AUDIT_TABLES)]
 STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, *FIGURES, *(f"{name}.csv" for name in STUDY_TABLES)]
 

@@ -16,6 +16,7 @@ from ufate.metrics.notion import AccuracyScore
 from ufate.metrics.pairs import Pair
 
 LIMITS = ("dst", "lst")
+ROUND_TOLERANCES = (0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
 
 
 def limits(
@@ -24,7 +25,7 @@ def limits(
     max_unfairness: Mapping[str, float],
     part: str,
 ) -> dict[str, pd.DataFrame]:
-    """curves.csv and costs.csv. `part` names the rows that scored the curves."""
+    """curves.csv, costs.csv and cost_table.csv. `part` names the rows that scored the curves."""
     every = [curve for own in curves.values() for curve in own.values()]
     scored, test = (task.counts(task.y.codes, each) for each in (part, "test"))
     rows = [
@@ -33,7 +34,17 @@ def limits(
         if curve.method in LIMITS
     ]
     vertices = pd.concat(map(_curve_rows, every), ignore_index=True)
-    return {"curves": vertices.assign(scored_on=f"{part} rows"), "costs": table_of(rows)}
+    return {
+        "curves": vertices.assign(scored_on=f"{part} rows"),
+        "costs": table_of(rows),
+        "cost_table": pd.DataFrame(
+            {"method": own.method, "notion": own.notion.name, "gap": own.notion.gap}
+            | {"tolerance": level, **with_bounds("cost", own.costs.at(level))}
+            for own in every
+            for level in ROUND_TOLERANCES
+            if own.method in LIMITS and (level < own.costs.best.unfairness or not level)
+        ),
+    }
 
 
 def marked_if_reduced(

@@ -16,6 +16,7 @@ rule summarise:
         curves=TASK / "curves.csv",
         distances=TASK / "distances.csv",
         costs=TASK / "costs.csv",
+        cost_table=TASK / "cost_table.csv",
         groups=TASK / "groups.csv",
         table1=TASK / "table1.csv",
         comparison=TASK / "comparison.csv",
