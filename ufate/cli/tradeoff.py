@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from ufate import storage
-from ufate.api.study import Study
 from ufate.checks import check_choice, readable, recorded_warnings
 from ufate.cli import options as shared
 from ufate.cli.options import FEATURES, Texts, option, with_options
@@ -65,6 +64,8 @@ def tradeoff(
     ] = None,
 ) -> None:
     """Find what fairness costs on a table: the curves, a figure and a report."""
+    from ufate.api.study import Study  # its figures are slow to import, and no other command's
+
     if embeddings and (feature or exclude or categorical or sensitive_as_input):
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
     for name in (methods := sorted(set(method or []))):

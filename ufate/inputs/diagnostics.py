@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.tree import DecisionTreeClassifier
 
 from ufate.checks import warn
 from ufate.inputs.features import IDENTIFIER
@@ -55,6 +53,9 @@ def copies_as_clusters(task: Task) -> Codes | None:
 
     Different people with the same features often differ in class. Copies of a row never do.
     """
+    from sklearn.model_selection import KFold, cross_val_predict  # an audit does without them
+    from sklearn.tree import DecisionTreeClassifier
+
     hashes = pd.util.hash_pandas_object(task.features, index=False).to_numpy()
     _, first, kind, times = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
@@ -143,6 +144,8 @@ def warn_of_leakage(task: Task) -> None:
 
 def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, float]:
     """By each feature alone, as a share of a constant's errors on the test rows."""
+    from sklearn.tree import DecisionTreeClassifier
+
     every = slice(None, None, 1 + len(labels) // MAX_ROWS)
     test, labels, found = task.rows("test")[every], labels[every], {}
     if not test.any():

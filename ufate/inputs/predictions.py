@@ -169,7 +169,7 @@ def label_codes(
 ) -> Codes | None:
     """None for scores."""
     places, distinct = pd.factorize(label_column(column))
-    first = distinct[:1000].tolist()  # more than any target has
+    first = distinct[:200].tolist()  # more than any target has
     meant = {label: _class_named(label, y.names) for label in first}
     if not (unknown := [label for label, found in meant.items() if found not in y.names]):
         return np.array([y.names.index(meant[label]) for label in first], np.int64)[places]

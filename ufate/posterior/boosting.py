@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-import lightgbm
 import numpy as np
 from scipy.special import softmax
 
@@ -87,6 +86,8 @@ class GroupBoosting(Boosting):
 def _boost(
     fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, own: dict[str, Any]
 ) -> str:
+    import lightgbm
+
     settings = own | {
         **({"objective": "multiclass", "num_class": n} if n > 2 else {"objective": "binary"}),
         **{"num_leaves": 12 if len(x) < FEW_ROWS else 24, "lambda_l2": 1.0},

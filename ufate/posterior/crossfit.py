@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from sklearn.exceptions import ConvergenceWarning
 
 from ufate.inputs.diagnostics import group_columns, proxies
 from ufate.inputs.features import FeatureParser
@@ -124,8 +123,15 @@ class CrossFit:
             model = LEARNERS[name].fit(Fold(self.rows[rows], held, seed, trial))
             return Fitted(model, model(self.rows.x[self.blending_rows[k]]).astype(np.float32))
 
+        # Threads that imported these side by side could meet them half made.
+        import lightgbm  # noqa: F401
+        import sklearn.linear_model
+        import sklearn.tree
+
         keys, phase = keys[::-1], "Trying learners" if trial else "Fitting"
-        with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
+        with warnings.catch_warnings(
+            category=sklearn.exceptions.ConvergenceWarning, action="ignore"
+        ):
             return dict(zip(keys, self.each(fit, keys, phase, "models"), strict=True))
 
     def _useful_learners(self, found: dict[str, np.ndarray]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the base learners of p(y, s | x) share, and those that are perceptrons.
 
-A fitted learner is a dataclass of arrays and text, so it is stored without a pickle.
+A fitted learner is a dataclass of arrays and text, so it is stored without a pickle. Only fitting
+imports scikit-learn and LightGBM, which would take a sixth of the time of a large audit.
 """
 
 import math
@@ -10,7 +11,6 @@ from typing import Self
 
 import numpy as np
 from scipy.special import softmax, xlogy
-from sklearn.linear_model import LogisticRegression
 
 from ufate.metrics.labels import Codes
 from ufate.posterior.encoding import EncodedRows
@@ -114,6 +114,8 @@ class Linear(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
         x, rows = fold.rows.x.one_hot, fold.rows
         # The wider the table, the less any one column is expected to say.
         variance = np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)

@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier
 
 from ufate.posterior.encoding import EncodedRows
 from ufate.posterior.learners import (
@@ -33,6 +32,8 @@ class Tree(BaseLearner):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
+        from sklearn.tree import DecisionTreeClassifier
+
         columns, n_cells = informative_columns(fold.fit), math.prod(fold.rows.shape)
         model = DecisionTreeClassifier(
             criterion="log_loss",

@@ -171,7 +171,9 @@ class Answer:
             return f"{sure if low > 0 else unsure}, with {gap}"
         verdict = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
         doubt = " on these rows, though that may be chance" * (low <= FOUR_FIFTHS < high)
-        return f"{verdict} the four-fifths rule{doubt}, with {gap}"
+        # The rule is about the decision that people want, which may be the other one.
+        of = f" for {self.words.positive}" * (self.words.notion.favorable is None)
+        return f"{verdict} the four-fifths rule{of}{doubt}, with {gap}"
 
     def _action(self, model: Row) -> str:
         """What leads up to a decision's label."""
