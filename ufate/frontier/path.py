@@ -15,13 +15,12 @@ from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import Floats
-from ufate.metrics.notion import Notion
+from ufate.metrics.notion import FOUR_FIFTHS, Notion
 from ufate.metrics.utility import Utility
 from ufate.runtime import tracked
 
 # The tolerances that are solved for, as shares of the unconstrained unfairness.
 SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
-FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
 CERTAIN = 1e9  # weights this large leave no row undecided
 MAX_GAP_INCREASE = 0.005  # of unfairness, for which a deterministic rule splits its near ties
 

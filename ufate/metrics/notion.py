@@ -23,6 +23,7 @@ GAPS = {
 }
 MIN_RELIABLE_ROWS = 30  # with fewer rows, a rate can be off by more than 18 points
 DRAWS = 2000
+FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
 
 
 class AccuracyScore(NamedTuple):

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ufate.frontier.path import FOUR_FIFTHS
 from ufate.inputs.diagnostics import REVEALING, group_columns
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.notion import Score
+from ufate.metrics.notion import FOUR_FIFTHS, Score
 from ufate.posterior.crossfit import HALVED, HIDDEN
 from ufate.report.notes import notes
 from ufate.report.rates import about_gap

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from ufate.frontier.path import FOUR_FIFTHS
+from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.report.style import BANDS, REGIONS, method_style
 from ufate.report.words import ENDS, Words
 from ufate.results.audit import Result

@@ -36,11 +36,9 @@ def page_of(result: Result, title: str | None = None) -> str:
         # A model's place is that on the test rows, whichever rows gave its own gap.
         tested = {n.removeprefix("test_"): own[n] for n in own.columns if n.startswith("test_unf")}
         drawn = chart.Chart(result, answer.words, own.assign(**tested)) if result.curves else None
-        costs = tables["cost_table"].query("method == 'dst'") if result.curves else None
-        costs = (
-            [] if costs is None else costs[costs["notion"] == notion].dropna().to_dict("records")
-        )
-        sections.append(section | {"chart": drawn, "costs": costs})
+        costs = tables.get("cost_table", pd.DataFrame(columns=["method", "notion"]))
+        costs = costs[(costs["method"] == "dst") & (costs["notion"] == notion)].dropna()
+        sections.append(section | {"chart": drawn, "costs": costs.to_dict("records")})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ufate.report", "."),
         autoescape=True,

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ufate.frontier.path import FOUR_FIFTHS
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.groups import Attribute, Mask
 from ufate.metrics.intervals import ROUNDING, Floats, Rates, ratio_bounds
 from ufate.metrics.labels import Codes, group_name
-from ufate.metrics.notion import Notion
+from ufate.metrics.notion import FOUR_FIFTHS, Notion
 from ufate.results.adjusted import standardised
 from ufate.results.tables import with_bounds
 

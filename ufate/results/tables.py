@@ -9,10 +9,9 @@ import pandas as pd
 
 from ufate import storage
 from ufate.frontier.curve import Curve
-from ufate.frontier.path import FOUR_FIFTHS
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
-from ufate.metrics.notion import AccuracyScore
+from ufate.metrics.notion import FOUR_FIFTHS, AccuracyScore
 from ufate.metrics.pairs import Pair
 
 LIMITS = ("dst", "lst")
