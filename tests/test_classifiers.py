@@ -273,3 +273,12 @@ def test_a_study_of_embeddings_decides_new_ones(tmp_path):
     assert "have 3 columns, and the study's had 4" in decided("narrow")
     for rows in (299, 301):
         assert f"have 300 rows, and the table has {rows}" in decided("new", rows)
+
+
+def test_a_cut_off_that_is_all_but_a_constant_is_refused_or_if_only_aimed_at_named():
+    given = {"sensitive_features": TABLE["sex"], "scores": TABLE["score"], "n_jobs": 1}
+    dst = ufate.data_space_tradeoff(None, TABLE["repaid"], notion="dp", **given)
+    with pytest.raises(ValueError, match="any fairer one gives nearly everybody the same"):
+        dst.classifier(0.002)
+    with pytest.warns(UserWarning, match="nearly all rows the same decision"):
+        dst.classifier(0.002, cautious=False)

@@ -50,7 +50,8 @@ class Candidates:
         """If cautious, it is under the budget by a one-sided margin."""
         budget, sample = self.path.utility.max_selection or 1, self.sample
         rows = min(sample.n_units, MAX_DEPLOYED_ROWS, len(sample.y) / np.mean(sample.weights**2))
-        return float(budget + cautious * ndtri(ALPHA) * np.sqrt(budget * (1 - budget) / rows))
+        margin = -ndtri(ALPHA) * np.sqrt(budget * (1 - budget) / rows)
+        return max(float(budget - cautious * margin), 0)
 
     def _penalised(
         self, weights: Floats, selection: Callable[[Floats], float], most: float

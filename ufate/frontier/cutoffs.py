@@ -37,11 +37,9 @@ class Cutoffs:
         bins = {name: edges.get(name) for name in task.features.columns.drop(scores)}
         values = task.features[scores[0]].to_numpy(np.float64)
         high = int(np.cov(values, task.y.codes)[0, 1] >= 0)
-        found, first = (
-            cls(scores[0], high, bins, [], np.empty(0)),
-            task.features[:: 1 + len(values) // 1000],
-        )
-        if any(first[name].nunique() > len(task.s.names) for name in bins if not bins[name]):
+        found = cls(scores[0], high, bins, [], np.empty(0))
+        some = task.features[:: 1 + len(values) // 1000]  # enough to rule out most tasks quickly
+        if any(some[name].nunique() > len(task.s.names) for name in bins if not bins[name]):
             return None
         keys = found.keys(task.features)
         if keys.groupby(task.s.codes).nunique().max() > 1:
@@ -76,7 +74,7 @@ class Cutoffs:
 
     def lines(self, classes: Sequence[Any]) -> Iterator[str]:
         for group, cut in zip([*self.groups, "any other"], self.cuts, strict=True):
-            who = f"a {self.score} of at least {cut:.10g}"
+            who = f"{self.score} ≥ {cut:.10g}"
             who = {np.inf: "nobody", -np.inf: "everybody"}.get(cut, who)
             where = f"With {group}: " * bool(self.groups)
             yield f"{where}“{group_name(classes[self.high])}” for {who}"

@@ -23,6 +23,7 @@ from ufate.runtime import one_thread
 
 NEAR_TIE = 0.99  # a row with no decision this likely is one
 USEFUL = 0.1  # of the best rule's gain over a constant decision. With less, a rule is all but one
+NEARLY_ALL = 0.995
 BISECTIONS = 6
 CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
 
@@ -51,6 +52,8 @@ class Selector:
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
+        elif (shares := counts.table.sum(axis=(0, 1))).max() > NEARLY_ALL * shares.sum():
+            warn("This classifier gives all or nearly all rows the same decision.")
         classes = self.path.notion.classes
         return RuleClassifier(self._model, classes, policy, described, self._fitted, seed)
 
