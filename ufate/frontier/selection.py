@@ -97,7 +97,7 @@ class Selector:
         if found is not None and useful(found):
             return candidates.at(found, deterministic, True)
         fairest = min(usable := list(filter(useful, places)), key=bound)
-        is_last = fairest == usable[-1] < places[-1]
+        is_last = fairest == usable[-1] < places[-1] or gain(fairest) < 2 * USEFUL * gain(best)
         raise ValueError(self._refusal(level, bound(fairest), counts(fairest), is_last))
 
     def _aimed(self, level: float, deterministic: bool) -> Policy:
