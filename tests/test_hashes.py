@@ -69,3 +69,12 @@ def test_an_edit_changes_the_hashes_of_the_steps_that_import_it(changed_by, file
 
 def test_a_change_in_a_notions_strata_reaches_all_that_trains_or_scores(changed_by):
     assert changed_by("metrics/definitions.py", '"positive",', '"negative",') >= TRAINING | SCORING
+
+
+def test_another_environments_libraries_are_not_taken_for_a_users_code(tmp_path, monkeypatch):
+    (libraries := tmp_path / "site-packages").mkdir()
+    (libraries / "their_library.py").write_text("this is never parsed")
+    (tmp_path / "method_that_uses_it.py").write_text("import their_library")
+    for folder in (tmp_path, libraries):
+        monkeypatch.syspath_prepend(folder)
+    assert hashes.code_hash("method_that_uses_it") != hashes.code_hash()

@@ -7,7 +7,6 @@ has the hash of its code as a param.
 import ast
 import hashlib
 import os
-import site
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -88,11 +87,19 @@ def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
 def _find(name: str, installed: bool = False) -> ModuleSpec | None:
     """Without running it, or the packages around it."""
     parts = name.split(".")
-    libraries = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    folders = [f for f in sys.path if installed or not any(map(Path(f).is_relative_to, libraries))]
+    folders = [folder for folder in sys.path if installed or not _holds_libraries(folder)]
     folders = [str(PACKAGE.parent)] if parts[0] == "ufate" else folders
     for part in parts:
         if not (spec := PathFinder.find_spec(part, folders)):
             return None
         folders, spec.name = list(spec.submodule_search_locations or []), name
     return spec
+
+
+
+
+@cache
+def _holds_libraries(folder: str) -> bool:
+    """Those of another environment too, as a cluster's modules put them on the path."""
+    standard = Path(folder).is_relative_to(sysconfig.get_path("stdlib"))
+    return standard or not {"site-packages", "dist-packages"}.isdisjoint(Path(folder).parts)
