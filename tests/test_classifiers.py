@@ -8,6 +8,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from threading import Barrier
 
 import numpy as np
@@ -242,7 +243,15 @@ def test_of_two_writers_at_once_the_file_is_wholly_ones(tmp_path):
 def test_a_killed_run_leaves_no_copy_of_its_input(exported, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     pd.concat([NEW] * 300).to_csv(tmp_path / "new.csv", index=False)
-    arguments = ["ufate", "predict", "new.csv", "--from", exported, "--out", "out.csv"]
+    arguments = [
+        Path(sys.executable).with_name("ufate"),
+        "predict",
+        "new.csv",
+        "--from",
+        exported,
+        "--out",
+        "out.csv",
+    ]
     env = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(arguments, cwd=tmp_path, env=env) as run:
         while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".partial*")):

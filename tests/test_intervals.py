@@ -99,7 +99,8 @@ def test_a_ratio_and_a_reference_by_hand():
 @pytest.mark.slow
 def test_their_intervals_cover_the_truth(case, gap, reference):
     truth, rows = CASES[case]
-    own = notion_of("eoo", truth.shape, gap, reference=reference)
+    groups = Groups(tuple(range(truth.shape[1])), references=(reference,))
+    own = replace(notion_of("eoo", truth.shape, gap), groups=groups)
     intervals = [own.interval(Counts.plain(table)) for table in samples(truth, rows, 400)]
     assert coverage(intervals, own.unfairness(Counts.plain(truth))) >= 0.93
 

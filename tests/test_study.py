@@ -76,7 +76,7 @@ def test_the_api_the_command_and_the_workflow_give_the_same_tables(study, saved,
     for other in (saved, project / "results/t"):
         same_tables(study, Study.load(other))
     # A label stays as it is, where its export gains an apostrophe.
-    assert "<td>-5 to &lt;0" in (project / "results/t/report.html").read_text("utf-8")
+    assert ">-5 to &lt;0" in (project / "results/t/report.html").read_text("utf-8")
     assert ufate(*AUDIT, "--against", saved, "--out", tmp_path / "audit")[0] == 0
     pd.testing.assert_frame_equal(
         study.audit({"decision": LOANS["decision"]}), pd.read_csv(tmp_path / "audit/audit.csv")

@@ -107,12 +107,15 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     )
     assert len(rules) > 5
     for rule in rules.iloc[::3].itertuples():
-        proba = dst.classifier(rule.tolerance, cautious=False, deterministic=False).predict_proba(
-            task.features[test]
-        )
-        assert proba[np.arange(test.sum()), y[test]].mean() == pytest.approx(
-            rule.accuracy, abs=1e-4
-        )
+        classifier = dst.classifier(rule.tolerance, cautious=False, deterministic=False)
+        of_curve = classifier.policy.of_posterior(dst.classifiers.posterior.rows[test])
+        # The classifier itself takes the rarest categories for unseen ones.
+        for proba, within in (
+            (of_curve, 1e-4),
+            (classifier.predict_proba(task.features[test]), 4e-3),
+        ):
+            accuracy = proba[np.arange(test.sum()), y[test]].mean()
+            assert accuracy == pytest.approx(rule.accuracy, abs=within)
 
 
 def test_parity_by_age_has_a_cost_that_even_these_few_rows_show(project):

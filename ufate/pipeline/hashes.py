@@ -96,8 +96,6 @@ def _find(name: str, installed: bool = False) -> ModuleSpec | None:
     return spec
 
 
-
-
 @cache
 def _holds_libraries(folder: str) -> bool:
     """Those of another environment too, as a cluster's modules put them on the path."""
