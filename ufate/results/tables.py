@@ -58,7 +58,7 @@ def marked_if_reduced(
 def table_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
     """A second pair's labels keep their type, where pandas would make 1.0 of 1 beside a blank."""
     table = pd.DataFrame(rows)
-    for name in table.filter(regex="second_pair_(among|decision|.*group|.*rows)$"):
+    for name in table.select_dtypes(float).filter(regex="second_pair_(among|decision|.*group)$"):
         table[name] = pd.Series([row.get(str(name), np.nan) for row in rows], dtype=object)
     return table
 
