@@ -26,7 +26,6 @@ dependencies:
   - safetensors >=0.4.5,<1
   - scikit-learn >=1.7,<2
   - scipy >=1.16,<2
-  - seaborn-base >=0.13,<1
   - threadpoolctl >=3.5,<4
   - tqdm >=4.66,<5
   - typer >=0.18,<1

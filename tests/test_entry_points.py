@@ -242,6 +242,6 @@ def test_packages_only_export_and_only_heavy_libraries_are_imported_late():
             ast.unparse(n).split()[1] for n in inner if isinstance(n, ast.Import | ast.ImportFrom)
         }
     ours = {"ufate.pipeline.in_process", "ufate.methods.image_extractor", "ufate.zoo"}
-    not_in_an_audit = {"lightgbm", "sklearn", "ufate.api.study"}
+    not_in_an_audit = {"lightgbm", "sklearn", "ufate.api.study", "ufate.report"}
     late = {"sklearn" if name.startswith("sklearn.") else name for name in late}
     assert late == {"huggingface_hub", "transformers", *ours, *not_in_an_audit}

@@ -1,6 +1,7 @@
 from .api.audit import Audit as Audit
 from .api.audit import audit as audit
-from .api.fair_classifier import FairClassifier as FairClassifier
+from .api.estimators import FairClassifier as FairClassifier
+from .api.estimators import FairRegressor as FairRegressor
 from .api.functions import Tradeoff as Tradeoff
 from .api.functions import data_space_tradeoff as data_space_tradeoff
 from .api.functions import data_space_tradeoffs as data_space_tradeoffs

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import json
+import os
 import re
 import secrets
 import time
@@ -37,6 +38,7 @@ RENAMED_KEYS = [
     ("rules/*/*/prices", "multipliers"),
 ]
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
+PATH_SETTINGS = ("against", "labels", "path")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
 PLAIN_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
 CSV_ROWS_AT_ONCE = 100_000
@@ -59,11 +61,23 @@ def sha256(path: Path) -> str:
 
 
 def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
-    return {
-        "settings": settings,
-        "versions": dict(_versions()),
-        "inputs": {readable(path): sha256(path) for path in inputs},
-    }
+    """Results are passed on, so a file goes by its path from the folder that all of them share."""
+    paths = [path.absolute() for path in inputs]
+    shared = os.path.commonpath([path.parent for path in paths] or [Path()])
+    digests = {readable(path.relative_to(shared)): sha256(path) for path in paths}
+    return {"settings": settings, "versions": dict(_versions()), "inputs": digests}
+
+
+def without_folders(header: Header) -> Header:
+    """For passing on. Settings may name a user's files, as the inputs of formats 1 and 2 do."""
+    found = {}
+    for key, value in header.items():
+        if key == "inputs" and isinstance(value, dict):
+            value = {Path(p).name if re.search("(^| )/", p) else p: h for p, h in value.items()}
+        elif key in PATH_SETTINGS and isinstance(value, str):
+            value = Path(value).name
+        found[key] = without_folders(value) if isinstance(value, dict) else value
+    return found
 
 
 @contextmanager

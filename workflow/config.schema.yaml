@@ -78,8 +78,8 @@ $defs:
       min_group: {type: [integer, number], minimum: 0}
       utility:
         type: [string, array]
-        pattern: ^(accuracy|balanced)$
-        description: "It is accuracy, balanced, or a list of {truth, decision, payoff}."
+        pattern: ^(accuracy|balanced|squared)$
+        description: "It is accuracy, balanced, squared, or a list of {truth, decision, payoff}."
         items:
           <<: *section
           required: [truth, decision, payoff]

@@ -66,7 +66,7 @@ def audit(
     Args:
         predictions: A dict from each model's name to its labels or scores, or a table of them.
         sensitive_features: The groups. Several columns mean their intersection.
-        y: The true labels. Without them there are selection rates and their ratios, and no curve.
+        y: The true labels or quantities. Without them there are the groups' rates, and no curve.
         against: A study of these very rows. It adds the DST, and the search for a fairer model,
             on its test rows. Its options hold.
         new_rows: If that study is of earlier rows, the features of these.
@@ -78,7 +78,8 @@ def audit(
         sweep: Also try 19 thresholds across each column of scores.
         margin: How much utility a fairer model may lose, and still count as an alternative.
 
-    The other options are those of `Study.fit`, as far as they need no features.
+    The other options are those of `Study.fit`, as far as they need no features. With
+    `utility="squared"` the predictions are numbers, and are compared at every cut-off.
 
     Example:
         >>> group = ["a"] * 50 + ["b"] * 50

@@ -19,9 +19,9 @@ def fit_arrays(
     X: Any, y: Any, sensitive_features: Any, scenarios: Collection[str], **arguments: Any
 ) -> Frontier:
     given, limits = sorted_out(arguments, (*TASK_OPTIONS, *SETTINGS, "scores", "test_rows"))
-    options = Options(**limits)
+    options = Options.of(limits)
     settings = FitSettings(**{name: given.pop(name) for name in SETTINGS if name in given})
-    given["unknown_groups"] = options.separately
+    given |= {"unknown_groups": options.separately, "numeric": options.ordered}
     task = task_of_arrays(
         X, y, sensitive_features, seed=settings.seed, check=options.check_for_dst, **given
     )

@@ -2,21 +2,22 @@
 
 from typing import Any, cast
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from ufate.api.fitting import fields_of, fit_arrays, sorted_out, warn_of_left_out_groups
 from ufate.checks import listing, warn
 from ufate.frontier.curve import Curve
-from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
+from ufate.frontier.ordered import counts_under
+from ufate.frontier.ordered_lst import oracles_of
 from ufate.inputs.arrays import TASK_OPTIONS, table_of_arrays
 from ufate.inputs.builder import make_task
 from ufate.inputs.frames import check_aligned
-from ufate.inputs.predictions import label_codes
-from ufate.metrics.labels import Codes
+from ufate.inputs.predictions import label_codes, numbers_of
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
 from ufate.posterior.crossfit import HALVED
-from ufate.report.panel import plot_tradeoff
+from ufate.report.figure import plot_tradeoff
 from ufate.runtime import one_thread
 
 
@@ -35,7 +36,7 @@ def unfairness(
 
     Args:
         y_true: The true labels, of any type.
-        y_pred: The predicted labels. Scores are refused.
+        y_pred: The predicted labels. Scores are refused, unless the utility is "squared".
         sensitive_features: The groups. Several columns mean their intersection.
         notion: "dp" (demographic parity), "eo" (equal opportunity), "eoo" (equalised odds) or
             "fpr" (equal false-positive rates).
@@ -53,6 +54,8 @@ def unfairness(
             with a warning. By default 30. Under 1, it is a share of all the rows.
         groups: Use only the rows of these groups.
         sample_weight: A survey weight for each row.
+        utility: With "squared", predictions are numbers, and the gap is the largest over all
+            cut-offs.
 
     Example:
         >>> group = ["a"] * 50 + ["b"] * 50
@@ -64,11 +67,13 @@ def unfairness(
     check_aligned({"y_true": y_true, "y_pred": y_pred})
     asked = Options([notion], **limits)
     given |= {"predictions": {"y_pred": y_pred}, "unknown_groups": asked.separately}
+    given["numeric"] = asked.ordered
     task = make_task(*table_of_arrays(y_true, sensitive_features, **given), None)
     warn_of_left_out_groups(task, asked)
     fix = "Threshold any scores first, and give the labels as y_true has them."
-    predicted = label_codes(task.features["y_pred"], task.y, fix=fix)
-    return asked.notions_of(task)[0].unfairness(task.counts(cast(Codes, predicted), "all"))
+    column, rows, (own,) = task.features["y_pred"], task.rows("all"), asked.notions_of(task)
+    found = numbers_of(column, task, rows) if own.ordered else label_codes(column, task.y, fix=fix)
+    return own.unfairness(counts_under(own, task, rows, cast(np.ndarray, found)))
 
 
 def label_space_tradeoff(
@@ -87,10 +92,10 @@ def label_space_tradeoff(
     """
     given, limits = sorted_out(options, TASK_OPTIONS)
     asked = Options([notion], **limits)
-    given["unknown_groups"] = asked.separately
+    given |= {"unknown_groups": asked.separately, "numeric": asked.ordered}
     task = make_task(*table_of_arrays(y, sensitive_features, **given), None, check=asked.check)
     warn_of_left_out_groups(task, asked)
-    oracles = Oracles(task, "all", asked.notions_of(task)[0], asked.utility_of(task))
+    oracles = oracles_of(task, "all", asked.notions_of(task)[0], asked.utility_of(task))
     return _tradeoff(oracles.tradeoff())
 
 

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
-from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import ClassifierMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ufate.api.fair_classifier import TableClassifier
+from ufate.api.estimators import TableEstimator
 from ufate.checks import check_choice, check_lengths, check_whole
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.encoder import TableEncoder
@@ -28,7 +28,7 @@ from ufate.metrics.labels import Codes
 SPACES = {"data": DataSpace, "label": LabelSpace}
 
 
-class UFaTE(TransformerMixin, TableClassifier):  # type: ignore[misc]
+class UFaTE(TransformerMixin, ClassifierMixin, TableEstimator):  # type: ignore[misc]
     """The paper's end-to-end model on a table: an extractor, a fair encoder and a probe.
 
     X is read as by `Study.fit`. Each categorical column gets an embedding.

@@ -62,8 +62,9 @@ class Study(StudyResult):
             notions: By default "dp", "eo" and "eoo".
             gap, pos_label, favorable, separately, reference, min_group, groups, sample_weight: As
                 for `unfairness`.
-            utility: "accuracy" (the default), "balanced", or a dict from (true class, decision)
-                to a payoff.
+            utility: "accuracy" (the default), "balanced", a dict from (true class, decision) to
+                a payoff, or "squared" to predict a quantity or a probability. Groups are then
+                compared at every cut-off, by default under "dp" alone.
             max_selection: At most this share of the rows gets the positive decision.
             clusters: Rows that belong together, such as one person's. Several columns make a key.
             scores: The scores of a model of your own, to use beside the features.

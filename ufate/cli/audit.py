@@ -11,6 +11,7 @@ from ufate.api.audit import audit_of
 from ufate.checks import listing, readable, recorded_warnings
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
+from ufate.frontier.options import Options
 from ufate.inputs import reader
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
@@ -64,10 +65,10 @@ def audit(
     form = replace(FileFormat(missing=parser.missing if parser else ()), **written)
     folder.check_writable(out, AUDIT_FILES, [data])
     with recorded_warnings() as notes:
+        numeric = (study.options if study else Options.of(asked)).ordered
+        labelled = prediction[: not (spec.target or numeric)]
         named = [*spec.named, *(parser.kinds if parser else ())]
-        table, form, digest = reader.read(
-            data, form, spec.label_columns + prediction[: not spec.target], only=named
-        )
+        table, form, digest = reader.read(data, form, spec.label_columns + labelled, only=named)
         if parser:
             features = parser.read_as(form)(table)
         result = audit_table(table, spec, asked, scoring, study, form, features)

@@ -61,7 +61,9 @@ def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
 
 
 def task_spec(
-    target: Annotated[str | None, option("The column of true classes.", value="COL")] = None,
+    target: Annotated[
+        str | None, option("The column of true classes or quantities.", value="COL")
+    ] = None,
     sensitive: Annotated[
         Texts, option("The column of groups. Repeat it for several.", value="COL")
     ] = None,
@@ -107,12 +109,15 @@ def study_options(
         Texts, option("Compare each group with this one, not all pairs.", value="[COL=]GROUP")
     ] = None,
     favorable: Annotated[
-        str | None, option("The decision that people want.", value="VALUE")
+        str | None,
+        option("The decision that people want. Of a quantity: high or low.", value="VALUE"),
     ] = None,
     separately: Annotated[
         bool, option("Compare each sensitive column's groups on their own.", name="--separately")
     ] = False,
-    utility: Annotated[UtilityName | None, option("By default, accuracy.", UTILITY)] = None,
+    utility: Annotated[
+        UtilityName | None, option("By default, accuracy. squared predicts a number.", UTILITY)
+    ] = None,
     payoff: Annotated[
         Texts, option("A payoff, as in no:yes=-5. Others are 0.", UTILITY, "TRUE:DECIDED=VALUE")
     ] = None,

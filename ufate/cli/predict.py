@@ -22,6 +22,8 @@ from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
 from ufate.results.stored import read_study
 
+HEADERS = (b"row,decision", b"row,score")
+
 Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
 Cautious = Annotated[
     bool | None,
@@ -70,7 +72,7 @@ def predict(
     ] = False,
 ) -> None:
     """Decide new rows with a classifier. A row always gets the same decision."""
-    _check_replaceable(out, data, ["row", "decision"])
+    _check_replaceable(out, data)
     with recorded_warnings():
         if not source.is_file():
             classifier = _of_study(source, notion, max_unfairness, cautious, not lots_by)
@@ -84,6 +86,7 @@ def predict(
                 f"{source} is {'deterministic' if lots_by else 'randomised'}, so {fix}."
             )
         decided, matrix = Counter[Any](), embeddings and reader.read_embeddings(embeddings)
+        is_number = classifier.description.units.is_error
         named = [] if embeddings else _parser(classifier).kinds
         with (
             reader.streamed(data, FileFormat(**written), named) as (form, batches),
@@ -96,16 +99,23 @@ def predict(
                 keys = batch[reader.column_named(batch, lots_by, "--lots-by")] if lots_by else None
                 proba = classifier.policy.of_features(features, classifier.model)
                 decisions = classifier.decisions(proba, keys)
-                table = pd.DataFrame({"row": batch.index + 1, "decision": decisions}, batch.index)
+                table = pd.DataFrame({"row": batch.index + 1}, batch.index)
+                table["score" if is_number else "decision"] = decisions
                 if id_column:
                     name = reader.column_named(batch, id_column, "--id")
                     table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
                 file.write(storage.as_csv(table, header=not decided))
-                decided.update(table["decision"].value_counts().to_dict())
+                decided.update(table.iloc[:, 1].value_counts().to_dict())
         _warn_of_traits(classifier)
     counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
     print(textwrap.fill(" ".join(classifier.description.sentences()), 100))
-    print(f"It decided {counts}. The decisions are in {readable(out)}")
+    if is_number:
+        low, high = (classifier.description.units.digits(end(decided)) for end in (min, max))
+        print(
+            f"Its {decided.total():,} scores run from {low} to {high}, and are in {readable(out)}"
+        )
+    else:
+        print(f"It decided {counts}. The decisions are in {readable(out)}")
 
 
 def _of_study(
@@ -185,10 +195,10 @@ def _warn_of_traits(classifier: RuleClassifier) -> None:
         )
 
 
-def _check_replaceable(out: Path, data: Path, header: list[str]) -> None:
+def _check_replaceable(out: Path, data: Path) -> None:
     if out.is_dir():
         raise ValueError(f"--out must be a file, but {out} is a folder.")
     if out.exists():
         with out.open("rb") as file:
-            if out.samefile(data) or not file.readline(100).startswith(",".join(header).encode()):
+            if out.samefile(data) or not file.readline(100).startswith(HEADERS):
                 raise ValueError(f"{out} is not a file of earlier decisions. Choose another --out.")

@@ -70,6 +70,9 @@ def tradeoff(
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
     for name in (methods := sorted(set(method or []))):
         check_choice("--method", name, METHODS)
+    options, form = Options.of(asked), FileFormat(**written)
+    if methods and options.ordered:
+        raise ValueError("The trained methods predict classes. Leave --method out.")
     spec = replace(
         spec,
         features=[] if scores_only else feature or None,
@@ -78,9 +81,9 @@ def tradeoff(
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
-        unknown_groups="separately" in asked,
+        unknown_groups=options.separately,
+        numeric=options.ordered,
     )
-    options, form = Options(**asked), FileFormat(**written)
     folder.check_writable(out, STUDY_FILES, filter(None, [data, embeddings]))
     task = _read_task(data, embeddings, form, spec, Split(test_share, seed=seed), options)
     frontier, runs = Frontier.fit(task, options, FitSettings(seed, thorough=thorough)), []
@@ -93,7 +96,7 @@ def tradeoff(
     study = Study.of(frontier, provenance | {"inputs": task.source["inputs"]}, runs)
     log.info("Writing the tables and the report")
     study.save(out)
-    print(summary(study))
+    print(summary(study, readable(out)))
     print(f"The report is {readable(out / PAGE)}")
 
 
@@ -112,8 +115,7 @@ def _read_task(
         task = make_task(
             table, spec, split, features=features, form=form, check=options.check_for_dst
         )
-    log.info(
-        "Rows: %s. Features: %d. Classes: %d. Groups: %d.",
-        *(f"{len(task.y):,}", task.features.shape[1], len(task.y.names), len(task.s.names)),
-    )
+    classes = f" Classes: {len(task.y.names)}." * (task.values is None)
+    sizes = f"{len(task.y):,}", task.features.shape[1], classes, len(task.s.names)
+    log.info("Rows: %s. Features: %d.%s Groups: %d.", *sizes)
     return task.with_source(shared.source_of(data, digest, embeddings) | {"notes": notes})

@@ -5,18 +5,20 @@ from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from ufate.frontier.classifier import Policy
 from ufate.frontier.cutoffs import CutoffFitter, Cutoffs
-from ufate.frontier.path import MAX_GAP_INCREASE, SolutionPath
+from ufate.frontier.path import MAX_GAP_INCREASE, SolutionPath, shares_of
 from ufate.frontier.rule import Rule, expected_table
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
-from ufate.posterior.model import PosteriorModel
+
+Model = Callable[[pd.DataFrame], Floats]  # from features to their posterior
 
 MAX_DEPLOYED_ROWS = 100_000
-STEPS_BETWEEN_RULES = 4
+STEPS_BETWEEN_RULES, BISECTIONS = 4, 6
 
 
 def least_passing(passes: Callable[[float], bool], low: float, high: float, steps: int) -> float:
@@ -27,11 +29,21 @@ def least_passing(passes: Callable[[float], bool], low: float, high: float, step
     return high
 
 
+def first_passing(passes: Callable[[float], bool], n_places: int) -> float | None:
+    place = next(filter(passes, range(n_places)), None)
+    return least_passing(passes, place - 1, place, BISECTIONS) if place else place
+
+
+def candidates_of(path: SolutionPath, model: Model) -> "Candidates":
+    blank = None if path.notion.ordered else Cutoffs.blank(path.task)
+    return ScoreCutoffs(path, blank) if blank else Rules(path, model)
+
+
 class Candidates:
     """Each has a place, and a place between two whole numbers is between those two policies."""
 
     def __init__(self, path: SolutionPath) -> None:
-        self.path, self.sample = path, path.sample(path.task.rows("all"))
+        self.path, self.sample = path, path.part("all")
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -42,6 +54,17 @@ class Candidates:
     def counts(self, policy: Policy) -> Counts:
         """On all of the task's rows."""
         raise NotImplementedError
+
+    def aimed(self, level: float, deterministic: bool) -> Policy:
+        """The best that meets the level on the rows that are not test rows."""
+        raise NotImplementedError
+
+    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
+        """One-hot, of that path's rows: those of the deterministic one for the rule's tolerance."""
+        raise NotImplementedError
+
+    def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
+        return self.selection(counts) <= self.most_selected(cautious)
 
     def selection(self, counts: Counts) -> float:
         return float(counts.table[:, :, self.path.utility.positive or 0].sum() / counts.table.sum())
@@ -68,17 +91,29 @@ class Candidates:
 class Rules(Candidates):
     """The path's rules, and those whose multipliers lie between theirs."""
 
-    def __init__(self, path: SolutionPath, model: PosteriorModel) -> None:
+    def __init__(self, path: SolutionPath, model: Model) -> None:
         super().__init__(path)
+        self._model = model
         self._rows = np.arange(len(path.task.y)) % (1 + len(path.task.y) // MAX_DEPLOYED_ROWS) == 0
         self._weights = self.sample.weights[self._rows]
-        self._deployed = model(path.task.features[self._rows]).astype(np.float32)
 
     def __len__(self) -> int:
         return len(self.path.fairest_first)
 
     def at(self, place: float, deterministic: bool, cautious: bool) -> Policy:
         return self.within_budget(self.path.between(place), deterministic, cautious)
+
+    def aimed(self, level: float, deterministic: bool) -> Policy:
+        if deterministic or not self.path.notion.is_convex:
+            return self.within_budget(self.path.rule_at(level), deterministic, cautious=False)
+        rules = [self.path.rules[index] for index in self.path.chosen]
+        return Policy(shares_of(rules, [rule.unfairness for rule in rules], level))
+
+    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
+        return path.deterministic(rule)
+
+    def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
+        return True  # each is made to
 
     def within_budget(self, rule: Rule, deterministic: bool, cautious: bool) -> Policy:
         """Where rows tie at the cut and nothing splits them, the penalty rises past them all."""
@@ -110,10 +145,16 @@ class Rules(Candidates):
         proba = policy.of_posterior(path.posterior, path.uniforms if policy.breaks_ties else None)
         counts, moves = self.sample.counts(proba), self._as_deployed(policy) - proba[self._rows]
         moved = expected_table(path.posterior, self._rows, moves.T * self._weights)
+        if path.task.values is not None:  # its rows all have the first class
+            moved = np.array([moved.sum(axis=0), 0 * moved[0]])
         return counts.moved(moved * counts.table.sum() / self._weights.sum())
 
     def _as_deployed(self, policy: Policy) -> Floats:
         return policy.of_posterior(self._deployed, self._uniforms if policy.breaks_ties else None)
+
+    @cached_property
+    def _deployed(self) -> np.ndarray:
+        return self._model(self.path.task.features[self._rows]).astype(np.float32)
 
     @cached_property
     def _uniforms(self) -> Floats:
@@ -150,6 +191,19 @@ class ScoreCutoffs(Candidates):
         last, share = math.ceil(place), 0 if deterministic else -place % 1
         parts = [(1.0 - share, self._cutoffs[last]), (share, self._cutoffs[last - 1])]
         return Policy((), parts[: 1 + bool(share)], deterministic)
+
+    def aimed(self, level: float, deterministic: bool) -> Policy:
+        rows = self.path.fitting
+
+        def passes(place: float) -> bool:
+            counts = rows.counts(self.proba(self.at(place, deterministic, False))[rows.rows])
+            return self.keeps_budget(counts, False) and rows.notion.unfairness(counts) <= level
+
+        # Among the cut-offs is a constant, which meets any tolerance and budget.
+        return self.at(first_passing(passes, len(self)) or 0, deterministic, False)
+
+    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
+        return self.aimed(min(rule.tolerance, 1), True).cutoffs[0][1].proba(path.task.features)
 
     def proba(self, policy: Policy) -> Floats:
         features, places = self.path.task.features, self._fitter.places

@@ -18,7 +18,7 @@ from ufate.inputs.drift import ColumnSummary, check_drift
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
-from ufate.metrics.notion import Score
+from ufate.metrics.notion import AnyScore, restored_score
 from ufate.posterior.model import PosteriorModel
 
 KIND = "classifier"  # in its file's header
@@ -62,7 +62,8 @@ class RandomisedClassifier:
 
 
 class RuleClassifier(RandomisedClassifier):
-    """A classifier of the DST. It predicts from X alone.
+    """A classifier of the DST. It predicts from X alone. Under squared error its decisions are
+    numbers, and `classes_` are the levels that they take.
 
     Attributes:
         description: Its tolerance, how likely it is to miss it, and the columns that it reads.
@@ -81,8 +82,8 @@ class RuleClassifier(RandomisedClassifier):
         self.model, self.policy, self.description, self.fitted = model, policy, description, fitted
 
     @property
-    def estimate(self) -> Score:
-        """Its accuracy, unfairness and utility with 95% intervals, from all of the study's rows."""
+    def estimate(self) -> AnyScore:
+        """Its accuracy or RMSE, unfairness and utility, with 95% intervals, from all rows."""
         return self.description.estimate
 
     @property
@@ -158,7 +159,7 @@ def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
         for share, (weights, multipliers, *rest) in policy["rules"]
     ]
     policy["cutoffs"] = [(share, Cutoffs(**each)) for share, each in policy["cutoffs"]]
-    about["estimate"] = Score(*about["estimate"])
+    about["estimate"] = restored_score(about["estimate"])
     about["columns"] = [Column(*each) for each in about["columns"]]
     fitted = [ColumnSummary(*each) for each in stored["fitted"]]
     model, classes = PosteriorModel.restored(stored["model"]), stored["classes"]

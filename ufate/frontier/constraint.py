@@ -9,10 +9,18 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from ufate.metrics.counts import rate_basis
+from ufate.metrics.intervals import Floats
 from ufate.metrics.notion import Notion
 
 # Near parity a programme has all but no interior, and once in a while the solver stalls there.
 SHORT_STEPS = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
+
+
+def constrained_rates(notion: Notion, n_decisions: int) -> Floats:
+    """[decision, rate]: the rates that a programme is written in."""
+    basis = rate_basis(n_decisions, notion.ordered)
+    return basis if notion.ordered else basis[:, constrained_decisions(notion)]
 
 
 def constrained_decisions(notion: Notion) -> list[int]:
@@ -29,7 +37,7 @@ def constrained_decisions(notion: Notion) -> list[int]:
 def within(
     notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
 ) -> list[cp.Constraint]:
-    """Each comparison comes as its groups, and their rates [group, constrained decision].
+    """Each comparison comes as its groups, and their constrained rates [group, rate].
 
     Unless the gap is a ratio, the first constraint is that of the tolerance itself.
     """
@@ -43,10 +51,12 @@ def within(
                 constraints.append(lower <= higher)
             constraints.append(lower >= higher - tolerance * higher)
         return constraints
-    constrained = constrained_decisions(notion)
-    compared = np.eye(len(constrained))[:, notion.decisions[constrained]]
-    if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
-        compared = np.column_stack([compared, np.ones(len(constrained))])
+    compared = np.eye(strata[0][1].shape[1])
+    if not notion.ordered:
+        marked = notion.compared_rates(len(notion.classes))
+        compared = compared[:, marked[constrained_decisions(notion)]]
+        if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
+            compared = np.column_stack([compared, np.ones(len(compared))])
     gaps, constraints = defaultdict(list), []
     for groups, rates in strata:
         # As variables of their own, they keep the terms for pairs of groups sparse.

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ufate.checks import warn
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ROUNDING, Floats, Interval
-from ufate.metrics.notion import AccuracyScore, Notion, Score
+from ufate.metrics.notion import AccuracyScore, AnyScore, Notion, Score
 from ufate.metrics.pairs import Pair
 from ufate.metrics.utility import Utility
 
@@ -29,7 +29,7 @@ class Costs(NamedTuple):
 
     vertices: Floats  # [unfairness, cost, low, high] × vertex
     half: Cost  # at half the unconstrained gap, whose own noise it allows for
-    best: Score  # of the unconstrained classifier
+    best: AnyScore  # of the unconstrained classifier
     trivial: float  # the utility of the best constant decision
     rows: int
     pairs: Sequence[Pair]  # the groups that make the unconstrained classifier's gap
@@ -78,7 +78,7 @@ class Curve:
     notion: Notion = field(repr=False)
     utility: Utility = field(repr=False)
     vertices: Floats = field(repr=False)
-    best: Score
+    best: AnyScore
     noise_floor: float
     resolved_from: float
     small_groups: list[Any]
@@ -114,6 +114,8 @@ class Curve:
     @property
     def unconstrained(self) -> AccuracyScore:
         """`best`, without its utility."""
+        if not isinstance(self.best, Score):
+            raise ValueError("A numeric prediction has no accuracy. Use best.")
         return AccuracyScore(*self.best[:6])
 
     @property
@@ -154,6 +156,12 @@ class Curve:
         if self.utility.name != "accuracy":
             raise ValueError(f"This curve's utility is {self.utility.name!r}. Use utility_at.")
         return self.utility_at(unfairness)
+
+    def rmse_at(self, unfairness: ArrayLike) -> Any:
+        """The least root mean squared error within this unfairness, under the utility "squared"."""
+        if not self.notion.ordered:
+            raise ValueError(f"This curve's utility is {self.utility.name!r}. Use utility_at.")
+        return np.sqrt(abs(self.utility_at(unfairness)))
 
     def height_at(self, unfairness: ArrayLike) -> Any:
         """That of the line through the vertices, with no questions asked."""

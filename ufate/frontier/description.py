@@ -9,15 +9,15 @@ import pandas as pd
 
 from ufate.inputs.split import stream
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.notion import Score
-from ufate.metrics.utility import UTILITY_NAMES
+from ufate.metrics.notion import AnyScore
+from ufate.metrics.units import Units
 
 IMPORTANCE_ROWS, MAX_COLUMNS = 1000, 100  # a wider table is an embedding, or the like
 
 
 class Column(NamedTuple):
     name: Any
-    importance: float | None  # the share of decisions that change if its values are shuffled
+    importance: float | None  # by shuffling it: the share of decisions, or how far a number moves
     sensitive: bool  # it is a sensitive column, or all but gives one away
 
 
@@ -26,9 +26,10 @@ class Description(NamedTuple):
     gap: str
     tolerance: float
     miss_probability: float  # that its true unfairness is above the tolerance
-    utility: str
+    measure: str  # of its utility
+    scale: float
     max_selection: float | None
-    estimate: Score
+    estimate: AnyScore
     split_share: float
     cutoffs: list[str]
     columns: list[Column]
@@ -38,28 +39,30 @@ class Description(NamedTuple):
         lines += [f"  {line}" for line in self.cutoffs]
         if len(self.columns) > MAX_COLUMNS:
             return "\n".join([*lines, f"It reads {len(self.columns):,} columns."])
-        lines.append("It reads these columns. Shuffling one changes this share of its decisions:")
+        units, effect = self.units, "changes this share of its decisions"
+        if units.is_error:
+            effect = "moves a prediction by this, on average"
+        lines.append(f"It reads these columns. Shuffling one {effect}:")
         for name, importance, sensitive in self.columns:
-            lines.append(f"  {importance:6.1%}  {name}" + " (sensitive)" * sensitive)
+            shown = units.digits(importance or 0) if units.is_error else f"{importance:.1%}"
+            lines.append(f"  {shown:>6}  {name}" + " (sensitive)" * sensitive)
         return "\n".join(lines)
 
     def sentences(self) -> Iterator[str]:
-        found, is_ratio = self.estimate, self.gap == "ratio"
-        gaps = np.array([found.unfairness, found.unfairness_low, found.unfairness_high])
-        utilities = np.array([found.utility, found.utility_low, found.utility_high])
-        utility = "{:.4g} ({:.4g} to {:.4g})".format(*utilities)
-        if self.utility != "payoff":
-            utility = "{:.1f}% ({:.1f} to {:.1f})".format(*100 * utilities)
-        tolerance = f"a gap of at most {100 * self.tolerance:g} points"
-        gap = "gap is {:.1f} points ({:.1f} to {:.1f})".format(*100 * gaps)
-        if is_ratio:
+        units, tolerance = self.units, f"a gap of at most {100 * self.tolerance:g} points"
+        if units.is_ratio:
             tolerance = f"a ratio of at least {max(1 - self.tolerance, 0):g}"
-            gap = "ratio is {0:.2f} ({2:.2f} to {1:.2f})".format(*1 - gaps)
-        yield f"This classifier is for {tolerance}, under {NOTIONS[self.notion].title.lower()}."
-        yield f"On the study's rows its {gap}, and its {UTILITY_NAMES[self.utility]} {utility}."
+        kind, notion = "regressor" if units.is_error else "classifier", NOTIONS[self.notion].title
+        where = " at every cut-off" * units.is_error
+        yield f"This {kind} is for {tolerance}{where}, under {notion.lower()}."
+        yield f"On the study's rows it {units.scores(self.estimate._asdict())}."
         yield f"The chance that it misses its tolerance on rows like those is {self.chance}."
         if self.max_selection:
             yield f"Its budget is {100 * self.max_selection:g}% of the rows."
+
+    @property
+    def units(self) -> Units:
+        return Units(self.gap, self.measure, self.scale)
 
     @property
     def chance(self) -> str:
@@ -69,9 +72,10 @@ class Description(NamedTuple):
 
 
 def importances(
-    proba: Callable[[pd.DataFrame], np.ndarray], features: pd.DataFrame
+    proba: Callable[[pd.DataFrame], np.ndarray], features: pd.DataFrame, levels: np.ndarray | None
 ) -> dict[Any, float | None]:
-    """By column, the most important first. `proba` gives the probability of each decision."""
+    """By column, the most important first. `proba` gives the probability of each decision, which
+    for a numeric prediction is one of the `levels`."""
     if features.shape[1] > MAX_COLUMNS:
         return dict.fromkeys(features.columns)
     generator = stream(0, "importance")
@@ -80,5 +84,7 @@ def importances(
     for name, table in zip(some.columns, tables[1:], strict=True):
         table[name] = some[name].array.take(generator.permutation(len(some)))
     own, *shuffled = np.split(proba(pd.concat(tables)), len(tables))
-    changes = [float(abs(each - own).sum(axis=1).mean() / 2) for each in shuffled]
+    moves = (each - own for each in shuffled)
+    sizes = (abs(m).sum(axis=1) / 2 if levels is None else abs(m @ levels) for m in moves)
+    changes = [float(each.mean()) for each in sizes]
     return {some.columns[i]: changes[i] for i in np.argsort(np.negative(changes), kind="stable")}

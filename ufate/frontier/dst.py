@@ -50,8 +50,8 @@ class FairRules(Classifiers):
         return self.selector.classifier(level, seed=seed, **safe)
 
     def counts(self, index: int, part: str) -> Counts:
-        rows, rule = self.path.task.rows(part), self.path.rules[index]
-        return self.path.task.counts_of(rows, rule.proba(self.posterior.rows, rows))
+        sample = self.path.part(part)
+        return sample.counts(self.path.rules[index].proba(self.posterior.rows, sample.rows))
 
     def tradeoff(self, part: str, costs: Costs | None = None) -> Curve:
         """Scored on one part's rows, or on all."""
@@ -70,7 +70,7 @@ class FairRules(Classifiers):
         )
         counts = [scored[index] for index in dict.fromkeys([0, *chosen])]
         scores = np.array([notion.score(each, utility) for each in counts]).T
-        _, unfairness, _, _, fairest, unfairest, height, least, most = scores
+        _, unfairness, _, _, fairest, unfairest, height, least, most = scores[:9]
         unfairest[0] = 0  # fair by construction, not by the luck of a sample
         # The band runs from every rule at its worst to every rule at its best.
         band = envelope(unfairest, least, notion.is_convex), envelope(fairest, most)

@@ -12,16 +12,18 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ufate.frontier.constraint import constrained_decisions, solve, within
+from ufate.frontier.constraint import constrained_decisions, constrained_rates, solve, within
 from ufate.frontier.rule import Multipliers, batches, expected_table, softmax
 from ufate.frontier.sample import Sample
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
+from ufate.metrics.utility import SquaredError
 
 SUBSAMPLE_ROWS = 30_000
 # Decisions whose scores are about this close share the row, which costs about its square in
 # accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
 TEMPERATURE = 0.02
+LEVEL_TEMPERATURE = 0.1  # for a numeric prediction, as a share of its levels' squared spacing
 # A rate may miss its bound by this many standard errors per unit of multiplier and share of rows.
 # That keeps multipliers finite where X cannot tell the groups apart.
 SLACK = 0.02
@@ -112,10 +114,8 @@ class DualSolver:
         """`posterior` is of all the task's rows."""
         self.rates, self._notion = GroupRates(posterior, sample), sample.notion
         self._budget = sample.utility.max_selection
-        self._constrained = constrained_decisions(sample.notion)
-        # In this unit, the harmonic mean of the classes' worst errors, one temperature suits all.
-        regrets = np.ptp(sample.payoffs, axis=1)
-        self._unit = 1 / np.mean(1 / regrets[regrets > 0])
+        self._basis = constrained_rates(sample.notion, sample.payoffs.shape[1])
+        self._unit = _unit_of(sample)
         self._payoffs = sample.payoffs / self._unit
         self._reward = self._payoffs.T @ self.rates.subsample.sum(axis=2).T  # [decision, row]
         self._n_grouped = len(self.rates.group_of)
@@ -129,7 +129,7 @@ class DualSolver:
             spread = np.sqrt(selected * (1 - selected))
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
         self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
-        self._multipliers = np.zeros((len(self._ridge), len(self._constrained)))
+        self._multipliers = np.zeros((len(self._ridge), self._basis.shape[1]))
         self._target_rates, self._correction = np.zeros((2, *self._multipliers.shape))
         self._gap_multiplier = 0.0  # that of the constraint on the gap itself
         self._converges = True  # without damping. If one tolerance does not, tighter ones will not
@@ -158,15 +158,14 @@ class DualSolver:
 
     def _rule(self) -> tuple[Floats, Floats]:
         """The multipliers of every decision, and the weights that follow."""
-        multipliers = np.zeros((len(self._multipliers), len(self._payoffs)))
-        multipliers[:, self._constrained] = self._multipliers
+        multipliers = self._multipliers @ self._basis.T
         penalties = np.tensordot(self.rates.membership, multipliers, (0, 0))
         return multipliers, (self._payoffs[:, None] - penalties) / TEMPERATURE
 
     def _support(self, tolerance: float) -> float:
         """The support function: the largest penalty of rates within the tolerance and budget."""
         bound = self._budget or 0
-        bound = bound if self._notion.positive in self._constrained else 1 - bound
+        bound = bound if self._basis[self._notion.positive or 0].any() else 1 - bound
         return self._gap_multiplier * tolerance + self._multipliers[self._n_grouped :].sum() * bound
 
     def _descend(self, tolerance: float) -> bool:
@@ -197,7 +196,7 @@ class DualSolver:
         """
         proba = self._proba(self._multipliers)
         measured = self.rates.measured(self._rule()[1])
-        expected, labelled = (own[:, self._constrained] for own in measured)
+        expected, labelled = (own @ self._basis for own in measured)
         present = self.rates.correction(expected, labelled, proba)
         self._correction += pull * (present - self._correction)
         rates = expected + self._correction - self._ridge * self._multipliers
@@ -222,33 +221,43 @@ class DualSolver:
         return gain
 
     def _proba(self, multipliers: Floats) -> Floats:
-        """[constrained decision, subsampled row]"""
-        scores = self._reward.copy()
-        scores[self._constrained] -= multipliers.T @ self.rates.parts
-        return softmax(scores / TEMPERATURE)[self._constrained]
+        """[constrained rate, subsampled row]: the probability that the row counts toward it."""
+        scores = self._reward - self._basis @ multipliers.T @ self.rates.parts
+        return self._basis.T @ softmax(scores / TEMPERATURE)
 
     def _hessian(self, proba: Floats) -> Floats:
         """How fast the rates fall as the multipliers rise. Only rows near a tie take part."""
         n_rates, n_decisions = self._multipliers.shape
-        undecided = np.flatnonzero((proba * (1 - proba)).max(axis=0) > 1e-6)
-        parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
-        shares = self.rates.row_shares[undecided]
         hessian = np.empty((n_rates, n_decisions, n_rates, n_decisions))
-        for one, other in zip(*np.triu_indices(n_decisions), strict=True):
-            # A matrix times its own transpose takes half the work.
-            root = parts * np.sqrt(shares * near[one] * abs((one == other) - near[other]))
-            block = root @ root.T * (1 if one == other else -1)
-            hessian[:, one, :, other] = hessian[:, other, :, one] = block
+        for one in range(n_decisions):
+            undecided = np.flatnonzero(proba[one] * (1 - proba[one]) > 1e-6)
+            parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
+            shares = self.rates.row_shares[undecided]
+            for other in range(one, n_decisions):
+                # A row that reaches a higher cut-off reaches this one too. Classes exclude.
+                both = self._notion.ordered or one == other
+                # A matrix times its own transpose takes half the work.
+                root = parts * np.sqrt(shares * near[other] * abs(both - near[one]))
+                block = root @ root.T * (1 if both else -1)
+                hessian[:, one, :, other] = hessian[:, other, :, one] = block
         square = hessian.reshape(n_rates * n_decisions, -1) / TEMPERATURE
         return square + np.diag(np.repeat(self._ridge, n_decisions))
+
+
+def _unit_of(sample: Sample) -> float:
+    """The utility in whose units one temperature suits all tasks."""
+    if isinstance(sample.utility, SquaredError):
+        return LEVEL_TEMPERATURE / TEMPERATURE * np.median(np.diff(sample.utility.levels)) ** 2
+    regrets = np.ptp(sample.payoffs, axis=1)  # the classes' worst errors
+    return 1 / np.mean(1 / regrets[regrets > 0])
 
 
 class _NewtonProgramme:
     """The least multipliers that meet the tolerance and the budget, if rates answer linearly."""
 
     def __init__(self, rates: GroupRates, sample: Sample) -> None:
-        notion, constrained = sample.notion, constrained_decisions(sample.notion)
-        self._target_rates = cp.Variable((len(rates.sizes), len(constrained)))
+        notion, basis = sample.notion, constrained_rates(sample.notion, sample.payoffs.shape[1])
+        self._target_rates = cp.Variable((len(rates.sizes), basis.shape[1]))
         size = self._target_rates.size
         self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
         self._intercept, self._root = cp.Parameter(size), cp.Parameter((size, size))
@@ -260,6 +269,7 @@ class _NewtonProgramme:
             *within(notion, strata, self._tolerance),
         ]
         if budget := sample.utility.max_selection:
+            constrained = constrained_decisions(notion)
             of_all = {code: self._target_rates[-1, place] for place, code in enumerate(constrained)}
             constraints.append(of_all.get(notion.positive or 0, 1 - sum(of_all.values())) <= budget)
         self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)

@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 from ufate.checks import check_choice, listing
+from ufate.frontier.levels import LEVEL_COUNTS
 from ufate.inputs.spelling import group_named, label_named
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.groups import Groups
+from ufate.metrics.labels import check_has_positive
 from ufate.metrics.notion import Notion
-from ufate.metrics.utility import Utility
+from ufate.metrics.utility import SQUARED, SquaredError, Utility
 
 # The largest programmes that are taken on. Beyond them, solving would take hours.
 MAX_CELLS = 10_000  # classes × groups
@@ -36,6 +38,16 @@ class Options:
     favorable: Any = None
     separately: bool = False
 
+    @classmethod
+    def of(cls, asked: Mapping[str, Any]) -> Self:
+        """From those that a user gave. Squared error has dp alone by default."""
+        return cls(**{"notions": ["dp"], **asked} if asked.get("utility") == SQUARED else asked)
+
+    @property
+    def ordered(self) -> bool:
+        """Whether predictions are numbers."""
+        return self.utility == SQUARED
+
     def check(self, task: Task) -> None:
         """Fail now, and not after the fitting."""
         _check_cells(len(task.y.names), len(task.s.names), utility := self.utility_of(task))
@@ -49,6 +61,9 @@ class Options:
         if not self.notions:
             raise ValueError("notions is empty.")
         shared: dict[str, Any] = {"gap": self.gap, "min_group": self.min_group}
+        if self.ordered:
+            self._check_ordered(task)
+            shared["ordered"] = True
         if self.favorable is not None:
             check_choice(
                 "favorable", label := label_named(self.favorable, task.y.names), task.y.names
@@ -66,6 +81,11 @@ class Options:
         return notions
 
     def utility_of(self, task: Task) -> Utility:
+        if self.ordered:
+            self._check_ordered(task)
+            mean, variance = task.moments if task.has_outcomes else (0, 1)
+            is_probability = task.has_outcomes and task.values is None
+            return SquaredError(mean=mean, variance=variance, is_probability=is_probability)
         utility: Any = self.utility
         if not isinstance(utility, str):
             utility = {
@@ -73,6 +93,22 @@ class Options:
                 for *outcome, value in utility
             }
         return Utility.of(utility, task.y.names, task.positive, self.max_selection)
+
+    def _check_ordered(self, task: Task) -> None:
+        if self.gap == "ratio":
+            raise ValueError(
+                "A ratio does not apply under squared error: at the highest cut-offs some group's "
+                "rate is 0, whatever the prediction. Use the gap 'max'."
+            )
+        if self.max_selection is not None:
+            raise ValueError("A numeric prediction selects nobody, so it takes no budget.")
+        if task.values is None:
+            check_has_positive("A score for two classes", task.y.names, task.positive)
+        elif others := [name for name in self.notions if name != "dp"]:
+            raise ValueError(
+                f"The notions {listing(others)} compare groups within a class, and this target is "
+                "a quantity. Ask for 'dp' alone."
+            )
 
     def _groups_of(self, task: Task) -> Groups:
         columns, wanted = tuple(task.sensitive_columns), self.reference
@@ -137,11 +173,16 @@ def _check_lst(notions: Sequence[Notion], perfect: Counts, utility: Utility) -> 
 
 
 def _check_dst(notions: Sequence[Notion], perfect: Counts) -> None:
-    multipliers = {n.name: n.compared(perfect).sum() * (len(n.classes) - 1) for n in notions}
+    multipliers = {n.name: n.compared(perfect).sum() * _n_rates(n) for n in notions}
     _check(
         multipliers, MAX_MULTIPLIERS, "the DST has {:,} rates to balance", "Merge classes or groups"
     )
     _check_differences("DST", notions, perfect)
+
+
+def _n_rates(notion: Notion) -> int:
+    """Of one group, at most."""
+    return (LEVEL_COUNTS[-1] if notion.ordered else len(notion.classes)) - 1
 
 
 def _check_differences(curve: str, notions: Sequence[Notion], perfect: Counts) -> None:
@@ -153,8 +194,9 @@ def _check_differences(curve: str, notions: Sequence[Notion], perfect: Counts) -
 
 def _differences(notion: Notion, perfect: Counts) -> int:
     pairs = sum(len(notion.pairs(each.groups)[0]) for each in notion.comparisons(perfect))
-    # Two decisions have the same gap, so one stands for both.
-    return pairs * (1 if len(notion.classes) == 2 else int(notion.decisions.sum()))
+    if notion.ordered or len(notion.classes) == 2:  # where one decision's gap stands for both
+        return pairs * _n_rates(notion)
+    return pairs * int(notion.compared_rates(len(notion.classes)).sum())
 
 
 def _check(sizes: Mapping[str, int], most: int, found: str, advice: str) -> None:

@@ -10,7 +10,7 @@ from ufate.frontier.curve import Cost, Costs
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats, Interval
-from ufate.metrics.notion import Score
+from ufate.metrics.notion import AnyScore
 from ufate.metrics.pairs import widest_pairs
 from ufate.runtime import tracked
 
@@ -21,7 +21,7 @@ REGRET_FACTOR, DRIFT_FACTOR = 1.2, 3
 
 class Alternative(NamedTuple):
     level: float  # the tolerance that gives it
-    score: Score
+    score: AnyScore
 
 
 def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
@@ -31,7 +31,7 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
     That is the cost to our rules. `halved`, the posterior from half the rows, shows how far they
     may be from the best rules, and the intervals allow for it.
     """
-    sample, gap = path.sample(path.task.rows("all")), path.rules[1].unfairness
+    sample, gap = path.part("all"), path.rules[1].unfairness
     constant, free = (rule.proba(path.posterior) for rule in path.rules[:2])
     best, top = sample.score(free), path.value(sample, np.inf)
     ceiling = top - sample.mean_utility(constant)  # a constant is perfectly fair
@@ -80,7 +80,7 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
 
 
 def lead_of(
-    path: SolutionPath, sample: Sample, proba: Floats, model: Score, alpha: float = ALPHA
+    path: SolutionPath, sample: Sample, proba: Floats, model: AnyScore, alpha: float = ALPHA
 ) -> tuple[float, Interval]:
     """Our utility less a model's, at its unfairness."""
     utility, gap = sample.mean_utility(proba), sample.unfairness(proba)

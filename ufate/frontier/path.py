@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ufate.frontier.dual import DualSolver
 from ufate.frontier.envelope import on_envelope
+from ufate.frontier.levels import with_levels
+from ufate.frontier.ordered import sample_of
 from ufate.frontier.rule import Multipliers, Rule, expected_table, row_uniforms, scores_of, softmax
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import Floats
 from ufate.metrics.notion import FOUR_FIFTHS, Notion
-from ufate.metrics.utility import Utility
+from ufate.metrics.utility import SquaredError, Utility
 from ufate.runtime import tracked
 
 # The tolerances that are solved for, as shares of the unconstrained unfairness.
@@ -43,11 +45,13 @@ class SolutionPath:
         utility: Utility,
         shares: Sequence[float] = SHARES,
     ) -> Self:
+        if isinstance(utility, SquaredError):
+            utility = with_levels(utility, task, posterior)
         path = cls(task, posterior, notion, utility, rules := [])
-        fitting, shape = path.fitting, (*posterior.shape[1:], len(notion.classes))
+        fitting, shape = path.fitting, (*posterior.shape[1:], utility.payoffs.shape[1])
         solver = DualSolver(posterior, fitting)
-        zeros = Multipliers(np.zeros((*notion.kept.shape, shape[0])), utility.scale / CERTAIN)
-        constant = np.eye(shape[0])[utility.best_constant(fitting.perfect)]
+        zeros = Multipliers(np.zeros((*notion.kept.shape, shape[2])), utility.scale / CERTAIN)
+        constant = np.eye(shape[2])[utility.best_constant(fitting.perfect)]
         rules.append(path.scored(np.broadcast_to(CERTAIN * constant, shape).copy(), zeros))
         if utility.max_selection:
             rules.append(path.scored(*solver.solve(1)))
@@ -63,8 +67,24 @@ class SolutionPath:
             rules.append(path.scored(*solver.solve(tolerance), tolerance))
         return path
 
+    @property
+    def decisions(self) -> Sequence[Any]:
+        """What its rules choose among."""
+        utility = self.utility
+        return utility.levels.tolist() if isinstance(utility, SquaredError) else self.notion.classes
+
     def sample(self, rows: np.ndarray) -> Sample:
-        return Sample(self.task, rows, self.notion, self.utility)
+        return sample_of(self.task, rows, self.notion, self.utility)
+
+    def part(self, name: str) -> Sample:
+        """The rows of one part, or `all`."""
+        if name not in self._parts:
+            self._parts[name] = self.sample(self.task.rows(name))
+        return self._parts[name]
+
+    @cached_property
+    def _parts(self) -> dict[str, Sample]:
+        return {}
 
     @cached_property
     def fitting(self) -> Sample:

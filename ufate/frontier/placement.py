@@ -8,12 +8,12 @@ import numpy as np
 from ufate.frontier.curve import Curve
 from ufate.frontier.dst import FairRules
 from ufate.frontier.lst import CHORD_ERROR
+from ufate.frontier.ordered import sample_of
 from ufate.frontier.paired import lead_of
-from ufate.frontier.sample import Sample
 from ufate.inputs.task import Task
 from ufate.metrics.distance import distance_to_curve
 from ufate.metrics.intervals import ALPHA, Floats
-from ufate.metrics.notion import Score
+from ufate.metrics.notion import AnyScore
 
 ON_THE_CURVE = 1e-6  # the solver's precision
 # The two limits and the paper's estimates of them, with the column that holds the distance to each.
@@ -29,13 +29,15 @@ class ReferenceCurves:
         self, task: Task, curves: Mapping[str, Curve], max_unfairness: float, weight: float
     ) -> None:
         self.curves, self._max_unfairness, self._weight = curves, max_unfairness, weight
-        self.sample = Sample(task, task.rows("test"), curves["lst"].notion, curves["lst"].utility)
+        # Only the DST's utility has the levels that our numeric predictions take.
+        utility = curves.get("dst", curves["lst"]).utility
+        self.sample = sample_of(task, task.rows("test"), curves["lst"].notion, utility)
         rules = curves["dst"].classifiers if "dst" in curves else None
         self.rules = rules if isinstance(rules, FairRules) else None
         self.path = self.rules.path if self.rules else None
 
     def place(
-        self, proba: Floats, score: Score | None = None, alpha: float = ALPHA
+        self, proba: Floats, score: AnyScore | None = None, alpha: float = ALPHA
     ) -> dict[str, Any]:
         """As the columns of a table. `score` stands in for that of these probabilities."""
         notion, score = self.sample.notion, score or self.sample.score(proba)
@@ -43,11 +45,13 @@ class ReferenceCurves:
         found["lst_utility"] = self.curves["lst"].height_at(score.unfairness)
         if "dst" in self.curves:
             found |= self._against_dst(proba, score, alpha) | self._distances(score)
+        if notion.ordered:
+            return found
         blank = 1 if self.sample.utility.name == "accuracy" else np.nan
         limits = [name for name in found if name.startswith(("lst_utility", "dst_utility"))]
         return found | {name.replace("utility", "accuracy"): found[name] * blank for name in limits}
 
-    def _against_dst(self, proba: Floats, score: Score, alpha: float) -> dict[str, Any]:
+    def _against_dst(self, proba: Floats, score: AnyScore, alpha: float) -> dict[str, Any]:
         dst, found = self.curves["dst"], {}
         resolved = score.unfairness >= dst.resolved_from
         heights = dst.height_at(score.unfairness), *dst.interval_at(score.unfairness)
@@ -67,7 +71,7 @@ class ReferenceCurves:
         verdict = {"region": region, "region_uncertain": bool(uncertain)}
         return found | verdict | {"lead": lead, "lead_low": low, "lead_high": high}
 
-    def _distances(self, score: Score) -> dict[str, float]:
+    def _distances(self, score: AnyScore) -> dict[str, float]:
         found, scale = {"max_unfairness": self._max_unfairness}, self.sample.utility.scale
         for method in filter(self.curves.__contains__, DISTANCES):
             line = self.curves[method].vertices[:2] / np.array([[1.0], [scale]])
@@ -83,7 +87,7 @@ class ReferenceCurves:
         return found
 
 
-def region_of(model: Score, dst: Curve, lst: Curve) -> tuple[str, bool]:
+def region_of(model: AnyScore, dst: Curve, lst: Curve) -> tuple[str, bool]:
     """And whether the model's intervals reach the band of the curve that bounds that region."""
     if model.unfairness < dst.resolved_from:
         return "unresolved", True

@@ -16,6 +16,7 @@ from ufate.inputs.spelling import text_of
 from ufate.metrics.intervals import Floats
 
 VALUES_AT_ONCE = 2**17  # so that they stay in the processor's cache
+NEGLIGIBLE = -60.0  # a log probability that counts as none. Far below it, exp is very slow
 
 
 class Multipliers(NamedTuple):
@@ -79,7 +80,8 @@ def scores_of(
 def softmax(scores: Floats) -> Floats:
     """Over the first axis, and in place."""
     scores -= scores.max(axis=0)
-    np.exp(scores, out=scores)
+    np.exp(np.maximum(scores, NEGLIGIBLE, out=scores), out=scores)
+    scores -= np.exp(NEGLIGIBLE)
     scores /= scores.sum(axis=0)
     return scores
 

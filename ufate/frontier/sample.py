@@ -5,6 +5,7 @@ variance. docs/uncertainty.md has the equations.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,7 +13,7 @@ from scipy.special import stdtrit
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats, Interval
-from ufate.metrics.notion import Notion, Score
+from ufate.metrics.notion import AnyScore, Notion
 from ufate.metrics.utility import Utility
 
 
@@ -49,7 +50,7 @@ class Sample:
         self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
         weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
         self.weights = weights / weights.mean()
-        self._clusters = clusters = None if task.clusters is None else task.clusters[rows]
+        self.clusters = clusters = None if task.clusters is None else task.clusters[rows]
         self.n_units = len(self.y) if clusters is None else int(np.sum(np.bincount(clusters) > 0))
         self.rows_per_cluster = len(self.y) / self.n_units
 
@@ -60,7 +61,7 @@ class Sample:
     def counts(self, proba: Floats) -> Counts:
         return self.task.counts_of(self.rows, proba)
 
-    def score(self, proba: Floats) -> Score:
+    def score(self, proba: Floats) -> AnyScore:
         return self.notion.score(self.counts(proba), self.utility)
 
     def mean_utility(self, proba: Floats) -> Estimate:
@@ -103,7 +104,7 @@ class Sample:
     def margin(self, estimate: Estimate, alpha: float = ALPHA, step: float | None = None) -> float:
         """Of a two-sided interval. `step` is what one row can change, by default of the utility."""
         terms = self.weights * estimate.influence
-        totals = terms if self._clusters is None else np.bincount(self._clusters, terms)
+        totals = terms if self.clusters is None else np.bincount(self.clusters, terms)
         freedom = max(self.n_units - 1, 1)
         quantile = -float(stdtrit(freedom, alpha / 2))
         variance = totals @ totals * self.n_units / freedom / len(terms) ** 2
@@ -112,9 +113,13 @@ class Sample:
             variance = max(variance, np.mean(terms * estimate.influence) / kish)
         # Where few rows differ, their variance is itself unknown. As in Wilson's interval, some
         # more are taken to differ, each with the weight of a typical row or cluster.
-        step = float(np.ptp(self.payoffs, axis=1).max()) if step is None else step
+        step = self.step if step is None else step
         unseen = (quantile * step) ** 2 / 2 * np.mean(self.weights**2) / len(terms) ** 2
         return quantile * float(np.sqrt(variance + unseen * self.rows_per_cluster))
+
+    @cached_property
+    def step(self) -> float:
+        return float(np.ptp(self.payoffs, axis=1).max())
 
     def interval(self, estimate: Estimate, alpha: float = ALPHA) -> Interval:
         margin = self.margin(estimate, alpha)

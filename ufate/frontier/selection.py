@@ -1,18 +1,17 @@
 """The choice of a classifier for a tolerance. docs/uncertainty.md says what it promises."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 
 from ufate.checks import recorded_warnings, warn
-from ufate.frontier.candidates import Candidates, Rules, ScoreCutoffs, least_passing
+from ufate.frontier.candidates import Candidates, candidates_of, first_passing
 from ufate.frontier.classifier import Policy, RuleClassifier
-from ufate.frontier.cutoffs import Cutoffs
 from ufate.frontier.description import Column, Description, importances
-from ufate.frontier.path import SolutionPath, shares_of
+from ufate.frontier.path import SolutionPath
 from ufate.inputs.diagnostics import group_columns, proxies
 from ufate.inputs.drift import ColumnSummary, summarised
 from ufate.metrics.counts import Counts
@@ -24,7 +23,6 @@ from ufate.runtime import one_thread
 NEAR_TIE = 0.99  # a row with no decision this likely is one
 USEFUL = 0.1  # of the best rule's gain over a constant decision. With less, a rule is all but one
 NEARLY_ALL = 0.995
-BISECTIONS = 6
 CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
 
 
@@ -54,33 +52,27 @@ class Selector:
             )
         elif (shares := counts.table.sum(axis=(0, 1))).max() > NEARLY_ALL * shares.sum():
             warn("This classifier gives all or nearly all rows the same decision.")
-        classes = self.path.notion.classes
-        return RuleClassifier(self._model, classes, policy, described, self._fitted, seed)
+        return RuleClassifier(
+            self._model, self.path.decisions, policy, described, self._fitted, seed
+        )
 
     def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
-        return (self._cautious if cautious else self._aimed)(level, deterministic)
+        return (self._cautious if cautious else self._candidates.aimed)(level, deterministic)
 
     def aimed_decisions(self) -> Iterator[tuple[float, Floats]]:
         """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
         decisions of the task's rows if it aims at that."""
-        fitted = Selector(self.path.origin, self.posterior_model) if self.path.origin else self
         for rule in reversed(self.path.fairest_first):
-            level = min(rule.tolerance, 1)
-            if fitted._blank:
-                policy = fitted._aimed(level, deterministic=True)
-                yield level, policy.of_features(self.path.task.features, self.posterior_model)
-            else:
-                yield level, self.path.deterministic(rule)
+            yield min(rule.tolerance, 1), self._candidates.aimed_decisions(self.path, rule)
 
     def _cautious(self, level: float, deterministic: bool) -> Policy:
         """The best whose unfairness is very probably within the level."""
-        candidates, most = self._candidates, self._candidates.most_selected(True)
+        candidates = self._candidates
         counts = cache(lambda place: candidates.counts(candidates.at(place, deterministic, True)))
 
         @cache
         def bound(place: float) -> float:
-            # Rules are made to keep the budget, but cut-offs are only tried.
-            if self._blank and candidates.selection(counts(place)) > most:
+            if not candidates.keeps_budget(counts(place), cautious=True):
                 return np.inf
             return float(np.quantile(self._possible_gaps(counts(place)), CONFIDENCE))
 
@@ -91,37 +83,15 @@ class Selector:
         best = next(place for place in places if bound(place) < np.inf)
 
         def useful(place: float) -> bool:
-            return place <= best or gain(place) > max(USEFUL * gain(best), ROUNDING)
+            least = max(USEFUL * gain(best), ROUNDING * self.path.utility.scale)
+            return place <= best or gain(place) > least
 
-        found = _first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
+        found = first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
         if found is not None and useful(found):
             return candidates.at(found, deterministic, True)
         fairest = min(usable := list(filter(useful, places)), key=bound)
         is_last = fairest == usable[-1] < places[-1] or gain(fairest) < 2 * USEFUL * gain(best)
         raise ValueError(self._refusal(level, bound(fairest), counts(fairest), is_last))
-
-    def _aimed(self, level: float, deterministic: bool) -> Policy:
-        path, candidates = self.path, self._candidates
-        if isinstance(candidates, ScoreCutoffs):
-            return self._aimed_cutoffs(candidates, level, deterministic)
-        assert isinstance(candidates, Rules)
-        if deterministic or not path.notion.is_convex:
-            return candidates.within_budget(path.rule_at(level), deterministic, cautious=False)
-        rules = [path.rules[index] for index in path.chosen]
-        return Policy(shares_of(rules, [rule.unfairness for rule in rules], level))
-
-    def _aimed_cutoffs(self, candidates: ScoreCutoffs, level: float, deterministic: bool) -> Policy:
-        """Going by the rows that are not test rows, as every rule does."""
-        rows, most = self.path.fitting, candidates.most_selected(False)
-
-        def passes(place: float) -> bool:
-            counts = rows.counts(
-                candidates.proba(candidates.at(place, deterministic, False))[rows.rows]
-            )
-            return candidates.selection(counts) <= most and rows.notion.unfairness(counts) <= level
-
-        # Among the cut-offs is a constant, which meets any tolerance and budget.
-        return candidates.at(_first_passing(passes, len(candidates)) or 0, deterministic, False)
 
     def _possible_gaps(self, counts: Counts) -> Floats:
         if np.count_nonzero(counts.table.sum(axis=(0, 1)) > ROUNDING) == 1:
@@ -158,13 +128,16 @@ class Selector:
             split_share = float(np.mean(proba.max(axis=1) < NEAR_TIE))
         # A hash would make every column seem to matter.
         smooth = policy._replace(deterministic=False, breaks_ties=False)
-        found = importances(lambda x: smooth.of_features(x, self._model), self.path.task.features)
+        levels = np.array(self.path.decisions) if notion.ordered else None
+        features = self.path.task.features
+        found = importances(lambda x: smooth.of_features(x, self._model), features, levels)
         return Description(
             notion.name,
             notion.gap,
             level,
             float(np.mean(self._possible_gaps(counts) > level)),
-            utility.name,
+            utility.measure,
+            utility.scale,
             utility.max_selection,
             notion.score(counts, utility),
             split_share,
@@ -174,18 +147,13 @@ class Selector:
 
     @cached_property
     def _model(self) -> PosteriorModel:
-        task = self.path.task
+        task = (self.path.origin or self.path).task
         return self.posterior_model.without_rare_categories(task.features[~task.rows("test")])
 
     @cached_property
-    def _blank(self) -> Cutoffs | None:
-        return Cutoffs.blank(self.path.task)
-
-    @cached_property
     def _candidates(self) -> Candidates:
-        return (
-            ScoreCutoffs(self.path, self._blank) if self._blank else Rules(self.path, self._model)
-        )
+        # An audit needs no model, and that of an image task could not read its features.
+        return candidates_of(self.path.origin or self.path, lambda features: self._model(features))
 
     @cached_property
     def _fitted(self) -> list[ColumnSummary]:
@@ -195,8 +163,3 @@ class Selector:
     def _sensitive(self) -> set[str]:
         task = self.path.task
         return {*group_columns(proxies(task))["feature"], *task.sensitive_columns}
-
-
-def _first_passing(passes: Callable[[float], bool], n_places: int) -> float | None:
-    place = next(filter(passes, range(n_places)), None)
-    return least_passing(passes, place - 1, place, BISECTIONS) if place else place

@@ -72,6 +72,7 @@ def table_of_arrays(
     control: Any = None,
     continuous: bool = False,
     unknown_groups: bool = False,
+    numeric: bool = False,
 ) -> tuple[pd.DataFrame, TaskSpec]:
     """With `continuous`, the sensitive attribute is one numeric column, and not groups."""
     design = {"sample_weight": sample_weight, "clusters": clusters, "control": control}
@@ -105,6 +106,7 @@ def table_of_arrays(
         own = own if own.shape[1] > 1 else own.set_axis([0], axis=1)
         spec["scores"] = add_all(own, SCORE, "scores")
     spec |= {"target": add_one(y, "y") if "y" in first else None, "unknown_groups": unknown_groups}
+    spec["numeric"] = numeric
     if frame.shape[1] > max(len(frame), 10):
         raise ValueError(
             f"{SENSITIVE} has {len(frame)} rows and {frame.shape[1]:,} columns. Pass several "

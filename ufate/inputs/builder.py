@@ -21,6 +21,7 @@ from ufate.inputs.labels import (
     encode_clusters,
     encode_groups,
     encode_levels,
+    finite_numbers,
     label_column,
 )
 from ufate.inputs.predictions import labels_of
@@ -28,7 +29,7 @@ from ufate.inputs.reader import column_named
 from ufate.inputs.spec import NO_FEATURE, TaskSpec, columns_named
 from ufate.inputs.spelling import check_spelling, group_named, mapped
 from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
-from ufate.inputs.task import Task
+from ufate.inputs.task import QUANTITY_CLASSES, Task
 from ufate.inputs.values import (
     ALWAYS_MISSING,
     FileFormat,
@@ -38,9 +39,12 @@ from ufate.inputs.values import (
     numbers_if_plain,
 )
 from ufate.metrics.groups import UNKNOWN
+from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Labels
 
 MAX_CLASSES, MAX_GROUPS = 50, 500
+MANY_NUMBERS = 5  # so many numeric classes may well be ordered
+SQUARED_HINT = 'give --utility squared (utility="squared")'
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
 
 
@@ -151,13 +155,17 @@ def _labelled(
 ) -> Task:
     """The rows that have a class and a group, all as test rows."""
     table = table.assign(**{name: mapped(table[name], each) for name, each in changes.items()})
-    names, labels = spec.label_columns, {}
+    names, labels, values = spec.label_columns, {}, None
+    is_quantity = spec.numeric and not (
+        spec.target in table and _has_two_classes(table, spec, form)
+    )
     if len(set(names)) < len(names):
         raise ValueError(f"The target and sensitive columns must differ: {listing(names)}.")
     with ErrorCollector() as errors:
         for name, entry in zip(names, [*[{}] * bool(spec.target), *spec.sensitive], strict=True):
             with errors.collect():
-                labels[name] = _label_column(table, spec, name, entry, form)
+                kind = {"continuous": True} if is_quantity and name == spec.target else entry
+                labels[name] = _label_column(table, spec, name, kind, form)
         known = pd.DataFrame(labels, table.index).dropna()
         for role in ["weight", "cluster", "control", *["prediction"] * all_predicted]:
             for name in spec.roles[role]:
@@ -171,7 +179,10 @@ def _labelled(
                 table[spec.weight], f"The weight column {spec.weight!r}", form
             )
 
-    if spec.target:
+    if is_quantity:
+        y = Labels(np.zeros(len(table), np.int8), QUANTITY_CLASSES)
+        values = _quantities(known[spec.target], spec, form) if spec.target else None
+    elif spec.target:
         y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
     else:
         classes = labels_of(table[list(spec.predictions)], spec.positive, spec.thresholded)
@@ -187,9 +198,43 @@ def _labelled(
     audited = table[list(dict.fromkeys([*spec.predictions, *spec.control]))]
     clusters = encode_clusters(table[list(spec.clusters)]) if spec.clusters else None
     source = {"settings": {"spec": asdict(spec)}}
-    task = Task(audited, y, s, parts, spec.positive_code(y), source, weights, clusters)
+    positive = 1 if is_quantity else spec.positive_code(y)
+    task = Task(audited, y, s, parts, positive, source, weights, clusters, values)
     groups = [group_named(name, s.names) for name in spec.groups]
     return task.of_groups(groups) if groups else task
+
+
+def _has_two_classes(table: pd.DataFrame, spec: TaskSpec, form: FileFormat) -> bool:
+    """Two numbers other than 0 and 1 are a quantity, unless one is named as the positive class."""
+    distinct = pd.Series(table[spec.target].dropna().unique())
+    if len(distinct) != 2 or distinct.dtype.kind == "b":
+        return distinct.dtype.kind == "b"
+    numbers, unread = as_numbers(distinct, form)
+    return bool(unread) or spec.positive is not None or set(numbers) == {0, 1}
+
+
+def _quantities(column: pd.Series, spec: TaskSpec, form: FileFormat) -> Floats:
+    role = f"The target column {spec.target!r}"
+    values = finite_numbers(as_written(column) if column.dtype.kind == "f" else column, role, form)
+    if spec.positive is not None:
+        raise ValueError(f"{role} is a quantity, so it has no positive class.")
+    if not np.ptp(values):
+        raise ValueError(f"{role} is {values[0]:g} in every row, so there is nothing to predict.")
+    return values
+
+
+def _check_unordered(column: pd.Series, role: str) -> None:
+    if column.dtype.kind not in "iuf":
+        return
+    if (found := column.nunique()) > MAX_CLASSES or (column.dtype.kind == "f" and found > 2):
+        raise ValueError(
+            f"{role} is continuous, with {found:,} distinct values. To predict it as a "
+            f"quantity, {SQUARED_HINT}. Or else cut it into classes."
+        )
+    if found >= MANY_NUMBERS:
+        warn(
+            f"{role} has {found} classes, taken as unordered. If they are ordered, {SQUARED_HINT}."
+        )
 
 
 def _label_column(
@@ -204,6 +249,8 @@ def _label_column(
     # The reader has done this for a file.
     if blank := [label for label in column.unique() if str(label).strip() in ALWAYS_MISSING]:
         column = column.mask(column.isin(blank))
+    if is_target:
+        _check_unordered(column, role)
     keeps_gaps = spec.unknown_groups and not is_target and column.hasnans
     with ErrorCollector() as errors:
         with errors.collect():
@@ -252,11 +299,11 @@ def _with_split(task: Task, table: pd.DataFrame, spec: TaskSpec, split: Split) -
     shared: dict[str, Any] = {"validation": split.validation, "seed": split.seed}
     if spec.split_column:
         given = given_parts(table[spec.split_column].loc[task.features.index])
-        parts = given_split(given, task.y, task.s, clusters=task.clusters, **shared)
+        parts = given_split(given, task.coarse_y, task.s, clusters=task.clusters, **shared)
     elif split.test is None:
         parts = np.full(len(task.y), PARTS.index("train"), np.int8)
     else:
-        parts = split_rows(task.y, task.s, test=split.test, clusters=task.clusters, **shared)
+        parts = split_rows(task.coarse_y, task.s, test=split.test, clusters=task.clusters, **shared)
     return replace(task, parts=parts)
 
 

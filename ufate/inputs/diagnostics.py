@@ -63,15 +63,15 @@ def copies_as_clusters(task: Task) -> Codes | None:
     repeated = (times > 1) & (times <= MAX_COPIES)
     if repeated.sum() < 30 or (share := times[repeated].sum() / len(kind)) < 0.03:
         return None
-    differing = np.bincount(kind, task.y.codes != task.y.codes[first][kind])
+    differing = np.bincount(kind, task.coarse_y.codes != task.coarse_y.codes[first][kind])
     among_duplicates = differing[repeated].sum() / (times[repeated] - 1).sum()
     # If they were different people, duplicates would differ about as often as a model errs on them.
     rows = first[:: 1 + len(first) // MAX_ROWS]
     x = task.features.iloc[rows, :MAX_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
     tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
     folds = KFold(3, shuffle=True, random_state=0)
-    predicted = cross_val_predict(tree, x.to_numpy(), task.y.codes[rows], cv=folds)
-    errors = (predicted != task.y.codes[rows])[repeated[kind[rows]]].mean()
+    predicted = cross_val_predict(tree, x.to_numpy(), task.coarse_y.codes[rows], cv=folds)
+    errors = (predicted != task.coarse_y.codes[rows])[repeated[kind[rows]]].mean()
     if among_duplicates >= errors / 4 or share * (errors - among_duplicates) <= 0.01:
         return None
     warn(
@@ -94,7 +94,7 @@ def check_independent(task: Task, tables: Iterable[pd.DataFrame]) -> None:
     for name, column in (each for table in tables for each in table.items()):
         if _may_be_key(column):
             own = column.loc[task.features.index].iloc[rows]
-            found[name] = _correlation_within(own, task.y.codes[rows])
+            found[name] = _correlation_within(own, task.coarse_y.codes[rows])
     if found and found[key := max(found, key=found.__getitem__)]:
         raise ValueError(
             f"Rows with the same {key!r} share their class far beyond chance, as one person's rows "
@@ -132,7 +132,7 @@ def _correlation_within(column: pd.Series, classes: Codes) -> float:
 
 
 def warn_of_leakage(task: Task) -> None:
-    for name, share in _errors_removed(task, task.y.codes, balanced=False).items():
+    for name, share in _errors_removed(task, task.coarse_y.codes, balanced=False).items():
         if share >= LEAKAGE_THRESHOLD and task.features.shape[1] > 1:
             warn(
                 f"The feature {name!r} may leak the target: alone, by its value or by being "
@@ -171,9 +171,9 @@ def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, f
 
 def _warn_of_fitted_scores(task: Task) -> None:
     """On the rows that trained it, a model is right more often than its own probabilities say."""
-    if task.positive is None:
+    if task.positive is None or task.values is not None:
         return
-    truth = task.y.codes == task.positive
+    truth = task.coarse_y.codes == task.positive
     for name in task.source.get("scores", []):
         if (proba := task.features[name].to_numpy(np.float64)).min() < 0 or proba.max() > 1:
             continue

@@ -30,7 +30,7 @@ def encode_groups(columns: pd.DataFrame, name: str) -> Labels:
 
 def encode_levels(column: pd.Series, name: str, most: int) -> Labels:
     """A continuous attribute, with each value rounded to the nearest of at most `most` levels."""
-    numbers = _finite_numbers(column, name, FileFormat())
+    numbers = finite_numbers(column, name)
     if len(levels := np.unique(numbers)) == 1:
         raise ValueError(f"{name} has only one group, {levels[0]}; two are needed.")
     if len(levels) > most:
@@ -47,7 +47,7 @@ def encode_clusters(columns: pd.DataFrame) -> Codes:
 
 
 def checked_weights(column: pd.Series, name: str, form: FileFormat) -> Floats:
-    weights = _finite_numbers(column, name, form)
+    weights = finite_numbers(column, name, form)
     if negative := np.count_nonzero(weights < 0):
         raise ValueError(f"{name} is negative in {negative:,} of {len(weights):,} rows.")
     if not weights.any():
@@ -62,6 +62,22 @@ def checked_weights(column: pd.Series, name: str, form: FileFormat) -> Floats:
             "weights."
         )
     return weights
+
+
+def finite_numbers(values: Any, name: str, form: FileFormat | None = None) -> Floats:
+    column, form = one_column(values, name), form or FileFormat()
+    column = cleaned(column.astype("Float64") if column.dtype.kind == "b" else column, form)
+    parsed, unread = as_numbers(column, form)
+    numbers = parsed.to_numpy(np.float64, na_value=np.nan)
+    bad_rows = {
+        "not a number": column.isin(unread).to_numpy(),
+        "missing": np.isnan(numbers),
+        "infinite": np.isinf(numbers),
+    }
+    for problem, rows in bad_rows.items():
+        if rows.any():
+            raise ValueError(f"{name} is {problem} in {rows.sum():,} of {len(rows):,} rows.")
+    return numbers
 
 
 def check_labels(column: pd.Series, name: str, kind: str) -> None:
@@ -82,7 +98,7 @@ def recode_groups(values: Any, groups: tuple[Any, ...], columns: Sequence[str]) 
 
 
 def recode_levels(values: Any, levels: tuple[float, ...]) -> Codes:
-    numbers = _finite_numbers(one_column(values, SENSITIVE), SENSITIVE, FileFormat())
+    numbers = finite_numbers(values, SENSITIVE)
     return _nearest_level(numbers, np.array(levels))
 
 
@@ -143,21 +159,6 @@ def _recode(labels: Labels, known: tuple[Any, ...], name: str, kinds: str) -> Co
     if unknown := [label for label in given if label not in code_of]:
         raise ValueError(f"{name} holds {listing(unknown)}, but the {kinds} are {listing(known)}.")
     return np.array([code_of[label] for label in given])[labels.codes]
-
-
-def _finite_numbers(column: pd.Series, name: str, form: FileFormat) -> Floats:
-    column = cleaned(column.astype("Float64") if column.dtype.kind == "b" else column, form)
-    parsed, unread = as_numbers(column, form)
-    numbers = parsed.to_numpy(np.float64, na_value=np.nan)
-    bad_rows = {
-        "not a number": column.isin(unread).to_numpy(),
-        "missing": np.isnan(numbers),
-        "infinite": np.isinf(numbers),
-    }
-    for problem, rows in bad_rows.items():
-        if rows.any():
-            raise ValueError(f"{name} is {problem} in {rows.sum():,} of {len(rows):,} rows.")
-    return numbers
 
 
 def _nearest_level(numbers: Floats, levels: Floats) -> Codes:

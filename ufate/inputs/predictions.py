@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate.checks import listing, warn
 from ufate.inputs.frames import check_aligned, one_column, plain_values
-from ufate.inputs.labels import label_column
+from ufate.inputs.labels import finite_numbers, label_column
 from ufate.inputs.spelling import EVIDENT_PAIRS, label_named, text_of
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, as_written, cleaned, numbers_if_plain
@@ -26,7 +26,7 @@ class Decisions(NamedTuple):
 
     name: str
     column: str
-    codes: Codes
+    codes: Any  # of the classes, or else its numeric predictions
     threshold: float = np.nan
     probabilities: Floats | None = None  # its scores, if they run from 0 to 1
 
@@ -50,7 +50,10 @@ def labels_of(predictions: pd.DataFrame, positive: Any, thresholded: bool) -> tu
         if thresholded and column.dtype.kind in "iuf":
             continue
         if column.dtype.kind == "f" or column.nunique() > MAX_DECISIONS:
-            raise ValueError(f"{_role(name)} holds scores. Give --threshold, a number or median.")
+            raise ValueError(
+                f"{_role(name)} holds scores. Give --threshold, a number or median, "
+                "or --utility squared to compare the groups at every cut-off."
+            )
         found = sorted(column.unique().tolist())
         labels += [label for label in found if _class_named(label, tuple(labels)) not in labels]
     if len(labels) == 1 and positive is not None and label_named(positive, labels) not in labels:
@@ -82,6 +85,11 @@ def decisions_of(
 
     for name, values in predictions.items():
         column = of_part(one_column(values, _role(name)).rename(name), task, part, _role(name))
+        if task.spec.get("numeric"):
+            if thresholds or sweep:
+                raise ValueError("Squared error compares every cut-off, so it takes no threshold.")
+            found.append(Decisions(name, name, spread(numbers_of(column, task, rows))))
+            continue
         codes = label_codes(column, task.y, takes_scores=bool(thresholds or sweep))
         if codes is not None:
             found.append(Decisions(name, name, spread(codes)))
@@ -97,6 +105,21 @@ def decisions_of(
                 Decisions(title if len(cuts) > 1 else name, name, decided, cut, probabilities)
             )
     return found
+
+
+def numbers_of(column: pd.Series, task: Task, rows: np.ndarray) -> Floats:
+    """A numeric prediction of the marked rows."""
+    role = _role(column.name)
+    numbers = finite_numbers(as_written(column) if column.dtype.kind == "f" else column, role)
+    if task.has_outcomes and task.values is None and task.positive is not None:
+        if not 0 <= numbers.min() <= numbers.max() <= 1:
+            raise ValueError(
+                f"{role} runs from {numbers.min():g} to {numbers.max():g}. The squared error of a "
+                "target with two classes needs probabilities, from 0 to 1. To compare just the "
+                "groups' scores, leave out the target."
+            )
+        _check_direction(str(column.name), numbers, task.y.take(rows), task.positive)
+    return numbers
 
 
 def of_part(column: pd.Series, task: Task, part: str, role: str) -> pd.Series:

@@ -19,6 +19,9 @@ from ufate.metrics.labels import Codes, Labels
 
 PROTOCOLS = ("held-out", "in-sample")
 IMAGE_COLUMN = "image"
+# A quantity's posterior has two classes, this many standard deviations below and above its mean.
+# Their probabilities are those that give the row's expected value.
+QUANTITY_CLASSES, SPAN = ("low", "high"), 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,7 @@ class Task:
     source: storage.Header = field(default_factory=dict)  # provenance, notes, `columns`, `scores`
     weights: Floats | None = None
     clusters: Codes | None = None  # rows that belong together, such as one person's
+    values: Floats | None = None  # of a target that is a quantity. Every row has the first class
 
     def of_groups(self, names: Sequence[Any]) -> Self:
         """Only their rows."""
@@ -44,9 +48,40 @@ class Task:
         groups = Labels(
             np.searchsorted(codes, self.s.codes[rows]), tuple(self.s.names[c] for c in codes)
         )
-        weights, clusters = (None if c is None else c[rows] for c in (self.weights, self.clusters))
-        some = {"features": self.features[rows], "y": self.y.take(rows), "parts": self.parts[rows]}
-        return replace(self, **some, s=groups, weights=weights, clusters=clusters)  # type: ignore[arg-type]
+        columns = ("features", "parts", "weights", "clusters", "values")
+        some = {name: own[rows] for name in columns if (own := getattr(self, name)) is not None}
+        return replace(self, **some, y=self.y.take(rows), s=groups)
+
+    @property
+    def outcomes(self) -> Floats:
+        """The target as a number: a quantity, or 1 for the positive class and else 0."""
+        return self.class_values[self.y.codes] if self.values is None else self.values
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The outcomes' mean and variance, without the test rows if there are others."""
+        rows = ~self.rows("test") | self.rows("test").all()
+        outcomes, weights = (
+            self.outcomes[rows],
+            None if self.weights is None else self.weights[rows],
+        )
+        mean = np.average(outcomes, weights=weights)
+        return float(mean), float(np.average((outcomes - mean) ** 2, weights=weights))
+
+    @property
+    def class_values(self) -> Floats:
+        if self.values is None:
+            return np.eye(len(self.y.names))[self.positive]
+        return self.moments[0] + np.array([-SPAN, SPAN]) * np.sqrt(self.moments[1])
+
+    @cached_property
+    def coarse_y(self) -> Labels:
+        """For splitting and checking: the classes, or a quantity's halves."""
+        if self.values is None:
+            return self.y
+        median = np.median(self.values)
+        above = self.values > median if self.values.max() > median else self.values == median
+        return Labels(above.astype(np.int8), self.y.names)
 
     @property
     def spec(self) -> storage.Header:
@@ -88,12 +123,15 @@ class Task:
         rows = self.rows(part) if isinstance(part, str) else part
         return self.counts_of(rows, decisions if rows.all() else decisions.T.compress(rows, -1).T)
 
-    def counts_of(self, rows: np.ndarray, decisions: np.ndarray) -> Counts:
+    def counts_of(
+        self, rows: np.ndarray, decisions: np.ndarray, n_levels: int | None = None
+    ) -> Counts:
         """From the decisions of the marked rows alone."""
         places: Any = slice(None) if rows.all() else np.flatnonzero(rows)  # faster than marks
         weights = None if self.weights is None else self.weights[places]
         clustering = self._clustering and self._clustering.take(places)
-        return Counts.of(self.y.take(places), self.s.take(places), decisions, weights, clustering)
+        y, s = self.y.take(places), self.s.take(places)
+        return Counts.of(y, s, decisions, weights, clustering, n_levels)
 
     @cached_property
     def _clustering(self) -> Clustering | None:
@@ -117,6 +155,7 @@ class Task:
     def save(self, path: Path, provenance: storage.Header | None = None) -> None:
         own: dict[str, Any] = {"y": self.y.codes, "s": self.s.codes, "part": self.parts}
         own |= {"row": self.features.index, "weight": self.weights, "cluster": self.clusters}
+        own["value"] = self.values
         present = {name: column for name, column in own.items() if column is not None}
         table = self.features.add_prefix("x:").assign(**present)
         storage.write_table(path, table, self.header | (provenance or {}))
@@ -125,7 +164,8 @@ class Task:
     def load(cls, path: Path) -> Self:
         table, header = storage.read_table(path)
         y, s, parts = (table.pop(name).to_numpy() for name in ("y", "s", "part"))
-        design = [table.pop(n).to_numpy() if n in table else None for n in ("weight", "cluster")]
+        optional = ("weight", "cluster", "value")
+        design = [table.pop(name).to_numpy() if name in table else None for name in optional]
         if "row" in table:  # format 1 has none
             table = table.set_index("row").rename_axis(None)
         features = table.rename(columns=lambda name: name.removeprefix("x:"))

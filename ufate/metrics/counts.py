@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse import csr_array, eye_array, kron
 from scipy.special import ndtri, stdtrit
 
+from ufate.metrics.errors import Errors
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates
 from ufate.metrics.labels import Codes, Labels
 
@@ -40,6 +42,8 @@ class Counts:
     rows: Floats  # [class, group]: their number
     by_cluster: Any = None  # the table of each cluster, a sparse row each, unless rows are alike
     squares: Floats | None = None  # as `table`, of the squared weights, if there are weights
+    levels: Floats | None = None  # of numeric predictions: the least that each decision stands for
+    errors: Errors | None = None  # likewise, since classes and levels don't give them
 
     @classmethod
     def of(
@@ -49,25 +53,28 @@ class Counts:
         decisions: np.ndarray,
         weights: Floats | None = None,
         clustering: Clustering | None = None,
+        n_levels: int | None = None,
     ) -> Self:
-        """`decisions` holds a class code for each row, or the probabilities [row, decision]."""
-        shape = n_classes, n_groups, _ = len(y.names), len(s.names), len(y.names)
-        cells, n_cells = _cells(y, s), n_classes * n_groups
+        """`decisions` holds a code for each row, of a class or of one of so many levels, or the
+        probabilities [row, decision]."""
+        width = decisions.shape[1] if decisions.ndim > 1 else n_levels or len(y.names)
+        shape = len(y.names), len(s.names), width
+        cells, n_cells = _cells(y, s), len(y.names) * len(s.names)
         if weights is None and clustering is None and decisions.ndim == 1:
-            return cls.plain(_summed(cells, n_cells, decisions, n_classes).reshape(shape))
+            return cls.plain(_summed(cells, n_cells, decisions, width).reshape(shape))
         counted = cells if weights is None else cells[weights > 0]
         rows = np.bincount(counted, minlength=n_cells).reshape(shape[:2]).astype(np.float64)
         if weights is None and clustering is None:
-            return cls(_summed(cells, n_cells, decisions, n_classes).reshape(shape), rows)
+            return cls(_summed(cells, n_cells, decisions, width).reshape(shape), rows)
         block_of, cell_of, starts = clustering or (np.arange(len(y)), cells, np.arange(len(y) + 1))
-        blocks = _summed(block_of, len(cell_of), decisions, n_classes, weights)
-        entries = n_classes * cell_of[:, None] + np.arange(n_classes)
-        size = len(starts) - 1, n_cells * n_classes
-        by_cluster = csr_array((blocks.ravel(), entries.ravel(), n_classes * starts), size)
+        blocks = _summed(block_of, len(cell_of), decisions, width, weights)
+        entries = width * cell_of[:, None] + np.arange(width)
+        size = len(starts) - 1, n_cells * width
+        by_cluster = csr_array((blocks.ravel(), entries.ravel(), width * starts), size)
         by_cluster.eliminate_zeros()
         squares = None
         if weights is not None:
-            squares = _summed(cells, n_cells, decisions, n_classes, weights**2).reshape(shape)
+            squares = _summed(cells, n_cells, decisions, width, weights**2).reshape(shape)
         return cls(by_cluster.sum(axis=0).reshape(shape), rows, by_cluster, squares)
 
     @classmethod
@@ -78,7 +85,7 @@ class Counts:
     @property
     def without_design(self) -> "Counts":
         """For the estimates alone, which are then far quicker to find."""
-        return Counts(self.table, self.rows)
+        return Counts(self.table, self.rows, levels=self.levels)
 
     def moved(self, change: Floats) -> "Counts":
         """With some of each cell's weight moved between decisions, and the same precision."""
@@ -89,14 +96,16 @@ class Counts:
         """Of groups that each hold the marked ones of these, [new group, group]."""
         if members.shape[0] == members.shape[1] and (members == np.eye(len(members))).all():
             return self
-        by_cluster, classes = self.by_cluster, eye_array(len(self.table))
+        by_cluster, (classes, _, decisions) = self.by_cluster, map(eye_array, self.table.shape)
         if by_cluster is not None:
-            by_cluster = by_cluster @ kron(classes, kron(csr_array(members.T * 1.0), classes))
+            by_cluster = by_cluster @ kron(classes, kron(csr_array(members.T * 1.0), decisions))
         squares = None if self.squares is None else members @ self.squares
-        return Counts(members @ self.table, self.rows @ members.T, by_cluster, squares)
+        return Counts(members @ self.table, self.rows @ members.T, by_cluster, squares, self.levels)
 
     @property
     def accuracy(self) -> float:
+        if self.errors:
+            return np.nan
         return float(np.einsum("ysy->", self.table) / self.table.sum())
 
     def mean(self, payoffs: Floats) -> float:
@@ -126,53 +135,70 @@ class Counts:
         low, high = self.shares(right, np.ones_like(right), by_group=False).bounds()
         return Interval(low.item(), high.item())
 
-    def rates(self, stratum: np.ndarray) -> Rates:
-        """[group, decision], among the rows of the classes that `stratum` marks."""
+    def rates(self, stratum: np.ndarray, ordered: bool = False) -> Rates:
+        """[group, decision], among the rows of the classes that `stratum` marks.
+
+        If the decisions are `ordered`, it is the share that gets at least each but the first.
+        """
+        counted = rate_basis(self.table.shape[2], ordered)
         if self.by_cluster is None:
             table = self.table[stratum].sum(axis=0)
-            sizes = np.broadcast_to(table.sum(axis=1, keepdims=True), table.shape)
-            return Rates(_divide(table, sizes), sizes)
-        if (key := stratum.tobytes()) not in self._known:
-            among = np.outer(stratum, np.ones_like(stratum))
-            each = [self.shares(among & one, among) for one in np.eye(len(stratum), dtype=bool)]
-            self._known[key] = Rates(*np.transpose(each, (1, 2, 0)))
+            hits, sizes = np.broadcast_arrays(table @ counted, table.sum(axis=1, keepdims=True))
+            return Rates(_divide(hits, sizes), sizes)
+        if (key := (stratum.tobytes(), ordered)) not in self._known:
+            among = np.outer(stratum, np.ones(len(counted), dtype=bool))
+            self._known[key] = self._shares(among[:, :, None] * counted, among, by_group=True)
         return self._known[key]
 
     @cached_property
-    def _known(self) -> dict[bytes, Rates]:
+    def _known(self) -> dict[tuple[bytes, bool], Rates]:
         """Each stratum's rates, which take several passes over the clusters."""
         return {}
 
     def shares(self, part: np.ndarray, whole: np.ndarray, *, by_group: bool = True) -> Rates:
         """Each group's share of `part` in `whole`, which both mark [class, decision]."""
+        return Rates(*(each[:, 0] for each in self._shares(part[:, :, None], whole, by_group)))
+
+    def _shares(self, parts: np.ndarray, whole: np.ndarray, by_group: bool) -> Rates:
+        """[group, part], of the parts [class, decision, part]."""
         n_groups = self.table.shape[1]
-        groups = np.eye(n_groups) if by_group else np.ones((n_groups, 1))
-        hits, total = (np.einsum("ysd,yd->s", self.table, each) @ groups for each in (part, whole))
+        groups = np.eye(n_groups) if by_group else np.ones((1, n_groups))
+        hits, total = (
+            groups @ np.einsum("ysd,ydp->sp", self.table, each)
+            for each in (parts, whole[:, :, None])
+        )
         values = _divide(hits, total)
         if self.by_cluster is None:
-            return Rates(values, total)
+            return Rates(values, np.broadcast_to(total, values.shape))
 
         def per_cluster(marked: np.ndarray) -> Any:
-            y, s, d = np.nonzero(marked[:, None] & np.ones((n_groups, 1), dtype=bool))
-            entries = np.ravel_multi_index((y, s, d), self.table.shape), s * by_group
-            shape = self.table.size, groups.shape[1]
+            """[cluster, group × part]"""
+            y, s, d, part = np.nonzero(marked[:, None] * np.ones((n_groups, 1, 1)))
+            columns = s * by_group * marked.shape[2] + part
+            entries = np.ravel_multi_index((y, s, d), self.table.shape), columns
+            shape = self.table.size, len(groups) * marked.shape[2]
             return self.by_cluster @ csr_array((np.ones(len(y)), entries), shape)
 
         # Korn and Graubard's effective size: that of a plain sample with the same variance.
-        totals = per_cluster(whole)
-        squares = (per_cluster(part) - totals.multiply(values)).power(2).sum(axis=0)
-        kish = _divide(total**2, totals.power(2).sum(axis=0))
+        totals = per_cluster(whole[:, :, None])
+        expected = totals @ csr_array(block_diag(*np.nan_to_num(values)))
+        squares = (per_cluster(parts) - expected).power(2).sum(axis=0).reshape(values.shape)
+        kish = _divide(total**2, totals.power(2).sum(axis=0)[:, None])
         varied = squares > 1e-12 * total**2 / np.maximum(kish, 1)
         sizes = np.where(varied, _divide(values * (1 - values) * total**2, squares), kish)
-        rows = whole.any(axis=1) @ self.rows @ groups
+        rows = groups @ (whole.any(axis=1) @ self.rows)[:, None]
         if self.squares is not None:
             # That size is itself estimated, and far too high if a few rows hold most of the weight.
-            rows = np.fmin(
-                rows, _divide(total**2, np.einsum("ysd,yd->s", self.squares, whole) @ groups)
-            )
-        freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)
+            own = groups @ np.einsum("ysd,yd->s", self.squares, whole)[:, None]
+            rows = np.fmin(rows, _divide(total**2, own))
+        freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)[:, None]
         sizes *= (ndtri(ALPHA / 2) / stdtrit(freedom, ALPHA / 2)) ** 2
         return Rates(values, np.minimum(sizes, rows))
+
+
+def rate_basis(n_decisions: int, ordered: bool) -> Floats:
+    """[decision, rate]: whether the decision counts toward the rate."""
+    return np.tri(n_decisions, n_decisions - 1, -1) if ordered else np.eye(n_decisions)
 
 
 def _cells(y: Labels, s: Labels) -> Codes:
@@ -180,12 +206,12 @@ def _cells(y: Labels, s: Labels) -> Codes:
 
 
 def _summed(
-    kinds: Codes, n_kinds: int, decisions: np.ndarray, n_classes: int, weights: Floats | None = None
+    kinds: Codes, n_kinds: int, decisions: np.ndarray, width: int, weights: Floats | None = None
 ) -> Floats:
     """[kind, decision]: the weight of the rows."""
     if decisions.ndim == 1:
-        flat = np.bincount(n_classes * kinds + decisions, weights, n_kinds * n_classes)
-        return flat.reshape(n_kinds, n_classes).astype(np.float64, copy=False)
+        flat = np.bincount(width * kinds + decisions, weights, n_kinds * width)
+        return flat.reshape(n_kinds, width).astype(np.float64, copy=False)
     masses = (own if weights is None else own * weights for own in decisions.T)
     return np.column_stack([np.bincount(kinds, mass, n_kinds) for mass in masses])
 

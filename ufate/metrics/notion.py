@@ -1,5 +1,6 @@
 """A notion of fairness: the strata in which groups' rates should agree, and how they compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ufate.checks import check_choice, check_whole
-from ufate.metrics.counts import Counts
+from ufate.metrics.counts import Counts, rate_basis
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates, difference_bounds, ratio_bounds
@@ -51,6 +52,28 @@ class Score(NamedTuple):
     utility_high: float
 
 
+class ErrorScore(NamedTuple):
+    """Of a numeric prediction, with 95% intervals. The utility is minus its mean squared error."""
+
+    rmse: float
+    unfairness: float
+    rmse_low: float
+    rmse_high: float
+    unfairness_low: float
+    unfairness_high: float
+    utility: float
+    utility_low: float
+    utility_high: float
+    auc: float  # if the target has two classes
+
+
+AnyScore = Score | ErrorScore
+
+
+def restored_score(values: Sequence[float]) -> AnyScore:
+    return (Score if len(values) == len(Score._fields) else ErrorScore)(*values)
+
+
 class Comparison(NamedTuple):
     """The groups of one attribute that a stratum compares, and their rates [group, decision]."""
 
@@ -58,6 +81,7 @@ class Comparison(NamedTuple):
     groups: np.ndarray
     rates: Rates
     rows: Floats
+    levels: Floats | None = None  # of numeric predictions, whose rates are [group, cut-off]
 
 
 def strata_of(notion: str, classes: tuple[Any, ...], positive: int | None) -> Mask:
@@ -84,6 +108,7 @@ class Notion:
     kept: Mask  # [stratum, group]: whether the group has rows enough to count in the gap
     min_group: float  # a number of rows in a stratum or, if under 1, a share of all rows
     relaxed: bool = False  # whether smaller groups count, since no two others could be compared
+    ordered: bool = False  # predictions are numbers, and are compared at every cut-off
 
     @classmethod
     def of(
@@ -97,13 +122,15 @@ class Notion:
         favorable: int | None = None,
         gap: str = "max",
         min_group: float = 0,
+        ordered: bool = False,
     ) -> Self:
         if not (isinstance(min_group, float) and 0 < min_group < 1):
             check_whole(0, min_group=min_group)
         check_choice("gap", gap, GAPS)
         strata = strata_of(name, classes, positive)
         present = strata @ perfect.rows @ groups.members.T > 0
-        notion = cls(name, gap, strata, classes, groups, positive, favorable, present, min_group)
+        settings = classes, groups, positive, favorable, present, min_group
+        notion = cls(name, gap, strata, *settings, ordered=ordered)
         if gap == "ratio" and not (strata.all() and favorable is not None):
             check_has_positive("The gap 'ratio'", classes, positive)
         notion.comparisons(perfect)  # fails now, and not after the fitting
@@ -137,7 +164,7 @@ class Notion:
     @property
     def is_symmetric(self) -> bool:
         """Whether it is the same whichever class is the positive one."""
-        return NOTIONS[self.name].strata in ("all", "each") and self.gap != "ratio"
+        return NOTIONS[self.name].strata in ("all", "each") and self.is_convex and not self.ordered
 
     @property
     def is_convex(self) -> bool:
@@ -158,11 +185,10 @@ class Notion:
         wanted = self.favorable == self.selected
         return wanted or self.favorable is None, not wanted
 
-    @property
-    def decisions(self) -> Mask:
-        """Those whose rates are compared."""
+    def compared_rates(self, n_rates: int) -> Mask:
+        """Of those of every decision, or of every cut-off."""
         one_alone = self.gap == "ratio" or NOTIONS[self.name].strata == "negative"
-        return (np.arange(len(self.classes)) == self.selected) | (not one_alone)
+        return (np.arange(n_rates) == self.selected) | (self.ordered or not one_alone)
 
     def sizes(self, counts: Counts) -> Floats:
         """The rows in each [stratum, group]."""
@@ -189,8 +215,9 @@ class Notion:
             if len(
                 own := np.flatnonzero(compared[stratum] & (self.groups.attribute_of == attribute))
             ):
-                rates = merged.rates(self.strata[stratum]).take(own)
-                found.append(Comparison(stratum, own, rates, sizes[stratum, own]))
+                rates = merged.rates(self.strata[stratum], self.ordered).take(own)
+                rates = _steadied(rates) if self.ordered else rates
+                found.append(Comparison(stratum, own, rates, sizes[stratum, own], counts.levels))
         return found
 
     def pairs(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -213,6 +240,25 @@ class Notion:
     def gap_of(self, comparisons: list[Comparison]) -> float:
         return float(self._by_attribute(self._own_gaps(comparisons), comparisons).max())
 
+    def gap_at_each(self, rates: Floats, groups: np.ndarray) -> Floats:
+        """From these groups' rates [group, ...]: the gap at each place of the other axes."""
+        if (is_reference := self.groups.is_reference[groups]).any():
+            if self.gap != "ratio":
+                return GAPS[self.gap](np.abs(rates[~is_reference] - rates[is_reference]))
+            one, other = (rates[each] for each in self.pairs(groups))
+            return ((other - one) / np.maximum(other, 1e-6)).max(axis=0).clip(0)
+        if self.gap == "ratio":  # selecting nobody meets every ratio
+            return np.ptp(rates, axis=0) / np.maximum(rates.max(axis=0), 1e-6)
+        # The same as over all pairs, without forming them.
+        if self.gap == "max":
+            return np.ptp(rates, axis=0)
+        if self.gap == "std":
+            return np.std(rates, axis=0, ddof=1)
+        # In sorted order the i-th of g rates is added i times and subtracted g − 1 − i times.
+        times = 2 * np.arange(len(rates)) - (len(rates) - 1)
+        total = np.tensordot(times, np.sort(rates, axis=0) - rates[0], 1)
+        return total / (len(rates) * (len(rates) - 1) / 2)
+
     def interval_of(self, comparisons: list[Comparison], alpha: float = ALPHA) -> Interval:
         """From intervals on the pairs of groups, where a bootstrap would be biased.
 
@@ -233,7 +279,8 @@ class Notion:
     def pair_bounds(self, comparison: Comparison, alpha: float) -> tuple[Floats, Floats]:
         """On how far apart each pair is: [pair, compared decision]."""
         pairs = self.pairs(comparison.groups)
-        rates = Rates(*(each[:, self.decisions] for each in comparison.rates))
+        compared = self.compared_rates(comparison.rates.values.shape[1])
+        rates = Rates(*(each[:, compared] for each in comparison.rates))
         if self.gap != "ratio":
             return difference_bounds(rates, *pairs, alpha)
         low, high = ratio_bounds(rates, *pairs, alpha)
@@ -245,40 +292,45 @@ class Notion:
         worst = np.unique(attributes)[self._by_attribute(gaps, comparisons).argmax()]
         return [comparisons[i] for i in np.argsort(-gaps, kind="stable") if attributes[i] == worst]
 
-    def score(self, counts: Counts, utility: Utility) -> Score:
-        intervals = *counts.accuracy_interval(), *self.interval(counts)
+    def score(self, counts: Counts, utility: Utility) -> AnyScore:
+        gap, bounds = self.unfairness(counts), self.interval(counts)
         utilities = utility.value(counts), *utility.interval(counts)
-        return Score(counts.accuracy, self.unfairness(counts), *intervals, *utilities)
+        if counts.errors:
+            rmse, high, low = (abs(each) ** 0.5 for each in utilities)
+            return ErrorScore(rmse, gap, low, high, *bounds, *utilities, counts.errors.auc)
+        return Score(counts.accuracy, gap, *counts.accuracy_interval(), *bounds, *utilities)
 
     def gradient(self, counts: Counts) -> Floats:
         """Of the unfairness, in the rates [stratum, group, decision]."""
-        found, step = np.zeros((*self.kept.shape, len(self.classes))), 1e-7
+        basis, step = rate_basis(counts.table.shape[2], self.ordered), 1e-7
+        found = np.zeros((*self.kept.shape, basis.shape[1]))
         comparisons = self.comparisons(counts.without_design)
         deciding = self.deciding(comparisons)[: None if self.is_convex else 1]
-        for stratum, groups, rates, _ in deciding:
+        for stratum, groups, rates, *_ in deciding:
             decision, nudges = self._gaps(rates.values, groups).argmax(), step * np.eye(len(groups))
             column = rates.values[:, [decision]]
-            up, down = (self._gap_of_one(column + each, groups) for each in (nudges, -nudges))
+            up, down = (self.gap_at_each(column + each, groups) for each in (nudges, -nudges))
             found[stratum, groups, decision] = (up - down) / (2 * step * len(deciding))
-        return found
+        return found @ basis.T
 
     def noise_floor(self, counts: Counts) -> float:
         """The mean unfairness that these groups show if each has its stratum's rates."""
         generator, gaps = np.random.default_rng(0), []
-        for _, groups, rates, _ in (comparisons := self.comparisons(counts)):
+        for _, groups, rates, *_ in (comparisons := self.comparisons(counts)):
             rows = np.maximum(np.rint(rates.sizes.mean(axis=1)), 1).astype(np.int64)[:, None]
-            pooled = np.average(rates.values, axis=0, weights=rows[:, 0])
+            pooled = np.average(self._by_decision(rates.values), axis=0, weights=rows[:, 0])
             drawn = generator.multinomial(rows, pooled.clip(0, 1), (len(rows), DRAWS))
-            gaps.append(self._gap(drawn / rows[:, :, None], groups))
+            gaps.append(self._gap(self._as_rates(drawn / rows[:, :, None]), groups))
         return float(self._by_attribute(gaps, comparisons).max(axis=0).mean())
 
     def possible_gaps(self, counts: Counts) -> Floats:
         """Draws of the true unfairness, from each rate's posterior under Jeffreys's prior."""
         generator, gaps = np.random.default_rng(0), []
-        for _, groups, rates, _ in (comparisons := self.comparisons(counts)):
-            hits = rates.values.clip(0) * rates.sizes.min(axis=1, keepdims=True)
-            drawn = generator.gamma(hits[:, None] + 0.5, size=(len(hits), DRAWS, hits.shape[1]))
-            gaps.append(self._gap(drawn / drawn.sum(axis=2, keepdims=True), groups))
+        for _, groups, rates, *_ in (comparisons := self.comparisons(counts)):
+            hits = self._by_decision(rates.values).clip(0) * rates.sizes.min(axis=1, keepdims=True)
+            prior = 1 / hits.shape[1] if self.ordered else 0.5  # or many levels would add many rows
+            drawn = generator.gamma(hits[:, None] + prior, size=(len(hits), DRAWS, hits.shape[1]))
+            gaps.append(self._gap(self._as_rates(drawn / drawn.sum(axis=2, keepdims=True)), groups))
         return self._by_attribute(gaps, comparisons).max(axis=0)
 
     def small_groups(self, counts: Counts) -> list[Any]:
@@ -297,37 +349,25 @@ class Notion:
         return self._named((self.sizes(counts) == 0) & self.kept)
 
     def n_tests(self, comparisons: list[Comparison]) -> int:
-        distinct_rates = int(self.decisions.sum()) if len(self.classes) > 2 else 1
+        distinct_rates = int(self.compared_rates(comparisons[0].rates.values.shape[1]).sum())
+        distinct_rates = distinct_rates if self.ordered or len(self.classes) > 2 else 1
         return distinct_rates * sum(len(self.pairs(each.groups)[0]) for each in comparisons)
 
     def _named(self, marked: Mask) -> list[Any]:
         return [self.groups.names[index] for index in np.flatnonzero(marked.any(axis=0))]
+
+    def _by_decision(self, rates: Floats) -> Floats:
+        return -np.diff(rates, prepend=1, append=0) if self.ordered else rates
+
+    def _as_rates(self, by_decision: Floats) -> Floats:
+        return by_decision[..., :0:-1].cumsum(axis=-1)[..., ::-1] if self.ordered else by_decision
 
     def _gap(self, rates: Floats, groups: np.ndarray) -> Floats:
         """Of one stratum, from rates [group, ..., decision]: the largest over the decisions."""
         return self._gaps(rates, groups).max(axis=-1)
 
     def _gaps(self, rates: Floats, groups: np.ndarray) -> Floats:
-        return np.where(self.decisions, self._gap_of_one(rates, groups), -1)
-
-    def _gap_of_one(self, rates: Floats, groups: np.ndarray) -> Floats:
-        """From the groups' rates of one decision, along the first axis."""
-        if (is_reference := self.groups.is_reference[groups]).any():
-            if self.gap != "ratio":
-                return GAPS[self.gap](np.abs(rates[~is_reference] - rates[is_reference]))
-            one, other = (rates[each] for each in self.pairs(groups))
-            return ((other - one) / np.maximum(other, 1e-6)).max(axis=0).clip(0)
-        if self.gap == "ratio":  # selecting nobody meets every ratio
-            return np.ptp(rates, axis=0) / np.maximum(rates.max(axis=0), 1e-6)
-        # The same as over all pairs, without forming them.
-        if self.gap == "max":
-            return np.ptp(rates, axis=0)
-        if self.gap == "std":
-            return np.std(rates, axis=0, ddof=1)
-        # In sorted order the i-th of g rates is added i times and subtracted g − 1 − i times.
-        times = 2 * np.arange(len(rates)) - (len(rates) - 1)
-        total = np.tensordot(times, np.sort(rates, axis=0) - rates[0], 1)
-        return total / (len(rates) * (len(rates) - 1) / 2)
+        return np.where(self.compared_rates(rates.shape[-1]), self.gap_at_each(rates, groups), -1)
 
     def _own_gaps(self, comparisons: list[Comparison]) -> Floats:
         return np.array([self._gap(each.rates.values, each.groups) for each in comparisons])
@@ -343,3 +383,11 @@ class Notion:
         )
         own = (np.asarray(gaps)[attributes == each] for each in np.unique(attributes))
         return np.array([over_strata(each, axis=0) for each in own])
+
+
+def _steadied(rates: Rates) -> Rates:
+    """At a far cut-off an effective size rests on a row or two, so it gets the least of the rest."""
+    inner = rates.values * (1 - rates.values) > 0.05
+    inner |= ~inner.any(axis=1, keepdims=True)
+    least = rates.sizes.min(axis=1, keepdims=True, where=inner, initial=np.inf)
+    return Rates(rates.values, np.where(inner, rates.sizes, least))

@@ -11,7 +11,10 @@ from ufate.metrics.notion import Comparison, Notion
 
 
 class Pair(NamedTuple):
-    """Two groups' rates of a decision, among those of some true classes."""
+    """Two groups' rates of a decision, among those of some true classes.
+
+    Of a numeric prediction, the decision is a cut-off, and the rates are of reaching it.
+    """
 
     among: Any  # a class's label, "all" or "negative"
     decision: Any
@@ -32,8 +35,8 @@ def widest_pairs(notion: Notion, comparisons: list[Comparison]) -> list[Pair]:
 
 
 def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
-    compared = np.flatnonzero(notion.decisions)
-    shown = [notion.selected] if len(notion.classes) == 2 else compared
+    compared = np.flatnonzero(notion.compared_rates(comparison.rates.values.shape[1]))
+    shown = [notion.selected] if len(notion.classes) == 2 and not notion.ordered else compared
     rates, (one, other) = comparison.rates.values[:, shown], notion.pairs(comparison.groups)
     apart = rates[other] - rates[one]
     apart = np.abs(apart) if notion.is_convex else apart / np.maximum(rates[other], 1e-6)
@@ -48,7 +51,10 @@ def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
     )
     kind, classes = NOTIONS[notion.name].strata, notion.strata[comparison.stratum]
     among = kind if classes.sum() > 1 else notion.classes[classes.argmax()]
-    errs = None if kind == "all" else not classes[shown[column]]
     sizes = (round(comparison.rows[place]) for place in places)
-    decision = notion.classes[shown[column]]
+    if comparison.levels is None:
+        decision = notion.classes[shown[column]]
+        errs = None if kind == "all" else not classes[shown[column]]
+    else:
+        decision, errs = float(comparison.levels[1 + column]), None
     return Pair(among, decision, errs, *lower, *higher, next(sizes), next(sizes), bool(least > 0))

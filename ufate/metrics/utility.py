@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -10,16 +10,17 @@ import numpy as np
 
 from ufate.checks import check_choice, listing
 from ufate.metrics.counts import Counts
+from ufate.metrics.errors import Errors
 from ufate.metrics.intervals import Floats, Interval, Rates
 from ufate.metrics.labels import check_has_positive
 
-UTILITIES = ("accuracy", "balanced")
-UTILITY_NAMES = {"accuracy": "accuracy", "balanced": "balanced accuracy", "payoff": "mean payoff"}
+SQUARED = "squared"
+UTILITIES = ("accuracy", "balanced", SQUARED)
 
 
 @dataclass(frozen=True, eq=False)
 class Utility:
-    name: str  # accuracy, balanced or payoff
+    name: str  # accuracy, balanced, payoff or squared
     payoffs: Floats  # [class, decision]. Balanced accuracy divides each row by its class's share
     max_selection: float | None = None  # of the positive decision
     positive: int | None = None
@@ -62,6 +63,11 @@ class Utility:
         return cls("payoff", payoffs, max_selection, positive)
 
     @property
+    def measure(self) -> str:
+        """In which it is reported."""
+        return self.name
+
+    @property
     def scale(self) -> float:
         """From the worst outcome to the best, as accuracy runs from 0 to 1."""
         return float(np.ptp(self.payoffs))
@@ -101,3 +107,52 @@ class Utility:
     def trivial(self, counts: Counts) -> float:
         shares = counts.table.sum(axis=(1, 2)) / counts.table.sum()
         return float(shares @ self.matrix(counts)[:, self.best_constant(counts)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SquaredError(Utility):
+    """Minus the mean squared error of a numeric prediction. Ours take one of a few levels."""
+
+    name: str = SQUARED
+    payoffs: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    levels: Floats = field(default_factory=lambda: np.zeros(0))
+    mean: float  # of the target
+    variance: float
+    is_probability: bool  # the target has two classes, so the error is the Brier score
+
+    def on(self, levels: Floats, class_values: Floats) -> Self:
+        """A row's expected payoff is then minus its squared error, up to a constant of its own."""
+        levels_apart, classes_apart = levels - self.mean, class_values[:, None] - self.mean
+        return replace(
+            self, levels=levels, payoffs=(2 * classes_apart - levels_apart) * levels_apart
+        )
+
+    @property
+    def measure(self) -> str:
+        return "brier" if self.is_probability else "rmse"
+
+    @property
+    def scale(self) -> float:
+        return self.variance
+
+    def value(self, counts: Counts) -> float:
+        return 0 - _errors(counts).squared.value
+
+    def interval(self, counts: Counts) -> Interval:
+        low, high = _errors(counts).squared.log_interval
+        return Interval(0 - high, 0 - low)
+
+    def best_constant(self, counts: Counts) -> int:
+        return int(abs(self.levels - self.mean).argmin())
+
+    def trivial(self, counts: Counts) -> float:
+        return -_errors(counts).variance
+
+
+def restored_utility(stored: Mapping[str, Any]) -> Utility:
+    return (SquaredError if stored["name"] == SQUARED else Utility)(**stored)
+
+
+def _errors(counts: Counts) -> Errors:
+    assert counts.errors
+    return counts.errors

@@ -113,7 +113,7 @@ def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Meas
     """The same from every row. The two limits' errors are taken as independent."""
     lst_cost, dst_cost = (_cost(study, notion, limit) for limit in ("lst", "dst"))
     best = study.curves[notion]["dst"].costs.best
-    accuracy = Measured.within(best.accuracy, best.accuracy_low, best.accuracy_high)
+    accuracy = Measured.within(best.utility, best.utility_low, best.utility_high)
     short_of_perfect = _cost(study, notion, "lst", best.unfairness)
     return {
         "utility_at_100": Measured(1) - short_of_perfect - accuracy,

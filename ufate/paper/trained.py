@@ -12,6 +12,7 @@ from ufate.frontier.dst import FairRules
 from ufate.frontier.envelope import envelope
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.placement import ReferenceCurves
+from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.notion import Score
 from ufate.paper.comparison import comparison_tables
@@ -30,6 +31,7 @@ DISTANCE_COLUMNS = [
     *("method", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
     *("region_uncertain", "dist_ufate_dst", "dist_ufate_lst", "max_unfairness", "lam"),
     *(*Score._fields[2:6], "protocol", *Score._fields[6:], "lead", "lead_low", "lead_high"),
+    "sees_labels",
 ]
 
 
@@ -109,26 +111,33 @@ def _score(row: Any) -> Score:
 
 def _validation(path: SolutionPath, decisions: np.ndarray) -> tuple[float, float, float]:
     """The accuracy, unfairness and utility on the validation rows, as far as they are known."""
-    if (decisions[path.task.rows("validation")] < 0).any():
+    if (own := decisions[path.task.rows("validation")]).min(initial=0) < 0 or not len(own):
         return np.nan, np.nan, np.nan
-    notion = path.notion.on(counts := path.task.counts(decisions, "validation"))
+    notion = path.notion.on(counts := _counts(path, "validation", decisions))
     unfairness = notion.unfairness(counts) if notion.compared(counts).any() else np.nan
     return counts.accuracy, unfairness, path.utility.value(counts)
 
 
+def _counts(path: SolutionPath, part: str, decisions: np.ndarray) -> Counts:
+    """From a class code or the probabilities of every row."""
+    if not path.notion.ordered:
+        return path.task.counts(decisions, part)
+    return path.part(part).counts(decisions[path.task.rows(part)])
+
+
 def _points(rules: FairRules, reference: ReferenceCurves, runs: Sequence[Run]) -> pd.DataFrame:
     path = rules.path
-    task, notion, utility = path.task, reference.sample.notion, path.utility
+    notion, utility = reference.sample.notion, path.utility
 
     def row(labels: dict[str, Any], decisions: np.ndarray) -> dict[str, Any]:
-        score = notion.score(task.counts(decisions, "test"), utility)._asdict()
+        score = notion.score(_counts(path, "test", decisions), utility)._asdict()
         accuracy, unfairness, value = _validation(path, decisions)
         return {
             "method": labels.get("method", "dst"),
             "notion": notion.name,
             "lam": labels.get("lam", np.nan),
             "seed": labels.get("seed"),
-            **{name: score.pop(name) for name in Score._fields[:6]},
+            **{name: score.pop(name) for name in list(score)[:6]},
             "validation_accuracy": accuracy,
             "validation_unfairness": unfairness,
             "protocol": labels.get("protocol", "held-out"),

@@ -10,8 +10,15 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ufate.report import panel
-from ufate.report.figure import draw_methods, lay_out, method_legend, span, title_of, trained_points
-from ufate.report.words import words_of_result
+from ufate.report.figure import (
+    draw_methods,
+    lay_out,
+    method_legend,
+    title_of,
+    trained_points,
+    view_of,
+)
+from ufate.report.words import Words, words_of_result
 from ufate.results.study import StudyResult
 from ufate.zoo.catalogue import UNKNOWN
 
@@ -49,26 +56,36 @@ def draw_zoo(
     trained = pd.concat(trained_points(study, methods) for study in studies.values())
     marks += method_legend(trained, runs=False)
     titles = [_title(*each) for each in shown]
-    rows = lay_out(figure, titles, set(everything["notion"]), panel.limits_legend(marks))
+    boards = [_of_kinds(study.tables["leaderboard"], layer) for _, study, layer in shown]
+    views = [view_of(each[1], own["utility"]) for each, own in zip(shown, boards, strict=True)]
+    legend = panel.limits_legend(marks, lst=any(view.has_lst for view in views))
+    rows = lay_out(figure, titles, set(everything["notion"]), legend)
 
-    for row, (_, study, layer) in zip(rows, shown, strict=True):
-        board, factor = study.tables["leaderboard"], words_of_result(study).factor
-        models = board[board["scoring"].isin(layer)]
+    for row, (_, study, _), models, view in zip(rows, shown, boards, views, strict=True):
+        words = words_of_result(study)
         for notion, ax in row.items():
             own, paths = (t[t["notion"] == notion] for t in (models, study.tables["zoo_curves"]))
             extent = max([0, *own["unfairness"]])
             draw_methods(ax, study, notion, trained, runs=False, shaded=True, extent=extent)
-            _draw_models(ax, own, paths, colours, factor)
-        span(row, study, models["utility"])
+            _draw_models(ax, own, paths, colours, words)
+            view.apply(ax, study.curves[notion]["lst"])
         if models["model"].nunique() <= FEW:
             for notion, ax in row.items():
-                _name(ax, models[models["notion"] == notion], factor)
+                _name(ax, models[models["notion"] == notion], words)
 
 
-def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
+def _of_kinds(board: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
+    return board[board["scoring"].isin(kinds)]
+
+
+def _places(points: pd.DataFrame, words: Words) -> list[pd.Series]:
+    return [100 * points["unfairness"], words.shown(points["utility"])]
+
+
+def _name(ax: Axes, models: pd.DataFrame, words: Words) -> None:
     """In a column on the emptier side, and in order of height, so that no two names overlap."""
     ordered = models.sort_values("utility")
-    spots = ax.transLimits.transform(ordered[["unfairness", "utility"]] * [100, factor])
+    spots = ax.transLimits.transform(np.transpose(_places(ordered, words)))
     steps = LINE_HEIGHT * np.arange(len(spots))
     heights = np.maximum.accumulate(np.maximum(spots[:, 1], 0.04) - steps) + steps
     heights = np.minimum(heights, 0.96 - steps[::-1])
@@ -94,7 +111,7 @@ def _name(ax: Axes, models: pd.DataFrame, factor: float) -> None:
 
 
 def _draw_models(
-    ax: Axes, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str], factor: float
+    ax: Axes, models: pd.DataFrame, paths: pd.DataFrame, colours: Mapping[str, str], words: Words
 ) -> None:
     crowded = len(models) > 40
     size = 2.8 if len(models) > 300 else 4.2 if crowded else 6
@@ -105,7 +122,7 @@ def _draw_models(
         panel.draw_points(
             ax,
             own,
-            factor,
+            words,
             color=colour,
             marker=KINDS[str(kind)][1],
             markersize=size,
@@ -114,7 +131,7 @@ def _draw_models(
             alpha=0.8 if crowded else 1,
         )
         for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
-            x, y = (path.sort_values("lam")[["unfairness", "utility"]] * [100, factor]).to_numpy().T
+            x, y = _places(path.sort_values("lam"), words)
             ax.plot(x, y, color=colour, linewidth=0.3 if crowded else 0.8, zorder=4)
 
 

@@ -15,7 +15,7 @@ from ufate.data.registry import DATASETS, IMAGE_DATASETS
 from ufate.metrics.definitions import NOTIONS
 from ufate.package import ROOT
 from ufate.pipeline import custom_methods, tuning_plan
-from ufate.pipeline.plan import Config
+from ufate.pipeline.plan import Config, Plan
 
 NEEDED = {
     "folktables": ("state", "year"),
@@ -49,6 +49,13 @@ def checked(config: Config) -> Config:
     for name in config["tasks"]:
         check_choice("Each entry of tasks", name, config["task_settings"])
         _check_task(config["task_settings"][name], f"task_settings.{name}")
+        of_zoo = config["task_settings"][name]["dataset"] in IMAGE_DATASETS
+        has_models = of_zoo and (config["zoo"]["models"] or config["zoo"]["local"])
+        if Plan(config).is_numeric(name) and (config["methods"] or has_models):
+            raise ValueError(
+                f"The task {name!r} has the utility squared, and the trained methods and the zoo "
+                "predict classes. Set methods: [], with no model in the zoo."
+            )
     for model in config["zoo"]["local"]:
         path, stored = Path(model["path"]), model["library"] == "embeddings"
         if not (path.is_file() and path.suffix == ".npy" if stored else path.is_dir()):

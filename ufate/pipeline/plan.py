@@ -76,6 +76,8 @@ class Plan:
             spec["split_column"] = "split"
         if self.scoring(task)["separately"]:
             spec["unknown_groups"] = True
+        if self.is_numeric(task):
+            spec["numeric"] = True
         sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
         return source | sample | {"spec": spec}
 
@@ -87,6 +89,9 @@ class Plan:
                 [each[key] for key in ("truth", "decision", "payoff")] for each in own["utility"]
             ]
         return own | {"notions": sorted(self.config["notions"])}
+
+    def is_numeric(self, task: str) -> bool:
+        return self.scoring(task)["utility"] == "squared"
 
     def base(self, method: str) -> str:
         """The method of which it is a variant, or else itself."""

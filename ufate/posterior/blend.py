@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from ufate.metrics.intervals import Floats
@@ -50,6 +50,22 @@ class Blend:
             own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
             classes, groups = classes + one * own_classes, groups + other * own_groups
         return (softmax(classes, axis=0)[:, None] * softmax(groups, axis=1)).transpose(2, 0, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """The blend of a regression. If no learner knows anything, it leaves the target's mean."""
+
+    weights: Floats
+
+    @classmethod
+    def fit(cls, means: Sequence[np.ndarray], rows: LabelledRows) -> Self:
+        roots = np.sqrt(rows.weights)
+        return cls(nnls(np.transpose(means) * roots[:, None], rows.y * roots)[0])
+
+    def __call__(self, means: Sequence[np.ndarray]) -> Floats:
+        # Not a product of matrices, whose rounding would depend on a row's batch.
+        return np.sum([weight * own for weight, own in zip(self.weights, means, strict=True)], 0)
 
 
 def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:

@@ -58,14 +58,12 @@ class Boosting(BaseLearner):
 class ClassBoosting(Boosting):
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return rows.shape[0] <= MAX_TREE_LABELS
+        return bool(rows.shape) and 1 < rows.shape[0] <= MAX_TREE_LABELS
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
         rows, columns = fold.rows, informative_columns(fold.fit)
-        x, share = rows.x.ordinal[:, columns], np.clip(MIN_COLUMNS_A_TREE / len(columns), 0.5, 1)
-        own = CAREFUL | {"feature_fraction": share, "min_data_in_leaf": 5, "force_col_wise": True}
-        return cls._of(rows, columns, _boost(fold, x, columns, rows.y, rows.shape[0], own), "")
+        return cls._of(rows, columns, _boost_target(fold, columns, rows.shape[0]), "")
 
 
 class GroupBoosting(Boosting):
@@ -73,7 +71,7 @@ class GroupBoosting(Boosting):
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return rows.shape[1] <= MAX_TREE_LABELS
+        return bool(rows.shape) and rows.shape[1] <= MAX_TREE_LABELS
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
@@ -83,13 +81,48 @@ class GroupBoosting(Boosting):
         return cls._of(rows, columns, "", _boost(fold, x, columns, rows.s, rows.shape[1], own))
 
 
+@dataclass(frozen=True, eq=False)
+class MeanBoosting(BaseLearner):
+    columns: np.ndarray
+    text: np.ndarray
+
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return not rows.shape
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        columns = informative_columns(fold.fit)
+        return cls((), columns, np.frombuffer(_boost_target(fold, columns, 1).encode(), np.uint8))
+
+    def __call__(self, x: EncodedRows) -> np.ndarray:
+        return self._forest(x.ordinal[:, self.columns])[:, 0]
+
+    @cached_property
+    def _forest(self) -> Forest:
+        return Forest.of(self.text.tobytes().decode())
+
+
+def _boost_target(fold: Fold, columns: np.ndarray, n: int) -> str:
+    share = np.clip(MIN_COLUMNS_A_TREE / len(columns), 0.5, 1)
+    # A leaf of a few rows would follow the outliers of a skewed quantity.
+    own = {
+        "feature_fraction": share,
+        "min_data_in_leaf": 5 if n > 1 else 20,
+        "force_col_wise": True,
+    }
+    return _boost(fold, fold.rows.x.ordinal[:, columns], columns, fold.rows.y, n, CAREFUL | own)
+
+
 def _boost(
     fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, own: dict[str, Any]
 ) -> str:
+    """Of `n` labels. With 1 it is a regression."""
     import lightgbm
 
+    objective = {1: "regression", 2: "binary"}.get(n, "multiclass")
     settings = own | {
-        **({"objective": "multiclass", "num_class": n} if n > 2 else {"objective": "binary"}),
+        **{"objective": objective, "num_class": n if n > 2 else 1},
         **{"num_leaves": 12 if len(x) < FEW_ROWS else 24, "lambda_l2": 1.0},
         **{"num_threads": 1, "deterministic": True, "verbose": -1},
         "max_bin": 255 if len(columns) <= MAX_TREE_COLUMNS // 3 else 63,

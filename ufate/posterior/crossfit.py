@@ -16,10 +16,10 @@ from ufate.inputs.diagnostics import group_columns, proxies
 from ufate.inputs.features import FeatureParser
 from ufate.inputs.split import Split, assign_folds, stream
 from ufate.inputs.task import Task
-from ufate.posterior.blend import Blend
+from ufate.posterior.blend import Blend, Stack
 from ufate.posterior.encoding import RowEncoder
 from ufate.posterior.learners import BaseLearner, Fold, LabelledRows
-from ufate.posterior.model import LEARNERS, Posterior, PosteriorModel
+from ufate.posterior.model import LEARNERS, Posterior, PosteriorModel, with_means
 from ufate.runtime import one_thread, tracked
 
 FOLDS = 5
@@ -28,7 +28,7 @@ SLICES = 8  # of a fold. One from each other fold stops a model, and the rest of
 MIN_CLUSTERS = 20
 MIN_ROWS_FOR_A_TRIAL = 5000  # with fewer, a trial is noisy and saves little
 MAX_BLENDING_ROWS, MAX_BLENDING_VALUES = 60_000, 10_000_000  # plenty for the blend's few weights
-HALVED, HIDDEN = SCENARIOS = "half the rows", "groups hidden"
+HALVED, HIDDEN, KNOWN = SCENARIOS = "half the rows", "groups hidden", "groups known"
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class CrossFit:
 
     @classmethod
     def of(cls, task: Task, encoder: RowEncoder, settings: FitSettings, halved: bool) -> Self:
-        fitting, y, s = ~task.rows("test"), task.y.codes, task.s.codes
+        fitting, y, s = ~task.rows("test"), task.coarse_y.codes, task.s.codes
         seed = settings.seed
         n_folds = FOLDS if settings.thorough or fitting.sum() <= MANY_ROWS else FEWER_FOLDS
         clusters = None if task.clusters is None else task.clusters[fitting]
@@ -69,10 +69,17 @@ class CrossFit:
             seen = [fold_of // half == 1, fold_of // half == 0]
             fold_of[fitting] = fold_of[fitting] >= half
         weights = np.ones(len(y)) if task.weights is None else task.weights
-        shape = len(task.y.names), len(task.s.names)
-        rows = LabelledRows(encoder(task.features), y, s, weights / weights[fitting].mean(), shape)
+        shape = len(task.y.names) if task.values is None else 1, len(task.s.names)
+        weights = weights / weights[fitting].mean()
+        rows = LabelledRows(encoder(task.features), task.y.codes, s, weights, shape)
         shuffled = [stream(seed, "rows to fit").permutation(np.flatnonzero(own)) for own in seen]
         return cls(rows, fold_of, shuffled, slice_of, settings, halved)
+
+    def of_regression(self, task: Task) -> Self:
+        mean, variance = task.moments
+        return replace(
+            self, rows=replace(self.rows, y=(task.outcomes - mean) / variance**0.5, shape=())
+        )
 
     @cached_property
     def blending_rows(self) -> list[np.ndarray]:
@@ -96,7 +103,9 @@ class CrossFit:
         done |= self._fit_all([key for key in product(names, folds) if key not in done])
         return [{name: done[name, k] for name in names} for k in folds]
 
-    def blend(self, posteriors: Sequence[np.ndarray], blending_rows: np.ndarray) -> Blend:
+    def blend(self, posteriors: Sequence[np.ndarray], blending_rows: np.ndarray) -> Blend | Stack:
+        if not self.rows.shape:
+            return Stack.fit(posteriors, self.rows[blending_rows])
         return Blend.fit(posteriors, self.rows[blending_rows], self._totals)
 
     def each(
@@ -152,7 +161,9 @@ class CrossFit:
 
 def check_size(task: Task) -> None:
     fitting = ~task.rows("test")
-    sizes = (np.sort(np.bincount(own.codes[fitting], minlength=2))[-2] for own in (task.y, task.s))
+    sizes = (
+        np.sort(np.bincount(own.codes[fitting], minlength=2))[-2] for own in (task.coarse_y, task.s)
+    )
     if min(sizes) < 2 * FOLDS:
         raise ValueError(
             f"Too few rows: cross-fitting needs two classes and two groups with {2 * FOLDS} "
@@ -178,6 +189,8 @@ def fit_posterior(
         scores = [name for name in task.source.get("scores", []) if name in hidden]
         blind = replace(task, features=hidden, source={"scores": scores})
         others[HIDDEN] = _cross_fit(blind, settings).rows
+    if task.values is not None and KNOWN in scenarios:  # of classes, it follows from the posterior
+        others[KNOWN] = _given_groups(task, settings)
     return replace(posterior, scenarios=others)
 
 
@@ -189,16 +202,37 @@ def _cross_fit(
     encoder = halved.encoder if halved else RowEncoder.fit(task.features[fitting], scores)
     parser = FeatureParser(**task.source["columns"]) if "columns" in task.source else None
     plan = CrossFit.of(task, encoder, settings, bool(halved))
+    model, rows = _fitted(plan, encoder, halved)
+    if task.values is not None:
+        regression, means = _fitted(plan.of_regression(task), encoder, halved and halved.regression)
+        model = replace(model, regression=regression)
+        rows = with_means(rows, means).astype(np.float32)
+    return Posterior(replace(model, parser=parser), rows)
+
+
+def _given_groups(task: Task, settings: FitSettings) -> np.ndarray:
+    """A quantity's posterior, if each row's group were one more feature."""
+    features = task.features.assign(**{KNOWN: pd.Categorical(task.s.codes)})
+    encoder = RowEncoder.fit(features[~task.rows("test")], task.source.get("scores", []))
+    plan = CrossFit.of(replace(task, features=features), encoder, settings, halved=False)
+    groups = np.eye(len(task.s.names), dtype=np.float32)[task.s.codes, None]
+    return with_means(groups, _fitted(plan.of_regression(task), encoder)[1]).astype(np.float32)
+
+
+def _fitted(
+    plan: CrossFit, encoder: RowEncoder, like: PosteriorModel | None = None
+) -> tuple[PosteriorModel, np.ndarray]:
+    """With the base learners of `like`, or else those that are of use. And its rows' values."""
     with one_thread():
-        fitted = plan.fit(list(halved.folds[0]) if halved else None)
+        fitted = plan.fit(list(like.folds[0]) if like else None)
         blending = np.hstack(plan.blending_rows)
         unseen = [np.concatenate([fold[name].unseen for fold in fitted]) for name in fitted[0]]
         folds = [{name: each.model for name, each in fold.items()} for fold in fitted]
-        model = PosteriorModel(parser, encoder, folds, plan.blend(unseen, blending))
-        rows = np.empty((len(task.y), *plan.rows.shape), dtype=np.float32)
+        model = PosteriorModel(None, encoder, folds, plan.blend(unseen, blending))
+        rows = np.empty((len(plan.rows), *plan.rows.shape), dtype=np.float32)
         rows[blending] = model.blend(unseen)
         _predict_the_rest(model, plan, rows, done=blending)
-    return Posterior(model, rows)
+    return model, rows
 
 
 def _predict_the_rest(

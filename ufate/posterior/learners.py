@@ -19,15 +19,16 @@ from ufate.posterior.mlp import MLP
 MIN_PROBABILITY = 1e-6
 MAX_TREE_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
 SCREENING_ROWS, SCREENING_BINS = 20_000, 8
+QUARTILES = (0.25, 0.5, 0.75)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows:
     x: EncodedRows
-    y: Codes
+    y: np.ndarray  # class codes, or in a regression the standardised target
     s: Codes
     weights: np.ndarray  # about 1 on average
-    shape: tuple[int, int]  # classes, groups
+    shape: tuple[int, ...]  # classes and groups. A regression has neither
 
     def __len__(self) -> int:
         return len(self.y)
@@ -36,8 +37,9 @@ class LabelledRows:
         return replace(self, **{n: getattr(self, n)[rows] for n in ("x", "y", "s", "weights")})
 
     @cached_property
-    def cells(self) -> Codes:
-        return np.ravel_multi_index((self.y, self.s), self.shape)
+    def cells(self) -> np.ndarray:
+        """What a learner predicts."""
+        return np.ravel_multi_index((self.y, self.s), self.shape) if self.shape else self.y
 
     @property
     def totals(self) -> np.ndarray:
@@ -45,6 +47,9 @@ class LabelledRows:
         return np.bincount(self.cells, self.weights, math.prod(self.shape))
 
     def log_loss(self, posterior: np.ndarray) -> float:
+        """In a regression, that of Gaussian noise with the target's variance."""
+        if not self.shape:
+            return float(np.mean((posterior - self.y) ** 2 * self.weights) / 2)
         found = posterior[np.arange(len(self)), self.y, self.s]
         return float(-np.mean(np.log(found) * self.weights))
 
@@ -69,12 +74,12 @@ class Fold:
 
 @dataclass(frozen=True, eq=False)
 class BaseLearner:
-    """Calling it gives the posterior [row, class, group]."""
+    """Calling it gives the posterior [row, class, group], or in a regression each row's mean."""
 
     MAX_ROWS = 400_000  # to fit one model to
     MIN_GAIN = 5e-4  # in log loss, which justifies its time
 
-    shape: tuple[int, int]
+    shape: tuple[int, ...]
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
@@ -99,6 +104,8 @@ class Perceptron(BaseLearner):
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             values = (np.maximum(values, 0, out=values) if layer else values) @ weights
             values += biases
+        if not self.shape:
+            return values[:, 0]
         # Of two cells, scikit-learn gives just the second's log odds.
         logits = np.full((math.prod(self.shape), len(x)), -np.inf)
         logits[self.cells[0]] = 0
@@ -114,11 +121,14 @@ class Linear(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        from sklearn.linear_model import LogisticRegression
+        from sklearn.linear_model import LogisticRegression, Ridge
 
         x, rows = fold.rows.x.one_hot, fold.rows
         # The wider the table, the less any one column is expected to say.
         variance = np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)
+        if not rows.shape:
+            ridge = Ridge(max(float(variance), 1)).fit(x, rows.y[:, None], rows.weights)
+            return cls((), [ridge.coef_.reshape(-1, 1)], [ridge.intercept_], np.arange(1))
         model = LogisticRegression(C=3 / max(float(variance), 1), max_iter=60)
         model.fit(x, rows.cells, sample_weight=rows.weights)
         return cls(rows.shape, [model.coef_.T], [model.intercept_], model.classes_)
@@ -186,8 +196,9 @@ def informative_columns(rows: LabelledRows) -> np.ndarray:
     edges = np.sort(x, axis=0)[len(x) * np.arange(1, SCREENING_BINS) // SCREENING_BINS]
     bins = sum((x > edge).astype(np.int8) for edge in edges)
     information = 0
-    for labels, n_labels in zip((rows.y[some], rows.s[some]), rows.shape, strict=True):
-        one_hot = np.eye(n_labels, dtype=np.float32)[labels].T
+    y = rows.y[some]
+    for labels in (y, rows.s[some]) if rows.shape else [np.digitize(y, np.quantile(y, QUARTILES))]:
+        one_hot = np.eye(labels.max() + 1, dtype=np.float32)[labels].T
         counts = np.array([one_hot @ (bins == each) for each in range(SCREENING_BINS)], np.float64)
         # The mutual information, but for the labels' own entropy, which all columns share.
         within_bins = counts / counts.sum(axis=1, keepdims=True).clip(1)

@@ -1,4 +1,4 @@
-"""A small perceptron, trained by Adam on the cross-entropy.
+"""A small perceptron, trained by Adam on the cross-entropy, or on the squared error of numbers.
 
 A small table is fitted 1.5 times as fast as with scikit-learn's (benchmarks/plumbing.py).
 """
@@ -44,9 +44,12 @@ class MLP:
             values[-1] += layer[-1][:, None]
             if layer is not self.layers[-1]:
                 np.maximum(values[-1], 0, out=values[-1])
-        error = np.exp(values[-1] - values[-1].max(axis=0))
-        error /= error.sum(axis=0)
-        error[labels, np.arange(len(labels))] -= 1
+        if labels.dtype.kind == "f":
+            error = values[-1] - labels.astype(values[-1].dtype)
+        else:
+            error = np.exp(values[-1] - values[-1].max(axis=0))
+            error /= error.sum(axis=0)
+            error[labels, np.arange(len(labels))] -= 1
         error *= weights.astype(error.dtype)
         gradients = []
         for layer, below in zip(self.layers[::-1], values[-2::-1], strict=True):

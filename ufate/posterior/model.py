@@ -1,5 +1,6 @@
 """The fitted posterior: its models, and its values on the task's own rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -11,9 +12,10 @@ import pandas as pd
 from ufate import storage
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
+from ufate.inputs.task import SPAN
 from ufate.metrics.intervals import Floats
-from ufate.posterior.blend import Blend
-from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting
+from ufate.posterior.blend import Blend, Stack
+from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting, MeanBoosting
 from ufate.posterior.encoding import EncodedRows, RowEncoder
 from ufate.posterior.learners import BaseLearner, Linear, Network, Scores
 from ufate.posterior.tree import Tree
@@ -22,7 +24,7 @@ from ufate.runtime import one_thread
 # From the quickest to the slowest.
 LEARNERS: dict[str, type[BaseLearner]] = {
     learner.__name__: learner
-    for learner in (Scores, Tree, Linear, ClassBoosting, GroupBoosting, Network)
+    for learner in (Scores, Tree, Linear, ClassBoosting, MeanBoosting, GroupBoosting, Network)
 }
 STORED_LEARNERS = LEARNERS | {"Boosting": Boosting}
 ROWS_AT_ONCE, VALUES_AT_ONCE = 8192, 2**20
@@ -35,15 +37,25 @@ class PosteriorModel:
     parser: FeatureParser | None  # None for images
     encoder: RowEncoder
     folds: list[dict[str, BaseLearner]]
-    blend: Blend
+    blend: Blend | Stack
+    # Of a quantity, whose expected value this predicts. The rest is then of the groups alone.
+    regression: "PosteriorModel | None" = field(default=None, kw_only=True)
 
     def __call__(self, features: pd.DataFrame) -> Floats:
         """The mean over the folds' models."""
-        x, found = self.encoder(features), np.empty((len(features), *self.blend.prior.shape))
+        found = self.of_rows(x := self.encoder(features))
+        return with_means(found, self.regression.of_rows(x)) if self.regression else found
+
+    def of_rows(self, x: EncodedRows) -> Floats:
+        found = np.empty((len(x), *self.shape))
         with one_thread():
             for rows in self.batches(np.arange(len(x))):
                 found[rows] = self.mean_of(self.folds, x[rows])
         return found
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.blend.prior.shape if isinstance(self.blend, Blend) else ()
 
     def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
         """New rows, read and cleaned as the task's were."""
@@ -55,33 +67,42 @@ class PosteriorModel:
         return replace(self, encoder=self.encoder.without_rare_categories(fitted))
 
     def stored(self) -> dict[str, Any]:
-        return {
-            "encoder": asdict(self.encoder),
-            "folds": [{name: asdict(each) for name, each in fold.items()} for fold in self.folds],
-            "blend": asdict(self.blend),
-            "columns": self.parser and asdict(self.parser),
-        }
+        found = {"encoder": asdict(self.encoder), **self._stored_learners()}
+        found["columns"] = self.parser and asdict(self.parser)
+        return found | (
+            {"regression": self.regression._stored_learners()} if self.regression else {}
+        )
+
+    def _stored_learners(self) -> dict[str, Any]:
+        folds = [{name: asdict(each) for name, each in fold.items()} for fold in self.folds]
+        return {"folds": folds, "blend": asdict(self.blend)}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         tokens = TableEncoder(**stored["encoder"]["tokens"])
-        return cls(
-            stored["columns"] and FeatureParser(**stored["columns"]),
-            RowEncoder(**stored["encoder"] | {"tokens": tokens}),
-            [
-                {name: STORED_LEARNERS[name](**fields) for name, fields in fold.items()}
-                for fold in stored["folds"]
-            ],
-            Blend(**stored["blend"]),
-        )
+        encoder = RowEncoder(**stored["encoder"] | {"tokens": tokens})
+        parser, regression = stored["columns"] and FeatureParser(**stored["columns"]), None
+
+        def folds(own: dict[str, Any]) -> list[dict[str, BaseLearner]]:
+            return [{n: STORED_LEARNERS[n](**fold[n]) for n in fold} for fold in own["folds"]]
+
+        if own := stored.get("regression"):
+            regression = cls(None, encoder, folds(own), Stack(**own["blend"]))
+        return cls(parser, encoder, folds(stored), Blend(**stored["blend"]), regression=regression)
 
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
-        size = min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // self.blend.prior.size)
+        size = min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // math.prod(self.shape))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def mean_of(self, folds: Sequence[dict[str, BaseLearner]], x: EncodedRows) -> Floats:
         each = (self.blend([learner(x) for learner in fold.values()]) for fold in folds)
         return sum(each, next(each)) / len(folds)
+
+
+def with_means(groups: np.ndarray, means: np.ndarray) -> Floats:
+    """A quantity's posterior, from p(s | x) as [row, 1, group] and its standardised mean."""
+    high = 0.5 + means.astype(np.float64).clip(-SPAN, SPAN) / (2 * SPAN)
+    return groups * np.column_stack([1 - high, high])[:, :, None]
 
 
 @dataclass(frozen=True, eq=False)

@@ -31,6 +31,10 @@ class Tree(BaseLearner):
     probabilities: np.ndarray
 
     @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return bool(rows.shape)
+
+    @classmethod
     def fit(cls, fold: Fold) -> Self:
         from sklearn.tree import DecisionTreeClassifier
 

@@ -9,16 +9,17 @@ import pandas as pd
 from ufate.inputs.diagnostics import REVEALING, group_columns
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import FOUR_FIFTHS, Score
-from ufate.posterior.crossfit import HALVED, HIDDEN
+from ufate.metrics.units import Row, points
+from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
 from ufate.report.notes import notes
-from ufate.report.rates import about_gap
+from ufate.report.rates import about_gap, between
 from ufate.report.style import method_style
-from ufate.report.words import Row, Words, points, quoted
+from ufate.report.words import Words, quoted
 from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import Result
 
-MAX_NAMED = 4  # with more models, the table speaks for them
+MAX_NAMED, MAX_VERDICTS = 4, 2  # models, in all and on the first screen. Of more, the table speaks
 MIN_PROXY = 0.1  # of the errors in guessing the group
 SEEING = {
     "yes": "that see the groups",
@@ -34,15 +35,25 @@ def outside_models(result: Result) -> pd.DataFrame:
 
 
 def summary(result: Result, study_folder: str = "STUDY") -> str:
-    """The notes and the sentences of every notion, for a terminal."""
+    """The page's first screen, for a terminal."""
     paragraphs = list(notes(result))
     for notion in result.options.notions:
         answer = Answer(result, notion)
-        paragraphs.append(" ".join([f"{answer.words.title}.", *answer.sentences()]))
-        paragraphs += answer.commands(study_folder)
-    paragraphs += filter(None, [about_proxies(result)])
+        first, *others = answer.headlines()
+        paragraphs += [f"{answer.words.title}. {first}", *others, *answer.commands(study_folder)]
+    paragraphs += filter(None, [next_step(result)])
     return "".join(
         f"\n{text if text[0] == ' ' else textwrap.fill(text, 100)}\n" for text in paragraphs
+    )
+
+
+def next_step(result: Result) -> str | None:
+    """For a study. An audit's depends on each verdict."""
+    if "audit" in result.tables:
+        return None
+    return (
+        "Next, set a model of your own against these limits (ufate audit), or take ours for a "
+        "tolerance (ufate export)."
     )
 
 
@@ -97,22 +108,36 @@ class Answer:
 
     @property
     def meaning(self) -> str:
+        if self.words.notion.ordered:
+            among = {
+                "dp": "",
+                "eoo": " within each class",
+                "fpr": " among those not recorded as {}",
+            }
+            where = among.get(self.words.notion.name, " among those recorded as {}")
+            return (
+                f"At every cut-off, the same share of each group should be above it{where}.".format(
+                    self.words.positive
+                )
+            )
         return NOTIONS[self.words.notion.name].meaning.format(positive=self.words.positive)
 
-    def headline(self) -> str:
+    def headlines(self) -> Iterator[str]:
         """The answer for the first screen."""
         words, limit = self.words, self._limits.get("dst")
-        if self._audited and len(self._models) == 1:
-            return " ".join(self._verdict(self._models[0]))
-        if self._audited or not limit:
-            gaps = [words.gap_number(model["unfairness"]) for model in self._models]
-            span = f"from {min(gaps, key=float)} to {max(gaps, key=float)}"
-            unit = "" if words.is_ratio else " points"
-            return f"The {len(gaps)} models' {words.gap_name}s run {span}{unit}."
-        found = f"Our best classifier has {words.gap(limit, 'best_unfairness')}."
-        if pd.isna(limit["parity_cost"]):
-            return found
-        return f"{found} Parity costs {words.cost(limit, 'parity_cost')}{self._seeing()}."
+        if self._audited and len(self._models) <= MAX_VERDICTS:
+            yield from (" ".join(self._verdict(model)) for model in self._models)
+        elif self._audited or not limit:
+            yield " ".join(self._about_many())
+        else:
+            found = f"Our best {words.model} has {words.gap(limit, 'best_unfairness')}"
+            found += between(words, limit, "best_unfairness")
+            if pd.isna(limit["parity_cost"]):
+                yield f"{found}."
+            elif words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
+                yield f"{found}. Four fifths costs {words.cost(limit, 'four_fifths_cost')}."
+            else:
+                yield f"{found}. Parity costs {words.cost(limit, 'parity_cost')}."
 
     def sentences(self) -> Iterator[str]:
         if len(self._models) <= MAX_NAMED:
@@ -158,6 +183,25 @@ class Answer:
             yield self._lead(model)
         elif "utility" in model and not self._limits.get("dst") and model["unfairness_low"] > 0:
             yield "To learn if a fairer model is as good, audit it against a study (--against)."
+
+    def _about_many(self) -> Iterator[str]:
+        words, models = self.words, sorted(self._models, key=lambda model: model["unfairness"])
+        rated = [model for model in models if not (words.is_ratio and model["selects_nobody"])]
+        if not rated:
+            yield f"None of the {len(models)} models selects anybody, so they have no ratio."
+            return
+        if words.has_four_fifths:
+            failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in rated)
+            found = f"{failing} fail{'s' * (failing == 1)} the four-fifths rule"
+        else:
+            sure = sum(model["unfairness_low"] > 0 for model in rated)
+            found = f"{sure} treat{'s' * (sure == 1)} the groups differently beyond chance"
+        yield f"Of the {len(models)} models, {found}."
+        fairest, worst = rated[0], rated[-1]
+        yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest)}."
+        whom = between(words, worst, "unfairness")
+        yield f"The least fair, {quoted(worst['model'])}, has {words.gap(worst)}{whom}."
+        yield "The table of models has each one's figures."
 
     def _finding(self, model: Row, column: str) -> str:
         low, high, gap = (
@@ -214,11 +258,12 @@ class Answer:
             rows = "the test rows" if self._has_test_rows else "the same rows"
             yield f"{self._alternative(model)}: on {rows} it {scores}."
         elif "alternative" in model:
-            yield "None of our classifiers is shown to be fairer and as good, though one may be."
+            yield f"None of our {words.model}s is shown to be fairer and as good. One may be."
 
     def _alternative(self, model: Row) -> str:
-        margin = f", or within {self.words.amount(model['margin'])}" * bool(model["margin"])
-        return f"One of our classifiers is fairer, and at least as good{margin}"
+        lost = -self.words.gain(-model["margin"], model["utility"])
+        margin = f", or within {self.words.amount(lost)}" * bool(model["margin"])
+        return f"One of our {self.words.model}s is fairer, and at least as good{margin}"
 
     def _lead(self, model: Row) -> str:
         words, sign = self.words, 1 if model["lead"] >= 0 else -1
@@ -228,26 +273,26 @@ class Answer:
         if self._has_test_rows and model.get("scored_on") == "all rows":
             gap = words.gap_number(model["test_unfairness"])
             where = f"At its {words.gap_name} on the test rows, {gap}"
-        found = (
-            f"{where}, our classifiers get {words.amount(abs(model['lead']))} "
-            f"{'more' if sign > 0 else 'less'}"
-        )
+        lead = [sign * each for each in words.gains(model, "lead", model["utility"])]
+        found = f"{where}, our {words.model}s do {'better' if sign > 0 else 'worse'} by "
+        found += words.amount(lead[0])
         if pd.isna(model["lead_low"]):
             doubt = ", which is within the uncertainty" * bool(model["region_uncertain"])
             return f"{found}{doubt}."
         doubt = ", which may be chance" * bool(model["lead_low"] <= 0 <= model["lead_high"])
-        return f"{found} {words.span(model, 'lead', sign)}{doubt}."
+        return f"{found} {words.span(lead)}{doubt}."
 
     def _about_best(self, limit: Row) -> Iterator[str]:
         scores = self.words.scores(limit, "best_")
         where = "On the study's rows, with" if self._changes else "With"
-        yield f"{where} no regard for fairness, our best classifier {scores}."
+        yield f"{where} no regard for fairness, our best {self.words.model} {scores}."
         yield from about_gap(self.words, limit, "best_unfairness", self._decides)
 
     def _about_changes(self) -> Iterator[str]:
         words = self.words
         for row in self._changes if len(self._changes) <= MAX_NAMED + 1 else self._changes[:1]:
-            name = row["model"] if row["model"] == UNCONSTRAINED else quoted(row["model"])
+            ours = row["model"] == UNCONSTRAINED
+            name = f"our best {words.model}" if ours else quoted(row["model"])
             then, now = (
                 f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
             )
@@ -273,9 +318,12 @@ class Answer:
         yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self._seeing()}."
         if limit["parity_cost_low"] <= 0:
             yield "Fairness may cost nothing here."
-        for name in filter(self._scenarios.__contains__, (scenarios.KNOWN, HIDDEN)):
+        for name in filter(self._scenarios.__contains__, (KNOWN, HIDDEN)):
             other = self._scenarios[name]
-            best, parity = words.level(other["utility"]), words.cost(other, "parity_cost")
+            best, parity = (
+                words.level(other["utility"]),
+                words.cost(other, "parity_cost", "utility"),
+            )
             yield (
                 f"For those {SEEING[other['sees_groups']]}, the best gets {best}, "
                 f"and parity costs {parity}."
@@ -283,13 +331,16 @@ class Answer:
 
     def _seeing(self) -> str:
         fitted = self._scenarios.get(scenarios.AS_FITTED)
-        return f", for classifiers {SEEING[fitted['sees_groups']]}" if fitted else ""
+        return f", for {self.words.model}s {SEEING[fitted['sees_groups']]}" if fitted else ""
 
     def _about_more_rows(self) -> Iterator[str]:
         if not (half := self._scenarios.get(HALVED)):
             return
         words, moves = self.words, ("change", "change_at_parity")
-        top, fair = (f"{words.number(half[name])} {words.span(half, name)}" for name in moves)
+        limit = self._limits["dst"]
+        starts = limit["best_utility"], limit["best_utility"] - limit["parity_cost"]
+        gains = (words.gains(half, name, start) for name, start in zip(moves, starts, strict=True))
+        top, fair = (f"{words.digits(each[0])} {words.span(each)}" for each in gains)
         lifts = any(half[f"{name}_high"] < 0 for name in moves)
         so = "more rows would probably lift it" if lifts else "no gain from more rows shows"
         yield (
@@ -300,7 +351,8 @@ class Answer:
     def _about_methods(self) -> Iterator[str]:
         if len(self._areas) > 1:
             method, area = min(self._areas.items(), key=lambda each: each[1])
-            apart = f"{self.words.amount(abs(area))} {'below' if area >= 0 else 'above'}"
+            apart = self.words.amount(self.words.shown(abs(area)))
+            apart += " below" if area >= 0 else " above"
             yield (
                 f"Of the trained methods that see only the features, {method_style(method)[0]} "
                 f"does best on these rows: on average its curve is {apart} the DST. "
@@ -309,6 +361,8 @@ class Answer:
 
     def _about_labels(self, limit: Row) -> str:
         words, oracle = self.words, "A classifier that knew every label"
+        if words.notion.ordered:
+            oracle = "A prediction that knew every row's target"
         if limit["parity_cost_high"] == 0 or limit["best_unfairness_high"] == 0:
             return f"{oracle} would lose nothing to fairness."
         found = f"{oracle} would have {words.gap(limit, 'best_unfairness')}"

@@ -9,7 +9,7 @@ from typing import Any
 
 import matplotlib
 import pandas as pd
-import seaborn as sns
+from matplotlib import pyplot
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,20 +17,15 @@ from matplotlib.font_manager import fontManager
 from matplotlib.lines import Line2D
 
 from ufate import storage
+from ufate.frontier.curve import Curve
 from ufate.metrics.definitions import NOTIONS
 from ufate.report import panel
 from ufate.report.style import STYLES
-from ufate.report.words import words_of, words_of_result
+from ufate.report.words import words_of
 from ufate.results.study import StudyResult
 
 CJK_FONTS = "CJK|Source Han|WenQuanYi|Droid Sans Fallback|Hiragino|PingFang|YaHei|Malgun|Yu Gothic"
-LOOK = {
-    **sns.axes_style("ticks"),
-    **sns.plotting_context("paper", 1.05),
-    "hatch.linewidth": 0.5,
-    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
-    "text.parse_math": False,  # a name with two dollar signs stays text
-}
+LOOK = panel.LOOK | {"pdf.fonttype": 42}  # journals refuse Type 3 fonts
 
 
 @contextmanager
@@ -58,12 +53,35 @@ def draw_tradeoffs(
     titles = [title_of(name, study) for name, study in studies.items()]
     every = pd.concat(trained_points(study, methods) for study in studies.values())
     notions = {notion for study in studies.values() for notion in study.curves}
-    legend = panel.limits_legend(method_legend(every, runs=runs), shaded=runs)
-    rows = lay_out(figure, titles, notions, legend)
-    for row, study in zip(rows, studies.values(), strict=True):
+    views = [
+        view_of(study, trained_points(study, methods)["utility"]) for study in studies.values()
+    ]
+    extra, has_lst = method_legend(every, runs=runs), any(view.has_lst for view in views)
+    rows = lay_out(figure, titles, notions, panel.limits_legend(extra, shaded=runs, lst=has_lst))
+    for row, study, view in zip(rows, studies.values(), views, strict=True):
         for notion, ax in row.items():
             draw_methods(ax, study, notion, every, runs=runs, shaded=runs)
-        span(row, study, trained_points(study, methods)["utility"])
+            view.apply(ax, study.curves[notion]["lst"])
+
+
+def view_of(study: StudyResult, utilities: Iterable[float]) -> panel.View:
+    """For a row of panels, which share one axis."""
+    return panel.View.of(list(study.curves.values()), utilities)
+
+
+def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
+    ax = ax or pyplot.subplots()[1]
+    floor, line, words = tradeoff.resolved_from, panel.line_of(tradeoff.method), words_of(tradeoff)
+    right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
+    line["label"] += ", with a pointwise 95% band"
+    panel.draw_curve(ax, tradeoff, line, floor, max(right, 1))
+    name = None if ax.patches else "Within noise"
+    ax.axvspan(0, 100 * floor, label=name, zorder=0, **panel.UNRESOLVED)
+    panel.label(ax, words, right)
+    ax.set(title=_title(words.notion.name), ylabel=words.utility_axis)
+    ax.yaxis.set_inverted(words.is_error)
+    ax.legend()
+    return ax
 
 
 def trained_points(study: StudyResult, methods: Collection[str] | None) -> pd.DataFrame:
@@ -86,11 +104,11 @@ def draw_methods(
     points = trained_points(study, among).query("notion == @notion")
     drawn = {name: own for name, own in curves.items() if name in {*panel.TIGHT, *among}}
     panel.draw_limits(ax, drawn, max([extent, *points["unfairness"]]), shaded=shaded, among=among)
-    factor = words_of(curves["dst"]).factor
+    words = words_of(curves["dst"])
     for method, own in points.groupby("method"):
         marks = own if runs else own.groupby("lam")[["unfairness", "utility"]].mean()
         colour = panel.line_of(str(method), among)["color"]
-        panel.draw_points(ax, marks, factor, color=colour, **panel.mark_of(str(method), among))
+        panel.draw_points(ax, marks, words, color=colour, **panel.mark_of(str(method), among))
 
 
 def frame(figure: Figure, xlim: Any, ylim: Any, size: Any) -> None:
@@ -127,17 +145,13 @@ def lay_out(
         part.suptitle(textwrap.fill(title, int(11 * width)), fontsize=10.5)
         panels = part.subplots(1, len(shown), sharey=True, squeeze=False)[0]
         rows.append(dict(zip(shown, panels, strict=True)))
+        for notion, ax in rows[-1].items():
+            ax.set_title(_title(notion))
     return rows
 
 
-def span(row: Mapping[str, Axes], study: StudyResult, models: Iterable[float]) -> None:
-    """The panels share one axis, which holds both limits, the constant decision and the models."""
-    heights, words = list(models), words_of_result(study)
-    for curves in study.curves.values():
-        heights += [*curves["dst"].vertices[1], curves["lst"].height_at(1)]
-    room = max(max(heights) - min(heights), 0.02 * words.utility.scale)
-    ends = words.factor * (min(heights) - 0.04 * room), words.factor * (max(heights) + 0.07 * room)
-    next(iter(row.values())).set(ylabel=words.utility_axis, ylim=ends)
+def _title(notion: str) -> str:
+    return f"{NOTIONS[notion].title} ({NOTIONS[notion].abbreviation})"
 
 
 def method_legend(points: pd.DataFrame, *, runs: bool) -> list[Artist]:

@@ -10,9 +10,10 @@ from ufate.metrics.groups import UNKNOWN
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
 from ufate.report.words import Words, quoted, words_of_result
 from ufate.results import scenarios
-from ufate.results.audit import Result
+from ufate.results.audit import SEEN_ROWS, Result
 
-WIDE = 0.02  # of the utility's scale. A utility that is known no better leaves most costs open
+# Of the utility's scale, and twice that for an error.
+WIDE = 0.02  # a utility that is known no better leaves most costs open
 SLIGHT = 0.01  # likewise, a gain over a constant that hardly matters
 MAX_GROUPS_NAMED = 12
 
@@ -36,7 +37,19 @@ def notes(result: Result) -> Iterator[str]:
         yield "The methods and probes were trained without the weights, and are scored with them."
     if failed := len(tables.get("failures", ())):
         yield f"Pretrained models missing: {failed:,}. failures.csv says why."
-    yield from result.notes
+    yield from (note for note in result.notes if note != SEEN_ROWS or _beats_the_dst(result))
+
+
+def _beats_the_dst(result: Result) -> bool:
+    return "lead_high" in result.tables["audit"] and bool(
+        (result.tables["audit"]["lead_high"] < 0).any()
+    )
+
+
+def _shows_a_gap(result: Result) -> bool:
+    if "audit" in result.tables:
+        return bool((result.tables["audit"]["unfairness_low"] > 0).any())
+    return bool((result.tables["costs"].query("method == 'dst'")["best_unfairness_low"] > 0).any())
 
 
 def has_dst(result: Result) -> bool:
@@ -56,16 +69,20 @@ def caveats(result: Result) -> Iterator[str]:
             )
     unit = "" if words.is_ratio else ", in percentage points"
     yield (
-        f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals for the chance "
-        "in which rows were drawn."
+        f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals, which allow "
+        "only for the chance of which rows were sampled."
     )
+    if words.notion.ordered:
+        yield "A group's rate is its share at or above a cut-off, and the widest gap counts."
+    if SEEN_ROWS in result.notes and not _beats_the_dst(result):
+        yield SEEN_ROWS
     if len(compared := words.notion.groups.compared) > 1:
         titles = ", ".join(quoted(each.title) for each in compared)
         yield f"Groups are compared within each of {titles}, and the least fair column counts."
-    if words.notion.favorable is None:
+    if words.notion.favorable is None and _shows_a_gap(result):
         yield (
-            "Nobody is named as worse off, since the data cannot say which decision people want. "
-            "--favorable says so."
+            "Nobody is named as worse off, since the data cannot say which outcome people want. "
+            "Name it with --favorable."
         )
     if "control" in result.provenance["settings"]:
         yield (
@@ -89,9 +106,9 @@ def caveats(result: Result) -> Iterator[str]:
         yield f"Under both limits, at most {100 * budget:g}% of the rows get {words.positive}."
     if has_dst(result):
         yield (
-            "The data-space limit (DST) is what our classifiers reach on rows that their models "
-            "never saw. Up to the noise that its band shows, the true limit is at least as high. "
-            "Some of those classifiers are randomised."
+            f"The DST (data-space trade-off) is what our {words.model}s reach on rows that their "
+            "models never saw. Up to the noise that its band shows, the true limit is at least as "
+            f"good. Some of those {words.model}s are randomised."
         )
     if sampling.subsampled:
         yield (
@@ -100,8 +117,8 @@ def caveats(result: Result) -> Iterator[str]:
         )
     rows = "the clusters" if sampling.clustered else "the rows"
     yield (
-        "The label-space limit (LST) is what a classifier could reach if it were told each row's "
-        f"class and group. The labels are taken to be right, and {rows} to be independent."
+        f"The LST (label-space trade-off) is what a {words.model} could reach if it were told each "
+        f"row's target and group. The labels are taken to be right, and {rows} to be independent."
     )
 
 
@@ -110,7 +127,7 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
     every, test = rows[scenarios.AS_FITTED], rows[scenarios.TEST_ROWS]
     if test["over_constant_high"] < 0:
         yield (
-            f"On the test rows a constant decision does better than our best classifier: "
+            f"On the test rows a constant does better than our best {words.model}: "
             f"{words.level(test['constant_utility'])} against {words.level(test['utility'])}. The "
             "test rows seem to differ from those that it learnt from. Don't rely on these figures."
         )
@@ -118,10 +135,12 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
         decision = quoted(every["commonest_decision"])
         nearly = "" if every["commonest_share"] > 1 - 1e-9 else "next to "
         does = f"says {decision} for {nearly}everybody"
-        if words.notion.positive is not None and decision != words.positive:
+        if words.notion.ordered:
+            does = f"gives {nearly}everybody the same number"
+        elif words.notion.positive is not None and decision != words.positive:
             does = f"selects {nearly}nobody"
         note = [
-            f"Our best classifier {does}, because for {words.name} nothing here does better.",
+            f"Our best {words.model} {does}, because for {words.name} nothing here does better.",
             "So these figures say nothing of what fairness costs a useful one.",
         ]
         if words.utility.max_selection:
@@ -130,9 +149,11 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
             note.append("If a rare class matters, say so with --utility balanced or --payoff.")
         yield " ".join(note)
     elif every["over_constant_low"] <= 0 or every["over_constant"] < SLIGHT * words.utility.scale:
+        gain = words.gains(every, "over_constant", every["constant_utility"])
         yield (
-            f"Our best classifier is barely better than a constant decision, if at all: it gains "
-            f"{words.cost(every, 'over_constant')}. With so little to lose, no cost can be large."
+            f"Our best {words.model} is barely better than a constant, if at all: it gains "
+            f"{words.amount(gain[0])} {words.span(gain)}. With so little to lose, no cost can "
+            "be large."
         )
 
 
@@ -163,9 +184,7 @@ def _about_groups(result: Result) -> Iterator[str]:
             )
     groups = tables["groups"]
     if "attribute" in groups:
-        first = groups[
-            (groups["model"] == groups["model"][0]) & (groups["class"] == groups["class"][0])
-        ]
+        first = groups.drop_duplicates(["attribute", "group"])
         for row in first[first["group"] == UNKNOWN].to_dict("records"):
             yield (
                 f"{quoted(row['attribute'])} is unknown for {row['rows']:,} rows. They are in the "
@@ -186,11 +205,12 @@ def _grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]
 def _about_size(result: Result, words: Words) -> Iterator[str]:
     tables = result.tables
     if models := [tables[name] for name in ("audit", "leaderboard") if name in tables]:
-        widths, rows = models[0]["utility_high"] - models[0]["utility_low"], "test_rows"
+        ends, rows = models[0][["utility_low", "utility_high"]].to_numpy(), "test_rows"
     else:
         best = tables["costs"].query("method == 'dst'")
-        widths, rows = best["best_utility_high"] - best["best_utility_low"], "rows"
-    if (margin := widths.max() / 2) > WIDE * words.utility.scale:
+        ends, rows = best[["best_utility_low", "best_utility_high"]].to_numpy(), "rows"
+    margin = abs(words.shown(ends[:, 1]) - words.shown(ends[:, 0])).max() / 2
+    if margin > WIDE * abs(words.shown(-words.utility.scale)) * (1 + words.is_error):
         clusters = ", in clusters" * result.sampling.clustered
         yield (
             f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures "

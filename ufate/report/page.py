@@ -1,7 +1,6 @@
 """report.html: one file that opens offline, made from a study or an audit."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from ufate.report import answers, chart, notes
+from ufate import storage
+from ufate.metrics.units import points
+from ufate.report import answers, notes
 from ufate.report.style import REGIONS, method_style
-from ufate.report.words import points, words_of_result
-from ufate.results.against import UNCONSTRAINED
+from ufate.report.words import Words, words_of_result
 from ufate.results.audit import Result
 
 DISTANCE_HEADINGS = {"dist_dst": "Distance to the DST", "dist_lst": "Distance to the LST"}
@@ -20,8 +20,7 @@ OTHER_VERDICTS = {
     "unresolved": "Unresolved: its gap is within noise",
     "over-budget": "Over the budget",
 }
-LOCAL_FOLDER = re.compile(r'"~?/[^"]*/')  # at the start of a JSON string
-MAX_GROUP_ROWS, MAX_BARS = 2000, 60
+MAX_GROUP_ROWS, MAX_BARS, MAX_PLOTS = 2000, 100, 4
 
 
 def page_of(result: Result, title: str | None = None) -> str:
@@ -33,12 +32,10 @@ def page_of(result: Result, title: str | None = None) -> str:
     for notion in result.options.notions:
         answer, own = answers.Answer(result, notion), models[models["notion"] == notion]
         section = {"answer": answer, "words": answer.words, "models": own.to_dict("records")}
-        # A model's place is that on the test rows, whichever rows gave its own gap.
-        tested = {n.removeprefix("test_"): own[n] for n in own.columns if n.startswith("test_unf")}
-        drawn = chart.Chart(result, answer.words, own.assign(**tested)) if result.curves else None
         costs = tables.get("cost_table", pd.DataFrame(columns=["method", "notion"]))
         costs = costs[(costs["method"] == "dst") & (costs["notion"] == notion)].dropna()
-        sections.append(section | {"chart": drawn, "costs": costs.to_dict("records")})
+        best = result.curves[notion]["dst"].costs.best.utility if len(costs) else None
+        sections.append(section | {"costs": costs.to_dict("records"), "best": best})
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("ufate.report", "."),
         autoescape=True,
@@ -49,6 +46,7 @@ def page_of(result: Result, title: str | None = None) -> str:
     environment.filters["points"] = environment.globals["points"] = points
     environment.filters["extract"] = lambda key, mapping: mapping[key]
     environment.tests["known"] = pd.notna
+    settings = storage.without_folders(task["settings"] | record["settings"])
     spec, words = task["settings"]["spec"], words_of_result(result)
     return environment.get_template("page.html").render(
         title=title or task.get("title", ""),
@@ -64,8 +62,8 @@ def page_of(result: Result, title: str | None = None) -> str:
         reduced=record["settings"].get("reduced"),
         sections=sections,
         about_proxies=answers.about_proxies(result),
-        regions=REGIONS,
-        area=chart,
+        next_step=answers.next_step(result),
+        **_charts(result, models),
         columns=set(models.dropna(axis=1, how="all")),
         distances={key: name for key, name in DISTANCE_HEADINGS.items() if key in models},
         groups=tables["groups"].head(MAX_GROUP_ROWS).to_dict("records"),
@@ -74,33 +72,51 @@ def page_of(result: Result, title: str | None = None) -> str:
         table=task.get("table", []),
         caveats=list(notes.caveats(result)),
         sources=[(PurePath(path).name, digest) for path, digest in task["inputs"].items()],
-        bars=_bars(tables["groups"]),
+        bars=(bars := _bars(tables["groups"], words)),
+        axis=_axis(bars) if bars and words.notion.ordered else None,
+        features=task.get("features", []),
         is_audit="audit" in tables,
-        our_classifier=UNCONSTRAINED,
+        ours=f"our best {words.model}",
         versions=record["versions"],
-        settings=LOCAL_FOLDER.sub(
-            '"',
-            json.dumps(
-                task["settings"] | record["settings"], indent=1, ensure_ascii=False, default=str
-            ),
-        ),
+        settings=json.dumps(settings, indent=1, ensure_ascii=False, default=str),
     )
 
 
-def _bars(groups: pd.DataFrame) -> list[dict[Any, Any]]:
-    """The rows of the groups table to draw, if it is of one model and one class."""
-    if groups[["model", "class"]].nunique().max() > 1:
-        return []
+def _charts(result: Result, models: pd.DataFrame) -> dict[str, Any]:
+    if not result.curves:
+        return {}
+    from ufate.report import chart  # matplotlib is slow to import, and most commands draw nothing
+
+    # A model's place is that on the test rows, whichever rows gave its own gap.
+    tested = {
+        n.removeprefix("test_"): models[n] for n in models.columns if n.startswith("test_unf")
+    }
+    placed, notions = models.assign(**tested), result.options.notions
+    charts = [chart.chart_of(result.curves[n], placed[placed["notion"] == n]) for n in notions]
+    legend = chart.legend_of(charts, dst=notes.has_dst(result), models=models["method"].hasnans)
+    return {"charts": charts, "legend": list(legend)}
+
+
+def _axis(bars: list[dict[Any, Any]]) -> tuple[float, float]:
+    """The start and the length of the one that all the groups' box plots share."""
+    start = min(row["p05"] for row in bars)
+    return start, max(row["p95"] for row in bars) - start or 1
+
+
+def _bars(groups: pd.DataFrame, words: Words) -> list[dict[Any, Any]]:
+    """The rows of the groups table to draw, for as many of its models and classes as fit."""
     if "attribute" in groups and groups["attribute"].nunique() > 1:  # without the intersection
         groups = groups[groups["attribute"] != groups["attribute"].iloc[-1]]
         groups = groups.assign(group=groups["attribute"] + " = " + groups["group"].astype(str))
-    known = groups.dropna(subset="selection_rate")
-    return known.to_dict("records") if len(known) <= MAX_BARS else []
+    known = groups.dropna(subset="p50" if words.notion.ordered else "selection_rate")
+    plots = known.groupby([name for name in ("model", "class") if name in known], sort=False)
+    shown = known.assign(plot=plots.ngroup())
+    return shown[shown["plot"] < min(MAX_PLOTS, MAX_BARS // plots.size().max())].to_dict("records")
 
 
 def _named(models: pd.DataFrame) -> pd.DataFrame:
     """With a name and a verdict for each row, whether it is a trained method or another model."""
-    wanted = ["model", "method", "lam", "protocol", "region", "region_uncertain"]
+    wanted = ["model", "method", "lam", "protocol", "sees_labels", "region", "region_uncertain"]
     rows = models.reindex(columns=wanted).to_dict("records")
     return models.assign(
         method=[row["method"] for row in rows],
@@ -110,7 +126,8 @@ def _named(models: pd.DataFrame) -> pd.DataFrame:
 
 
 def _method_name(row: Mapping[Any, Any]) -> str:
-    return f"{method_style(row['method'])[0]}, λ = {row['lam']:g}, {row['protocol']}"
+    oracle = ", sees the labels" * (row["sees_labels"] is True)
+    return f"{method_style(row['method'])[0]}, λ = {row['lam']:g}, {row['protocol']}{oracle}"
 
 
 def _verdict(row: Mapping[Any, Any]) -> str:

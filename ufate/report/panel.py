@@ -1,18 +1,18 @@
-"""One notion's panel of utility against unfairness, on matplotlib axes."""
+"""One notion's panel of utility against unfairness. The page and the figures both draw this."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from matplotlib import pyplot
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ufate.frontier.curve import Curve
-from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.notion import FOUR_FIFTHS
+from ufate.metrics.units import ENDS
 from ufate.report.style import BANDS, REGIONS, method_style
 from ufate.report.words import Words, words_of
 
@@ -20,6 +20,13 @@ TIGHT = ("lst", "dst")
 UNRESOLVED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "//////", "lw": 0}
 CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
 CHORD: dict[str, Any] = {"linestyle": "-", "linewidth": 0.6, "alpha": 0.35}
+MODEL: dict[str, Any] = {"color": "#1b1b1b", "marker": "o", "markersize": 4.4}
+FEW = 8  # models, which get their intervals drawn
+LOOK: Any = {
+    **{"axes.edgecolor": "0.15", "axes.linewidth": 1, "hatch.linewidth": 0.5, "font.size": 10},
+    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.2),
+    **{"axes.titlesize": 10, "text.parse_math": False},  # a name with two dollar signs stays text
+}
 
 
 def line_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
@@ -38,47 +45,123 @@ def draw_limits(
     ax: Axes, curves: Mapping[str, Curve], extent: float, *, shaded: bool, among: Collection[str]
 ) -> None:
     """One notion's regions and curves, as far to the right as the unfairness `extent`."""
-    dst, lst, words = curves["dst"], curves["lst"], words_of(curves["dst"])
-    floor = dst.resolved_from
-    right = 1.05 * max(extent, dst.best.unfairness, lst.best.unfairness, 1.5 * floor, 0.01)
-    grid = np.unique([*dst.vertices[0], *lst.vertices[0], right])
-    far = 10 * np.abs(dst.utility.payoffs).max()
-    edges = words.factor * np.array(
-        [0 * grid - far, dst.height_at(grid), lst.height_at(grid), 0 * grid + far]
-    )
-    for low, high, (_, colour) in zip(edges, edges[1:], REGIONS.values(), strict=False):
-        ax.fill_between(100 * grid, low, high, color=colour if shaded else "none", linewidth=0)
+    lst, dst, words = curves["lst"], curves.get("dst"), words_of(curves["lst"])
+    limits, floor = [curves[name] for name in TIGHT if name in curves], floor_of(curves)
+    wanted = [extent, 1.5 * floor, 0.01, 1.2 * FOUR_FIFTHS * words.has_four_fifths]
+    right = 1.05 * max(*wanted, *(each.best.unfairness for each in limits))
+    grid = _grid(np.concatenate([each.vertices[0] for each in limits]), 0, right, words)
+    far = 10 * max(words.utility.scale, *(abs(each.vertices[1]).max() for each in limits))
+    heights = [0 * grid - far, (dst or lst).height_at(grid), lst.height_at(grid), 0 * grid + far]
+    edges = words.shown(np.array(heights))
+    for low, high, (region, (_, colour)) in zip(edges, edges[1:], REGIONS.items(), strict=False):
+        if shaded and (dst or region == "impossible"):
+            ax.fill_between(100 * grid, low, high, color=colour, linewidth=0)
     ax.axvspan(0, 100 * floor, **UNRESOLVED)
     for method, curve in curves.items():
-        line = line_of(method, among)
+        line = line_of(method, among) | {"gid": f"curve-{method}"}
         if method in TIGHT:
-            _draw_curve(ax, curve, line, floor if method == "dst" else 0, right)
+            draw_curve(ax, curve, line, floor if method == "dst" else 0, right)
         elif line["linestyle"]:
             # Left of its first corner a method's curve only mixes in the constant decision.
-            corner = _first_corner(curve)
-            ends = np.array([0, corner])
-            ax.plot(100 * ends, words.factor * curve.height_at(ends), color=line["color"], **CHORD)
-            _draw_curve(ax, curve, line, corner, right)
-    ax.axhline(words.factor * dst.costs.trivial, **CONSTANT)
-    _label(ax, words, right)
+            ends = np.array([0, corner := _first_corner(curve)])
+            ax.plot(100 * ends, words.shown(curve.height_at(ends)), color=line["color"], **CHORD)
+            draw_curve(ax, curve, line, corner, right)
+    ax.axhline(words.shown(lst.costs.trivial), gid="constant", **CONSTANT)
+    label(ax, words, right)
 
 
-def draw_points(ax: Axes, points: pd.DataFrame, factor: float, **style: Any) -> None:
-    x, y = 100 * points["unfairness"], factor * points["utility"]
+def floor_of(curves: Mapping[str, Curve]) -> float:
+    return curves["dst"].resolved_from if "dst" in curves else 0
+
+
+def draw_curve(ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float) -> None:
+    (knots, *lines), words = curve.vertices, words_of(curve)
+    grid = _grid(knots, left, right, words)
+    height, low, high = (words.shown(np.interp(grid, knots, each)) for each in lines)
+    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method, line["color"]))
+    ax.plot(100 * grid, height, **line)
+
+
+def draw_points(ax: Axes, points: pd.DataFrame, words: Words, **style: Any) -> None:
+    x, y = 100 * points["unfairness"], words.shown(points["utility"])
     ax.plot(x, y, linestyle="", clip_on=False, zorder=5, in_layout=False, **style)
 
 
-def limits_legend(extra: Iterable[Artist] = (), *, shaded: bool = True) -> list[Artist]:
-    regions = [
-        Patch(label=name, facecolor=fill, edgecolor="0.6") for name, fill in REGIONS.values()
-    ]
+def draw_models(ax: Axes, models: pd.DataFrame, words: Words) -> None:
+    """A user's own. A few get their intervals, and a score at several thresholds is a line."""
+    for model in models.to_dict("records") if len(models) <= FEW else []:
+        x, *across = (100 * model[f"unfairness{end}"] for end in ENDS)
+        y, *up = words.levels(model, "utility")
+        ax.plot([*across, np.nan, x, x], [y, y, np.nan, *up], color="0.25", linewidth=0.8, zorder=5)
+    swept = models.dropna(subset="threshold") if "threshold" in models else models[:0]
+    for _, own in swept.sort_values("threshold").groupby("column") if len(swept) else []:
+        x, y = 100 * own["unfairness"], words.shown(own["utility"])
+        ax.plot(x, y, color=MODEL["color"], linewidth=0.8, gid="sweep")
+    crowded = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.5} if len(models) > 40 else {}
+    draw_points(ax, models, words, **MODEL | crowded)
+
+
+def label(ax: Axes, words: Words, right: float) -> None:
+    ax.set(xlabel=words.gap_axis, xlim=(0, 100 * right))
+    if words.is_ratio:
+        ax.xaxis.set_major_formatter(lambda value, _: words.gap_tick(value / 100))
+    if words.has_four_fifths and right > FOUR_FIFTHS:
+        ax.axvline(place := 100 * FOUR_FIFTHS, color="0.3", ls="--", lw=0.8, gid="four-fifths")
+        beside = {"xytext": (3, 4), "textcoords": "offset points", "rotation": 90, "fontsize": 9}
+        ax.annotate("Four fifths", (place, 0), xycoords=("data", "axes fraction"), **beside)  # type: ignore[arg-type]
+
+
+class View(NamedTuple):
+    """The range of the utility's axis. An LST far above the rest would squeeze all that matters
+    into a strip, so it gets a note instead."""
+
+    ends: tuple[float, float]  # as shown, from the worst to the best
+    has_lst: bool
+
+    @classmethod
+    def of(cls, limits: Sequence[Mapping[str, Curve]], utilities: Iterable[float]) -> Self:
+        """It holds the models' utilities and the DSTs, and the best constant if that is near."""
+        words, wanted, lsts = words_of(limits[0]["lst"]), list(utilities), []
+        for curves in limits:
+            lsts.append([*curves["lst"].interval_at(0), *curves["lst"].interval_at(1)])
+            if dst := curves.get("dst"):
+                wanted += [*dst.interval_at(dst.resolved_from), *dst.interval_at(1)]
+        room = max(np.ptp(wanted), least := 0.02 * words.utility.scale)
+        if (trivial := limits[0]["lst"].costs.trivial) > min(wanted) - 2 * room:
+            room = max(np.ptp(wanted := [*wanted, trivial]), least)
+        near = [own for own in lsts if own[0] <= max(wanted) + room / 2 or "dst" not in limits[0]]
+        wanted += [height for own in near for height in own]
+        bottom, top = words.shown(min(*wanted, max(wanted) - least)), words.shown(max(wanted))
+        above = 0.06 if len(near) == len(lsts) else 0.16
+        return cls((bottom - 0.14 * (top - bottom), top + above * (top - bottom)), bool(near))
+
+    def apply(self, ax: Axes, lst: Curve) -> None:
+        words, (bottom, top) = words_of(lst), self.ends
+        ax.set(ylim=self.ends, ylabel=words.utility_axis)
+        ax.ticklabel_format(axis="y", useOffset=False)
+        ax.label_outer()
+        shared: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "fontsize": 9}
+        if (words.shown(lst.height_at(0)) - top) / (top - bottom) > 0:
+            least, most = (words.level(lst.height_at(level)) for level in (0, 1))
+            span = f"{most} throughout" if least == most else f"{least} to {most}"
+            ax.text(0.98, 0.98, f"↑ LST: {span}", va="top", color="#a33e00", **shared)
+        share = (words.shown(lst.costs.trivial) - bottom) / (top - bottom)
+        text = f"{'↓ ' * bool(share < 0)}The best constant: {words.level(lst.costs.trivial)}"
+        ax.text(0.98, max(share - 0.015, 0.075), text, va="top", color="0.2", **shared)
+
+
+def limits_legend(
+    extra: Iterable[Artist] = (), *, shaded: bool = True, lst: bool = True, dst: bool = True
+) -> list[Artist]:
+    """Of the limits that are drawn."""
+    drawn = {"lst": lst, "dst": dst, "possible": dst, "extra-data": dst, "impossible": lst}
+    regions = (own for region, own in REGIONS.items() if shaded and drawn[region])
     return [
-        *(Line2D([], [], **line_of(method)) for method in TIGHT),
-        band_legend("Pointwise 95% band", "dst"),
-        Line2D([], [], label="A constant decision", **CONSTANT),
+        *(Line2D([], [], **line_of(method)) for method in TIGHT if drawn[method]),
+        *[band_legend("Pointwise 95% band", "dst" if dst else "lst")] * (dst or lst),
         *extra,
-        *(regions if shaded else []),
-        Patch(label="Unresolved: within noise", **UNRESOLVED),
+        *(Patch(label=name, facecolor=fill, edgecolor="0.6") for name, fill in regions),
+        *[Patch(label="Within noise", **UNRESOLVED)] * dst,
     ]
 
 
@@ -86,17 +169,11 @@ def band_legend(label: str, method: str) -> Patch:
     return Patch(label=label, linewidth=0, **_band_style(method, line_of(method)["color"]))
 
 
-def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
-    ax = ax or pyplot.subplots()[1]
-    floor, line = tradeoff.resolved_from, line_of(tradeoff.method)
-    right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
-    line["label"] += ", with a pointwise 95% band"
-    _draw_curve(ax, tradeoff, line, floor, 1)
-    ax.axvspan(0, 100 * floor, label=None if ax.patches else "Unresolved", zorder=0, **UNRESOLVED)
-    _label(ax, words := words_of(tradeoff), right)
-    ax.set_ylabel(words.utility_axis)
-    ax.legend()
-    return ax
+def _grid(knots: np.ndarray, left: float, right: float, words: Words) -> np.ndarray:
+    """A line that is straight in the squared error bends in its root."""
+    return np.union1d(
+        knots.clip(left, right), np.linspace(left, right, 60 if words.is_error else 2)
+    )
 
 
 def _first_corner(curve: Curve) -> float:
@@ -109,20 +186,5 @@ def _first_corner(curve: Curve) -> float:
     return float(knots[on_chord].max())
 
 
-def _draw_curve(ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float) -> None:
-    knots, *lines = curve.vertices
-    grid = np.union1d(knots.clip(left, right), [left, right])
-    height, low, high = (words_of(curve).factor * np.interp(grid, knots, each) for each in lines)
-    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method, line["color"]))
-    ax.plot(100 * grid, height, **line)
-
-
 def _band_style(method: str, colour: str) -> dict[str, Any]:
     return {"color": BANDS[method]} if method in BANDS else {"color": colour, "alpha": 0.2}
-
-
-def _label(ax: Axes, words: Words, right: float) -> None:
-    title = f"{words.title} ({NOTIONS[words.notion.name].abbreviation})"
-    ax.set(title=title, xlabel=words.gap_axis, xlim=(0, 100 * right))
-    if words.is_ratio:
-        ax.xaxis.set_major_formatter(lambda value, _: words.gap_tick(value / 100))

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.pairs import Pair
-from ufate.report.words import Row, Words, points, quoted
+from ufate.metrics.units import Row, points
+from ufate.report.words import Words, quoted
 
 SMALL = 100  # rows. Behind a rate with fewer, a pair's sizes are given
 OF_PAIRS = {"mean": "the mean over all pairs of groups", "std": "the spread of all groups' rates"}
@@ -48,6 +49,16 @@ def about_gap(
         yield from _worse_off(words, pairs)
 
 
+def between(words: Words, row: Row, column: str) -> str:
+    """Whom a gap concerns, to follow it, if that is beyond chance."""
+    pairs = [pair for pair in pairs_of(row) if pair.sure]
+    if not pairs or row[f"{column}_low"] <= 0:
+        return ""
+    lower, higher = quoted(pairs[0].lower_group), quoted(pairs[0].higher_group)
+    alone = words.notion.gap not in OF_PAIRS and len(words.notion.strata) == 1
+    return f", {'' if alone else 'most of all '}between {lower} and {higher}"
+
+
 def _rates(words: Words, pair: Pair, decides: str) -> str:
     notion, kind = words.notion, NOTIONS[words.notion.name].strata
     ends: list[tuple[Any, float, Any]] = [
@@ -55,7 +66,9 @@ def _rates(words: Words, pair: Pair, decides: str) -> str:
         (pair.higher_group, pair.higher_rate, pair.higher_rows),
     ]
     decision, binary = pair.decision, len(notion.classes) == 2
-    if kind == "each" and binary and not pair.errs and not words.is_ratio:  # as the other error
+    if (
+        kind == "each" and binary and not (pair.errs or words.is_ratio or notion.ordered)
+    ):  # as the other error
         decision = next(label for label in notion.classes if label != pair.decision)
         ends = [(group, 1 - rate, rows) for group, rate, rows in reversed(ends)]
     sized = pair.lower_rows is not None and min(rows for *_, rows in ends) < SMALL
@@ -64,11 +77,13 @@ def _rates(words: Words, pair: Pair, decides: str) -> str:
         for group, rate, rows in ends
     )
     said = f"{decides} {quoted(decision)} for {lower} and {higher}"
+    if notion.ordered:
+        said = f"gives {words.digits(decision)} or more to {lower} and {higher}"
     if kind == "all":
-        return f"It {said}."
+        return f"{'At the cut-off where they differ most, it' if notion.ordered else 'It'} {said}."
     recorded = f"other than {words.positive}" if pair.among == kind else quoted(pair.among)
     name = ""
-    if notion.positive is not None and (binary or kind == "negative"):
+    if notion.positive is not None and not notion.ordered and (binary or kind == "negative"):
         positive = decision == notion.classes[notion.positive]
         name = "true-positive" if decision == pair.among else "false-positive"
         name = f" Those are its {name if positive else 'false-negative'} rates."
@@ -96,7 +111,13 @@ def _worse_off(words: Words, pairs: list[Pair]) -> Iterator[str]:
     classes = words.notion.classes
     wanted = classes[words.notion.favorable or 0]
     for pair in pairs:
-        harms = len(words.notion.strata) == 1 or pair.among == wanted
+        if words.notion.ordered and pair.sure:
+            high = words.notion.favorable == words.notion.positive
+            worse = pair.lower_group if high else pair.higher_group
+            among = f" among those recorded as {quoted(pair.among)}" * (len(pairs) > 1)
+            wish = f"people want a {'high' if high else 'low'} number"
+            yield f"As {wish}, {quoted(worse)} is worse off at that cut-off{among}."
+        harms = not words.notion.ordered and (len(words.notion.strata) == 1 or pair.among == wanted)
         if harms and pair.sure is not False and (pair.decision == wanted or len(classes) == 2):
             worse = pair.lower_group if pair.decision == wanted else pair.higher_group
             among = "" if pair.errs is None else " there"

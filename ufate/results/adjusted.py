@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ufate.frontier.ordered import counts_under
 from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
 from ufate.metrics.groups import Mask
-from ufate.metrics.intervals import Rates
 from ufate.metrics.labels import Codes
 from ufate.metrics.notion import Comparison, Notion
 
@@ -16,23 +17,30 @@ def adjusted_comparisons(
 ) -> tuple[list[Comparison], int]:
     """And how many rows of the compared groups they leave out."""
     found, left_out = [], np.zeros(len(rows), dtype=bool)
-    for each in notion.comparisons(task.counts(decisions, rows).without_design):
+    for each in notion.comparisons(task.counts(task.y.codes, rows).without_design):
         stratum, members = notion.strata[each.stratum], notion.groups.members[each.groups]
-        rates, used = standardised(task, rows, stratum, members, levels, decisions)
+        counts, used = standardised(notion, task, rows, stratum, members, levels, decisions)
         if not used.any():
             raise ValueError(
                 f"Under {notion.name!r} no value of the control has rows of every compared group. "
                 "Control for a column with fewer values, or raise --min-group."
             )
-        found.append(each._replace(rates=rates, rows=members[:, task.s.codes[used]].sum(axis=1)))
+        rates, sizes = counts.rates(stratum, notion.ordered), members[:, task.s.codes[used]].sum(1)
+        found.append(Comparison(each.stratum, each.groups, rates, sizes, counts.levels))
         left_out |= rows & stratum[task.y.codes] & members.any(axis=0)[task.s.codes] & ~used
     return found, int(left_out.sum())
 
 
 def standardised(
-    task: Task, rows: Mask, stratum: Mask, members: Mask, levels: Codes, decisions: Codes
-) -> tuple[Rates, Mask]:
-    """These groups' rates [group, decision] among the marked classes, and the rows that they use.
+    notion: Notion,
+    task: Task,
+    rows: Mask,
+    stratum: Mask,
+    members: Mask,
+    levels: Codes,
+    decisions: Codes,
+) -> tuple[Counts, Mask]:
+    """These groups' counts among the marked classes, and the rows that they use.
 
     A group's rate at each level of the control is weighted by that level's share of all the rows.
     Only the levels at which every group has rows are used.
@@ -45,5 +53,5 @@ def standardised(
     factors = np.zeros(shape)
     np.divide(totals.sum(axis=0), totals[:-1], out=factors[:-1], where=totals[:-1].all(axis=0))
     weights = weights * factors[group_of, levels]
-    counts = replace(task, weights=weights).counts(decisions, rows).merged(members)
-    return counts.rates(stratum), weights > 0
+    counts = counts_under(notion, replace(task, weights=weights), rows, decisions)
+    return counts.merged(members), weights > 0

@@ -9,14 +9,15 @@ import pandas as pd
 
 from ufate.checks import listing, warn
 from ufate.frontier.dst import FairRules
-from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
+from ufate.frontier.ordered import sample_of
+from ufate.frontier.ordered_lst import oracles_of
 from ufate.inputs.predictions import Decisions
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.spelling import group_named
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Labels
-from ufate.metrics.notion import MIN_RELIABLE_ROWS, Score
+from ufate.metrics.notion import MIN_RELIABLE_ROWS, restored_score
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.results.study import StudyResult
 from ufate.results.tables import with_bounds
@@ -30,6 +31,7 @@ def inherited(spec: TaskSpec, study: StudyResult, new_rows: bool) -> TaskSpec:
     fitted = study.task.spec
     names = ["target", "sensitive", "groups"]
     names += ["weight", "clusters", "relabel", "drop_missing"] * new_rows
+    names += ["positive"] * study.options.ordered  # it says whether two numbers are classes
     found = {name: fitted[name] for name in names if fitted.get(name) and not getattr(spec, name)}
     if new_rows and [{"column": each["column"]} for each in fitted["sensitive"]] == spec.sensitive:
         found["sensitive"] = fitted["sensitive"]  # with their bins
@@ -79,7 +81,7 @@ def on_new_rows(
             )
             curves[notion.name] = {
                 "dst": FairRules(path, posterior).tradeoff("test", earlier.costs),
-                "lst": Oracles(task, "test", notion, earlier.utility).tradeoff(),
+                "lst": oracles_of(task, "test", notion, earlier.utility).tradeoff(),
             }
     return replace(study, task=task, options=options, on_test_rows=curves, on_all_rows={})
 
@@ -92,10 +94,14 @@ def changes(
     for name, curves in later.on_test_rows.items():
         dst = study.on_all_rows[name]["dst"]
         found: dict[str, tuple[Any, Any]] = {UNCONSTRAINED: (dst.costs.best, curves["dst"].best)}
+        sample = sample_of(study.task, study.task.rows("all"), dst.notion, dst.utility)
         for model in earlier:
-            before = dst.notion.score(study.task.counts(model.codes, "all"), dst.utility)
             if len(own := audit[(audit["model"] == model.name) & (audit["notion"] == name)]):
-                found[model.name] = before, Score(*own[list(Score._fields)].iloc[0])
+                before = sample.score(sample.one_hot(model.codes))
+                found[model.name] = (
+                    before,
+                    restored_score(own[list(before._fields)].iloc[0].tolist()),
+                )
         for who, scores in found.items():
             then, now = (
                 np.array([s.unfairness, s.unfairness_low, s.unfairness_high]) for s in scores
@@ -114,7 +120,7 @@ def narrowed(
     """To the notions that were asked for, provided that the study is of this very table."""
     task, notions = study.task, asked.get("notions", study.options.notions)
     positive = task.positive
-    reason = _other_rows(task, given.y, given.s) or _other_options(study, asked)
+    reason = _other_options(study, asked) or _other_rows(task, given)
     reason = reason or _other_design(task, given)
     if not reason and spec.positive is not None:
         positive = spec.positive_code(task.y)
@@ -138,7 +144,8 @@ def _other_options(study: StudyResult, asked: Mapping[str, Any]) -> str | None:
     stored, task = study.options, study.task
     if absent := [name for name in asked.get("notions", ()) if name not in stored.notions]:
         return f"they have the notions {listing(stored.notions)}, not {listing(absent)}"
-    wanted = replace(stored, **asked)
+    if (wanted := replace(stored, **asked)).ordered != stored.ordered:
+        return f"they use the utility {stored.utility!r}, not {wanted.utility!r}"
     ours, theirs = (
         _resolved(each, task) for each in (wanted, replace(stored, notions=wanted.notions))
     )
@@ -169,9 +176,9 @@ def _resolved(options: Options, task: Task) -> dict[str, Any]:
     return found | {"reference": groups.references, "favorable": harms}
 
 
-def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
+def _other_rows(task: Task, given: Task) -> str | None:
     """The table must have all of the task's rows, or just its test rows, in the same order."""
-    y, s = _as_stored(y, task.y), _as_stored(s, task.s)
+    y, s = _as_stored(given.y, task.y), _as_stored(given.s, task.s)
     for kind, ours, theirs in (("classes", y, task.y), ("groups", s, task.s)):
         if not set(ours.names) <= set(theirs.names):
             return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
@@ -181,12 +188,13 @@ def _other_rows(task: Task, y: Labels, s: Labels) -> str | None:
             f"they are of {len(test):,} rows, {test.sum():,} of them test rows, and this table "
             f"has {len(y):,}"
         )
-    differ = np.zeros(len(y), dtype=bool)
-    stored = task.labels("all" if len(y) == len(test) else "test")
-    for ours, theirs in zip((y, s), stored, strict=True):
+    differ, part = np.zeros(len(y), dtype=bool), "all" if len(y) == len(test) else "test"
+    if task.values is not None:
+        differ |= ~np.isclose(given.outcomes, task.values[task.rows(part)], 1e-6, 0)
+    for ours, theirs in zip((y, s), task.labels(part), strict=True):
         differ |= _recoded(ours, theirs).codes != theirs.codes
     if differ.any():
-        return f"{differ.sum():,} rows have another class or group, as after sorting the table"
+        return f"{differ.sum():,} rows have another target or group, as after sorting the table"
     return None
 
 

@@ -11,8 +11,9 @@ import pandas as pd
 
 from ufate import storage
 from ufate.checks import ErrorCollector, check_positive, recorded_warnings
-from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
+from ufate.frontier.ordered import counts_under
+from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.builder import make_task
@@ -23,13 +24,16 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import units
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, number_of
+from ufate.metrics.intervals import ROUNDING
 from ufate.metrics.labels import Codes, group_name
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import widest_pairs
-from ufate.metrics.utility import Utility
+from ufate.metrics.units import ENDS
+from ufate.metrics.utility import SquaredError, Utility
 from ufate.results import against, tables
 from ufate.results.adjusted import adjusted_comparisons
 from ufate.results.group_rates import group_rates
+from ufate.results.group_scores import group_scores
 from ufate.results.study import Curves, Sampling, StudyResult
 
 SEEN_ROWS = (
@@ -37,12 +41,11 @@ SEEN_ROWS = (
     "better than it is, and may seem to lie beyond the DST."
 )
 FIRST = [
-    *("model", "notion", "accuracy", "unfairness", "unfairness_low", "unfairness_high"),
+    *("model", "notion", "accuracy", "rmse", "unfairness", "unfairness_low", "unfairness_high"),
     *("accuracy_low", "accuracy_high", "lst_accuracy", "gap"),
     *("dst_accuracy", "dst_accuracy_low", "dst_accuracy_high", *DISTANCES.values()),
     *("region", "region_uncertain", "max_unfairness"),
 ]
-ALTERNATIVE = ["unfairness", "utility", "accuracy"]
 
 
 class AuditSettings(NamedTuple):
@@ -105,7 +108,8 @@ def audit_table(
     `asked` has the options that the user gave. The others are the study's, or else the defaults.
     If the study is of earlier rows than these, `new_rows` has their features.
     """
-    spec = replace(spec, thresholded=settings.sweep or bool(settings.thresholds))
+    numeric = (study.options if study else Options.of(asked)).ordered
+    spec = replace(spec, thresholded=settings.sweep or bool(settings.thresholds), numeric=numeric)
     if study is None:
         scored = _without_a_study(table, spec, asked, form)
         task = scored.task
@@ -154,15 +158,17 @@ def audit_models(
     found = tables.limits(task, curves, study.max_unfairness, "test") if curves else {}
     found |= {n: own for n, own in study.stored_tables.items() if n in ("scenarios", "proxies")}
     found["audit"] = table[[*first, *table.columns.drop(first)]]
-    scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
-    decisions = {model.name: model.codes for model in models}
-    found["groups"] = group_rates(task, part, list(notions.values()), decisions, scores, levels)
+    found["groups"] = _groups(task, part, list(notions.values()), models, levels)
 
     if reduced := study.provenance["settings"].get("reduced"):
         used["reduced"] = reduced
     provenance = storage.provenance(used) | {"inputs": study.provenance["inputs"]}
     found, utility = tables.marked_if_reduced(found, provenance), study.options.utility_of(task)
-    shared = task.header, study.sampling, study.options, notions, utility, curves
+    if isinstance(utility, SquaredError) and not task.has_outcomes:  # for the predictions' digits
+        utility = replace(utility, variance=float(models[0].codes.var()) or 1)
+    has_dst = any("dst" in own for own in curves.values())
+    header = task.header | ({"features": list(task.features)} if has_dst else {})
+    shared = header, study.sampling, study.options, notions, utility, curves
     return AuditResult(*shared, found, provenance, [*study.notes, *notes])
 
 
@@ -170,23 +176,24 @@ def _without_a_study(
     table: pd.DataFrame, spec: TaskSpec, asked: Mapping[str, Any], form: FileFormat | None
 ) -> StudyResult:
     """Without features there is only the LST, and without outcomes no curve at all."""
-    options = Options(**asked)
+    options = Options.of(asked)
     if not spec.target:
         options = replace(options, notions=asked.get("notions", ["dp"]))
-        if list(options.notions) != ["dp"] or {"utility", "max_selection"} & set(asked):
+        needless = {"max_selection", *["utility"] * (not options.ordered)}
+        if list(options.notions) != ["dp"] or needless & set(asked):
             raise ValueError("Without --target, only selection rates (dp) can be compared.")
     unknown = options.separately or not (spec.target and spec.drop_missing)
 
     def check(task: Task) -> None:
         with ErrorCollector() as errors:
-            for name in task.spec["predictions"]:
+            for name in [] if spec.numeric else task.spec["predictions"]:
                 with errors.collect():
                     label_codes(task.features[name], task.y, takes_scores=spec.thresholded)
             options.check(task)
 
     task = make_task(table, replace(spec, unknown_groups=unknown), None, form=form, check=check)
     curves = {
-        notion.name: {"lst": Oracles(task, "test", notion, options.utility_of(task)).tradeoff()}
+        notion.name: {"lst": oracles_of(task, "test", notion, options.utility_of(task)).tradeoff()}
         for notion in (options.notions_of(task) if spec.target else [])
     }
     return StudyResult(task, options, curves, {}, {}, {}, storage.provenance(asdict(options)))
@@ -218,8 +225,11 @@ def _fairly_scored(
 def _differs(task: Task, decisions: Codes) -> bool:
     """Whether its accuracy or its decisions on the test rows are not those on the rest."""
     test, n_units = task.rows("test"), len(units(len(task.y), task.clusters)[0])
-    for hits in (decisions == task.y.codes, decisions == decisions[0]):
-        noise = np.sqrt(hits.var() / test.var() / n_units)
+    measures = [decisions == task.y.codes, decisions == decisions[0]]
+    if task.spec.get("numeric"):
+        measures = [abs(decisions - task.outcomes), decisions]
+    for hits in measures:
+        noise = np.sqrt(hits.var() / test.var() / n_units) + ROUNDING * abs(hits.mean())
         if abs(hits[test].mean() - hits[~test].mean()) > 3 * noise:
             return True
     return False
@@ -237,7 +247,7 @@ def _levels(control: Any, task: Task, part: str) -> tuple[str, Codes]:
 def _gap(
     notion: Notion, task: Task, part: str, decisions: Codes, levels: Codes | None
 ) -> dict[str, Any]:
-    counts, row = task.counts(decisions, part), {}
+    counts, row = counts_under(notion, task, task.rows(part), decisions), {}
     kinds = {"": notion.comparisons(counts)}
     if levels is not None:
         kinds["adjusted_"], row["adjusted_rows_left_out"] = adjusted_comparisons(
@@ -249,11 +259,21 @@ def _gap(
         row |= tables.pair_columns(widest_pairs(notion, own), prefix)
     wanted = notion.selected if notion.favorable is None else notion.favorable
     return row | {
-        "selects_nobody": not counts.table[:, :, wanted].any(),
+        "selects_nobody": not (notion.ordered or counts.table[:, :, wanted].any()),
         "scored_on": "all rows" if task.rows(part).all() else "test rows",
         "rows": round(counts.rows.sum()),
         "groups_left_out": json.dumps(notion.left_out(counts)),
     }
+
+
+def _groups(
+    task: Task, part: str, notions: list[Notion], models: list[Decisions], control: Codes | None
+) -> pd.DataFrame:
+    decisions = {model.name: model.codes for model in models}
+    if notions[0].ordered:
+        return group_scores(task, part, notions, decisions)
+    scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
+    return group_rates(task, part, notions, decisions, scores, control)
 
 
 def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
@@ -266,7 +286,9 @@ def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict
     found = alternative_to(
         reference.rules.selector.aimed_decisions(), reference.sample, proba, margin
     )
-    names = [name + end for name in ALTERNATIVE for end in ("", "_low", "_high")]
+    own = ("rmse", "auc") if reference.sample.notion.ordered else ("accuracy",)
+    ranged = (name + end for name in ("unfairness", "utility", own[0]) for end in ENDS)
+    names = [*ranged, *own[1:]]
     return row | {
         "alternative": "found" if found else "not found",
         **{f"alternative_{n}": getattr(found.score, n) if found else np.nan for n in names},

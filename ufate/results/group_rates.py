@@ -39,8 +39,9 @@ def group_rates(
             large = large if large.sum() > 1 else attribute.known & (sizes > 0)
             adjusted = Rates(*np.full((2, len(sizes), len(classes)), np.nan))
             if control is not None:
-                found = standardised(task, rows, everybody, attribute.members[large], control, own)
-                adjusted.values[large], adjusted.sizes[large] = found[0]
+                members = attribute.members[large]
+                found = standardised(notion, task, rows, everybody, members, control, own)[0]
+                adjusted.values[large], adjusted.sizes[large] = found.rates(everybody)
             for code in range(len(classes)) if len(classes) > 2 else [positive]:
                 table = {"model": model, "group": list(map(group_name, attribute.names))}
                 table |= {"class": classes[code], "rows": sizes.astype(int)}
@@ -48,7 +49,10 @@ def group_rates(
                 table |= _impact(counts.rates(everybody), code, attribute, large, notion)
                 if scores and model in scores and task.has_outcomes:
                     table |= _calibration(task, rows, attribute, scores[model], code)
-                table |= {"attribute": attribute.title, **_counted(notions, by_subgroup, attribute)}
+                table |= {
+                    "attribute": attribute.title,
+                    **counted_in_gap(notions, by_subgroup, attribute),
+                }
                 if control is not None:
                     table |= _bounded(
                         "adjusted_selection_rate", Rates(*(a[:, code] for a in adjusted))
@@ -104,7 +108,9 @@ def _impact(
     return found | {"under_four_fifths": marked & large & (favorable in (None, code))}
 
 
-def _counted(notions: Sequence[Notion], counts: Counts, attribute: Attribute) -> dict[str, Any]:
+def counted_in_gap(
+    notions: Sequence[Notion], counts: Counts, attribute: Attribute
+) -> dict[str, Any]:
     """Whether each group is in every notion's gap, and those that leave it out for want of rows."""
     groups, left_out = notions[0].groups, np.full(len(attribute.names), "", dtype=object)
     places = [place for place, each in enumerate(groups.compared) if each.title == attribute.title]

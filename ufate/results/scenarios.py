@@ -8,30 +8,30 @@ from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
-from ufate.posterior.crossfit import HALVED, HIDDEN
+from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
 from ufate.posterior.model import Posterior
 from ufate.results.tables import with_bounds
 
 AS_FITTED, TEST_ROWS = "as fitted", "test rows"
-KNOWN = "groups known"
 SHARES = (0.5, 0)
 
 
 def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[dict[str, Any]]:
     task, others = path.task, dict(posterior.scenarios)
-    if sees != "yes":
+    if sees == "yes":
+        others.pop(KNOWN, None)
+    elif task.values is None:
         others[KNOWN] = _given_groups(posterior.rows, task)
-    every, test = (path.sample(task.rows(part)) for part in ("all", "test"))
-    rows = [_row(AS_FITTED, path, every, sees), _row(TEST_ROWS, path, test, sees)]
+    rows = [_row(AS_FITTED, path, "all", sees), _row(TEST_ROWS, path, "test", sees)]
     for name, proba in others.items():
         other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
-        rows.append(row := _row(name, other, every, {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
+        rows.append(row := _row(name, other, "all", {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
         if name != HALVED:
             halved = others.get(HALVED) if name == KNOWN else None
             row |= with_bounds("parity_cost", costs_of(other, _given_groups(halved, task)).at(0))
         # On the rows that one model each predicted, since an average of models hides the loss.
         for end, level in {"": np.inf, "_at_parity": 0}.items():
-            change = other.value(path.fitting, level) - path.value(path.fitting, level)
+            change = other.value(other.fitting, level) - path.value(path.fitting, level)
             row |= _bounded(f"change{end}", path.fitting, change)
     return rows
 
@@ -46,8 +46,9 @@ def _given_groups(posterior: Any, task: Task) -> Any:
     return known
 
 
-def _row(name: str, path: SolutionPath, sample: Sample, sees: str) -> dict[str, Any]:
+def _row(name: str, path: SolutionPath, part: str, sees: str) -> dict[str, Any]:
     """Of the unconstrained rule."""
+    sample = path.part(part)
     constant, free = (rule.proba(path.posterior, sample.rows) for rule in path.rules[:2])
     shares = sample.weights @ free / len(free)
     mean_utility, trivial = map(sample.mean_utility, (free, constant))
@@ -57,7 +58,7 @@ def _row(name: str, path: SolutionPath, sample: Sample, sees: str) -> dict[str, 
         "sees_groups": sees,
         "utility": mean_utility.value,
         "unfairness": sample.notion.unfairness(sample.counts(free)),
-        "commonest_decision": path.notion.classes[shares.argmax()],
+        "commonest_decision": path.decisions[shares.argmax()],
         "commonest_share": shares.max(),
         "constant_utility": trivial.value,
         **_bounded("over_constant", sample, mean_utility - trivial),

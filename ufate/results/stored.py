@@ -7,15 +7,15 @@ from typing import Any
 from ufate import storage
 from ufate.frontier.curve import Cost, Costs, Curve
 from ufate.frontier.dst import FairRules
-from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
+from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.rule import Multipliers, Rule
 from ufate.inputs.task import Task, names_of
 from ufate.metrics.groups import Groups
-from ufate.metrics.notion import Notion, Score
+from ufate.metrics.notion import Notion, restored_score
 from ufate.metrics.pairs import Pair
-from ufate.metrics.utility import Utility
+from ufate.metrics.utility import Utility, restored_utility
 from ufate.posterior.model import Posterior
 from ufate.results import folder, format1
 from ufate.results.audit import AuditResult, Result
@@ -44,6 +44,7 @@ def write_study(out: Path, study: StudyResult) -> None:
             for name, each in rules.items()
             if isinstance(each, FairRules)
         },
+        "utility": asdict(study.utility),  # with the levels of a numeric prediction
         "max_unfairness": study.max_unfairness,
         "tables": study.stored_tables,
         "notes": study.notes,
@@ -79,12 +80,13 @@ def read_study(path: Path) -> StudyResult:
     options = Options(**stored_options)
     posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
     notions = {each.name: each for each in options.notions_of(task)}
-    utility, stored_rules = options.utility_of(task), content.pop("rules")
+    stored_rules, own = content.pop("rules"), content.pop("utility", None)  # format 2 has none
+    utility = restored_utility(own) if own else options.utility_of(task)
 
     def curve(part: str, name: str, stored: dict[str, Any]) -> Curve:
         notion = replace(notions[name], **stored.get("counted", {}))
         if stored["method"] == "lst":
-            stored["classifiers"] = Oracles(task, part, notion, utility)
+            stored["classifiers"] = oracles_of(task, part, notion, utility)
         elif stored["method"] == "dst" and posterior:
             rules = [
                 Rule(**rule | {"multipliers": Multipliers(**rule["multipliers"])})
@@ -132,7 +134,7 @@ def read_audit(path: Path) -> AuditResult:
             "and its report: read those, or run it again. A study opens with ufate.Study.load."
         )
     content = storage.read_nested(path / AUDIT)
-    utility, notions = Utility(**content.pop("utility")), {}
+    utility, notions = restored_utility(content.pop("utility")), {}
     for name, stored in content.pop("notions").items():
         lists = {key: names_of(own) for key, own in stored["groups"].items() if key != "separately"}
         own = {"groups": Groups(**stored["groups"] | lists), "classes": tuple(stored["classes"])}
@@ -149,7 +151,8 @@ def read_audit(path: Path) -> AuditResult:
 def write_record(out: Path, result: Result, *, lists_files: bool) -> None:
     """The files that it lists are ours, and a later save into this folder may replace them."""
     files = {"files": sorted(path.name for path in out.iterdir())} if lists_files else {}
-    storage.write_header(out / folder.RECORD, result.provenance | {"task": result.header} | files)
+    record = storage.without_folders(result.provenance | {"task": result.header})
+    storage.write_header(out / folder.RECORD, record | files)
 
 
 def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
@@ -164,9 +167,12 @@ def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
 
 def _curve(stored: dict[str, Any], notion: Notion, utility: Utility) -> Curve:
     costs = stored["costs"]
-    costs |= {"half": Cost(*costs["half"]), "best": Score(*costs["best"])}
+    costs |= {"half": Cost(*costs["half"]), "best": restored_score(costs["best"])}
     pairs = costs["pairs"] if "pairs" in costs else filter(None, [costs.pop("pair")])  # format 2
     stored["costs"] = Costs(**costs | {"pairs": [Pair(*each) for each in pairs]})
     notion = replace(notion, **stored.pop("counted", {}))
-    stored |= {"best": Score(*stored["best"]), "small_groups": [*names_of(stored["small_groups"])]}
+    stored |= {
+        "best": restored_score(stored["best"]),
+        "small_groups": [*names_of(stored["small_groups"])],
+    }
     return Curve(notion=notion, utility=utility, **stored)

@@ -11,8 +11,8 @@ import pandas as pd
 from ufate import storage
 from ufate.frontier.curve import Curve
 from ufate.frontier.dst import Frontier
-from ufate.frontier.lst import Oracles
 from ufate.frontier.options import Options
+from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.placement import ReferenceCurves
 from ufate.inputs.diagnostics import proxies, sees_groups
 from ufate.inputs.split import PARTS
@@ -24,6 +24,7 @@ from ufate.posterior.crossfit import FEWER_FOLDS
 from ufate.posterior.model import Posterior
 from ufate.results import scenarios, tables
 from ufate.results.group_rates import group_rates
+from ufate.results.group_scores import group_scores
 from ufate.runtime import one_thread
 
 Curves = Mapping[str, Mapping[str, Curve]]  # by notion and method
@@ -116,18 +117,18 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
     with one_thread():
         for name, rules in frontier.rules.items():
             notion, utility = rules.path.notion, rules.path.utility
-            dst, lst = rules.tradeoff("all"), Oracles(task, "all", notion, utility).tradeoff()
+            dst, lst = rules.tradeoff("all"), oracles_of(task, "all", notion, utility).tradeoff()
             on_all[name] = {"dst": dst, "lst": lst}
             dst = rules.tradeoff("test", dst.costs)
-            lst = Oracles(task, "test", dst.notion, utility).tradeoff(lst.costs)
+            lst = oracles_of(task, "test", dst.notion, utility).tradeoff(lst.costs)
             on_test[name] = {"dst": dst, "lst": lst}
             gaps[name] = dst.notion.unfairness(rules.counts(1, "test"))
             rows += scenarios.scenario_rows(rules.path, posterior, sees_groups(proxy_scores))
-    unconstrained = {"unconstrained": rules.path.rules[1].proba(posterior.rows)}
+    free = rules.path.rules[1].proba(posterior.rows)
     notions = [each.path.notion for each in frontier.rules.values()]
-    found = {
-        "scenarios": pd.DataFrame(rows),
-        "groups": group_rates(task, "all", notions, unconstrained),
-        "proxies": proxy_scores,
-    }
+    if frontier.options.ordered:
+        groups = group_scores(task, "all", notions, {"unconstrained": free @ rules.path.decisions})
+    else:
+        groups = group_rates(task, "all", notions, {"unconstrained": free})
+    found = {"scenarios": pd.DataFrame(rows), "groups": groups, "proxies": proxy_scores}
     return StudyResult(task, frontier.options, on_test, on_all, gaps, found, provenance, posterior)

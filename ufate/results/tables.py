@@ -39,6 +39,7 @@ def limits(
         "cost_table": pd.DataFrame(
             {"method": own.method, "notion": own.notion.name, "gap": own.notion.gap}
             | {"tolerance": level, **with_bounds("cost", own.costs.at(level))}
+            | _rmse_at(own, level)
             for own in every
             for level in ROUND_TOLERANCES
             if own.method in LIMITS and (level < own.costs.best.unfairness or not level)
@@ -75,6 +76,13 @@ def pair_columns(pairs: Sequence[Pair], prefix: str = "") -> dict[str, Any]:
     }
 
 
+def _rmse_at(curve: Curve, level: float) -> dict[str, float]:
+    """That of the best within the tolerance, since a cost in squared units is hard to read."""
+    if not curve.notion.ordered:
+        return {}
+    return {"rmse": (curve.costs.at(level).estimate - curve.costs.best.utility) ** 0.5}
+
+
 def _curve_rows(curve: Curve) -> pd.DataFrame:
     points = curve.points
     names = pd.DataFrame({"method": curve.method, "notion": curve.notion.name}, points.index)
@@ -93,7 +101,7 @@ def _cost_row(limit: Curve, scored: Counts, test: Counts, scale: float | None) -
         "unfairness": limit.resolved_from,
         **with_bounds("cost", limit.cost_at()),
         **with_bounds("half_cost", costs.half),
-        **{f"best_{name}": best.pop(f"best_{name}") for name in AccuracyScore._fields},
+        **{name: best.pop(name) for name in list(best)[: len(AccuracyScore._fields)]},
         "gap": notion.gap,
         "noise_floor": limit.noise_floor,
         "test_rows": round(test.rows.sum()),

@@ -27,7 +27,7 @@ def archive(
         wanted = (table.groupby("split").cumcount() < most).to_numpy()
     digest = write_archive(found.read(wanted), images)
     settings = {"dataset": dataset, "options": options, "first_rows": first_rows, "code": code}
-    header = storage.provenance(settings) | {"inputs": {f"the images in {source}": digest}}
+    header = storage.provenance(settings) | {"inputs": {f"the images in {source.name}": digest}}
     storage.write_table(labels, table[wanted], header)
     log.info("%d of %d images", wanted.sum(), len(wanted))
 

@@ -27,6 +27,5 @@ def posterior(
     fitted = fit_posterior(loaded, FitSettings(seed, jobs, thorough))
     settings = {"seed": seed, "thorough": thorough, "code": code}
     fitted.save(out, storage.provenance(settings, filter(None, [task, logits])))
-    learners, blend = fitted.model.folds[0], fitted.model.blend
-    for weights in zip(learners, blend.class_weights, blend.group_weights, strict=True):
-        log.info("%s: weight %.2f for the class, %.2f for the group", *weights)
+    for model in filter(None, [fitted.model, fitted.model.regression]):
+        log.info("The blend of %s: %s", ", ".join(model.folds[0]), model.blend)

@@ -54,7 +54,7 @@ def prepare(
             if label_file := options.get("labels"):
                 # Read afresh: an edit of a user's labels leaves the archive as it is.
                 table = read_labels(**options)[0]
-                header["inputs"][label_file] = storage.sha256(Path(label_file))
+                header["inputs"][Path(label_file).name] = storage.sha256(Path(label_file))
             header["inputs"] |= archived["inputs"]
         elif dataset == "table":
             table, form, _ = reader.read(source, form, roles.label_columns)

@@ -1,12 +1,12 @@
-"""The DST's classifier as a scikit-learn estimator, and the base that it shares with `UFaTE`."""
+"""The DST's models as scikit-learn estimators, and the base that they share with `UFaTE`."""
 
 from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import confusion_matrix
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import confusion_matrix, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -16,10 +16,11 @@ from ufate.frontier.options import Options
 from ufate.inputs.frames import as_frame, check_aligned, has_names, is_table, plain_values
 from ufate.inputs.labels import recode_classes
 from ufate.metrics.counts import Counts
+from ufate.metrics.utility import SQUARED
 from ufate.posterior.crossfit import FitSettings
 
 
-class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TableEstimator(BaseEstimator):  # type: ignore[misc]
     """Takes tables of any library by their columns' names, and matrices by scikit-learn's rules."""
 
     # With metadata routing on, these reach `fit` without a call of `set_fit_request`.
@@ -53,7 +54,50 @@ class TableClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return pd.DataFrame(matrix, columns=names).infer_objects()
 
 
-class FairClassifier(TableClassifier):
+class FairEstimator(TableEstimator):
+    """The best model of X alone within a tolerance."""
+
+    def _options(self) -> dict[str, Any]:
+        return self.get_params()
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        scores: Any = None,
+    ) -> Self:
+        """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
+        options = self._options()
+        level = float(checked_unfairness(options.pop("max_unfairness")))
+        notion, cautious = options.pop("notion"), options.pop("cautious")
+        design = {"sample_weight": sample_weight, "clusters": clusters, "scores": scores}
+        inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features, **design)
+        frontier = fit_arrays(**inputs, scenarios=(), notions=[notion], test_rows=None, **options)
+        rules = frontier.rules[notion]
+        self.classifier_ = rules.at(
+            level, seed=options["seed"], deterministic=True, cautious=cautious
+        )
+        self.estimate_, self.utility_ = self.classifier_.estimate, rules.path.utility
+        return self
+
+    def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
+        check_is_fitted(self)
+        check_aligned({"X": X, "scores": scores})
+        columns = None if scores is None else as_frame(scores, "scores")
+        table = self._table(X, reset=False)
+        return self.classifier_.predict(table, scores=columns, allow_drift=allow_drift)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file that `ufate.load_classifier` opens."""
+        check_is_fitted(self)
+        self.classifier_.save(path)
+
+
+class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     """The best classifier of X alone within a tolerance. It learns from every row, and a row
     always gets the same decision.
 
@@ -111,40 +155,9 @@ class FairClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.thorough = thorough
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        sensitive_features: Any,
-        sample_weight: Any = None,
-        clusters: Any = None,
-        scores: Any = None,
-    ) -> Self:
-        """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
-        options = self.get_params()
-        level = float(checked_unfairness(options.pop("max_unfairness")))
-        notion, cautious = options.pop("notion"), options.pop("cautious")
-        design = {"sample_weight": sample_weight, "clusters": clusters, "scores": scores}
-        inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features, **design)
-        frontier = fit_arrays(**inputs, scenarios=(), notions=[notion], test_rows=None, **options)
-        rules = frontier.rules[notion]
-        self.classifier_ = rules.at(level, seed=self.seed, deterministic=True, cautious=cautious)
-        self.classes_, self.estimate_ = self.classifier_.classes_, self.classifier_.estimate
-        self.utility_ = rules.path.utility
-        return self
-
-    def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
-        check_is_fitted(self)
-        check_aligned({"X": X, "scores": scores})
-        columns = None if scores is None else as_frame(scores, "scores")
-        table = self._table(X, reset=False)
-        return self.classifier_.predict(table, scores=columns, allow_drift=allow_drift)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one file that `ufate.load_classifier` opens."""
-        check_is_fitted(self)
-        self.classifier_.save(path)
+    @property
+    def classes_(self) -> np.ndarray:
+        return self.classifier_.classes_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
         """Its own `utility` on these rows, so that a search tunes what it maximises."""
@@ -155,3 +168,58 @@ class FairClassifier(TableClassifier):
             truth, decisions, labels=range(len(classes)), sample_weight=sample_weight
         )
         return self.utility_.value(Counts.plain(table[:, None].astype(np.float64)))
+
+
+class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
+    """The prediction of least squared error from X alone, within a tolerance at every cut-off.
+
+    y is a quantity. If it has two classes, the prediction is a score from 0 to 1 for the positive
+    one. A prediction takes one of at most 40 levels, and a row always gets the same.
+
+    Args:
+        notion: "dp". With two classes, also "eo", "eoo" or "fpr".
+        max_unfairness: The most by which two groups' shares above any cut-off may differ.
+        cautious, gap, pos_label, separately, reference, min_group, seed, n_jobs, thorough: As for
+            `FairClassifier`.
+
+    Attributes:
+        estimate_: Its RMSE and unfairness, out of fold and with 95% intervals.
+
+    Example:
+        >>> import numpy as np
+        >>> rng = np.random.default_rng(0)
+        >>> group = rng.integers(2, size=2000)
+        >>> skill = rng.normal(size=2000) + group
+        >>> X, pay = {"skill": skill, "group": group}, 50 + 10 * skill + rng.normal(0, 5, 2000)
+        >>> model = FairRegressor(max_unfairness=0.2).fit(X, pay, sensitive_features=group)
+        >>> print(f"{model.estimate_.unfairness:.1f} {model.estimate_.rmse:.0f}")
+        0.2 6
+    """
+
+    def __init__(
+        self,
+        notion: str = "dp",
+        max_unfairness: float = 0.05,
+        *,
+        gap: str = Options.gap,
+        reference: Any = None,
+        min_group: float = Options.min_group,
+        separately: bool = False,
+        pos_label: Any = None,
+        cautious: bool = True,
+        seed: int = FitSettings.seed,
+        n_jobs: int | None = FitSettings.n_jobs,
+        thorough: bool = False,
+    ) -> None:
+        self.notion, self.max_unfairness, self.cautious = notion, max_unfairness, cautious
+        self.gap, self.reference, self.min_group = gap, reference, min_group
+        self.separately, self.pos_label = separately, pos_label
+        self.seed, self.n_jobs, self.thorough = seed, n_jobs, thorough
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
+        """R², as for any regressor. With two classes, y is 1 for the positive one and else 0."""
+        check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
+        return r2_score(y, self.predict(X, scores=scores), sample_weight=sample_weight)
+
+    def _options(self) -> dict[str, Any]:
+        return super()._options() | {"utility": SQUARED}

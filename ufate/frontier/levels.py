@@ -1,0 +1,49 @@
+"""The levels that a numeric prediction is rounded to, so that it is one of a few decisions."""
+
+import numpy as np
+
+from ufate.inputs.task import Task
+from ufate.metrics.intervals import Floats
+from ufate.metrics.utility import SquaredError
+
+LEVEL_COUNTS = (20, 24, 28, 32, 36, 40)  # with fewer, ties would lower a score's AUC
+ROUNDING_COST = 0.003  # of the target's variance. The fewest levels that cost less are taken
+ITERATIONS = 50
+
+
+def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> SquaredError:
+    """For the predictions of this posterior, on the rows that are not test rows."""
+    rows, ends = ~task.rows("test"), task.class_values
+    shares = posterior.sum(axis=2, dtype=np.float64)[rows]
+    means = (shares @ ends / shares.sum(axis=1)).clip(*np.quantile(task.outcomes[rows], [0, 1]))
+    weights = np.ones(len(means)) if task.weights is None else task.weights[rows]
+    for count in LEVEL_COUNTS:
+        levels, cost = lloyd_levels(means, weights, count)
+        if cost < ROUNDING_COST * utility.variance:
+            break
+    # So that the best constant is among them.
+    levels[abs(levels - utility.mean).argmin()] = utility.mean
+    levels = np.unique(levels.round(3 - int(np.floor(np.log10(utility.variance) / 2))))
+    if len(levels) == 1:
+        levels = np.append(levels, task.outcomes[rows].max())
+    return utility.on(levels, ends)
+
+
+def lloyd_levels(values: Floats, weights: Floats, count: int) -> tuple[Floats, float]:
+    """By Lloyd's algorithm: at most so many levels, and the mean squared error of rounding."""
+    order = np.argsort(values)
+    values, shares = values[order], weights[order] / weights.sum()
+    mass, moment = (np.r_[0, each.cumsum()] for each in (shares, shares * values))
+    # The best levels are as dense as the cube root of the density, which serves a long tail too.
+    knots = np.linspace(0, len(values) - 1, 10 * count).astype(int)
+    lengths = np.r_[0, (np.diff(values[knots]) ** (2 / 3) * np.cbrt(np.diff(mass[knots]))).cumsum()]
+    levels = np.interp((np.arange(count) + 0.5) / count * lengths[-1], lengths, values[knots])
+    for _ in range(ITERATIONS):
+        edges = np.r_[0, np.searchsorted(values, (levels[1:] + levels[:-1]) / 2), len(values)]
+        sizes = np.diff(mass[edges])
+        levels = np.diff(moment[edges])[sizes > 1e-12] / sizes[sizes > 1e-12]
+    return levels, float(shares @ (values - levels[nearest_level(values, levels)]) ** 2)
+
+
+def nearest_level(values: Floats, levels: Floats) -> np.ndarray:
+    return np.searchsorted((levels[1:] + levels[:-1]) / 2, values)

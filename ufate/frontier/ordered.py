@@ -1,0 +1,128 @@
+"""Estimates for numeric predictions, whose groups are compared at every cut-off.
+
+Ours come as the probabilities [row, level]. A user's come as one number a row.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ufate.frontier.levels import nearest_level
+from ufate.frontier.sample import Estimate, Sample
+from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.metrics.errors import Errors, Mean, auc_of, auc_of_scores
+from ufate.metrics.intervals import Floats
+from ufate.metrics.notion import Notion
+from ufate.metrics.utility import SquaredError, Utility
+
+QUANTILES = np.arange(1, 20) / 20  # cut-offs at which a gap's bounds are tried, besides the widest
+RATES_AT_ONCE = 2**20
+NEGLIGIBLE = 1e-9  # a probability. Without those, the clusters' tables stay sparse
+
+
+def sample_of(task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> Sample:
+    return (OrderedSample if notion.ordered else Sample)(task, rows, notion, utility)
+
+
+def counts_under(notion: Notion, task: Task, rows: np.ndarray, predictions: np.ndarray) -> Counts:
+    """Of the marked rows, from a class code or a number for every row of the task."""
+    if not notion.ordered:
+        return task.counts(predictions, rows)
+    return _counts_of_scores(notion, task, rows, predictions[rows])
+
+
+class OrderedSample(Sample):
+    utility: SquaredError
+
+    def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
+        super().__init__(task, rows, notion, utility)
+        self.outcomes = task.outcomes[rows]
+        mean = np.average(self.outcomes, weights=self.weights)
+        self._variance = float(np.average((self.outcomes - mean) ** 2, weights=self.weights))
+        self.perfect = replace(self.perfect, errors=Errors(Mean(0, 0), self._variance))
+
+    def one_hot(self, decisions: np.ndarray) -> Floats:
+        return decisions[self.rows]
+
+    def counts(self, proba: Floats) -> Counts:
+        if proba.ndim == 1:
+            counts = _counts_of_scores(self.notion, self.task, self.rows, proba)
+        else:
+            kept = proba if self.perfect.by_cluster is None else proba * (proba > NEGLIGIBLE)
+            counts = replace(self.task.counts_of(self.rows, kept), levels=self.utility.levels)
+        squared = Mean.of(self._squared_errors(proba), self.weights, self.clusters)
+        return replace(counts, errors=Errors(squared, self._variance, self._auc(proba, counts)))
+
+    def mean_utility(self, proba: Floats) -> Estimate:
+        errors = self._squared_errors(proba)
+        mean = float(self.weights @ errors) / len(errors)
+        return Estimate(-mean, mean - errors)
+
+    def penalty(self, proba: Floats, multipliers: Floats) -> Estimate:
+        if proba.ndim == 1:
+            proba = np.eye(len(self.utility.levels))[nearest_level(proba, self.utility.levels)]
+        return super().penalty(proba, multipliers)
+
+    def unfairness(self, proba: Floats) -> Estimate:
+        if proba.ndim > 1:
+            return super().unfairness(proba)
+        counts = self.counts(proba)
+        assert counts.levels is not None
+        own = np.eye(len(counts.levels))[np.searchsorted(counts.levels, proba, "right") - 1]
+        influence = self.penalty(own, self.notion.gradient(counts)).influence
+        return Estimate(self.notion.unfairness(counts), influence)
+
+    @cached_property
+    def step(self) -> float:
+        return self._variance
+
+    def _squared_errors(self, proba: Floats) -> Floats:
+        if proba.ndim == 1:
+            return (proba - self.outcomes) ** 2
+        levels, outcomes = (a - self.utility.mean for a in (self.utility.levels, self.outcomes))
+        return (proba @ levels**2 - 2 * outcomes * (proba @ levels) + outcomes**2).clip(0)
+
+    def _auc(self, proba: Floats, counts: Counts) -> float:
+        if self.task.values is not None:
+            return np.nan
+        if proba.ndim == 1:
+            return auc_of_scores(proba, self.outcomes, self.weights)
+        return auc_of(*counts.table.sum(axis=1)[np.argsort(-self.task.class_values)])
+
+
+def _counts_of_scores(notion: Notion, task: Task, rows: np.ndarray, scores: Floats) -> Counts:
+    """In bands, among whose edges are the cut-offs of the widest gaps. So the gap is exact."""
+    y, s, distinct = task.y.codes[rows], task.s.codes[rows], np.unique(scores)
+    weights = np.ones(len(y)) if task.weights is None else task.weights[rows]
+    # A band that nobody reaches leaves a constant prediction one cut-off to be compared at.
+    levels = [distinct[0], *[np.inf] * (len(distinct) == 1)]
+    levels += list(np.quantile(scores, QUANTILES, method="higher"))
+    perfect = task.counts(task.y.codes, rows).without_design
+    for stratum, groups, *_ in (
+        notion.comparisons(perfect) if notion.compared(perfect).any() else []
+    ):
+        among = notion.strata[stratum][y]
+        own = (among & notion.groups.members[group][s] for group in groups)
+        curves = [Survival(scores[each], weights[each]) for each in own]
+        gaps = [
+            notion.gap_at_each(np.array([curve(cuts) for curve in curves]), groups)
+            for cuts in np.array_split(distinct, 1 + len(distinct) * len(groups) // RATES_AT_ONCE)
+        ]
+        levels += [distinct[np.concatenate(gaps).argmax()], distinct[-1]]
+    edges = np.unique(levels)
+    counts = task.counts_of(rows, np.searchsorted(edges, scores, "right") - 1, len(edges))
+    return replace(counts, levels=edges)
+
+
+class Survival:
+    """Calling it gives the share of some values that are at least each cut-off."""
+
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        order = np.argsort(values)
+        self.values, self.shares = values[order], weights[order] / weights.sum()
+        self.at_least = np.r_[self.shares[::-1].cumsum()[::-1], 0]  # each value, and last none
+
+    def __call__(self, cuts: Floats) -> Floats:
+        return self.at_least[np.searchsorted(self.values, cuts)]
