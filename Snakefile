@@ -23,6 +23,10 @@ include: "workflow/rules/present.smk"
 include: "workflow/rules/check.smk"
 
 
+if config["device"] == "cpu":
+    ask_for_no_gpu()
+
+
 rule all:
     default_target: True
     input:

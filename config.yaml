@@ -46,7 +46,7 @@ split:
   seed: 0
 
 # held-out: fit on the training rows. in-sample: fit on all rows, test rows included, as the
-# paper does.
+# paper's text says, though its authors' code holds them out.
 protocol: held-out
 
 # The network from a table's columns to features of unit norm.
@@ -54,8 +54,8 @@ extractor:
   hidden: 64
   width: 32
 
-# The same for images: a timm backbone up to one of its stages, then an average pool and a linear
-# layer. With stage: null the whole backbone is kept.
+# The same for images, unless a task has a frozen `backbone`: a timm model up to one of its stages,
+# then an average pool and a linear layer. With stage: null the whole backbone is kept.
 image_extractor:
   backbone: resnet18.a1_in1k
   pretrained: true # false starts from random weights, and downloads nothing
@@ -146,6 +146,10 @@ zoo:
     gender:
       Male: This is a photo of a male person.
       Female: This is a photo of a female person.
+  also_probe: [] # zero-shot models to score by a probe too
+  probe_c: null # the inverse penalty of a probe's logistic regression. null: chosen by validation
+  probe_rows: null # fit a probe to at most so many rows, and embed no others but the test rows
+  tight_curve: false # true gives each model the tight DST of its own features
   max_on_disk: 8 # how many models' weights may be on disk at once
   keep_embeddings: true
   decode_once: false # true keeps the images decoded, for all models: 23 GB for CelebA

@@ -17,13 +17,11 @@ table1: {rule: within-share, share: 0.5}
 # validation scores.
 method_settings:
   ufate-dst:
-    protocol: in-sample
     lambdas: [0, 0.5, 0.8, 0.95, 0.999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {learning_rate: 0.001}
   ufate-lst:
-    protocol: in-sample
     lambdas: [0.999]
     rff_dim: 1000
     gamma: 1.0e-4

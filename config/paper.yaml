@@ -21,7 +21,7 @@ task_settings:
     padding: 1.25
     image_size: 224
     target: gender
-    positive: Female
+    positive: Male
     sensitive: [{column: race}]
   folktables:
     dataset: folktables
@@ -37,14 +37,12 @@ task_settings:
 
 training: {epochs: 10, batch_size: 128, learning_rate: 1.0e-4}
 
-# As in the paper, U-FaTE's own curves are fitted on all rows. The baselines are held out.
 method_settings:
   ufate-dst:
-    protocol: in-sample
     lambdas: [0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99, 0.999] # on census it takes the last to near parity
     rff_dim: 1000
     gamma: 1.0e-4
-  ufate-lst: {protocol: in-sample, rff_dim: 1000, gamma: 1.0e-4, lambdas: [0, 0.5, 0.9, 0.99], training: {epochs: 10}}
+  ufate-lst: {rff_dim: 1000, gamma: 1.0e-4, lambdas: [0, 0.5, 0.9, 0.99], training: {epochs: 10}}
   fairhsic: {lambdas: [0, 0.5, 0.6, 0.75, 0.95]}
   optnet-arl: {lambdas: [0, 0.5, 0.7, 0.8, 0.95]}
   k-topt: {rff_dim: 1000, gamma: 1.0e-4}
@@ -61,6 +59,7 @@ zoo:
     - {match: "timm/*laion*", max_parameters: 90}
     - {match: "timm/*openai*", max_parameters: 90}
     - {match: "open_clip/*", max_parameters: 700}
+  probe_c: 1
   max_on_disk: 16
   keep_embeddings: false # they would take over a terabyte
   batch_size: 128

@@ -1,5 +1,13 @@
-# Two pretrained ResNets on the same 6,000 images. Apply it after config/fairface.yaml.
+# Pretrained models on the same test images, for Figure 4. Apply it after config/fairface.yaml.
 zoo:
-  models: [resnet18.a1_in1k, resnet50.a1_in1k]
-  max_on_disk: 1
-  lambda_path: {lambdas: [0, 0.5, 0.9, 0.99]}
+  models:
+    - mobilenetv3_small_100.lamb_in1k
+    - efficientnet_b0.ra_in1k
+    - resnet18.a1_in1k
+    - resnet50.a1_in1k
+    - microsoft/resnet-50
+    - google/vit-base-patch16-224
+    - facebook/dinov2-small
+    - google/siglip-base-patch16-224
+  also_probe: [google/siglip-base-patch16-224]
+  probe_rows: 1500

@@ -11,6 +11,7 @@ dependencies:
   - pandas >=2.2,<4
   - pillow >=10
   - pooch >=1.8,<2
+  - protobuf >=4
   - pyarrow >=16
   - pytorch >=2.6,<3
   - requests >=2.32,<3

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(
 
 JOBS = Path("/etc/slurm/jobs.tsv")
 CONFIG = """
-device: cpu # the GPU is pretend
+device: auto # the GPU is pretend
 methods: [ufate-dst]
 notions: [dp]
 seeds: [0]

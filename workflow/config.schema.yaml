@@ -124,6 +124,7 @@ properties:
           additionalProperties: false
           properties: {train: *count, validation: *count, test: *count}
         image_size: {type: integer, minimum: 8}
+        backbone: *maybe_text
         target: {type: string}
         positive: {type: [string, integer, boolean, "null"]}
         features: {<<: *texts, type: [array, "null"]}
@@ -208,6 +209,10 @@ properties:
       prompts:
         type: object
         additionalProperties: {type: object, minProperties: 2, additionalProperties: *text}
+      also_probe: *texts
+      probe_c: {<<: *positive, type: [number, "null"]}
+      probe_rows: {type: [integer, "null"], minimum: 50}
+      tight_curve: {type: boolean}
       max_on_disk: *count
       decode_once: {type: boolean}
       keep_embeddings: {type: boolean}

@@ -101,6 +101,10 @@ class Task:
         numbered = [f"sensitive_features {place + 1}" for place in range(n_columns)]
         return named if len(named) == n_columns else numbered
 
+    def with_features(self, matrix: np.ndarray, prefix: str = "feature ") -> Self:
+        """An image task, as a table of its rows' embeddings."""
+        return replace(self, features=pd.DataFrame(matrix).add_prefix(prefix), source={})
+
     def with_source(self, source: storage.Header) -> Self:
         return replace(self, source=self.source | source)
 

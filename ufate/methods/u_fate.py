@@ -18,7 +18,7 @@ from ufate.methods.training import Method
 
 # A minibatch has too few rows for a solve, so running moments remember this many times D rows.
 MEMORY_PER_FEATURE = 16
-LABEL_WIDTH = 16
+LABEL_WIDTH, Z_WAVES = 16, 32
 
 
 class DataSpace(Method):
@@ -78,7 +78,7 @@ class DataSpace(Method):
         if self.solve == "step":
             self._solve()
             self._moments.decay(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
-        z = self._whiten(projected(self.directions))
+        z = self._kernel_features(self._whiten(projected(self.directions)))
         utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
         groups = self.problem.group_factor[batch.s].float()
         leak = dependence(z, groups, self.problem.strata[:, batch.y])
@@ -92,6 +92,10 @@ class DataSpace(Method):
         self._gather(rows)
         self._solve()
         del self._moments
+
+    def _kernel_features(self, z: Tensor) -> Tensor:
+        """Of the loss's kernel on Z, which here is linear."""
+        return z
 
     def _forget(self) -> None:
         shape = self.problem.n_classes, self.problem.n_groups, len(self.mean)
@@ -125,14 +129,22 @@ class DataSpace(Method):
 
 
 class LabelSpace(DataSpace):
-    """Z = f(X, Y, S), which estimates the label-space trade-off."""
+    """Z = f(X, Y, S), which estimates the label-space trade-off.
+
+    As in the authors' code, its loss has a Gaussian kernel on Z.
+    """
 
     sees_labels = True
+    waves: Tensor
 
     def __init__(self, extractor: Extractor, problem: Problem, **settings: Any) -> None:
         super().__init__(extractor, problem, **settings)
         self.classes = nn.Embedding(problem.n_classes, LABEL_WIDTH)
         self.groups = nn.Embedding(problem.n_groups, LABEL_WIDTH)
+        # Z is white, so the median heuristic gives a σ² of about its width. Every run has the same.
+        shape, generator = (problem.n_classes - 1, Z_WAVES), torch.Generator().manual_seed(0)
+        waves = torch.randn(shape, generator=generator) / shape[0] ** 0.5
+        self.register_buffer("waves", waves, persistent=False)
 
     @property
     def width(self) -> int:
@@ -141,6 +153,10 @@ class LabelSpace(DataSpace):
     def features(self, rows: Rows) -> Tensor:
         labels = functional.normalize(torch.cat([self.classes(rows.y), self.groups(rows.s)], dim=1))
         return functional.normalize(torch.cat([super().features(rows), labels], dim=1))
+
+    def _kernel_features(self, z: Tensor) -> Tensor:
+        angles = z @ self.waves
+        return torch.cat([angles.cos(), angles.sin()], dim=1) / Z_WAVES**0.5
 
 
 class KTOpt(DataSpace):

@@ -386,7 +386,7 @@ class Notion:
 
 
 def _steadied(rates: Rates) -> Rates:
-    """At a far cut-off an effective size rests on a row or two, so it gets the least of the rest."""
+    """A far cut-off's effective size rests on a row or two, so it takes the least of the rest."""
     inner = rates.values * (1 - rates.values) > 0.05
     inner |= ~inner.any(axis=1, keepdims=True)
     least = rates.sizes.min(axis=1, keepdims=True, where=inner, initial=np.inf)

@@ -26,6 +26,8 @@ from ufate.zoo.catalogue import UNKNOWN
 COLOURS = "#999999 #E69F00 #009E73 #882255 #56B4E9 #332288 #CC79A7 #999933 #D55E00"
 OTHER = "other or unknown"
 FEW, LINE_HEIGHT = 12, 0.05  # so many models get their names, each this share of a panel's height
+# By the column that orders a model's points.
+PATHS = {"lam": ("A model's λ path", ":"), "tolerance": ("A model's tight curve", "-")}
 KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
 
 
@@ -50,8 +52,10 @@ def draw_zoo(
     marks: list[Artist] = [_handle(name, colour, "s") for name, colour in colours.items()]
     marks += [_handle(OTHER, "black", "s")] if len(corpora) > len(colours) else []
     marks += [_handle(KINDS[kind][0].capitalize(), "0.3", KINDS[kind][1]) for kind in kinds]
-    if any(len(tables["zoo_curves"]) for tables in tasks.values()):
-        marks.append(Line2D([], [], color="0.3", linewidth=0.8, label="A model's λ path"))
+    paths = pd.concat(tables["zoo_curves"] for tables in tasks.values())
+    for column, (name, dashes) in PATHS.items():
+        if column in paths and paths[column].notna().any():
+            marks.append(Line2D([], [], color="0.3", linewidth=0.8, ls=dashes, label=name))
     methods = ("ufate-dst", "ufate-lst") if methods is None else methods
     trained = pd.concat(trained_points(study, methods) for study in studies.values())
     marks += method_legend(trained, runs=False)
@@ -131,8 +135,10 @@ def _draw_models(
             alpha=0.8 if crowded else 1,
         )
         for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
-            x, y = _places(path.sort_values("lam"), words)
-            ax.plot(x, y, color=colour, linewidth=0.3 if crowded else 0.8, zorder=4)
+            for column in path.dropna(axis=1, how="all").columns.intersection(list(PATHS)):
+                x, y = _places(path.dropna(subset=column).sort_values(column), words)
+                width = 0.3 if crowded else 0.8
+                ax.plot(x, y, color=colour, linewidth=width, ls=PATHS[column][1], zorder=4)
 
 
 def _title(name: str, study: StudyResult, kinds: list[str]) -> str:

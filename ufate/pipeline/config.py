@@ -24,7 +24,7 @@ NEEDED = {
     "images": ("path", "labels"),
 }
 TABLE_KEYS = {"features", "exclude", "sensitive_as_input", "scores"}
-IMAGE_KEYS = {"image_size", "first_rows"}
+IMAGE_KEYS = {"image_size", "first_rows", "backbone"}
 EXPONENT = r"[-+]?\d+\.?\d*[eE][-+]?\d+"
 
 

@@ -16,6 +16,7 @@ Config = dict[str, Any]
 TASK_DEFAULTS = {
     "sensitive_kernel": "categorical",
     "image_size": 112,
+    "backbone": None,
     "training": {},
     "scoring": {},
 }
@@ -52,6 +53,10 @@ class Plan:
 
     def has_images(self, task: str) -> bool:
         return self.task(task)["dataset"] in IMAGE_DATASETS
+
+    def fine_tunes(self, task: str) -> bool:
+        """Whether its methods are trained on pixels, and not on a frozen backbone's features."""
+        return self.has_images(task) and not self.task(task)["backbone"]
 
     def source(self, task: str) -> Config:
         """What is read. Tasks that differ in their target or groups alone have one source."""
@@ -114,7 +119,7 @@ class Plan:
 
     def takes_features(self, task: str, method: str) -> bool:
         """Whether it starts from the features of the reference's run with its seed."""
-        of_images = self.kind(method) == "estimator" and self.has_images(task)
+        of_images = self.kind(method) == "estimator" and self.fine_tunes(task)
         return of_images or self.base(method) in ON_REFERENCE_FEATURES
 
     def runs(self, task: str) -> list[RunName]:
@@ -145,8 +150,9 @@ class Plan:
         """The extractor, and its training unless a method has its own."""
         own = self.task(task)
         settings = {"training": self.config["training"] | own["training"]}
-        if not self.has_images(task):
-            return settings | {"inputs": "table", "extractor": self.config["extractor"]}
+        if not self.fine_tunes(task):
+            inputs = "embeddings" if own["backbone"] else "table"
+            return settings | {"inputs": inputs, "extractor": self.config["extractor"]}
         extractor = self.config["image_extractor"]
         return settings | {"inputs": "images", "extractor": extractor, "size": own["image_size"]}
 
@@ -170,9 +176,10 @@ class Plan:
         """How a run on one of the paper's datasets is smaller than the paper's."""
         own, paper = self.task(task), PAPER_SIZES
         found = ["a sample of the rows"] if {"max_rows", "first_rows"} & set(own) else []
+        found += [f"the backbone {own['backbone']} frozen"] * bool(own["backbone"])
         if own["dataset"] in ("table", "images"):
             return ", ".join(found)
-        if own["dataset"] in paper and own["image_size"] < paper[own["dataset"]]:
+        if self.fine_tunes(task) and own["image_size"] < paper[own["dataset"]]:
             found.append(f"{own['image_size']} px")
         if self.methods("network"):
             settings = self._ufate(task)

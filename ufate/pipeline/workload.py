@@ -69,6 +69,7 @@ class Rows(NamedTuple):
     stored: int  # images in its archive
     used: int
     training: int
+    test: int
 
 
 class Request(NamedTuple):
@@ -89,7 +90,7 @@ class Workload:
     @cache  # noqa: B019
     def rows(self, task: str) -> Rows:
         own, split = self.plan.task(task), self.plan.config["split"]
-        share = 1 - split["validation"] - split["test"]
+        share, test = 1 - split["validation"] - split["test"], split["test"]
         if not self.plan.has_images(task):
             n = parquet.read_metadata(self.task_file(task)).num_rows
         elif own["dataset"] in PUBLISHED:
@@ -97,10 +98,11 @@ class Workload:
             parts = {k: min(n, most.get(k, n)) for k, n in PUBLISHED[own["dataset"]].items()}
             n, carved = sum(parts.values()), "validation" not in parts
             share = parts["train"] / n * (1 - split["validation"] * carved)
+            test = parts["test"] / n
         else:
             n = len(read_labels(**self.plan.source(task)["options"])[0])
         used = min(n, own.get("max_rows", n))
-        return Rows(n, used, round(used * share))
+        return Rows(n, used, round(used * share), round(used * test))
 
     def training_jobs(self, task: str) -> dict[str, int]:
         """By method."""
@@ -121,11 +123,17 @@ class Workload:
         return self.rows(task).used if in_sample else self.rows(task).training
 
     def pixel_bytes(self, task: str) -> int:
-        side = self.plan.task(task)["image_size"] * self.plan.has_images(task)
+        side = self.plan.task(task)["image_size"] * self.plan.fine_tunes(task)
         return 3 * side**2 * self.rows(task).stored
 
-    def zoo_images(self) -> int:
-        return sum({self.plan.source_name(t): self.rows(t).stored for t in self.zoo.tasks}.values())
+    def embedded_images(self, slug: str) -> int:
+        """About how many, over all of its jobs."""
+        found = {}
+        for task in self.zoo.tasks_of(slug):
+            rows, most = self.rows(task), self.zoo.rows_besides_test(slug, task)
+            test = rows.test + min(most, rows.used - rows.test) if most is not None else rows.stored
+            found[self.plan.source_name(task)] = test
+        return sum(found.values())
 
     def largest_request(self) -> Request:
         requests = []
@@ -134,10 +142,12 @@ class Workload:
             sizes = {"task": 1.0, "source": pixels, "pixels": pixels}
             if pixels:
                 requests.append((EVIDENCE_MEMORY, EVIDENCE_MINUTES, sizes))
-            else:
+            elif not self.plan.has_images(task):
                 sizes["task"] = self.task_file(task).stat().st_size / MEGABYTE
+            else:
+                sizes["source"] = 4 * TYPICAL_WIDTH * self.rows(task).used / MEGABYTE
             requests.append((TRAIN_MEMORY, TRAIN_MINUTES, sizes))
-        for model in self.zoo.models.values():
+        for model in self.zoo.embedded.values():
             sizes = {"parameters": model.size}
             requests.append((EMBED_MEMORY, EMBED_MINUTES, sizes))
         asked = [(memory.at(**sizes), minutes.at(**sizes)) for memory, minutes, sizes in requests]
@@ -150,11 +160,12 @@ class Workload:
         total: float = archives + sum(size for _, size in stores)
         for task in tasks:
             total += sum(n * run_bytes[task][m] for m, n in self.training_jobs(task).items())
-        sizes = sorted(model.size for model in self.zoo.models.values() if not model.path)
+        sizes = sorted(model.size for model in self.zoo.embedded.values() if not model.path)
         # A CLIP model's text tower is about as large as its image tower.
         total += 2 * 4e6 * sum(sizes[-zoo["max_on_disk"] :])
-        held = len(self.zoo.models) if zoo["keep_embeddings"] else zoo["max_on_disk"]
-        total += 4 * TYPICAL_WIDTH * self.zoo_images() * min(held, len(self.zoo.models))
+        held = None if zoo["keep_embeddings"] else zoo["max_on_disk"]
+        images = sorted(map(self.embedded_images, self.zoo.embedded), reverse=True)
+        total += 4 * TYPICAL_WIDTH * sum(images[:held])
         if zoo["decode_once"]:
             for task in {self.plan.source_name(task): task for task in self.zoo.tasks}.values():
                 each = DECODED.get(self.plan.task(task)["dataset"], DECODED["fairface"])

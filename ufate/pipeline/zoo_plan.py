@@ -1,6 +1,7 @@
 """The zoo's part of a config: its models, and the files and settings of their jobs."""
 
 import hashlib
+import json
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from ufate.package import ROOT
 from ufate.pipeline.hashes import stamp
 from ufate.pipeline.plan import Config, Plan
 from ufate.zoo import weights
-from ufate.zoo.catalogue import LIBRARIES, select
+from ufate.zoo.catalogue import LIBRARIES, backbone_named, matches, select
 
 
 class ZooPlan:
@@ -20,11 +21,18 @@ class ZooPlan:
         self._results = Path(plan.config["results"])
         self.folder = self._results / "zoo"
         self.models = {model.slug: model for model in select(self._settings, ROOT / "config")}
-        self._downloaded = {slug for slug, model in self.models.items() if not model.path}
+        named = {task: plan.task(task)["backbone"] for task in plan.config["tasks"]}
+        self._backbones = {
+            task: backbone_named(name, self._settings, ROOT / "config")
+            for task, name in named.items()
+            if name
+        }
+        self.embedded = {model.slug: model for model in self._backbones.values()} | self.models
+        self._downloaded = {slug for slug, model in self.embedded.items() if not model.path}
         self.tasks = list(filter(plan.has_images, plan.config["tasks"])) if self.models else []
         if self.models and not self.tasks:
             raise ValueError("zoo has models, but none of the tasks has images.")
-        self._sources = {task: plan.source_name(task) for task in self.tasks}
+        self._sources = {task: plan.source_name(task) for task in plan.config["tasks"]}
         self._prompts: dict[str, dict[str, str]] = {}
         if any(map(self._is_zero_shot, self.models)):
             self._prompts = {self._prompt_unit(task): self._prompts_of(task) for task in self.tasks}
@@ -34,14 +42,14 @@ class ZooPlan:
 
     def identity(self, slug: str) -> Config:
         """What decides a model's features. Its family and corpus do not."""
-        model = self.models[slug]
+        model = self.embedded[slug]
         return {"library": model.library, "name": model.name, "path": model.path}
 
     def library_module(self, slug: str) -> str:
-        return LIBRARIES[self.models[slug].library][0]
+        return LIBRARIES[self.embedded[slug].library][0]
 
     def checkpoint_stamp(self, slug: str) -> str | None:
-        return (path := self.models[slug].path) and stamp(Path(path))
+        return (path := self.embedded[slug].path) and stamp(Path(path))
 
     def prompts(self, unit: str) -> dict[str, str] | None:
         return self._prompts.get(unit)
@@ -55,8 +63,58 @@ class ZooPlan:
 
     def files(self, slug: str, task: str, suffix: str) -> list[str]:
         """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""
-        units = [self._sources[task], *[self._prompt_unit(task)] * self._is_zero_shot(slug)]
+        part = "" if (most := self.rows_besides_test(slug, task)) is None else f"-{most}"
+        units = [self._sources[task] + part, *[self._prompt_unit(task)] * self._is_zero_shot(slug)]
         return [f"{self.folder}/{slug}/{unit}.{suffix}" for unit in units]
+
+    def backbone_file(self, task: str) -> str:
+        return f"{self.folder}/{self._backbones[task].slug}/{self._sources[task]}.safetensors"
+
+    def tasks_of(self, slug: str) -> list[str]:
+        own = [task for task, model in self._backbones.items() if model.slug == slug]
+        return sorted({*own, *self.tasks * (slug in self.models)})
+
+    def probe(self, slug: str) -> Config | None:
+        if self._is_zero_shot(slug) and not any(
+            matches(self.models[slug], entry) for entry in self._settings["also_probe"]
+        ):
+            return None
+        return {"c": self._settings["probe_c"], "rows": self._settings["probe_rows"]}
+
+    def rows_besides_test(self, slug: str, task: str) -> int | None:
+        """At most how many it embeds. None means the whole archive, whatever the tasks."""
+        shared = (
+            own.slug
+            for t, own in self._backbones.items()
+            if self._sources[t] == self._sources[task]
+        )
+        if slug in shared or len(self._outputs()) > 1 or not self.library_module(slug):
+            return None
+        return probe["rows"] if (probe := self.probe(slug)) else 0
+
+    def tasks_in(self, unit: str) -> list[str]:
+        """Those whose rows decide which images a unit has."""
+        return [task for task in self.tasks if self._sources[task] == unit.rpartition("-")[0]]
+
+    def rows(self, unit: str) -> Config | None:
+        """What decides that, so that other edits of a task embed nothing again."""
+        splits = []
+        for task in self.tasks_in(unit):
+            own = self._plan.preparation(task)
+            spec, labels = own["spec"], self._plan.task(task).get("labels")
+            # With a split of the dataset's own, and every row kept, no label plays a part.
+            if "split_column" in spec and not {"groups", "drop_missing"} & set(spec):
+                own["spec"] = spec["split_column"]
+            splits.append(json.dumps([own, labels and stamp(Path(labels))], sort_keys=True))
+        digest = hashlib.sha256(repr(sorted(set(splits))).encode()).hexdigest()
+        return {"most": int(unit.rpartition("-")[2]), "split": digest} if splits else None
+
+    def prompt_outcomes(self, slug: str, unit: str) -> list[str]:
+        """A zero-shot model's prompts go first, so that a fault there wastes no embedding."""
+        is_backbone = any(model.slug == slug for model in self._backbones.values())
+        tasks = [task for task in self.tasks if unit.startswith(self._sources[task])]
+        tasks = tasks if self._is_zero_shot(slug) and not is_backbone else []
+        return sorted({self.files(slug, task, "json")[1] for task in tasks})
 
     def predictions(self, task: str) -> list[str]:
         if task not in self.tasks:
@@ -77,15 +135,19 @@ class ZooPlan:
         ]
 
     def _scores(self, slug: str, task: str) -> dict[str, str]:
-        names = ["predictions", *["lambda_path"] * bool(self._settings["lambda_path"]["lambdas"])]
-        return {name: f"{self._results}/{task}/zoo/{slug}/{name}.parquet" for name in names}
+        return {n: f"{self._results}/{task}/zoo/{slug}/{n}.parquet" for n in self._outputs()}
+
+    def _outputs(self) -> list[str]:
+        wanted = {"predictions": True, "lambda_path": self._settings["lambda_path"]["lambdas"]}
+        wanted["tight_curve"] = self._settings["tight_curve"]
+        return list(filter(wanted.get, wanted))
 
     def _is_scored(self, slug: str) -> bool:
         scores = (path for task in self.tasks for path in self._scores(slug, task).values())
         return all(Path(path).exists() for path in scores)
 
     def _is_zero_shot(self, slug: str) -> bool:
-        return LIBRARIES[self.models[slug].library][1] == "zero-shot"
+        return LIBRARIES[self.embedded[slug].library][1] == "zero-shot"
 
     def _prompt_unit(self, task: str) -> str:
         target = self._plan.task(task)["target"]

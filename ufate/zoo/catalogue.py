@@ -5,11 +5,12 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+from ufate.checks import listing
 
 # Library → (the module that fetches and loads its models, how they are scored).
 LIBRARIES = {
@@ -76,11 +77,11 @@ def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
     chosen: dict[str, Model] = {}
     for entry in settings["models"]:
         match, most = (entry, None) if isinstance(entry, str) else map(entry.get, ENTRY_KEYS)
-        for model in [model for model in listed if _matches(model, match)] or [
+        for model in [model for model in listed if matches(model, match)] or [
             _unlisted(match, listed)
         ]:
             too_large = most and (model.parameters or 0) > most
-            if not (too_large or any(_matches(model, each) for each in settings["exclude"])):
+            if not (too_large or any(matches(model, each) for each in settings["exclude"])):
                 chosen[model.full_name] = model
     models = list(chosen.values())
     for entry in settings["local"]:
@@ -89,6 +90,17 @@ def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
             raise ValueError(f"The zoo has two models named {local.name!r}. Give one another name.")
         models.append(local)
     return sorted(models, key=lambda model: model.full_name)
+
+
+def backbone_named(name: str, settings: Mapping[str, Any], lists: Path) -> Model:
+    """Any model that the zoo could have, its local ones too."""
+    local = select({**settings, "models": []}, lists)
+    found = [model for model in local if matches(model, name)]
+    found = found or select({"models": [name], "exclude": [], "local": []}, lists)
+    if len(found) > 1:
+        names = listing(model.full_name for model in found)
+        raise ValueError(f"The backbone {name!r} must name one model, not {names}.")
+    return found[0]
 
 
 def frozen(lists: Path) -> list[Model]:
@@ -101,7 +113,7 @@ def frozen(lists: Path) -> list[Model]:
     return models
 
 
-def _matches(model: Model, entry: str) -> bool:
+def matches(model: Model, entry: str) -> bool:
     return fnmatchcase(model.full_name, entry) or fnmatchcase(model.name, entry)
 
 

@@ -1,12 +1,14 @@
 """A loaded model, and its features of every image of a dataset."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import torch
@@ -19,6 +21,10 @@ from ufate.runtime import prefetched
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 TO_RGB = ("_convert_to_rgb", "MaybeConvertMode")  # OpenCLIP's, and our images are RGB already
+CPU_VALUES = 400_000  # of a thread's batch of crops. With more, its work leaves the cache
+MIN_COSINE = 0.9995  # on one batch, so that 0.999 holds on the rest
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -75,35 +81,100 @@ def millions(module: torch.nn.Module) -> float:
 
 @torch.inference_mode()
 def embed_images(
-    encoder: Encoder, images: Path, device: torch.device, batch_size: int
+    encoder: Encoder,
+    images: Path,
+    device: torch.device,
+    batch_size: int,
+    rows: np.ndarray | None = None,
+    journal: Path | None = None,
 ) -> np.ndarray:
     """`images` is an archive, or a store of whole images that were decoded already.
 
-    When memory runs out, the batch is halved for the rest of them.
+    Args:
+        batch_size: It is halved whenever memory runs out.
+        rows: The places of the images to embed, in rising order. By default all.
+        journal: A file that gets each batch, and from which a killed job goes on.
     """
-    if images.suffix == ".npy":
-        store = np.load(images, mmap_mode="r")
-        total, crop, batches = len(store), encoder.crop, _read(store, batch_size)
-    else:
-        total, crop = archive.count(images), Compose([])
-        batches = cropped(encoder.crop, images, batch_size)
-    features, done, size = np.empty((total, 0), np.float32), 0, batch_size
-    with tqdm(total=total, unit="image", mininterval=5) as progress:
-        for waiting in prefetched(batches):
-            while len(batch := waiting[:size]):
-                try:
-                    found = finite(encoder.images(crop(batch.to(device)).to(device)))
-                except (RuntimeError, MemoryError) as error:
-                    if not _is_out_of_memory(error) or (size := len(batch) // 2) == 0:
-                        raise
-                    logging.getLogger(__name__).warning("Out of memory: batches of %d now.", size)
-                    continue
-                if not done:
-                    features = np.empty((total, found.shape[1]), np.float32)
-                features[done : done + len(batch)] = found
-                done, waiting = done + len(batch), waiting[len(batch) :]
-                progress.update(len(batch))
+    store = np.load(images, mmap_mode="r") if images.suffix == ".npy" else None
+    rows = (
+        np.arange(archive.count(images) if store is None else len(store)) if rows is None else rows
+    )
+    features, done = np.empty((len(rows), 0), np.float32), 0
+
+    def keep(found: np.ndarray) -> None:
+        nonlocal features, done
+        features = features if done else np.empty((len(rows), found.shape[1]), np.float32)
+        features[done : (done := done + len(found))] = found
+
+    with (journal or Path(os.devnull)).open("a+b") as file:
+        for found in _written(file) if journal else ():
+            keep(found)
+        if store is None:
+            batches = cropped(encoder.crop, images, batch_size, rows[done:])
+        else:
+            whole = _read(store, rows[done:], batch_size)
+            batches = (encoder.crop(each.to(device)) for each in whole)
+        with tqdm(total=len(rows), initial=done, unit="image", mininterval=5) as progress:
+            for found in _embedded(encoder.images, prefetched(batches), device):
+                keep(found)
+                if journal:
+                    np.save(file, found)
+                    file.flush()
+                progress.update(len(found))
+                _announce(progress, len(found))
     return features
+
+
+def _embedded(
+    network: Callable[[Tensor], Tensor], batches: Iterator[Tensor], device: torch.device
+) -> Iterator[np.ndarray]:
+    size = 0
+    for waiting in batches:
+        if not size:
+            size = len(waiting)
+            if device.type == "cpu":
+                size = min(size, torch.get_num_threads() * (1 + CPU_VALUES // waiting[0].numel()))
+                network = _quickest(network, waiting[:size])
+        while len(batch := waiting[:size]):
+            try:
+                found = finite(network(batch.to(device)))
+            except (RuntimeError, MemoryError) as error:
+                if not _is_out_of_memory(error) or (size := len(batch) // 2) == 0:
+                    raise
+                log.warning("Out of memory: batches of %d now.", size)
+                continue
+            yield found
+            waiting = waiting[len(batch) :]
+
+
+def _quickest(network: Callable[[Tensor], Tensor], batch: Tensor) -> Callable[[Tensor], Tensor]:
+    """In bfloat16, if the processor has it and these images' features hardly change."""
+    if not _has_bfloat16():
+        return network
+    mixed = torch.autocast("cpu", torch.bfloat16)(network)
+    cosines = torch.cosine_similarity(*(torch.tensor(finite(f(batch))) for f in (network, mixed)))
+    return mixed if cosines.min() >= MIN_COSINE else network
+
+
+def _has_bfloat16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def _written(file: BinaryIO) -> Iterator[np.ndarray]:
+    """A journal's batches. One that a kill cut short is dropped."""
+    whole = file.seek(0)
+    with suppress(EOFError, ValueError):
+        while True:
+            yield np.load(file)
+            whole = file.tell()
+    file.truncate(whole)
+
+
+def _announce(progress: tqdm, latest: int) -> None:
+    """The bar goes to the job's log, so a long job also tells the terminal of each tenth."""
+    before, now = (10 * count // progress.total for count in (progress.n - latest, progress.n))
+    if before < now < 10 and progress.format_dict["elapsed"] > 60:
+        print(f"Embedded {progress.n:,} of {progress.total:,} images.", flush=True)
 
 
 def finite(features: Any) -> np.ndarray:
@@ -114,22 +185,24 @@ def finite(features: Any) -> np.ndarray:
     return found
 
 
-def cropped(crop: Callable[[Tensor], Tensor], images: Path, size: int) -> Iterator[Tensor]:
-    """Batches from an archive, on all of the job's threads."""
+def cropped(
+    crop: Callable[[Tensor], Tensor], images: Path, size: int, rows: np.ndarray
+) -> Iterator[Tensor]:
+    """Batches of these places in an archive, on all of the job's threads."""
 
     def prepared(image: tuple[str, bytes]) -> Tensor:
         pixels = torch.from_numpy(np.array(archive.decode(*image)))
         return crop(pixels[None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
-    encoded, threads = archive.encoded(images), torch.get_num_threads()
-    with ThreadPoolExecutor(threads) as pool:
+    encoded = compress(archive.encoded(images), np.bincount(rows))
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         while block := list(islice(encoded, size)):
             yield torch.cat(list(pool.map(prepared, block))).permute(0, 3, 1, 2)  # channels last
 
 
-def _read(store: np.ndarray, size: int) -> Iterator[Tensor]:
-    for start in range(0, len(store), size):
-        yield torch.from_numpy(np.array(store[start : start + size])).permute(0, 3, 1, 2)
+def _read(store: np.ndarray, rows: np.ndarray, size: int) -> Iterator[Tensor]:
+    for start in range(0, len(rows), size):
+        yield torch.from_numpy(np.array(store[rows[start : start + size]])).permute(0, 3, 1, 2)
 
 
 def _is_out_of_memory(error: Exception) -> bool:

@@ -1,16 +1,17 @@
 """Telling a model's failure, which becomes a row of a table, from the machine's, which fails the
-job so that it is tried again."""
+job so that it is tried again. A missing package is the machine's."""
 
 import errno
 import re
 import ssl
-import urllib.error
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.error import HTTPError, URLError
 
-# torch, and the hub's libraries in Rust, give these only as text.
+# torch, transformers and the hub's libraries in Rust give these only as text.
 MACHINE_SIGNS = re.compile(
     r"CUDA|cuDNN|CUDNN_|CUBLAS_|out of memory|allocate memory|\(os error (?!2\))|CAS service"
+    r"|pip install|have \w+( or \w+)? installed"
 )
 # The hub's HTTP library differs between its releases, so its errors go by name.
 NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
@@ -44,10 +45,10 @@ def _is_the_machines(error: BaseException) -> bool:
     if "OfflineModeIsEnabled" in kinds:  # the model wants a file that its library never fetched
         return False
     status = getattr(getattr(error, "response", None), "status_code", None)
-    if status := error.code if isinstance(error, urllib.error.HTTPError) else status:
+    if status := error.code if isinstance(error, HTTPError) else status:
         return status >= 500 or status in (408, 429)
     return (
-        isinstance(error, MemoryError | TimeoutError | urllib.error.URLError | ssl.SSLError)
+        isinstance(error, ImportError | MemoryError | TimeoutError | URLError | ssl.SSLError)
         or bool(kinds & {*NETWORK_ERRORS, "OutOfMemoryError", "AcceleratorError"})
         or (isinstance(error, OSError) and error.errno not in (None, errno.ENOENT))
         or bool(MACHINE_SIGNS.search(str(error)))

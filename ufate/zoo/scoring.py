@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ufate.checks import listing
@@ -13,6 +12,8 @@ from ufate.inputs.spelling import label_named
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Codes
 from ufate.zoo.failures import ModelError, blaming_the_model
+
+INVERSE_PENALTIES = np.logspace(-4, 1, 11)
 
 
 def checked_embeddings(path: Path, n_images: int) -> np.ndarray:
@@ -28,11 +29,24 @@ def checked_embeddings(path: Path, n_images: int) -> np.ndarray:
     return features
 
 
-def by_probe(task: Task, features: np.ndarray) -> Codes:
-    """The paper's probe, fitted on every row but the test rows."""
-    fitting = ~task.rows("test")
-    probe = make_pipeline(StandardScaler(), LogisticRegression(C=1, max_iter=1000))
-    return probe.fit(features[fitting], task.y.codes[fitting]).predict(features)
+def by_probe(x: np.ndarray, y: Codes, held: np.ndarray, test: np.ndarray, c: float | None) -> Codes:
+    """A logistic regression on standardised features, as in the paper, and its codes for `test`.
+
+    Without an inverse penalty `c`, it takes that with the least log loss on the `held` rows.
+    """
+    scaler = StandardScaler().fit(x)
+    x, model = scaler.transform(x), LogisticRegression(max_iter=1000, warm_start=True)
+    if c is None:
+        losses: list[float] = []
+        for each in INVERSE_PENALTIES:
+            proba = np.full((held.sum(), y.max() + 1), 1e-6)
+            model.set_params(C=each).fit(x[~held], y[~held])
+            proba[:, model.classes_] += model.predict_proba(x[held])
+            losses.append(-np.log(proba[np.arange(len(proba)), y[held]]).mean())
+            if np.argmin(losses) < len(losses) - 2:
+                break
+        c = INVERSE_PENALTIES[np.argmin(losses)]
+    return LogisticRegression(C=c, max_iter=1000).fit(x, y).predict(scaler.transform(test))
 
 
 def zero_shot(task: Task, features: np.ndarray, texts: np.ndarray, labels: Sequence[str]) -> Codes:

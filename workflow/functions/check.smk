@@ -3,7 +3,7 @@
 CHECK = RESULTS / "logs/check"
 # A table is quick to prepare, and then the trial runs on its real rows.
 TABLES = [RESULTS / task / "task.parquet" for task in config["tasks"] if not PLAN.has_images(task)]
-GPU_THREADS = EMBED_THREADS if MODELS else 1
+GPU_THREADS = EMBED_THREADS if ZOO_PLAN.embedded else 1
 
 # A check holds only for its moment, so no result may outlast its run.
 if workflow.is_main_process:

@@ -65,7 +65,7 @@ wildcard_constraints:
     download="[A-Za-z0-9.-]+",
     size="[0-9]+|whole",
     model="[A-Za-z0-9_-]+",
-    unit="[a-z]+-[0-9a-f]+",
+    unit="[a-z]+-[0-9a-f]+(-[0-9]+)?",
 
 
 def one_of(names):

@@ -16,6 +16,16 @@ def stop_leaking_timers(scheduler):
         scheduler.job_rate_limiter = None
 
 
+def ask_for_no_gpu():
+    """The jobs that would have one go where the others go, whatever a profile gives them."""
+    partition = workflow.get_rule("probe").resources.get("slurm_partition")
+    for each in workflow.rules:
+        if "gpu" in each.resources or each.name == "check_gpu_partition":
+            each.resources["gpu"] = 0
+            if partition is not None:
+                each.resources["slurm_partition"] = partition
+
+
 def prepare_to_run(jobs):
     stop_leaking_timers(workflow.scheduler)
     if not config["show_jobs"]:

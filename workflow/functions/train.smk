@@ -15,24 +15,36 @@ def run_file(task, run, name):
 def pixels_of(wildcards):
     size = PLAN.task(wildcards.task)["image_size"]
     return (
-        image_files(wildcards.task, f"pixels-{size}.npy") if PLAN.has_images(wildcards.task) else []
+        image_files(wildcards.task, f"pixels-{size}.npy") if PLAN.fine_tunes(wildcards.task) else []
     )
+
+
+def frozen_features(wildcards):
+    return (
+        PLAN.task(wildcards.task)["backbone"] and RESULTS / wildcards.task / "features.safetensors"
+    )
+
+
+def posterior_features(wildcards):
+    if PLAN.fine_tunes(wildcards.task):
+        return RESULTS / wildcards.task / "evidence.safetensors"
+    return frozen_features(wildcards) or []
 
 
 def train_source(wildcards):
     if not PLAN.takes_features(wildcards.task, wildcards.method):
-        return pixels_of(wildcards)
+        return frozen_features(wildcards) or pixels_of(wildcards)
     reference = RunName(REFERENCE, ANY_NOTION, 0.0, int(wildcards.seed))
     return run_file(wildcards.task, reference, "representation.safetensors")
 
 
 def backbone_of(wildcards):
-    needed = PLAN.has_images(wildcards.task) and config["image_extractor"]["pretrained"]
+    needed = PLAN.fine_tunes(wildcards.task) and config["image_extractor"]["pretrained"]
     return BACKBONE / "fetched.json" if needed else []
 
 
 def environment_of(wildcards):
-    return IMAGE_ENVIRONMENT if PLAN.has_images(wildcards.task) else ENVIRONMENT
+    return IMAGE_ENVIRONMENT if PLAN.fine_tunes(wildcards.task) else ENVIRONMENT
 
 
 def run_settings(wildcards):

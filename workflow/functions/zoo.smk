@@ -3,9 +3,9 @@
 MODEL = ZOO / "{model}"
 FEATURES = MODEL / "{unit}.safetensors"
 # One model after another, so that all its units find its weights still there.
-FETCH_ORDER = {slug: -1 - place for place, slug in enumerate(MODELS)}
+FETCH_ORDER = {slug: -1 - place for place, slug in enumerate(ZOO_PLAN.embedded)}
 SOLVER = config["zoo"]["lambda_path"] | {"lambdas": sorted(config["zoo"]["lambda_path"]["lambdas"])}
-STORED = [slug for slug, model in MODELS.items() if model.library == "embeddings"]
+STORED = [slug for slug, model in ZOO_PLAN.embedded.items() if model.library == "embeddings"]
 
 
 def identity(wildcards):
@@ -22,8 +22,24 @@ def checkpoint_stamp(wildcards):
 
 def unit_images(wildcards):
     name = "pixels-whole.npy" if config["zoo"]["decode_once"] else "images.parquet"
-    return RESULTS / "datasets" / wildcards.unit / name if wildcards.unit in TASK_OF_SOURCE else []
+    source = "-".join(wildcards.unit.split("-")[:2])
+    return RESULTS / "datasets" / source / name if source in TASK_OF_SOURCE else []
+
+
+def unit_tasks(wildcards):
+    """The param `rows` says when they call for other images."""
+    return [ancient(RESULTS / task / "task.parquet") for task in ZOO_PLAN.tasks_in(wildcards.unit)]
+
+
+def prompt_outcomes(wildcards):
+    return list(map(ancient, ZOO_PLAN.prompt_outcomes(wildcards.model, wildcards.unit)))
+
+
+def image_features(wildcards):
+    return ZOO_PLAN.files(wildcards.model, wildcards.task, "safetensors")[0]
 
 
 def by_model_size(amount):
-    return lambda wildcards, attempt: attempt * amount.at(parameters=MODELS[wildcards.model].size)
+    return lambda wildcards, attempt: attempt * amount.at(
+        parameters=ZOO_PLAN.embedded[wildcards.model].size
+    )

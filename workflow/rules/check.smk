@@ -48,7 +48,7 @@ use rule check_cpu_partition as check_gpu_partition with:
         runtime=lambda wildcards, input: largest(input).minutes,
     params:
         cpus=GPU_THREADS,
-        gpus=1,
+        gpus=int(config["device"] != "cpu"),
 
 
 rule check_device:

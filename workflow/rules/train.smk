@@ -144,7 +144,7 @@ rule given:
         " --tasks {params.tasks:q} --code {params.code} 2> {log:q}"
 
 
-# The out-of-fold logits that are the features of an image task's posterior.
+# The out-of-fold logits that are the features of an image task's posterior, without a backbone.
 rule evidence:
     input:
         task=rules.prepare.output.task,
@@ -182,9 +182,7 @@ rule evidence:
 rule posterior:
     input:
         task=rules.prepare.output.task,
-        logits=branch(
-            lambda wildcards: PLAN.has_images(wildcards.task), TASK / "evidence.safetensors"
-        ),
+        features=posterior_features,
     output:
         posterior=TASK / "posterior.safetensors",
     log:
@@ -196,7 +194,7 @@ rule posterior:
     threads: 2
     resources:
         weights_lock=1,
-        mem_mb=growing(4000, task=500),
+        mem_mb=growing(4000, task=500, features=20),
         runtime=growing(60, task=10),
     params:
         seed=config["posterior"]["seed"],
@@ -204,6 +202,6 @@ rule posterior:
         code=code_of("posterior"),
     shell:
         "python3 -m ufate.pipeline posterior:posterior"
-        " --task {input.task:q} --out {output.posterior:q} {input.logits:q}"
+        " --task {input.task:q} --out {output.posterior:q} {input.features:q}"
         " --seed {params.seed} --thorough {params.thorough} --code {params.code}"
         " --jobs {threads} 2> {log:q}"

@@ -1,5 +1,6 @@
 # Pretrained models: fetch → embed → score → each image task's leaderboard.
-# A unit is what a model embeds in one job: a dataset's images, or a target's prompts.
+# A unit is what a model embeds in one job: a target's prompts, a dataset's images, or only the
+# test images and so many others.
 
 
 include: "../functions/zoo.smk"
@@ -37,6 +38,8 @@ rule embed:
     input:
         fetched=rules.fetch.output.fetched,
         images=unit_images,
+        tasks=unit_tasks,
+        prompts=prompt_outcomes,
     output:
         features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
         outcome=MODEL / "{unit}.json",
@@ -62,11 +65,13 @@ rule embed:
         identity=param(identity),
         prompts=param(prompts),
         checkpoint=checkpoint_stamp,
+        rows=param(lambda wildcards: ZOO_PLAN.rows(wildcards.unit)),
         code=code_of("zoo", lambda wildcards: [ZOO_PLAN.library_module(wildcards.model)]),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
         " python3 -m ufate.pipeline zoo:embed --fetched {input.fetched:q}"
         " --features {output.features:q} --out {output.outcome:q} {input.images:q}"
+        " {input.tasks:q} {input.prompts:q} --rows {params.rows:q}"
         " --identity {params.identity:q} --prompts {params.prompts:q}"
         " --checkpoint {params.checkpoint:q} --code {params.code} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"
@@ -74,7 +79,7 @@ rule embed:
 
 rule stored:
     input:
-        file=lambda wildcards: ancient(MODELS[wildcards.model].path),
+        file=lambda wildcards: ancient(ZOO_PLAN.embedded[wildcards.model].path),
         labels=RESULTS / "datasets/{unit}/labels.parquet",
     output:
         features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
@@ -100,6 +105,30 @@ rule stored:
         " --code {params.code} 2> {log:q}"
 
 
+# The X of a task that has a frozen backbone.
+rule frozen:
+    input:
+        task=rules.prepare.output.task,
+        features=lambda wildcards: ZOO_PLAN.backbone_file(wildcards.task),
+    output:
+        features=TASK / "features.safetensors",
+    log:
+        TASK / "logs/frozen.log",
+    benchmark:
+        TASK / "logs/frozen.tsv"
+    conda:
+        ENVIRONMENT
+    resources:
+        weights_lock=1,
+        mem_mb=growing(1000, features=4),
+        runtime=growing(10),
+    params:
+        code=code_of("zoo_scores"),
+    shell:
+        "python3 -m ufate.pipeline zoo_scores:frozen --task {input.task:q}"
+        " --features {input.features:q} --out {output.features:q} --code {params.code} 2> {log:q}"
+
+
 rule score:
     input:
         task=rules.prepare.output.task,
@@ -119,17 +148,18 @@ rule score:
         mem_mb=growing(1000, features=6),
         runtime=growing(10, features=0.05),
     params:
+        probe=param(lambda wildcards: ZOO_PLAN.probe(wildcards.model)),
         code=code_of("zoo_scores"),
     shell:
         "python3 -m ufate.pipeline zoo_scores:score"
         " --task {input.task:q} --out {output.predictions:q} {input.features:q}"
-        " --code {params.code} 2> {log:q}"
+        " --probe {params.probe:q} --code {params.code} 2> {log:q}"
 
 
 rule lambda_path:
     input:
         task=rules.prepare.output.task,
-        features=lambda wildcards: ZOO_PLAN.files(wildcards.model, wildcards.task, "safetensors")[0],
+        features=image_features,
     output:
         predictions=TASK / "zoo/{model}/lambda_path.parquet",
     log:
@@ -153,6 +183,34 @@ rule lambda_path:
         " --features {input.features:q} --out {output.predictions:q}"
         " --notions {params.notions:q} --solver {params.solver:q} --probe {params.probe:q}"
         " --code {params.code} 2> {log:q}"
+
+
+rule tight_curve:
+    input:
+        task=rules.prepare.output.task,
+        features=image_features,
+    output:
+        scores=TASK / "zoo/{model}/tight_curve.parquet",
+    log:
+        TASK / "zoo/{model}/tight_curve.log",
+    benchmark:
+        TASK / "zoo/{model}/tight_curve.tsv"
+    priority: 2
+    conda:
+        ENVIRONMENT
+    threads: 2
+    resources:
+        weights_lock=1,
+        mem_mb=growing(2000, features=20),
+        runtime=growing(30, features=0.1),
+    params:
+        scoring=param(lambda wildcards: PLAN.scoring(wildcards.task)),
+        seed=config["posterior"]["seed"],
+        code=code_of("tight_curve"),
+    shell:
+        "python3 -m ufate.pipeline tight_curve:tight_curve --task {input.task:q}"
+        " --features {input.features:q} --out {output.scores:q} --scoring {params.scoring:q}"
+        " --seed {params.seed} --code {params.code} --jobs {threads} 2> {log:q}"
 
 
 rule leaderboard:

@@ -91,9 +91,9 @@ def _inputs(workload: Workload) -> tuple[list[CheckResult], int, int]:
             results.append(CheckResult(True, f"The data of {task} is on disk."))
         images += size * plan.has_images(task)
     backbone = config["image_extractor"]["pretrained"] and any(
-        map(plan.has_images, config["tasks"])
+        map(plan.fine_tunes, config["tasks"])
     )
-    if backbone or any(not model.path for model in workload.zoo.models.values()):
+    if backbone or any(not model.path for model in workload.zoo.embedded.values()):
         from huggingface_hub import hf_hub_url  # tables need no hub
 
         try:
@@ -126,16 +126,16 @@ def _work(workload: Workload, measured: storage.Header) -> Iterator[tuple[str, i
     for task, seconds in measured["seconds"].items():
         for method, jobs in sorted(workload.training_jobs(task).items()):
             yield f"{task}: {method}", jobs, jobs * seconds[method]
-        if plan.has_images(task):
+        if plan.fine_tunes(task):
             folds = plan.config["posterior"]["image_folds"]
             yield f"{task}: evidence", 1, (folds - 1) * seconds[REFERENCE]
-    if models := [each for each in workload.zoo.models.values() if each.library != "embeddings"]:
+    if models := [each for each in workload.zoo.embedded.values() if each.library != "embeddings"]:
         reading, network = measured["embedding"]
         reading *= not plan.config["zoo"]["decode_once"]
         # On a GPU the next batch is read while this one is embedded.
-        each = [max(reading, network * model.size) for model in models]
-        jobs = len(each) * len({plan.source_name(task) for task in workload.zoo.tasks})
-        yield "the zoo (rough: by model size)", jobs, sum(each) * workload.zoo_images()
+        each = (max(reading, network * m.size) * workload.embedded_images(m.slug) for m in models)
+        jobs = sum(len(set(map(plan.source_name, workload.zoo.tasks_of(m.slug)))) for m in models)
+        yield "the zoo (rough: by model size)", jobs, sum(each)
 
 
 def _amount(size: float) -> str:

@@ -26,7 +26,7 @@ from ufate.methods.training import Method, Schedule, optimise, train
 from ufate.pipeline.command import File, Json
 from ufate.pipeline.plan import Plan
 from ufate.pipeline.steps.check import CheckResult
-from ufate.pipeline.workload import Workload, nvidia_smi
+from ufate.pipeline.workload import TYPICAL_WIDTH, Workload, nvidia_smi
 from ufate.pipeline.zoo_plan import ZooPlan
 from ufate.zoo import encoder
 from ufate.zoo.catalogue import Model
@@ -35,7 +35,7 @@ CPU = torch.device("cpu")
 STEPS, SMALL_BATCH = 3, 32  # of the trainings that are compared
 # The most by which a device's results may differ from the CPU's, as a share of their spread.
 # A card passes images through their backbone in bfloat16.
-TOLERANCES = {"solver": 0.01, "features": 0.01, "table": 0.05, "images": 0.5}
+TOLERANCES = {"solver": 0.01, "features": 0.01, "table": 0.05, "embeddings": 0.05, "images": 0.5}
 MIN_SECONDS, FEW_ROWS = 0.2, 8  # of a timing
 YARDSTICK = "resnet50.a1_in1k"  # other pretrained models' times are scaled from its, by their size
 
@@ -48,11 +48,11 @@ def check_device(out: File, config: Json) -> None:
     seconds: dict[str, dict[str, float]] = {task: {} for task in config["tasks"]}
     sizes: dict[str, dict[str, float]] = {task: {} for task in config["tasks"]}
     with tempfile.TemporaryDirectory() as folder:
-        embedding = _embedding(workload, Path(folder), where) if workload.zoo.models else []
+        embedding = _embedding(workload, Path(folder), where) if workload.zoo.embedded else []
         torch.set_num_threads(1)  # as in a training job
         for task in config["tasks"]:
             # An image task's posterior takes networks like the reference's.
-            methods = {*workload.training_jobs(task), *[REFERENCE] * plan.has_images(task)}
+            methods = {*workload.training_jobs(task), *[REFERENCE] * plan.fine_tunes(task)}
             for method in sorted(methods):
                 run = TrialRun(workload, task, method, Path(folder))
                 if where != CPU:
@@ -111,6 +111,10 @@ class TrialRun:
             features = generator.normal(size=(len(self._task.y), extractor["width"]))
             features[:, 0] += self._task.y.codes
             self._inputs = Inputs.of_features(features.astype(np.float32))
+        elif self.kind == "embeddings":
+            features = generator.normal(size=(len(self._task.y), TYPICAL_WIDTH))
+            embedded = self._task.with_features(features + self._task.y.codes[:, None])
+            self._inputs = Inputs.of_table(embedded, settings["protocol"], extractor)
         elif self.kind == "images":
             np.save(folder / "pixels.npy", _made_up_images(self._task, settings["size"]))
             untrained = extractor | {"pretrained": False}
@@ -119,11 +123,15 @@ class TrialRun:
             self._inputs = Inputs.of_table(self._task, settings["protocol"], extractor)
 
     def difference(self, device: torch.device) -> float:
-        """Between the representations after a few steps."""
+        """Between the representations after a few steps, of rows that those did not see. A
+        solver fits its own few rows whatever their features, even if those are noise."""
         brief, found = replace(self._schedule, epochs=1, batch_size=SMALL_BATCH), []
+        order = torch.from_numpy(np.random.default_rng(0).permutation(len(self._task.y)))
+        seen = min(STEPS * SMALL_BATCH, 3 * len(order) // 4)
         for where in (CPU, device):
-            rows = self._some(STEPS * SMALL_BATCH, where)
-            found.append(train(partial(self._built, where), rows, brief, 0).represent(rows))
+            rows = self._inputs.rows(self._task, where)
+            model = train(partial(self._built, where), rows[order[:seen]], brief, 0)
+            found.append(model.represent(rows[order[seen : 2 * seen]]))
         return _difference(*found)
 
     def cost(self, device: torch.device) -> tuple[float, float]:
@@ -182,8 +190,8 @@ def _embedding(workload: Workload, folder: Path, device: torch.device) -> list[f
     size = 8 if device == CPU else workload.plan.config["zoo"]["batch_size"]
     images = _made_up_images(_made_up_task(), 320)  # between CelebA's and FairFace's
     archive.write_archive(map(encoded, images), folder / "images")
-    batch = next(encoder.cropped(own.crop, folder / "images", size))
-    reading = _seconds(lambda: list(encoder.cropped(own.crop, folder / "images", size)))
+    batches = partial(encoder.cropped, own.crop, folder / "images", size, np.arange(len(images)))
+    batch, reading = next(batches()), _seconds(lambda: list(batches()))
     with torch.inference_mode():
         network = _seconds(lambda: own.images(batch.to(device)).cpu())
     return [reading / len(images), network / len(batch) / own.parameters]

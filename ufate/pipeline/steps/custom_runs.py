@@ -23,7 +23,7 @@ def estimate(
     code: Text,
     features: OptionalFile = None,
 ) -> None:
-    """An estimator sees an image by the `features` of the reference's network."""
+    """An estimator sees an image by the `features` of its backbone, or of the reference."""
     settings = {"method": method, "notion": notion, "lam": lam, "seed": seed, "protocol": protocol}
     settings |= {"class": method_class, "options": options, "code": code}
     loaded = Task.load(task)

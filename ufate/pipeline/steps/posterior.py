@@ -1,9 +1,5 @@
 """The step from a task to the models of p(y, s | x)."""
 
-from dataclasses import replace
-
-import pandas as pd
-
 from ufate import storage
 from ufate.inputs.task import Task
 from ufate.pipeline.command import File, Int, Json, OptionalFile, Text, log
@@ -16,16 +12,17 @@ def posterior(
     seed: Int,
     thorough: Json,
     code: Text,
-    logits: OptionalFile = None,
+    features: OptionalFile = None,
     jobs: int = 1,
 ) -> None:
-    """For an image task, `logits` holds the features."""
+    """For an image task, `features` holds its backbone's, or else out-of-fold logits."""
     loaded = Task.load(task)
-    if logits:
-        features = pd.DataFrame(storage.read_arrays(logits)[0]["evidence"]).add_prefix("log odds ")
-        loaded = replace(loaded, features=features, source={})
+    if features:
+        arrays = storage.read_arrays(features)[0]
+        key, prefix = ("z", "feature ") if "z" in arrays else ("evidence", "log odds ")
+        loaded = loaded.with_features(arrays[key], prefix)
     fitted = fit_posterior(loaded, FitSettings(seed, jobs, thorough))
     settings = {"seed": seed, "thorough": thorough, "code": code}
-    fitted.save(out, storage.provenance(settings, filter(None, [task, logits])))
+    fitted.save(out, storage.provenance(settings, filter(None, [task, features])))
     for model in filter(None, [fitted.model, fitted.model.regression]):
         log.info("The blend of %s: %s", ", ".join(model.folds[0]), model.blend)

@@ -3,6 +3,7 @@
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -56,7 +57,8 @@ def leaderboard(study: File, out: File, code: Text) -> None:
     The models come as JSON on standard input, since a thousand would overfill an argument.
     """
     folder, own = study.parent, read_study(study.parent)
-    decisions, described, failures, paths, read, retry = {}, [], [], [], [study], []
+    decisions, described, failures, read, retry = {}, [], [], [study], []
+    paths: list[dict[Any, Any]] = []
     for entry in json.load(sys.stdin):
         model = Model(**entry["model"])
         about = {"model": model.full_name, "scoring": LIBRARIES[model.library][1]}
@@ -69,18 +71,30 @@ def leaderboard(study: File, out: File, code: Text) -> None:
             failures.append(about | {"reason": header["failure"]})
             retry += entry["retry"]
             continue
-        size = header["parameters"]
-        described.append(
-            about | {"family": model.family, "parameters": size, "corpus": model.corpus}
-        )
-        decisions[model.full_name] = table["predicted"].to_numpy()
+        about |= {
+            "family": model.family,
+            "parameters": header["parameters"],
+            "corpus": model.corpus,
+        }
+        probed = about | {"model": f"{model.full_name} (probe)", "scoring": "probe"}
+        for row, column in zip([about, probed], table, strict=False):
+            described.append(row)
+            decisions[row["model"]] = table[column].to_numpy()
         if "lambda_path" in entry:
             read.append(Path(entry["lambda_path"]))
             for name, predicted in storage.read_table(read[-1])[0].items():
                 notion, lam = str(name).split()
                 lst = own.curves[notion]["lst"]
                 score = lst.notion.score(own.task.counts(predicted.to_numpy(), "test"), lst.utility)
-                paths.append((model.full_name, notion, float(lam), *score))
+                paths.append(
+                    {"model": model.full_name, "notion": notion, "lam": float(lam)}
+                    | score._asdict()
+                )
+        if "tight_curve" in entry:
+            read.append(Path(entry["tight_curve"]))
+            paths += (
+                storage.read_table(read[-1])[0].assign(model=model.full_name).to_dict("records")
+            )
 
     # Snakemake deletes a failed job's outputs, and this file must outlast "every model failed".
     storage.write_text(folder / "retry.txt", "".join(f"{path}\n" for path in retry))
@@ -94,7 +108,9 @@ def leaderboard(study: File, out: File, code: Text) -> None:
     tables = {
         "leaderboard": board,
         "zoo_summary": boards.summary(board),
-        "zoo_curves": pd.DataFrame(paths, columns=["model", "notion", "lam", *Score._fields]),
+        "zoo_curves": pd.DataFrame(
+            paths, columns=["model", "notion", "lam", *Score._fields, "tolerance"]
+        ),
         "failures": pd.DataFrame(failures, columns=["model", "scoring", "reason"]),
     }
     provenance, exports = storage.provenance({"code": code}, read), own.with_tables(tables).tables

@@ -33,7 +33,7 @@ def train(
     source: OptionalFile = None,
     device: str = "auto",
 ) -> None:
-    """`source` holds an image task's pixels, or the features that the method starts from."""
+    """`source` holds an image task's pixels or embeddings, or the reference's features."""
     settings = {"method": method, "notion": notion, "lam": lam, "seed": seed, "protocol": protocol}
     settings |= {"class": method_class, "options": options, "sensitive_kernel": sensitive_kernel}
     settings |= {"inputs": inputs, "extractor": extractor, "training": training, "code": code}
@@ -44,7 +44,11 @@ def train(
         given = Inputs.of_images(loaded, source, extractor)  # the task holds their hash
         settings |= given.header
     else:
-        given = Inputs.of_features(storage.read_arrays(source)[0]["z"])
+        z = storage.read_arrays(source)[0]["z"]
+        if inputs == "embeddings":
+            given = Inputs.of_table(loaded.with_features(z), protocol, extractor)
+        else:
+            given = Inputs.of_features(z)
         hashed.append(source)
     header = storage.provenance(settings, hashed) | hardware(where)
     checkpoint = Checkpoint(model.with_name("checkpoint.safetensors"), header)

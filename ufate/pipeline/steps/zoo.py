@@ -1,5 +1,6 @@
 """The steps from a pretrained model's name to its features of images or of prompts."""
 
+import hashlib
 import os
 from importlib import import_module
 from pathlib import Path
@@ -7,12 +8,14 @@ from pathlib import Path
 import torch
 
 from ufate import storage
+from ufate.inputs.task import Task
 from ufate.methods.device import job_device
-from ufate.pipeline.command import File, Json, OptionalFile, Text, log
+from ufate.pipeline.command import File, Files, Json, Text, log
 from ufate.zoo import weights
 from ufate.zoo.catalogue import LIBRARIES, Model
 from ufate.zoo.encoder import embed_images, finite
 from ufate.zoo.failures import ModelError
+from ufate.zoo.rows import wanted_images
 
 
 def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) -> None:
@@ -45,31 +48,45 @@ def embed(
     identity: Json,
     prompts: Json,
     checkpoint: Json,
+    rows: Json,
     code: Text,
-    images: OptionalFile = None,
+    files: Files,
     device: str = "cpu",
     batch_size: int = 64,
 ) -> None:
-    """Without images it embeds the prompts. A model's failure leaves an empty features file."""
+    """Without images it embeds the prompts. A model's failure leaves an empty features file.
+
+    `files` are the images, the tasks whose `rows` are wanted, and the outcomes of its prompts.
+    """
     model, where, arrays = Model(**identity), job_device(device), {}
-    labels = [images.with_name("labels.parquet")] if images else []  # has the images' hash
+    labels = [path.with_name("labels.parquet") for path in files[:1]]  # has the images' hash
     settings = {"model": identity, "prompts": prompts, "checkpoint": checkpoint, "code": code}
     outcome = storage.provenance(settings, labels) | storage.read_header(fetched)
+    failures = [storage.read_header(path)["failure"] for path in files if path.suffix == ".json"]
+    if failures and all(failures):  # then the images would be of no use
+        outcome["failure"] = failures[0]
     if not (outcome["failure"] or model.path or Path(os.environ["HF_HUB_CACHE"]).exists()):
         fetched.unlink()
         raise ValueError(f"The weights of {model.full_name} are gone. Run again to fetch them.")
+    if rows:
+        tasks = [Task.load(path) for path in files if path.name == "task.parquet"]
+        arrays["rows"] = wanted_images(tasks, rows["most"])
+    wanted = arrays.get("rows")
+    key = hashlib.sha256(repr([outcome, wanted is None or wanted.tolist()]).encode()).hexdigest()
+    journal = features.with_suffix(f".{key[:12]}.unfinished")
     if not outcome["failure"]:
         try:
             with torch.inference_mode():
                 encoder = import_module(LIBRARIES[model.library][0]).load(model, where)
-                if images:
-                    arrays["features"] = embed_images(encoder, images, where, batch_size)
+                if files:
+                    found = embed_images(encoder, files[0], where, batch_size, wanted, journal)
                 else:
-                    tokens = torch.tensor(outcome["tokens"], device=where)
-                    arrays["features"] = finite(encoder.texts(tokens))
-            outcome["parameters"] = encoder.parameters
+                    found = finite(encoder.texts(torch.tensor(outcome["tokens"], device=where)))
+            arrays["features"], outcome["parameters"] = found, encoder.parameters
         except ModelError as error:
             log.exception("%s failed", model.full_name)
             outcome["failure"] = str(error)
     storage.write_arrays(features, arrays, outcome)
     storage.write_header(out, outcome)
+    for path in features.parent.glob(f"{features.stem}.*.unfinished"):
+        path.unlink()
