@@ -107,7 +107,7 @@ class World:
 
     def scores_of(self, model: RuleClassifier) -> tuple[float, float]:
         """Its mean squared error and its gap, on fresh rows and without their noise."""
-        x, _, s = self.draw(100_000, seed=10**6)
+        x, _, s = self.draw(60_000, seed=10**6)
         predicted, means = model.predict(x), self.means(x[["x0"]].to_numpy())[np.arange(len(s)), s]
         cuts = model.classes_[:, None]
         rates = [(predicted[s == group] >= cuts).mean(axis=1) for group in range(self.groups)]
@@ -143,22 +143,26 @@ def tightness() -> list[bool]:
 
 
 def covered(world: World, seed: int) -> list[bool]:
+    """Whether three costs' intervals hold the truth, and whether the default keeps half the gap."""
     x, y, s = world.draw(2000, seed)
     dst, (least, gap) = curve(x, y, s, seed=seed), world.optimum(1)
     found = [dst.costs.half, dst.cost_at(gap / 4), dst.cost_at(0)]
     truths = [world.optimum(share * gap)[0] - least for share in (0.5, 0.25, 0)]
-    return [cost.low <= truth <= cost.high for cost, truth in zip(found, truths, strict=True)]
+    with warnings.catch_warnings(action="ignore"):
+        kept = world.scores_of(dst.classifier(gap / 2))[1] <= gap / 2
+    return [*(own.low <= truth <= own.high for own, truth in zip(found, truths, strict=True)), kept]
 
 
 def coverage(trials: int, jobs: int) -> list[bool]:
-    shares = {}
-    for world in (World(2, False), World(4, True)):
+    shares = pd.DataFrame(columns=["half the gap", "a quarter", "parity", "tolerance kept"])
+    for world in (World(2, False), World(3, True)):
         found = Parallel(jobs)(delayed(covered)(world, seed) for seed in range(trials))
-        shares[world] = np.mean(found, axis=0)
-        print(
-            f"{world}: covered at half the gap, a quarter and parity: {shares[world]}", flush=True
-        )
-    return [verdict("intervals that miss", 1 - np.min(list(shares.values())), 0.08)]
+        shares.loc[str(world)] = np.mean(found, axis=0)
+        print(shares.tail(1).to_string(), flush=True)
+    return [
+        verdict("intervals that miss", 1 - shares.iloc[:, :3].to_numpy().min(), 0.08),
+        verdict("regressors that miss their tolerance", 1 - shares["tolerance kept"].min(), 0.07),
+    ]
 
 
 def megabytes(groups: int) -> float:

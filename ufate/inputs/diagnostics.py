@@ -15,6 +15,7 @@ from ufate.metrics.labels import Codes
 
 MAX_ROWS, MAX_COLUMNS = 50_000, 300  # a wider table is an embedding, whose columns mean nothing
 LEAKAGE_THRESHOLD = 0.7  # of a constant's errors. Honest features seldom remove over half
+QUANTITY_THRESHOLD = 0.9  # likewise, of a quantity's halves, which an honest feature may well split
 REVEALING = 0.98  # a feature that predicts a sensitive column this well is that column
 MAX_COPIES = 20  # a row that is there more often is a common kind of person
 MIN_KEYS = 30  # a column with fewer repeated values is a category
@@ -133,7 +134,10 @@ def _correlation_within(column: pd.Series, classes: Codes) -> float:
 
 def warn_of_leakage(task: Task) -> None:
     for name, share in _errors_removed(task, task.coarse_y.codes, balanced=False).items():
-        if share >= LEAKAGE_THRESHOLD and task.features.shape[1] > 1:
+        if (
+            share >= (LEAKAGE_THRESHOLD if task.values is None else QUANTITY_THRESHOLD)
+            and task.features.shape[1] > 1
+        ):
             warn(
                 f"The feature {name!r} may leak the target: alone, by its value or by being "
                 f"present, it removes {share:.0%} of a constant's errors. If a model could not "

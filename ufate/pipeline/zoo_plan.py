@@ -92,29 +92,21 @@ class ZooPlan:
             return None
         return probe["rows"] if (probe := self.probe(slug)) else 0
 
-    def tasks_in(self, unit: str) -> list[str]:
-        """Those whose rows decide which images a unit has."""
-        return [task for task in self.tasks if self._sources[task] == unit.rpartition("-")[0]]
+    def preparations(self, source: str) -> list[Config]:
+        return [
+            self._plan.preparation(task) for task in self.tasks if self._sources[task] == source
+        ]
 
-    def rows(self, unit: str) -> Config | None:
-        """What decides that, so that other edits of a task embed nothing again."""
-        splits = []
-        for task in self.tasks_in(unit):
-            own = self._plan.preparation(task)
-            spec, labels = own["spec"], self._plan.task(task).get("labels")
+    def splits(self, source: str) -> list[str]:
+        """What decides the test rows of its tasks, so that other edits embed nothing again."""
+        found = set()
+        for own in self.preparations(source):
+            spec, labels = own["spec"], own["options"].get("labels")
             # With a split of the dataset's own, and every row kept, no label plays a part.
             if "split_column" in spec and not {"groups", "drop_missing"} & set(spec):
                 own["spec"] = spec["split_column"]
-            splits.append(json.dumps([own, labels and stamp(Path(labels))], sort_keys=True))
-        digest = hashlib.sha256(repr(sorted(set(splits))).encode()).hexdigest()
-        return {"most": int(unit.rpartition("-")[2]), "split": digest} if splits else None
-
-    def prompt_outcomes(self, slug: str, unit: str) -> list[str]:
-        """A zero-shot model's prompts go first, so that a fault there wastes no embedding."""
-        is_backbone = any(model.slug == slug for model in self._backbones.values())
-        tasks = [task for task in self.tasks if unit.startswith(self._sources[task])]
-        tasks = tasks if self._is_zero_shot(slug) and not is_backbone else []
-        return sorted({self.files(slug, task, "json")[1] for task in tasks})
+            found.add(json.dumps([own, labels and stamp(Path(labels))], sort_keys=True))
+        return sorted(found)
 
     def predictions(self, task: str) -> list[str]:
         if task not in self.tasks:

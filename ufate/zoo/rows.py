@@ -33,5 +33,7 @@ def of_task(arrays: dict[str, np.ndarray], task: Task, rows: np.ndarray) -> np.n
     if "rows" not in arrays:
         return arrays["features"][places]
     if not np.isin(places, arrays["rows"]).all():
-        raise ValueError("The embeddings are of other rows. Make them again: --forcerun embed")
+        raise ValueError(
+            "The embeddings are of other rows. Make them again: --forcerun wanted_rows"
+        )
     return arrays["features"][np.searchsorted(arrays["rows"], places)]

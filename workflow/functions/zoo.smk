@@ -26,13 +26,9 @@ def unit_images(wildcards):
     return RESULTS / "datasets" / source / name if source in TASK_OF_SOURCE else []
 
 
-def unit_tasks(wildcards):
-    """The param `rows` says when they call for other images."""
-    return [ancient(RESULTS / task / "task.parquet") for task in ZOO_PLAN.tasks_in(wildcards.unit)]
-
-
-def prompt_outcomes(wildcards):
-    return list(map(ancient, ZOO_PLAN.prompt_outcomes(wildcards.model, wildcards.unit)))
+def unit_rows(wildcards):
+    source, _, most = wildcards.unit.rpartition("-")
+    return RESULTS / f"datasets/{source}/rows-{most}.safetensors" if source in TASK_OF_SOURCE else []
 
 
 def image_features(wildcards):

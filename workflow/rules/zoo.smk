@@ -6,9 +6,36 @@
 include: "../functions/zoo.smk"
 
 
+# It prepares the tasks for itself, or each edit of one would embed its images again.
+rule wanted_rows:
+    input:
+        labels=rules.archive.output.labels,
+    output:
+        rows=SOURCE / "rows-{most}.safetensors",
+    log:
+        SOURCE / "rows-{most}.log",
+    benchmark:
+        SOURCE / "rows-{most}.tsv"
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        weights_lock=1,
+        mem_mb=2000,
+        runtime=10,
+        tasks=lambda wildcards: json.dumps(ZOO_PLAN.preparations(wildcards.source)).encode().hex(),
+    params:
+        splits=param(lambda wildcards: ZOO_PLAN.splits(wildcards.source)),
+        code=code_of("wanted_rows"),
+    shell:
+        "python3 -m ufate.pipeline wanted_rows:wanted_rows --labels {input.labels:q}"
+        " --out {output.rows:q} --most {wildcards.most} --tasks {resources.tasks} 2> {log:q}"
+
+
 rule fetch:
     input:
         unit_images,  # so that no weights wait for them
+        unit_rows,
     output:
         fetched=temp(ZOO / weights.FETCHED / "{model}.{unit}.json"),
     log:
@@ -38,8 +65,7 @@ rule embed:
     input:
         fetched=rules.fetch.output.fetched,
         images=unit_images,
-        tasks=unit_tasks,
-        prompts=prompt_outcomes,
+        rows=unit_rows,
     output:
         features=FEATURES if config["zoo"]["keep_embeddings"] else temp(FEATURES),
         outcome=MODEL / "{unit}.json",
@@ -49,7 +75,7 @@ rule embed:
         MODEL / "embed-{unit}.tsv"
     wildcard_constraints:
         model=none_of(STORED),
-    priority: 1  # so that its weights can go
+    priority: lambda wildcards: 1 + bool(prompts(wildcards))  # so that its weights can go
     conda:
         IMAGE_ENVIRONMENT
     threads: EMBED_THREADS
@@ -65,13 +91,11 @@ rule embed:
         identity=param(identity),
         prompts=param(prompts),
         checkpoint=checkpoint_stamp,
-        rows=param(lambda wildcards: ZOO_PLAN.rows(wildcards.unit)),
         code=code_of("zoo", lambda wildcards: [ZOO_PLAN.library_module(wildcards.model)]),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
         " python3 -m ufate.pipeline zoo:embed --fetched {input.fetched:q}"
-        " --features {output.features:q} --out {output.outcome:q} {input.images:q}"
-        " {input.tasks:q} {input.prompts:q} --rows {params.rows:q}"
+        " --features {output.features:q} --out {output.outcome:q} {input.images:q} {input.rows:q}"
         " --identity {params.identity:q} --prompts {params.prompts:q}"
         " --checkpoint {params.checkpoint:q} --code {params.code} --device {resources.device:q}"
         " --batch-size {resources.batch_size} 2> {log:q}"

@@ -37,7 +37,7 @@ def prepare(
     split: Json,
     max_rows: Json,
     code: Text,
-    scoring: str = b"{}".hex(),
+    scoring: str = "",
 ) -> None:
     """A dataset's table, or the labels of its images → a task.
 
@@ -70,7 +70,7 @@ def prepare(
             Split(**split),
             features=images if dataset in IMAGE_DATASETS else None,
             form=form,
-            check=Options(**json.loads(bytes.fromhex(scoring))).check_for_dst,
+            check=Options(**json.loads(bytes.fromhex(scoring))).check_for_dst if scoring else id,
         )
     task.save(out, header | {"notes": notes})
     log.info("%d rows; classes %s; groups %s", len(task.y), task.y.names, task.s.names)

@@ -4,18 +4,19 @@ import hashlib
 import os
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from ufate import storage
-from ufate.inputs.task import Task
 from ufate.methods.device import job_device
 from ufate.pipeline.command import File, Files, Json, Text, log
 from ufate.zoo import weights
 from ufate.zoo.catalogue import LIBRARIES, Model
 from ufate.zoo.encoder import embed_images, finite
 from ufate.zoo.failures import ModelError
-from ufate.zoo.rows import wanted_images
+
+TRIAL = "A photo."  # embedded before any image, so that a fault with text shows at once
 
 
 def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) -> None:
@@ -26,8 +27,8 @@ def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) ->
         if not model.path:
             weights.make_room(outcome.parents[1], model.slug, lock_shares)
             library.fetch(model)
-        if prompts:
-            found["tokens"] = library.tokens(model, list(prompts.values()))
+        if LIBRARIES[model.library][1] == "zero-shot":
+            found["tokens"] = library.tokens(model, list(prompts.values()) if prompts else [TRIAL])
     except ModelError as error:
         log.warning("%s: %s", model.full_name, failure := str(error))
     storage.write_header(outcome, found | {"failure": failure})
@@ -48,7 +49,6 @@ def embed(
     identity: Json,
     prompts: Json,
     checkpoint: Json,
-    rows: Json,
     code: Text,
     files: Files,
     device: str = "cpu",
@@ -56,21 +56,16 @@ def embed(
 ) -> None:
     """Without images it embeds the prompts. A model's failure leaves an empty features file.
 
-    `files` are the images, the tasks whose `rows` are wanted, and the outcomes of its prompts.
+    `files` are the images, and perhaps the places of those that are wanted.
     """
-    model, where, arrays = Model(**identity), job_device(device), {}
+    model, where, arrays = Model(**identity), job_device(device), dict[str, Any]()
     labels = [path.with_name("labels.parquet") for path in files[:1]]  # has the images' hash
     settings = {"model": identity, "prompts": prompts, "checkpoint": checkpoint, "code": code}
     outcome = storage.provenance(settings, labels) | storage.read_header(fetched)
-    failures = [storage.read_header(path)["failure"] for path in files if path.suffix == ".json"]
-    if failures and all(failures):  # then the images would be of no use
-        outcome["failure"] = failures[0]
     if not (outcome["failure"] or model.path or Path(os.environ["HF_HUB_CACHE"]).exists()):
         fetched.unlink()
         raise ValueError(f"The weights of {model.full_name} are gone. Run again to fetch them.")
-    if rows:
-        tasks = [Task.load(path) for path in files if path.name == "task.parquet"]
-        arrays["rows"] = wanted_images(tasks, rows["most"])
+    arrays |= storage.read_arrays(files[1])[0] if files[1:] else {}
     wanted = arrays.get("rows")
     key = hashlib.sha256(repr([outcome, wanted is None or wanted.tolist()]).encode()).hexdigest()
     journal = features.with_suffix(f".{key[:12]}.unfinished")
@@ -78,10 +73,10 @@ def embed(
         try:
             with torch.inference_mode():
                 encoder = import_module(LIBRARIES[model.library][0]).load(model, where)
+                if "tokens" in outcome:
+                    found = finite(encoder.texts(torch.tensor(outcome["tokens"], device=where)))
                 if files:
                     found = embed_images(encoder, files[0], where, batch_size, wanted, journal)
-                else:
-                    found = finite(encoder.texts(torch.tensor(outcome["tokens"], device=where)))
             arrays["features"], outcome["parameters"] = found, encoder.parameters
         except ModelError as error:
             log.exception("%s failed", model.full_name)
