@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from pages import said
 from scipy.special import expit
 from scipy.stats import binomtest
 
@@ -18,7 +19,7 @@ from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.split import assign_folds
-from ufate.report.answers import Answer, summary
+from ufate.report.answers import Answer
 from ufate.report.notes import caveats, notes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
@@ -46,10 +47,6 @@ def study_of(task, posterior, **options):
     return study_from(
         task, known_posterior(task, posterior), Options(**{"notions": ["dp"]} | options)
     )
-
-
-def said(study):
-    return " ".join(summary(study).split())
 
 
 @pytest.mark.parametrize("notion", ["dp", "eoo"])

@@ -7,18 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics
+from pages import said
 from scipy.special import expit
 from test_commands import ufate as command
 
 import ufate
 from benchmarks import audits
-from ufate.report.answers import Answer, summary
+from ufate.report.answers import Answer
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def said(result):
-    return " ".join(summary(result).split())
 
 
 def people(rows=3000, seed=0, shift=0.8):

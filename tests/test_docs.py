@@ -5,8 +5,10 @@ import shutil
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 import pytest
 import yaml
+from pages import text_of
 from snakemake.utils import update_config
 from typer.testing import CliRunner
 
@@ -14,6 +16,7 @@ from ufate import cli
 from ufate.pipeline.config import checked, defaults
 
 ROOT = Path(__file__).parents[1]
+NUMBER = r"−?\d+(?:[.,]\d+)*"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -41,13 +44,14 @@ def test_links_lead_to_a_file_and_its_heading(page):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/commands.md", "docs/audits.md", "docs/classifiers.md", "docs/lending.md"],
+    [page.relative_to(ROOT) for page in PAGES if "```console" in page.read_text("utf-8")],
+    ids=str,
 )
 def test_the_commands_run(page, tmp_path):
     shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)
     text = (ROOT / page).read_text("utf-8")
     commands, said = re.findall(r"^\$ (.*)", text, re.MULTILINE), ""
-    assert len(commands) >= 2
+    assert commands
     for command in commands:
         arguments = shlex.split(command)[1:]
         with contextlib.chdir(tmp_path):
@@ -55,13 +59,21 @@ def test_the_commands_run(page, tmp_path):
         assert result.exit_code == 0
         out = tmp_path / arguments[-1]
         assert (out if out.suffix else out / "report.html").stat().st_size
-        said += result.output
-
-    def words(text):  # the last digits differ between processors
-        return " ".join(re.sub(r"[−\d.]+\d", "#", text).split())
+        said += result.output + ("" if out.suffix else text_of(out))
 
     for quoted in re.findall(r"^> (.*)", text, re.MULTILINE):
-        assert words(quoted) in words(said)
+        pattern = f"({NUMBER})".join(map(re.escape, re.split(NUMBER, quoted)))
+        found = re.findall(pattern, " ".join(said.split()))
+        assert any(
+            all(map(agrees, re.findall(NUMBER, quoted), np.ravel(own))) for own in found
+        ) or (found and not re.search(NUMBER, quoted)), (quoted, found)
+
+
+def agrees(quoted, found):
+    """Processors round differently, which may move a fitted figure's last digit a little."""
+    ours, theirs = (float(each.replace("−", "-").replace(",", "")) for each in (quoted, found))
+    decimals = len(quoted.partition(".")[2])
+    return abs(ours - theirs) <= 0.005 * abs(ours) + (2.5 * 10**-decimals if decimals else 0)
 
 
 def config_with(overlay):

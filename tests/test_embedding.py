@@ -51,6 +51,41 @@ def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
         grey_levels(tmp_path, lambda batch: network(batch, most=0))
 
 
+def test_a_killed_job_goes_on_from_its_journal_even_if_its_last_batch_was_cut_short(tmp_path):
+    write_archive(((f"{row}.jpg", picture(row)) for row in range(20)), tmp_path / "images")
+    rows, journal, seen = np.arange(1, 20, 2), tmp_path / "journal", []
+
+    def network(batch):
+        seen.append(len(batch))
+        if len(seen) == 4:
+            raise KeyboardInterrupt
+        return batch.mean(dim=(2, 3))
+
+    arguments = Encoder.of(Compose([ToTensor()]), network, 0), tmp_path / "images", CPU, 2, rows
+    with pytest.raises(KeyboardInterrupt):
+        embed_images(*arguments, journal)
+    journal.write_bytes(journal.read_bytes()[:-5])
+    for _ in range(2):
+        np.testing.assert_allclose(
+            255 * embed_images(*arguments, journal)[:, 0], 2 * rows, atol=0.6
+        )
+        assert sum(seen[4:]) == 6
+
+
+@pytest.mark.parametrize("offset", [0, 300])
+def test_bfloat16_is_used_only_where_the_features_hardly_change(tmp_path, monkeypatch, offset):
+    monkeypatch.setattr("ufate.zoo.encoder._has_bfloat16", lambda: True)
+    mixed = []
+
+    def network(batch):
+        mixed.append(torch.is_autocast_enabled("cpu"))
+        means = 0.1 + batch.mean(dim=(2, 3)) * torch.tensor([1, 2, 3])
+        return ((means + offset) @ torch.eye(3)).float() - offset
+
+    grey_levels(tmp_path, network)
+    assert mixed[-1] == (not offset)
+
+
 def test_no_more_than_the_features_is_kept_of_a_batch(tmp_path):
     storages = []
 
@@ -115,6 +150,8 @@ def answered(status):
         (torch.OutOfMemoryError("CUDA out of memory"), False),
         (requests.ConnectionError("Name or service not known"), False),
         (urllib.error.URLError("timed out"), False),
+        (ImportError("SiglipTokenizer requires the protobuf library"), False),
+        (ValueError("You need to have sentencepiece or tiktoken installed"), False),
         (answered(503), False),
         (answered(429), False),
         (answered(401), True),

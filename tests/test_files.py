@@ -11,14 +11,12 @@ import openpyxl
 import pandas as pd
 import pyreadstat
 import pytest
-from matplotlib.font_manager import fontManager
 from test_commands import ufate as command
 
 from ufate.inputs import reader
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
-from ufate.report import figure
 
 RNG, N = np.random.default_rng(0), 240
 CLEAN = pd.DataFrame(
@@ -394,11 +392,3 @@ def test_a_name_that_is_not_utf8_and_the_reports_list_of_columns(tmp_path):
         )[0]
         == 0
     )
-
-
-def test_a_figure_draws_a_cjk_name_where_a_font_has_it(tmp_path):
-    if not any(re.search(figure.CJK_FONTS, font.name) for font in fontManager.ttflist):
-        pytest.skip("there is no CJK font")
-    with warnings.catch_warnings(action="error"), figure.drawing([tmp_path / "a.png"], 50) as own:
-        own.suptitle("贷款.csv")
-    assert (tmp_path / "a.png").stat().st_size

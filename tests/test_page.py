@@ -1,18 +1,25 @@
 """report.html, in headless Chromium."""
 
+import re
 import shutil
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.font_manager import fontManager
+from pages import text_of
 from playwright.sync_api import sync_playwright
 from scipy.special import ndtr
+from test_commands import ufate as command
 
+import ufate
 from benchmarks.synthetic import known_posterior, study_from
 from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
 from ufate.paper import typeset
+from ufate.report import figure
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
 SOURCE = {
@@ -97,8 +104,8 @@ def test_the_first_screen_has_a_line_for_each_notion_and_a_chart(
     chart = page.locator("svg").first.bounding_box()
     assert chart["y"] + chart["height"] < height
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.locator("path.constant").count() == 3
-    assert page.get_by_text("The LST is 100.0% throughout").count() == 2
+    assert page.locator("#constant").count() == 3
+    assert page.get_by_text("LST: 100.0% throughout").count() == 2
 
 
 def test_text_stays_text_in_markdown_and_latex():
@@ -141,7 +148,7 @@ def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, 
     assert first.bounding_box()["y"] < 400
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert all(ratio in page.inner_text(table) for table in ("table.models", "#groups"))
-    assert page.locator(".four-fifths").count() == page.locator(".bar").count() / 2 == 1
+    assert page.locator("#four-fifths").count() == page.locator(".bar").count() / 2 == 1
     cost = 100 * audit.curves["dp"]["dst"].cost_at(0.1).estimate
     assert f"0.9\t{cost:.1f} " in page.inner_text("table.costs")
 
@@ -159,12 +166,74 @@ def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, 
     assert page.locator("#tip").is_hidden()
 
 
+@pytest.mark.slow
+def test_fifty_groups_and_thirty_models_with_long_names_fit_a_phone_and_a_page(browser, tmp_path):
+    s, rng = np.arange(6000) % 50, np.random.default_rng(0)
+    skill, name = rng.normal(size=6000), "a_model_with_a_long_name_and_no_space_in_it_"
+    models = {f"{name}{i}": skill + i / 30 * (s % 2) > 0 for i in range(30)}
+    options = {"y": skill + rng.normal(size=6000) > 0, "notions": ["dp"], "gap": "ratio"}
+    audit = ufate.audit(models, sensitive_features=names_of(s), **options)
+    audit.report(file := tmp_path / "report.html")
+    page = browser.new_page(viewport={"width": 320, "height": 640})
+    page.goto(file.as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
+    failing = (audit.tables["audit"]["unfairness"] > 0.2).sum()
+    assert f"Of the 30 models, {failing} fail the four-fifths rule" in page.inner_text("#answers")
+    assert page.locator("#answers").bounding_box()["y"] < 320
+    page.locator("svg").focus()
+    page.wait_for_timeout(100)  # scrolling hides the readout
+    for index in range(30):
+        page.keyboard.press("ArrowRight")
+        assert page.inner_text("#tip").startswith(f"{name}{index}\n")
+        tip = page.locator("#tip").bounding_box()
+        assert 0 <= tip["x"] <= 320 - tip["width"]
+    page.locator("#groups").evaluate("table => table.parentElement.scrollLeft = 9999")
+    assert 0 <= page.locator("#groups td.name").first.bounding_box()["x"] < 100
+
+    page.set_viewport_size({"width": 700, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 700
+    assert page.locator("#groups thead").evaluate("head => getComputedStyle(head).display") == (
+        "table-header-group"  # which is repeated on each page
+    )
+
+
+def test_what_is_passed_on_has_no_folder_and_no_value_that_identifies(tmp_path):
+    rng, rows = np.random.default_rng(0), range(600)
+    table = pd.DataFrame({"x": rng.normal(size=600), "sex": rng.choice(["f", "m"], 600)})
+    table = table.assign(y=(table["x"] + rng.normal(size=600) > 0) * 1, mine=(table["x"] > 0) * 1)
+    table["customer_id"], table["email"] = (
+        [7_654_000 + i for i in rows],
+        [f"zq{i}@x.org" for i in rows],
+    )
+    table["surname"], table["home"] = [f"Zq{i // 2}" for i in rows], [f"zq-{i // 3}" for i in rows]
+    table.to_csv(file := tmp_path / "people.csv", index=False)
+    roles = [file, "--target", "y", "--sensitive", "sex", "--notion", "dp", "--cluster", "home"]
+    against = ["--prediction", "mine", "--against", tmp_path / "tradeoff"]
+    for name, more in {"tradeoff": ["--exclude", "mine"], "audit": against}.items():
+        assert command(name, *roles, *more, "--out", tmp_path / name)[0] == 0
+        for each in ("report.html", "provenance.json"):
+            text = (tmp_path / name / each).read_text("utf-8")
+            assert not re.search(rf"(?i)zq-?\d|7,?654,?\d\d\d|{tmp_path.name}", text)
+    assert "a fairer one among them, read the study's features: x, surname." in text_of(
+        tmp_path / name
+    )
+
+
 def test_it_prints_legibly_with_its_settings(browser, tmp_path):
     lenders_audit(file := tmp_path / "report.html", groups=4, models=6)
     page = browser.new_page(viewport={"width": 700, "height": 1000})  # A4, within its margins
     page.goto(file.as_uri())
     page.emulate_media(media="print")
     size = "text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a * 72 / 96"
-    assert page.locator("svg > text").first.evaluate(size) >= 8
+    assert page.locator("svg text").evaluate_all(f"all => Math.min(...all.map({size}))") >= 8
     assert page.locator("pre").evaluate("pre => pre.checkVisibility()")
     assert page.locator(".screen").is_hidden()
+
+
+def test_a_figure_draws_a_cjk_name_where_a_font_has_it(tmp_path):
+    if not any(re.search(figure.CJK_FONTS, font.name) for font in fontManager.ttflist):
+        pytest.skip("there is no CJK font")
+    with warnings.catch_warnings(action="error"), figure.drawing([tmp_path / "a.png"], 50) as own:
+        own.suptitle("贷款.csv")
+    assert (tmp_path / "a.png").stat().st_size

@@ -1,6 +1,7 @@
 """What the workflow runs again after an edit, and what it leaves alone."""
 
 import os
+import re
 
 import pandas as pd
 import pytest
@@ -104,3 +105,12 @@ def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
     )
     os.utime(file, (0, 0))
     assert planned(project) == training(6) | {"prepare": 1, "posterior": 1, "table2": 1}
+
+
+def test_on_the_cpu_slurm_is_asked_for_no_gpu_and_no_gpu_partition(project):
+    profile = project / "slurm/config.yaml"
+    profile.write_text(re.sub(r'(.pu)_partition: ""', r'\1_partition: "\1s"', profile.read_text()))
+    output = snakemake(project, "-n", "--profile", "slurm", overlay="{device: cpu, seeds: [1]}")
+    assert "rule train" in output
+    assert set(re.findall(r"slurm_partition=(\w+)", output)) == {"cpus"}
+    assert set(re.findall(r"\bgpu=(\d)", output)) == {"0"}

@@ -13,6 +13,7 @@ from ufate.report.figure import drawing
 from ufate.zoo import catalogue, weights
 from ufate.zoo.catalogue import corpus_of
 from ufate.zoo.leaderboard import summary
+from ufate.zoo.scoring import by_probe
 
 LISTS = Path(__file__).parents[1] / "config"
 
@@ -150,3 +151,12 @@ def test_a_few_models_are_named_and_no_names_overlap(made_up, tmp_path):
         assert {text.get_text() for text in ax.texts} == set(few["model"])
         boxes = [Text.get_window_extent(text) for text in ax.texts]
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_a_probe_that_chooses_its_penalty_overfits_less_than_the_papers():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=4400)
+    x = rng.normal(size=(4400, 300)) + 0.12 * y[:, None]
+    fitted = x[:400], y[:400], np.arange(400) < 80, x[400:]
+    chosen, papers = (np.mean(by_probe(*fitted, c) == y[400:]) for c in (None, 1))
+    assert chosen > papers + 0.02

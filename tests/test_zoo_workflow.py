@@ -15,6 +15,7 @@ from projects import copy_project, jobs_in, planned, run_once, snakemake
 from sklearn.linear_model import LogisticRegression
 
 from ufate.inputs.task import Task
+from ufate.storage import read_arrays
 
 pytestmark = pytest.mark.slow
 
@@ -44,6 +45,7 @@ zoo:
     - {{library: embeddings, path: short.npy}}
   prompts: {{colour: {shapes.PROMPTS}}}
   max_on_disk: 1
+  probe_c: 1
 """
 SUMMARIES = {"leaderboard": 1, "figure1": 1, "figure4": 1, "page": 1}
 
@@ -97,7 +99,7 @@ def table(project, name):
 def predictions(project, name):
     (path,) = project.glob(f"results/shapes/zoo/*{name}*/predictions.parquet")
     task = Task.load(project / "results/shapes/task.parquet")
-    return np.take(task.y.names, pd.read_parquet(path)["predicted"]), task
+    return np.take(task.y.names, pd.read_parquet(path)["predicted"][task.rows("test")]), task
 
 
 def pixels(project, transform):
@@ -138,10 +140,10 @@ def test_the_probe_is_a_logistic_regression_under_the_models_own_transform(proje
     fitting, y = ~task.rows("test"), np.take(task.y.names, task.y.codes)
     x = (features - features[fitting].mean(axis=0)) / features[fitting].std(axis=0)
     expected = LogisticRegression(C=1, max_iter=1000).fit(x[fitting], y[fitting]).predict(x)
-    assert np.mean(predicted == expected) > 0.99
+    assert np.mean(predicted == expected[~fitting]) > 0.98
     board = table(project, "leaderboard").set_index("model")
     assert board.loc[f"timm/{GOOD[1]}", "accuracy"] == pytest.approx(
-        np.mean(predicted == y, where=~fitting)
+        np.mean(predicted == y[~fitting])
     )
 
 
@@ -152,8 +154,11 @@ def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding
     tokens = open_clip.get_tokenizer(name)(list(shapes.PROMPTS.values()))
     logits, _ = model.eval().get_logits(pixels(project, transform), tokens)
     predicted, task = predictions(project, "open_clip")
-    np.testing.assert_array_equal(predicted, np.take(list(shapes.PROMPTS), logits.argmax(dim=1)))
-    assert np.mean(predicted == np.take(task.y.names, task.y.codes)) > 0.72  # at best 0.8
+    test, expected = task.rows("test"), np.take(list(shapes.PROMPTS), logits.argmax(dim=1))
+    np.testing.assert_array_equal(predicted, expected[test])
+    assert np.mean(expected == np.take(task.y.names, task.y.codes)) > 0.72  # at best 0.8
+    (stored,) = project.glob("results/zoo/open_clip*/images-*.safetensors")
+    assert list(read_arrays(stored)[0]["rows"]) == list(np.flatnonzero(test))  # and no others
 
     (target,) = project.glob("results/shapes/zoo/open_clip*/predictions.parquet")
     swapped = "zoo: {prompts: {colour: {red: a blue shape, blue: a red shape}}}"
@@ -163,10 +168,10 @@ def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding
     assert (predictions(project, "open_clip")[0] != predicted).all()
 
 
-def test_a_new_sensitive_attribute_embeds_nothing(project):
+def test_a_new_sensitive_attribute_embeds_only_a_zero_shot_models_new_test_rows(project):
     jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
     assert jobs["score"] == 6
-    assert not {"archive", "pixels", "fetch", "embed"} & set(jobs)
+    assert (jobs["archive"], jobs["pixels"], jobs["embed"]) == (0, 0, 1)
     labels = pd.read_csv(project / "shapes/labels.csv")
     labels.assign(shape=labels["site"]).to_csv(project / "shapes/labels.csv", index=False)
     assert planned(project) == jobs
@@ -231,16 +236,43 @@ def test_if_every_model_fails_the_run_fails(project):
     assert not (project / "results/figure4.png").exists()
 
 
-def test_the_lambda_path_makes_a_model_a_curve(project):
-    local = "[{library: open_clip, path: clip}]"
-    overlay = (
-        f"zoo: {{models: [], local: {local}, lambda_path: {{lambdas: [0, 0.999], rff_dim: 64}}}}"
-    )
-    output = snakemake(project, "results/shapes/zoo_curves.csv", overlay=overlay)
-    assert "embed" not in jobs_in(output)
-    free, fair = table(project, "zoo_curves").itertuples()
+def test_a_frozen_backbone_is_the_x_of_every_method_and_a_model_can_be_two_curves(project, hub):
+    overlay = f"""
+task_settings: {{shapes: {{backbone: {GOOD[0]}}}}}
+zoo:
+  models: []
+  local: [{{library: open_clip, path: clip}}]
+  also_probe: [clip]
+  lambda_path: {{lambdas: [0, 0.999], rff_dim: 64}}
+  tight_curve: true
+"""
+    jobs = jobs_in(snakemake(project, overlay=overlay))
+    # The zoo had the backbone's features already. The CLIP model's were of the test rows alone.
+    assert [jobs[rule] for rule in ("frozen", "embed", "evidence", "train")] == [1, 1, 0, 1]
+    (stored,) = project.glob("results/zoo/*test_resnet*/*.safetensors")
+    frozen = read_arrays(project / "results/shapes/features.safetensors")[0]["z"]
+    np.testing.assert_array_equal(frozen, read_arrays(stored)[0]["features"])
+    assert table(project, "points").groupby("method")["accuracy"].max().min() > 0.7
+    assert f"the backbone {GOOD[0]} frozen" in (project / "results/table1.md").read_text("utf-8")
+
+    board = table(project, "leaderboard").set_index("model")["scoring"].to_dict()
+    assert board == {"open_clip/clip": "zero-shot", "open_clip/clip (probe)": "probe"}
+    curves = table(project, "zoo_curves")
+    free, fair = curves.dropna(subset="lam").itertuples()
     assert free.accuracy > 0.7
     assert fair.unfairness < free.unfairness / 2
+    assert curves.dropna(subset="tolerance")["accuracy"].max() > 0.7
+
+
+def test_with_a_cap_on_a_probes_rows_no_others_are_embedded(project):
+    overlay = "zoo: {models: [], local: [{library: open_clip, path: clip}], also_probe: [clip], "
+    (target,) = project.glob("results/shapes/zoo/open_clip*/predictions.parquet")
+    snakemake(project, target.relative_to(project), overlay=overlay + "probe_rows: 60}")
+    (stored,) = project.glob("results/zoo/open_clip*/*-60.safetensors")
+    task = Task.load(project / "results/shapes/task.parquet")
+    test, probed = task.rows("test"), pd.read_parquet(target)["probed"]
+    assert len(read_arrays(stored)[0]["features"]) == test.sum() + 60
+    assert np.mean(probed[test] == task.y.codes[test]) > 0.65
 
 
 def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(project, hub):

@@ -51,9 +51,10 @@ def next_step(result: Result) -> str | None:
     """For a study. An audit's depends on each verdict."""
     if "audit" in result.tables:
         return None
-    return (
-        "Next, set a model of your own against these limits (ufate audit), or take ours for a "
-        "tolerance (ufate export)."
+    seeing = Answer(result, result.options.notions[0]).seeing.removeprefix(",")
+    return f"These costs are{seeing}. " * bool(seeing) + (
+        "Next, set a model of your own against them (ufate audit), or take ours for a tolerance "
+        "(ufate export)."
     )
 
 
@@ -315,7 +316,7 @@ class Answer:
             first = f"A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}"
         else:
             first = f"Halving that gap costs {words.cost(limit, 'half_cost')}"
-        yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self._seeing()}."
+        yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self.seeing}."
         if limit["parity_cost_low"] <= 0:
             yield "Fairness may cost nothing here."
         for name in filter(self._scenarios.__contains__, (KNOWN, HIDDEN)):
@@ -329,7 +330,8 @@ class Answer:
                 f"and parity costs {parity}."
             )
 
-    def _seeing(self) -> str:
+    @property
+    def seeing(self) -> str:
         fitted = self._scenarios.get(scenarios.AS_FITTED)
         return f", for {self.words.model}s {SEEING[fitted['sees_groups']]}" if fitted else ""
 

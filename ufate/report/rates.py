@@ -51,7 +51,7 @@ def about_gap(
 
 def between(words: Words, row: Row, column: str) -> str:
     """Whom a gap concerns, to follow it, if that is beyond chance."""
-    pairs = [pair for pair in pairs_of(row) if pair.sure]
+    pairs = [pair for pair in pairs_of(row) if pair.sure is not False]
     if not pairs or row[f"{column}_low"] <= 0:
         return ""
     lower, higher = quoted(pairs[0].lower_group), quoted(pairs[0].higher_group)
