@@ -3,7 +3,7 @@
 import io
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -14,6 +14,9 @@ import timm
 import torch
 import typer
 from PIL import Image
+from timm.data.config import resolve_model_data_config
+from timm.data.transforms_factory import create_transform
+from transformers import AutoImageProcessor, AutoModel
 
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, verdict
 from ufate.data import archive
@@ -21,15 +24,17 @@ from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.methods import runs
+from ufate.methods.registry import METHODS
 from ufate.methods.rows import StoredImages
 from ufate.methods.runs import Inputs
 from ufate.methods.training import Schedule, optimise
 from ufate.pipeline.config import defaults
-from ufate.zoo import timm_models
+from ufate.zoo import timm_models, transformers_models
 from ufate.zoo.catalogue import Model
 from ufate.zoo.encoder import embed_images
 
 BATCH, EMBED_BATCH, BACKBONE = 128, 32, "resnet18.a1_in1k"
+DINO = "facebook/dinov2-small"
 OPTIONS = {"cross-entropy": {}, "ufate-dst": {"rff_dim": 1000, "gamma": 1e-4, "solve": "epoch"}}
 
 
@@ -64,7 +69,12 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
     rows, epochs = inputs.rows(task, device), []
     schedule = Schedule(epochs=1, batch_size=BATCH, learning_rate=1e-4, weight_decay=0)
     for method, options in OPTIONS.items():
-        settings = {"method": method, "notion": "eoo", "lam": 0.5, "options": options}
+        settings = {
+            "class": ":".join(METHODS[method]),
+            "notion": "eoo",
+            "lam": 0.5,
+            "options": options,
+        }
         model = runs.build(task, inputs, settings | {"sensitive_kernel": "categorical"}, device)
         with torch.no_grad():
             model.to(device).start(rows[:BATCH])
@@ -82,29 +92,48 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
     ]
 
 
-def extraction(folder: Path, n: int, device: torch.device) -> bool:
+def extraction(folder: Path, n: int, device: torch.device) -> list[bool]:
+    """Against a plain loop: each library's own transform and model, in batches of 32."""
     archive.write_archive(photographs(n), folder / "few.parquet")
-    encoder = timm_models.load(Model("timm", BACKBONE), device)
-    network: Any = timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval()
-    network.to(device, memory_format=torch.channels_last)
-    batch = torch.randn(EMBED_BATCH, 3, 224, 224, device=device)
-    batch = batch.contiguous(memory_format=torch.channels_last)
+    network: Any = timm.create_model(BACKBONE, pretrained=True, num_classes=0).eval().to(device)
+    transform = create_transform(**resolve_model_data_config(network))
+    tower, processor = (
+        AutoModel.from_pretrained(DINO).to(device),
+        AutoImageProcessor.from_pretrained(DINO),
+    )
+    loops: dict[str, Callable[[list[Image.Image]], Any]] = {
+        BACKBONE: lambda batch: network(torch.stack(list(map(transform, batch))).to(device)),
+        DINO: lambda batch: tower(**processor(batch, return_tensors="pt").to(device)).pooler_output,
+    }
 
     @torch.inference_mode()
-    def forward() -> None:
-        torch.cat([network(batch) for _ in range(n // EMBED_BATCH)]).cpu()
+    def plain(name: str) -> np.ndarray:
+        images = [archive.decode(*each) for each in archive.encoded(folder / "few.parquet")]
+        batches = (images[start : start + EMBED_BATCH] for start in range(0, n, EMBED_BATCH))
+        return torch.cat(list(map(loops[name], batches))).cpu().numpy()
 
-    ours = partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH)
-    bare, whole = best_times(forward, ours, repeats=3)
-    print(f"ResNet-18, images a second: {n / bare:.1f} bare, {n / whole:.1f} extracted")
-    return verdict("share of the bare rate that extraction loses", 1 - bare / whole, 0.15)
+    met = []
+    for name, library in {BACKBONE: timm_models, DINO: transformers_models}.items():
+        encoder = library.load(Model("timm" if name == BACKBONE else "transformers", name), device)
+        jobs = (
+            partial(plain, name),
+            partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH),
+        )
+        cosine = torch.cosine_similarity(*(torch.tensor(job()) for job in jobs)).min()
+        theirs, ours = best_times(*jobs, repeats=2)
+        print(f"{name}, images a second: {n / theirs:.1f} in a plain loop, and {n / ours:.1f} here")
+        met += [
+            verdict("our time / the loop's", ours / theirs, 1),
+            verdict("1 − cosine, in thousandths", 1000 * (1 - float(cosine)), 1),
+        ]
+    return met
 
 
 def main(images: int = 1280, size: int = 112, device: str = "cpu") -> None:
     with tempfile.TemporaryDirectory() as folder:
         store(Path(folder), images, size)
         met = training(Path(folder), images, torch.device(device))
-        met.append(extraction(Path(folder), images // 4, torch.device(device)))
+        met += extraction(Path(folder), images // 20, torch.device(device))
     few, many = in_own_process(megabytes_to_store, [images // 2, 5 * images])
     print(f"peak memory to store the images: {few:.0f} MB, and {many:.0f} MB for ten times as many")
     met.append(verdict("memory at ten times the images", round(many / few, 2), 1))

@@ -1,4 +1,4 @@
-# What might let U-FaTE reach demographic parity. Apply it after config/census-paper.yaml.
+# What might let U-FaTE reach demographic parity.
 results: results/census-shortfall
 notions: [dp]
 seeds: [0]

@@ -13,6 +13,7 @@ from ufate.results.study import StudyResult
 
 Range = tuple[float, float]
 
+MEDIAN = "(median over the three notions)"
 COLUMNS = [
     *("claim", "section", "task", "statistic", "low", "high", "verdict", "measure"),
     *("accepted_low", "accepted_high", "paper_task", "reduced", "departures", "note"),

@@ -8,7 +8,7 @@ from itertools import product
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.paper.bounds import Measured, Statistic, greatest, least, median
-from ufate.paper.claims import Claim, NotRun, Range, about, at_least, at_most, check_notion
+from ufate.paper.claims import MEDIAN, Claim, NotRun, Range, about, at_least, at_most, check_notion
 from ufate.report.style import STYLES
 from ufate.results.study import StudyResult
 
@@ -62,11 +62,14 @@ def _margin(
 
 
 def _of_baselines() -> Iterator[Claim]:
-    claim, span = partial(Claim, "6.2", FIGURE_3), "share of the gaps that its λ reach"
+    claim, span = (
+        partial(Claim, "6.2", FIGURE_3),
+        "the share of the range of gaps that its λ values reach",
+    )
     for method in ("k-topt", "optnet-arl", "fairhsic"):
         yield claim(
             f"{BASELINES[method]} mostly comes near the best accuracy",
-            "U-FaTE's DST less it at the unconstrained gap; median notion",
+            f"accuracy below U-FaTE's DST when fairness is not constrained {MEDIAN}",
             at_most(NEAR),
             partial(_in_most_notions, "utility_at_100", "ufate-dst", method),
         )
@@ -75,7 +78,7 @@ def _of_baselines() -> Iterator[Claim]:
         if method != "maxent-arl":
             yield claim(
                 f"{name} {'spans' if spans else 'does not span'} the range of fairness",
-                f"{span}; median notion",
+                f"{span} {MEDIAN}",
                 at_least(WHOLE) if spans else at_most(WHOLE),
                 partial(_in_most_notions, "span", method, ""),
                 possible=(0, 1),
@@ -84,20 +87,20 @@ def _of_baselines() -> Iterator[Claim]:
     under_others = [(method, "k-topt") for method in BASELINES if method != "k-topt"]
     yield claim(
         "ARL is the least stable baseline",
-        "its spread over seeds less the largest other; median notion",
+        f"its spread over seeds, minus the largest of the others' {MEDIAN}",
         at_least(0),
         partial(_margin, "seed_spread", over_others, DEFAULT_NOTIONS),
     )
     yield claim(
         "K-TOpt is the most stable baseline",
-        "the least other spread over seeds less its; median notion",
+        f"the smallest spread over seeds of the others, minus its own {MEDIAN}",
         at_least(0),
         partial(_margin, "seed_spread", under_others, DEFAULT_NOTIONS),
     )
     for notion in DEFAULT_NOTIONS:
         yield claim(
             f"{NOTIONS[notion].abbreviation}: U-FaTE's DST lies above every baseline",
-            "mean accuracy of its curve less the best baseline's",
+            "the mean accuracy of its curve, minus that of the best baseline",
             at_least(0),
             partial(_margin, "area_to_dst", [(m, "ufate-dst") for m in BASELINES], [notion]),
         )
@@ -128,17 +131,21 @@ def _of_limits(whose: str, lst: str, test: Callable[..., Measured]) -> Iterator[
         text = f"{NOTIONS[notion].abbreviation}: {text}"
         return Claim("6.2", FIGURE_3, text, measure, accepted, partial(test, quantity, notion))
 
-    both = "the LST less the DST"
+    both = "the LST's accuracy minus the DST's"
     fair = partial(claim, measure="its accuracy at its fairest point", quantity="fairest_utility")
     for notion in ("eo", "eoo", "dp"):
         text = f"{whose} limits are about 20 points apart where fairness is low"
-        yield claim(notion, text, f"{both} at the unconstrained gap", about(0.2), "utility_at_100")
+        measure = f"{both}, at the unconstrained gap"
+        yield claim(notion, text, measure, about(0.2), "utility_at_100")
     for notion in ("eo", "eoo"):
         text = f"{whose} limits are about 40 points apart where fairness is high"
-        yield claim(notion, text, f"{both} at the fair end", about(0.4), "utility_at_least_gap")
+        yield claim(
+            notion, text, f"{both}, at the least measurable gap", about(0.4), "utility_at_least_gap"
+        )
         yield fair(notion, f"{lst} is flat at 100%", accepted=at_least(1 - NEAR))
     text = f"{whose} limits draw together as fairness rises"
-    yield claim("dp", text, f"{both}: unfair end less fair end", at_least(0), "rise")
+    measure = "how much closer they are at the least measurable gap than at the unconstrained one"
+    yield claim("dp", text, measure, at_least(0), "rise")
     yield fair("dp", f"{lst} falls as fairness rises", accepted=at_most(1 - NEAR))
 
 
@@ -162,7 +169,7 @@ def _of_table_1() -> Iterator[Claim]:
             yield claim(
                 f"{NOTIONS[notion].abbreviation}: Table 1 has {near} nearer to U-FaTE's "
                 f"{limit.upper()} than {far}",
-                "the least difference in the points' distances",
+                "the farther method's distance minus the nearer one's, for the closest such pair",
                 at_least(0),
                 partial(_ranking, f"ufate-{limit}", list(product(farther, nearer)), notion),
             )

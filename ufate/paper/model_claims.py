@@ -16,7 +16,7 @@ import pandas as pd
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.distance import axis_scales
 from ufate.paper.bounds import Measured, Ranked, Statistic, greatest, least, median
-from ufate.paper.claims import Claim, NotRun, Range, at_least, at_most, check_notion
+from ufate.paper.claims import MEDIAN, Claim, NotRun, Range, at_least, at_most, check_notion
 from ufate.results.study import StudyResult
 
 CONDITIONAL = ("eo", "eoo")
@@ -170,10 +170,12 @@ def _contrasts(scoring: str, tasks: str, corpus: str, **signs: str) -> Iterator[
     for quality, sign in signs.items():
         text = f"Models from {corpus} are {sign} {quality} than the others"
         accepted = at_least(0) if (sign == "more") == (quality == "accurate") else at_most(0)
-        measure = "mean accuracy" if quality == "accurate" else "mean gap; median notion"
+        measure = "mean accuracy" if quality == "accurate" else f"mean gap {MEDIAN}"
         contrast = Zoo.accuracy_contrast if quality == "accurate" else Zoo.gap_contrast
         test = partial(contrast, corpora=[corpus])
-        yield _claim(scoring, tasks, text, f"difference in {measure}", accepted, test)
+        yield _claim(
+            scoring, tasks, text, f"the difference from the others in {measure}", accepted, test
+        )
 
 
 def _zero_shot() -> Iterator[Claim]:
@@ -188,21 +190,21 @@ def _zero_shot() -> Iterator[Claim]:
         yield claim(
             "celeba",
             f"Every CLIP model is far below {name}",
-            "the highest accuracy over it, at a model's gap",
+            "the most by which a model's accuracy exceeds that curve",
             at_most(-0.05),
             partial(Zoo.highest_over, limit=limit, notions=DEFAULT_NOTIONS),
         )
         yield claim(
             "fairface",
             f"EOD: the two CLIP models nearest to {name} are from OpenAI WIT",
-            "the least other distance less the second least of theirs",
+            "the nearest other model's distance, minus that of the second nearest of these",
             at_least(0),
             partial(Zoo.two_nearest, limit=limit, notion="eo", corpus="OpenAI WIT"),
         )
     yield claim(
         "fairface",
         "More accurate CLIP models are less fair",
-        "the least correlation of accuracy and gap among the notions",
+        "the correlation of accuracy and gap, under the notion where it is lowest",
         at_least(0),
         lambda zoo: least(zoo.correlations(DEFAULT_NOTIONS)),
     )
@@ -213,7 +215,7 @@ def _probed() -> Iterator[Claim]:
     yield claim(
         "celeba fairface",
         "EOD and EOOD: more accurate models are fairer",
-        "the greater correlation of accuracy and gap",
+        "the correlation of accuracy and gap, under the notion where it is highest",
         at_most(0),
         lambda zoo: greatest(zoo.correlations(CONDITIONAL)),
     )
@@ -227,18 +229,18 @@ def _probed() -> Iterator[Claim]:
         yield claim(
             "celeba",
             f"{name}: models from {both} have gaps over {100 * gap:g} points",
-            "the least mean gap",
+            "their mean gap, under the notion where it is lowest",
             at_least(gap),
             partial(Zoo.least_mean_gap, corpora=LARGE, notions=notions),
         )
     for limit, name in LIMITS.items():
         over = partial(Zoo.highest_over, limit=limit, notions=DEFAULT_NOTIONS)
-        measure = "the highest accuracy over it, at a model's gap"
+        measure = "the most by which a model's accuracy exceeds that curve"
         text = f"A model from {both} reaches {name}"
         yield claim("celeba", text, measure, at_least(-0.01), partial(over, corpora=LARGE))
         text = f"A model from a corpus beyond ImageNet-1k exceeds {name}"
         yield claim("fairface", text, measure, at_least(0), partial(over, corpora=BEYOND))
-    measure = "difference in mean gap; median notion"
+    measure = f"the mean gap here, minus that on CelebA {MEDIAN}"
     yield Claim(
         "6.4", ("fairface",), "Models are fairer here than on CelebA", measure, at_most(0), _fairer
     )

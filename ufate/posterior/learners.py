@@ -7,7 +7,7 @@ imports scikit-learn and LightGBM, which would take a sixth of the time of a lar
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax, xlogy
@@ -19,6 +19,7 @@ from ufate.posterior.mlp import MLP
 MIN_PROBABILITY = 1e-6
 MAX_TREE_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
 SCREENING_ROWS, SCREENING_BINS = 20_000, 8
+WIDE = 64  # so many numeric columns are an embedding, or the like
 QUARTILES = (0.25, 0.5, 0.75)
 
 
@@ -118,20 +119,42 @@ class Linear(Perceptron):
     """For wide inputs and for few rows."""
 
     MAX_ROWS = 100_000
+    STRENGTHS = 3.0 ** np.arange(-2, 6)  # of the inverse penalty, which are tried on wide inputs
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
+        x = fold.rows.x.one_hot
+        # The wider the table, the less any one column is expected to say.
+        c = 1 / max(float(np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)), 1)
+        model = cls._estimator(fold.rows)
+        if not is_wide(fold.rows):
+            return cls._fitted(model, fold.rows, c * (3 if fold.rows.shape else 1))
+        losses: list[float] = []
+        for strength in cls.STRENGTHS:
+            losses.append(
+                fold.stop.log_loss(cls._fitted(model, fold.fit, c * strength)(fold.stop.x))
+            )
+            if losses[-1] > min(losses):
+                break
+        return cls._fitted(
+            cls._estimator(fold.rows), fold.rows, c * cls.STRENGTHS[np.argmin(losses)]
+        )
+
+    @staticmethod
+    def _estimator(rows: LabelledRows) -> Any:
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        x, rows = fold.rows.x.one_hot, fold.rows
-        # The wider the table, the less any one column is expected to say.
-        variance = np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)
-        if not rows.shape:
-            ridge = Ridge(max(float(variance), 1)).fit(x, rows.y[:, None], rows.weights)
-            return cls((), [ridge.coef_.reshape(-1, 1)], [ridge.intercept_], np.arange(1))
-        model = LogisticRegression(C=3 / max(float(variance), 1), max_iter=60)
-        model.fit(x, rows.cells, sample_weight=rows.weights)
-        return cls(rows.shape, [model.coef_.T], [model.intercept_], model.classes_)
+        return LogisticRegression(max_iter=60, warm_start=True) if rows.shape else Ridge()
+
+    @classmethod
+    def _fitted(cls, model: Any, rows: LabelledRows, c: float) -> Self:
+        model.set_params(**{"C": c} if rows.shape else {"alpha": 1 / c})
+        model.fit(rows.x.one_hot, rows.cells, sample_weight=rows.weights)
+        weights, biases = (
+            np.atleast_2d(model.coef_).T.copy(),
+            np.atleast_1d(model.intercept_).copy(),
+        )
+        return cls(rows.shape, [weights], [biases], getattr(model, "classes_", np.arange(1)))
 
 
 class Scores(Perceptron):
@@ -185,6 +208,39 @@ class Network(Perceptron):
             if len(losses) > cls.PATIENCE and min(losses[: -cls.PATIENCE]) - min(losses) < 5e-4:
                 break
         return best
+
+
+@dataclass(frozen=True, eq=False)
+class ClassLinear(Perceptron):
+    """Of p(y | x) alone. On an embedding, weights for every cell would be too many to learn."""
+
+    LEARNER: ClassVar[type[Perceptron]] = Linear
+    MIN_GAIN = -math.inf
+
+    groups: np.ndarray  # p(s | y), which the blend ignores
+
+    @classmethod
+    def suits(cls, rows: LabelledRows) -> bool:
+        return is_wide(rows) and bool(rows.shape) and rows.shape[0] > 1
+
+    @classmethod
+    def fit(cls, fold: Fold) -> Self:
+        rows, totals = fold.rows, fold.rows.totals.reshape(fold.rows.shape) + 1e-3
+        alone = replace(rows, s=np.zeros_like(rows.s), shape=(rows.shape[0], 1))
+        own = cls.LEARNER.fit(replace(fold, rows=alone))
+        return cls(own.shape, own.weights, own.biases, own.cells, totals / totals.sum(1)[:, None])
+
+    def __call__(self, x: EncodedRows) -> np.ndarray:
+        return super().__call__(x) * self.groups
+
+
+class ClassNetwork(ClassLinear):
+    LEARNER = Network
+    MIN_GAIN = BaseLearner.MIN_GAIN
+
+
+def is_wide(rows: LabelledRows) -> bool:
+    return rows.x.ordinal.shape[1] - rows.x.n_categorical >= WIDE
 
 
 def informative_columns(rows: LabelledRows) -> np.ndarray:

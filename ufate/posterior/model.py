@@ -17,14 +17,17 @@ from ufate.metrics.intervals import Floats
 from ufate.posterior.blend import Blend, Stack
 from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting, MeanBoosting
 from ufate.posterior.encoding import EncodedRows, RowEncoder
-from ufate.posterior.learners import BaseLearner, Linear, Network, Scores
+from ufate.posterior.learners import BaseLearner, ClassLinear, ClassNetwork, Linear, Network, Scores
 from ufate.posterior.tree import Tree
 from ufate.runtime import one_thread
 
 # From the quickest to the slowest.
 LEARNERS: dict[str, type[BaseLearner]] = {
     learner.__name__: learner
-    for learner in (Scores, Tree, Linear, ClassBoosting, MeanBoosting, GroupBoosting, Network)
+    for learner in (
+        *(Scores, ClassLinear, Tree, Linear, ClassBoosting, MeanBoosting),
+        *(GroupBoosting, ClassNetwork, Network),
+    )
 }
 STORED_LEARNERS = LEARNERS | {"Boosting": Boosting}
 ROWS_AT_ONCE, VALUES_AT_ONCE = 8192, 2**20
