@@ -1,6 +1,7 @@
 import gc
 import logging
 import os
+import re
 import shutil
 import threading
 from collections import Counter
@@ -25,6 +26,11 @@ from ufate.zoo.leaderboard import leaderboard
 
 # The problems here are small, and threads would only wait for each other.
 torch.set_num_threads(1)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers end together."""
+    items.sort(key=lambda item: not re.search("workflow|own_methods", item.path.name))
 
 
 def pytest_collection_finish():
@@ -120,7 +126,11 @@ def made_up():
         about |= {"family": "made up", "parameters": 1, "corpus": list(CORPORA)[-rank]}
         models.append(about)
         decisions[about["model"]] = (score > 0.4).astype(int)
-    board = leaderboard(study.placed(decisions), pd.DataFrame(models))
+    # Placing a model takes a while, so each tenth also gives its scores to the nine after it.
+    placed = study.placed(dict(list(decisions.items())[::10]))
+    numbers = placed["model"].str.removeprefix("model ").astype(int)
+    copies = (placed.assign(model="model " + (numbers + step).astype(str)) for step in range(10))
+    board = leaderboard(pd.concat(copies), pd.DataFrame(models))
     return study.with_tables({"leaderboard": board})
 
 

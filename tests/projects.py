@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+import forked
 import pytest
 import torch
 
@@ -36,15 +37,22 @@ def run_once(project, **options):
     return project
 
 
-def start(project, *arguments, overlay="{}", env=None, jobs=True):
+def _call(project, arguments, overlay="{}", env=None, jobs=True):
+    """Snakemake's arguments, and its environment."""
     (project / "overlay.yaml").write_text(overlay)
     configs = ["--configfile", "base.yaml", "overlay.yaml", *["--config", "show_jobs=true"] * jobs]
     cores = [] if "--profile" in arguments else ["--cores", "2"]
+    # An empty Slurm config keeps its plugin from looking for a cluster.
+    environment = {"SLURM_CONF": os.devnull} | os.environ | (env or {})
+    return [*map(str, arguments), *cores, *configs], environment
+
+
+def start(project, *arguments, **options):
+    arguments, environment = _call(project, arguments, **options)
     return subprocess.Popen(
-        [sys.executable, "-m", "snakemake", *arguments, *cores, *configs],
+        [sys.executable, "-m", "snakemake", *arguments],
         cwd=project,
-        # An empty Slurm config keeps its plugin from looking for a cluster.
-        env={"SLURM_CONF": os.devnull} | os.environ | (env or {}),
+        env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -52,9 +60,9 @@ def start(project, *arguments, overlay="{}", env=None, jobs=True):
 
 
 def snakemake(project, *arguments, succeeds=True, **options):
-    running = start(project, *arguments, **options)
-    output = running.communicate()[0]
-    assert (running.returncode == 0) == succeeds, output
+    arguments, environment = _call(project, arguments, **options)
+    status, output = forked.run(arguments, project, environment)
+    assert (status == 0) == succeeds, output
     return output
 
 

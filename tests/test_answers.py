@@ -156,7 +156,7 @@ def test_test_rows_that_differ_are_noted_first():
     flipped = np.where(task.rows("test"), 1 - task.y.codes, task.y.codes)
     task = task_of_arrays(task.features, flipped, task.s.codes, test_rows=task.rows("test"))
     assert re.match(
-        "On the test rows a constant decision does better.*differ", said(study_of(task, posterior))
+        "On the test rows a constant does better.*differ", said(study_of(task, posterior))
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics
-from pages import said
+from pages import said, text_of
 from scipy.special import expit
 from test_commands import ufate as command
 
@@ -68,7 +68,9 @@ def test_nobody_is_worse_off_until_the_favorable_decision_is_known(flagged, tmp_
         "recorded as “0”, it predicts y = “1” for 13.0% of group “C” and 42.0% of group “A”. Those "
         "are its false-positive rates."
     ) in printed
-    assert "false-negative rates. The gap is the mean of those two differences." in printed
+    assert "false-negative rates. The gap is the mean of those two differences." in text_of(
+        tmp_path / "out"
+    )
     groups = pd.read_csv(tmp_path / "out/groups.csv")
     assert groups["counted"].tolist() == [True, True, True, False]
     for favorable, worse in ((0, "A"), (1, "C")):

@@ -65,7 +65,7 @@ def made_up(task, agrees, error=1e-4, seeds=3):
     def limit(cost):
         best = told(0.8, 0.97)
         score = SimpleNamespace(
-            accuracy=best, accuracy_low=best - error, accuracy_high=best + error, unfairness=0.5
+            utility=best, utility_low=best - error, utility_high=best + error, unfairness=0.5
         )
         return SimpleNamespace(
             cost_at=lambda level: (cost * (level == 0) + np.array([0, -error, error])).tolist(),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics
+from pages import text_of
 
 from ufate import FairClassifier, cli
 from ufate.cli.options import task_spec
@@ -82,7 +83,9 @@ def test_tradeoff_answers_in_sentences_that_match_its_curves(folder):
     cost = costs.query("method == 'dst' and notion == 'dp'").iloc[0]
     assert cost["half_cost_low"] < lost < cost["half_cost_high"]
     sentence = f"Halving that gap costs {100 * cost['half_cost']:.1f} points of accuracy"
-    assert sentence in (folder / "printed.txt").read_text()
+    parity = f"Parity costs {100 * cost['parity_cost']:.1f} points of accuracy"
+    assert parity in (folder / "printed.txt").read_text()
+    assert sentence not in (folder / "printed.txt").read_text()  # the rest is left to the page
     assert sentence in (folder / "curves/report.html").read_text("utf-8")
     assert (folder / "curves/tradeoff.png").read_bytes().startswith(b"\x89PNG")
 
@@ -149,7 +152,7 @@ def test_against_places_a_model_by_the_test_rows_however_they_are_given(table, f
     ("change", "options", "reason"),
     [
         (lambda table: table[:2000], [], "this table has 2,000"),
-        (lambda table: table.sort_values("test"), [], "rows have another class or group"),
+        (lambda table: table.sort_values("test"), [], "rows have another target or group"),
         (lambda table: table.assign(team=table["post"]), [], "their groups are"),
         (lambda table: table, ["--gap", "std"], "they use the gap 'max'"),
         (lambda table: table, ["--positive", "no"], "their positive class is 'yes'"),
@@ -267,7 +270,7 @@ def test_embeddings_bins_and_a_given_split(table, tmp_path):
         *("--notion", "dp", "--out", tmp_path / "out"),
     )
     assert status == 0
-    assert "right on 100.0%" in printed
+    assert "right on 100.0%" in text_of(tmp_path / "out")
     assert list(pd.read_csv(tmp_path / "out/groups.csv")["group"]) == ["<30", "30+"]
     assert list(pd.read_csv(tmp_path / "out/rows.csv")["part"] == "test") == list(
         small["fold"] == "test"

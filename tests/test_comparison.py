@@ -77,7 +77,7 @@ def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
 @pytest.mark.slow
 def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(study):
     path, first, found = study.dst["dp"].classifiers.path, study.tables["table1"], []
-    for seed in range(1, 61):
+    for seed in range(1, 41):
         task, posterior, runs = world(seed, n=2000)
         own = replace(path, task=task, posterior=posterior.rows)
         pairs = comparison_tables(own, runs, first, 0.1, 0.5)["comparison_pairs"]

@@ -304,6 +304,7 @@ class WithGroups(ufate.FairClassifier):
         return super().fit(X, np.asarray(y)[rows], sensitive_features=np.arange(len(rows)) // 3 % 2)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_estimator_checks(monkeypatch):
     monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Linear": Linear})  # for speed

@@ -206,10 +206,10 @@ def no_initial_values(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("no_initial_values")
-def test_every_timm_architecture_of_the_paper_config_has_weights_and_builds():
+def test_every_timm_model_of_the_paper_config_has_weights_and_every_family_builds():
     models = selected_by_the_paper("timm")
     assert all(timm.get_pretrained_cfg(model.name).has_weights for model in models)
-    for model in {model.name.partition(".")[0]: model for model in models}.values():
+    for model in {model.family: model for model in models}.values():
         with torch.device("meta"):
             built = timm_models.load(model, torch.device("meta"), pretrained=False)
         assert built.parameters == model.parameters, model.name

@@ -105,7 +105,7 @@ def test_the_first_screen_has_a_line_for_each_notion_and_a_chart(
     assert chart["y"] + chart["height"] < height
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("#constant").count() == 3
-    assert page.get_by_text("LST: 100.0% throughout").count() == 2
+    assert page.get_by_text("The best constant: ").count() == 3
 
 
 def test_text_stays_text_in_markdown_and_latex():
@@ -225,8 +225,11 @@ def test_it_prints_legibly_with_its_settings(browser, tmp_path):
     page = browser.new_page(viewport={"width": 700, "height": 1000})  # A4, within its margins
     page.goto(file.as_uri())
     page.emulate_media(media="print")
-    size = "text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a * 72 / 96"
-    assert page.locator("svg text").evaluate_all(f"all => Math.min(...all.map({size}))") >= 8
+    smallest = """all => Math.min(...all.map(text => {
+        const {a, b} = text.getScreenCTM();
+        return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b) * 72 / 96;
+    }))"""
+    assert page.locator("svg text").evaluate_all(smallest) >= 8
     assert page.locator("pre").evaluate("pre => pre.checkVisibility()")
     assert page.locator(".screen").is_hidden()
 

@@ -235,7 +235,7 @@ def test_a_study_of_other_targets_is_refused(study, pay):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"utility": "accuracy"}, "continuous, with 2,9.. distinct values.*--utility squared"),
+        ({"utility": "accuracy"}, "continuous values.*2,9.. distinct.*--utility squared"),
         ({"notions": ["eo"]}, "this target is a quantity"),
         ({"gap": "ratio"}, "A ratio does not apply"),
         ({"max_selection": 0.1}, "takes no budget"),

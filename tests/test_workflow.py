@@ -141,15 +141,16 @@ def test_the_stored_model_and_probe_give_the_stored_predictions(project):
 def test_provenance_leads_from_the_tables_back_to_the_settings(project):
     record = json.loads((project / RESULTS / "provenance.json").read_text())
     assert record["format"] == storage.FORMAT
-    path = next(name for name in record["inputs"] if name.startswith(str(RUN)))
-    assert record["inputs"][path] in storage.provenance({}, [project / path])["inputs"].values()
+    path = next(name for name in record["inputs"] if (RESULTS / name).parent == RUN)
+    assert record["inputs"][path] == storage.sha256(project / RESULTS / path)
+    assert str(project) not in json.dumps(record)
     header = storage.read_arrays(project / RUN / "representation.safetensors")[1]
     assert header["settings"]["training"]["epochs"] == 3
     assert header["threads"] == 1  # the rule's, however many cores there are
     assert header["settings"]["code"] != record["settings"]["code"]
     source = project / "ufate/data" / CENSUS_FILE
     assert record["task"]["inputs"] == {
-        str(source): hashlib.sha256(source.read_bytes()).hexdigest()
+        source.name: hashlib.sha256(source.read_bytes()).hexdigest()
     }
     assert torch.__version__.startswith(header["versions"]["torch"])
 

@@ -148,8 +148,9 @@ def test_a_few_models_are_named_and_no_names_overlap(made_up, tmp_path):
     with drawing([tmp_path / "figure4.png"], dpi=100) as figure:
         draw_zoo(figure, {"made up": study}, kinds_apart=True)
     for ax in figure.axes:
-        assert {text.get_text() for text in ax.texts} == set(few["model"])
-        boxes = [Text.get_window_extent(text) for text in ax.texts]
+        names = [text for text in ax.texts if text.get_text().startswith("model")]
+        assert {text.get_text() for text in names} == set(few["model"])
+        boxes = [Text.get_window_extent(text) for text in names]
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
 
 

@@ -253,7 +253,8 @@ zoo:
     frozen = read_arrays(project / "results/shapes/features.safetensors")[0]["z"]
     np.testing.assert_array_equal(frozen, read_arrays(stored)[0]["features"])
     assert table(project, "points").groupby("method")["accuracy"].max().min() > 0.7
-    assert f"the backbone {GOOD[0]} frozen" in (project / "results/table1.md").read_text("utf-8")
+    caption = (project / "results/table1.md").read_text("utf-8").replace("\\", "")
+    assert f"the backbone {GOOD[0]} frozen" in caption
 
     board = table(project, "leaderboard").set_index("model")["scoring"].to_dict()
     assert board == {"open_clip/clip": "zero-shot", "open_clip/clip (probe)": "probe"}
@@ -289,9 +290,15 @@ def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(proje
 
 def test_check_counts_the_image_jobs_and_fails_on_inputs_that_cannot_be_reached(project, hub):
     hub.files[weights_url("resnet18.a1_in1k")] = b"weights"
-    output = snakemake(project, "check", env=hub.env)
-    for text in ("hub's models can be reached", "shapes: fairhsic", "shapes: evidence", "the zoo"):
+    overlay = f"""
+mirror: {hub.url}
+tasks: [shapes, faces]
+task_settings:
+  faces: {{dataset: fairface, padding: 0.25, backbone: {GOOD[0]}, target: gender,
+          sensitive: [{{column: race}}]}}
+"""
+    output = snakemake(project, "check", env=hub.env, overlay=overlay, succeeds=False)
+    for text in ("hub's models can be reached", "shapes: evidence", "faces: fairhsic", "the zoo"):
         assert text in output
-    del hub.files[weights_url("resnet18.a1_in1k")]
-    output = snakemake(project, "check", env=hub.env, succeeds=False)
-    assert "1 of the checks above failed" in output
+    assert "faces: evidence" not in output
+    assert "1 of the checks above failed" in output  # the mirror lacks FairFace

@@ -227,9 +227,10 @@ def _check_unordered(column: pd.Series, role: str) -> None:
     if column.dtype.kind not in "iuf":
         return
     if (found := column.nunique()) > MAX_CLASSES or (column.dtype.kind == "f" and found > 2):
+        limit = f", and the limit is {MAX_CLASSES} classes" * (found > MAX_CLASSES)
         raise ValueError(
-            f"{role} is continuous, with {found:,} distinct values. To predict it as a "
-            f"quantity, {SQUARED_HINT}. Or else cut it into classes."
+            f"{role} holds scores or continuous values. It has {found:,} distinct values{limit}. "
+            f"To predict it as a quantity, {SQUARED_HINT}. Or else cut it into classes."
         )
     if found >= MANY_NUMBERS:
         warn(

@@ -61,11 +61,19 @@ def _parsed(file: str, package: str) -> tuple[str, list[ModuleSpec | None]]:
         return stamp(Path(file)), []
     tree = ast.parse(Path(file).read_bytes())
     imported: list[ModuleSpec | None] = []
-    for node in ast.walk(tree):
+    for node in _statements(tree):
         imported += map(_find, _imported_by(node, package))
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node) is not None:
             del node.body[0]
     return ast.unparse(tree), imported
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. Expressions hold none, and walking those too would take most of the time."""
+    yield node
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _statements(child)
 
 
 def _imported_by(node: ast.AST, package: str) -> Iterator[str]:

@@ -21,7 +21,6 @@ from importlib import import_module
 from pathlib import Path
 
 from ufate.package import PACKAGE
-from ufate.pipeline.command import run
 
 ADDRESS = "UFATE_PRELOADED"
 # Libraries read these as they are imported, so only jobs of one thread can share their imports.
@@ -33,6 +32,8 @@ def load(step: str) -> Callable[[list[str]], int]:
     gc.disable()  # imports make no garbage, and looking for it takes a third of their time
     module, name = step.split(":")
     function = getattr(import_module(f"ufate.pipeline.steps.{module}"), name)
+    # Not at the top, since a job that is handed over needs none of it.
+    run = import_module("ufate.pipeline.command").run
     gc.freeze()
     gc.enable()
     return partial(run, function)

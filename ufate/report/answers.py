@@ -128,6 +128,7 @@ class Answer:
         words, limit = self.words, self._limits.get("dst")
         if self._audited and len(self._models) <= MAX_VERDICTS:
             yield from (" ".join(self._verdict(model)) for model in self._models)
+            yield from (self._change(row) for row in self._changes if row["model"] != UNCONSTRAINED)
         elif self._audited or not limit:
             yield " ".join(self._about_many())
         else:
@@ -136,7 +137,7 @@ class Answer:
             if pd.isna(limit["parity_cost"]):
                 yield f"{found}."
             elif words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
-                yield f"{found}. Four fifths costs {words.cost(limit, 'four_fifths_cost')}."
+                yield f"{found}. A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}."
             else:
                 yield f"{found}. Parity costs {words.cost(limit, 'parity_cost')}."
 
@@ -144,7 +145,9 @@ class Answer:
         if len(self._models) <= MAX_NAMED:
             for model in self._models:
                 yield " ".join(self._about_model(model))
-        yield from self._about_changes()
+        yield from map(
+            self._change, self._changes[: 1 if len(self._changes) > MAX_NAMED + 1 else None]
+        )
         if "dst" in self._limits:
             yield " ".join(self._about_best(self._limits["dst"]))
             yield " ".join(self._about_costs(self._limits["dst"]))
@@ -289,19 +292,17 @@ class Answer:
         yield f"{where} no regard for fairness, our best {self.words.model} {scores}."
         yield from about_gap(self.words, limit, "best_unfairness", self._decides)
 
-    def _about_changes(self) -> Iterator[str]:
+    def _change(self, row: Row) -> str:
         words = self.words
-        for row in self._changes if len(self._changes) <= MAX_NAMED + 1 else self._changes[:1]:
-            ours = row["model"] == UNCONSTRAINED
-            name = f"our best {words.model}" if ours else quoted(row["model"])
-            then, now = (
-                f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
-            )
-            verdict = "That may be chance."
-            if not row["change_low"] <= 0 <= row["change_high"]:
-                verdict = f"So it has become {'less fair' if row['change'] > 0 else 'fairer'}."
-            yield f"Since the study, the {words.gap_name} of {name} has gone from {then} to {now}."
-            yield verdict
+        name = f"our best {words.model}" if row["model"] == UNCONSTRAINED else quoted(row["model"])
+        then, now = (
+            f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
+        )
+        verdict = "That may be chance."
+        if not row["change_low"] <= 0 <= row["change_high"]:
+            verdict = f"So it has become {'less fair' if row['change'] > 0 else 'fairer'}."
+        moved = f"has gone from {then} to {now}"
+        return f"Since the study, the {words.gap_name} of {name} {moved}. {verdict}"
 
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words
