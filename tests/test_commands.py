@@ -264,7 +264,7 @@ def test_embeddings_bins_and_a_given_split(table, tmp_path):
     small = table[:600].assign(fold=["train", "train", "test"] * 200, age=np.arange(600) % 70)
     small.to_parquet(tmp_path / "data.parquet")
     np.save(tmp_path / "x.npy", np.column_stack([small["hired"] == "yes", small["test"]]))
-    status, printed = ufate(
+    status, _ = ufate(
         *("tradeoff", tmp_path / "data.parquet", "--target", "hired", "--sensitive", "age"),
         *("--bins", "30", "--split-column", "fold", "--embeddings", tmp_path / "x.npy"),
         *("--notion", "dp", "--out", tmp_path / "out"),

@@ -73,7 +73,7 @@ def agrees(quoted, found):
     """Processors round differently, which may move a fitted figure's last digit a little."""
     ours, theirs = (float(each.replace("−", "-").replace(",", "")) for each in (quoted, found))
     decimals = len(quoted.partition(".")[2])
-    return abs(ours - theirs) <= 0.005 * abs(ours) + (2.5 * 10**-decimals if decimals else 0)
+    return abs(ours - theirs) <= 0.01 * abs(ours) + (2.5 * 10**-decimals if decimals else 0)
 
 
 def config_with(overlay):

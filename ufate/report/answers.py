@@ -128,7 +128,7 @@ class Answer:
         words, limit = self.words, self._limits.get("dst")
         if self._audited and len(self._models) <= MAX_VERDICTS:
             yield from (" ".join(self._verdict(model)) for model in self._models)
-            yield from (self._change(row) for row in self._changes if row["model"] != UNCONSTRAINED)
+            yield from map(self._change, (c for c in self._changes if c["model"] != UNCONSTRAINED))
         elif self._audited or not limit:
             yield " ".join(self._about_many())
         else:
@@ -137,7 +137,8 @@ class Answer:
             if pd.isna(limit["parity_cost"]):
                 yield f"{found}."
             elif words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
-                yield f"{found}. A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}."
+                cost = words.cost(limit, "four_fifths_cost")
+                yield f"{found}. A ratio of four fifths costs {cost}."
             else:
                 yield f"{found}. Parity costs {words.cost(limit, 'parity_cost')}."
 
