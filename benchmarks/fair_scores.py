@@ -43,7 +43,8 @@ def scores_of(task: Task) -> Iterator[tuple[str, str, np.ndarray]]:
         yield OURS, "", dst.classifier(tolerance, cautious=False).predict(task.features[test])
     x = one_hot_matrix(task, "held-out")
     pair = torch.tensor(x[~test]).double(), torch.eye(s.max() + 1).double()[s[~test].astype(int)]
-    erased = LeaceEraser.fit(*pair)(torch.tensor(x).double()).numpy()
+    # Rounded, or a head could read the groups from the arithmetic's error in a constant column.
+    erased = LeaceEraser.fit(*pair)(torch.tensor(x).double()).numpy().round(6)
     encoders = ufate.fair_encoders(x[~test], y[~test], lambdas=LAMBDAS, device="cpu", **options)
     for method, z in [("LEACE", erased), *(("fair_encoders", each(x)) for each in encoders)]:
         heads = {

@@ -156,6 +156,16 @@ def test_a_score_for_two_classes_is_fair_at_every_cut_off_whichever_label_comes_
     assert model.estimate_.auc > 0.8
 
 
+def test_where_rows_tie_the_refusal_says_so_and_a_randomised_one_is_fair():
+    rng = np.random.default_rng(0)
+    s, skill = rng.integers(2, size=(2, 1500)), rng.normal(size=(2, 1500))
+    x = np.stack([skill + s > 0.5, s], axis=2) * 1.0
+    dst = ufate.data_space_tradeoff(x[0], (skill + s)[0], sensitive_features=s[0], **SQUARED)
+    with pytest.raises(ValueError, match=r"useful regressor.*Many rows have the same features"):
+        dst.classifier(0.2)
+    assert widest_gap(dst.classifier(0.2, deterministic=False).predict(x[1]), s[1]) < 0.22
+
+
 def test_an_audit_gives_the_errors_and_each_groups_distribution(pay):
     audit = ufate.audit(
         pay[["mine"]], sensitive_features=pay["sex"], y=pay["pay"], utility="squared"

@@ -41,8 +41,8 @@ class Selector:
             described = self._description(policy, counts, level)
         if not cautious and described.miss_probability > ALPHA:
             warn(
-                f"This classifier only aims at its tolerance of {level:g}, and the chance that it "
-                f"misses is {described.chance}. On the study's rows its unfairness is "
+                f"This {self._kind} only aims at its tolerance of {level:g}, and the chance "
+                f"that it misses is {described.chance}. On the study's rows its unfairness is "
                 f"{described.estimate.unfairness:.3f}."
             )
         if self.path.utility.max_selection and not self._candidates.selection(counts):
@@ -51,7 +51,7 @@ class Selector:
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
         elif (shares := counts.table.sum(axis=(0, 1))).max() > NEARLY_ALL * shares.sum():
-            warn("This classifier gives all or nearly all rows the same decision.")
+            warn(f"This {self._kind} gives all or nearly all rows the same decision.")
         return RuleClassifier(
             self._model, self.path.decisions, policy, described, self._fitted, seed
         )
@@ -113,10 +113,15 @@ class Selector:
             f"The group “{group_name(group)}” has only {rows:,.0f} rows{where}. More rows would "
             "help, as would merging small groups or leaving them out (min_group)."
         )
-        if is_last and notion.interval(counts).low > level:
+        if notion.interval(counts).low > level:  # so more rows would not help
             why = "With these features, any fairer one gives nearly everybody the same decision."
+            if not is_last:
+                why = (
+                    "Many rows have the same features, and a deterministic one must treat those "
+                    "alike. A key can split them (--lots-by, or deterministic=False)."
+                )
         return (
-            f"These rows cannot show that any useful classifier keeps {notion.name!r} within "
+            f"These rows cannot show that any useful {self._kind} keeps {notion.name!r} within "
             f"{level:g}. They can show a tolerance of {shown:g}. {why} To aim at "
             f"{level:g} with no promise, give --no-cautious (cautious=False)."
         )
@@ -144,6 +149,10 @@ class Selector:
             [line for _, own in policy.cutoffs[:1] for line in own.lines(notion.classes)],
             [Column(name, share, name in self._sensitive) for name, share in found.items()],
         )
+
+    @property
+    def _kind(self) -> str:
+        return "regressor" if self.path.notion.ordered else "classifier"
 
     @cached_property
     def _model(self) -> PosteriorModel:
