@@ -1,5 +1,5 @@
 # The paper's FairFace study on a frozen backbone, which needs no GPU.
-# docs/paper.md has the commands and the results.
+# docs/paper.md has the commands.
 results: results/fairface
 tasks: [fairface]
 methods: [ufate-dst, ufate-lst, arl, maxent-arl, fairhsic, optnet-arl, k-topt, cross-entropy]

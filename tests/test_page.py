@@ -179,6 +179,9 @@ def test_fifty_groups_and_thirty_models_with_long_names_fit_a_phone_and_a_page(b
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     failing = (audit.tables["audit"]["unfairness"] > 0.2).sum()
     assert f"Of the 30 models, {failing} fail the four-fifths rule" in page.inner_text("#answers")
+    unsure = failing - (audit.tables["audit"]["unfairness_low"] > 0.2).sum()
+    assert f"though for {unsure} of them that may be chance" in page.inner_text("#answers")
+    assert page.title() == "Fairness audit: 30 models, by sensitive_features"
     assert page.locator("#answers").bounding_box()["y"] < 320
     page.locator("svg").focus()
     page.wait_for_timeout(100)  # scrolling hides the readout

@@ -154,6 +154,10 @@ def test_a_score_for_two_classes_is_fair_at_every_cut_off_whichever_label_comes_
     assert widest_gap(scores, s[3000:]) <= 0.15
     assert roc_auc_score(repaid[3000:], scores) == pytest.approx(model.estimate_.auc, abs=0.02)
     assert model.estimate_.auc > 0.8
+    explained = 1 - brier_score_loss(repaid[3000:], scores) / repaid[3000:].var()
+    assert model.score(x[3000:], np.where(repaid, "kept", "lost")[3000:]) == pytest.approx(
+        explained
+    )
 
 
 def test_where_rows_tie_the_refusal_says_so_and_a_randomised_one_is_fair():

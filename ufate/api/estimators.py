@@ -81,7 +81,8 @@ class FairEstimator(TableEstimator):
         self.classifier_ = rules.at(
             level, seed=options["seed"], deterministic=True, cautious=cautious
         )
-        self.estimate_, self.utility_ = self.classifier_.estimate, rules.path.utility
+        self.estimate_, self.notion_ = self.classifier_.estimate, rules.path.notion
+        self.utility_: Any = rules.path.utility
         return self
 
     def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
@@ -217,8 +218,10 @@ class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
         self.seed, self.n_jobs, self.thorough = seed, n_jobs, thorough
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
-        """R², as for any regressor. With two classes, y is 1 for the positive one and else 0."""
+        """R², as for any regressor. Of two classes, the positive one counts as 1."""
         check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
+        if self.utility_.is_probability:
+            y = recode_classes(y, self.notion_.classes) == self.notion_.positive
         return r2_score(y, self.predict(X, scores=scores), sample_weight=sample_weight)
 
     def _options(self) -> dict[str, Any]:

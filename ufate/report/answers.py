@@ -198,6 +198,8 @@ class Answer:
         if words.has_four_fifths:
             failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in rated)
             found = f"{failing} fail{'s' * (failing == 1)} the four-fifths rule"
+            if unsure := failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in rated):
+                found += f" on these rows, though for {unsure} of them that may be chance"
         else:
             sure = sum(model["unfairness_low"] > 0 for model in rated)
             found = f"{sure} treat{'s' * (sure == 1)} the groups differently beyond chance"

@@ -25,7 +25,7 @@ MAX_GROUP_ROWS, MAX_BARS, MAX_PLOTS = 2000, 100, 4
 
 def page_of(result: Result, title: str | None = None) -> str:
     tables, task, record = result.tables, result.header, result.provenance
-    found = [tables.get("distances"), answers.outside_models(result)]
+    found = [tables.get("distances"), outside := answers.outside_models(result)]
     filled = [each for each in found if each is not None and len(each)]
     models = _named(pd.concat(filled or found[1:]))
     sections = []
@@ -48,10 +48,13 @@ def page_of(result: Result, title: str | None = None) -> str:
     environment.tests["known"] = pd.notna
     settings = storage.without_folders(task["settings"] | record["settings"])
     spec, words = task["settings"]["spec"], words_of_result(result)
+    sensitive = ", and by ".join(each.title for each in words.notion.groups.compared)
+    names = outside["model"].unique() if "audit" in tables else [spec["target"]]
+    subject = f"{len(names)} models" if len(names) > 2 else " and ".join(map(str, names))
     return environment.get_template("page.html").render(
-        title=title or task.get("title", ""),
+        title=title or task.get("title") or f"{subject}, by {sensitive}",
         target=spec["target"],
-        sensitive=", and by ".join(each.title for each in words.notion.groups.compared),
+        sensitive=sensitive,
         rows=tables["costs" if result.curves else "audit"].iloc[0],
         has_curves=bool(result.curves),
         new_rows="changes" in tables,
