@@ -64,11 +64,13 @@ def accuracies(
 
 
 def study(x: np.ndarray, y: np.ndarray, s: np.ndarray) -> list[bool]:
-    """Rows beyond the task's own are each a mixture of two with the same class and group."""
-    generator, cells = np.random.default_rng(0), np.lexsort((y, s))
-    one = generator.integers(len(y) - 1, size=max(STUDY_ROWS - len(y), 0))
-    one, other = cells[one], cells[one + 1]
-    x, y, s = np.r_[x, (x[one] + x[other]) / 2], np.r_[y, y[one]], np.r_[s, s[one]]
+    """Rows beyond the task's own are synthetic: Gaussian around the mean of a class and group."""
+    generator, means = np.random.default_rng(0), pd.DataFrame(x).groupby([y, s]).transform("mean")
+    like = generator.integers(len(y), size=max(STUDY_ROWS - len(y), 0))
+    spread = np.cov((x - means).T)
+    drawn = generator.multivariate_normal(np.zeros(len(spread)), spread, len(like))
+    x = np.r_[x, means.to_numpy()[like] + drawn].astype(np.float32)
+    y, s = np.r_[y, y[like]], np.r_[s, s[like]]
     start = time.process_time()
     peak = peak_megabytes(lambda: ufate.Study.fit(x, y, sensitive_features=s, n_jobs=1))[1]
     return [

@@ -105,9 +105,9 @@ class World:
         own = np.sort([self.means(draws[:, [s]])[:, s] for s in range(self.groups)], axis=1)
         return NOISE**2 + float(self.prior @ ((own - self.prior @ own) ** 2).mean(axis=1))
 
-    def scores_of(self, model: RuleClassifier) -> tuple[float, float]:
+    def scores_of(self, model: RuleClassifier, rows: int) -> tuple[float, float]:
         """Its mean squared error and its gap, on fresh rows and without their noise."""
-        x, _, s = self.draw(60_000, seed=10**6)
+        x, _, s = self.draw(rows, seed=10**6)
         predicted, means = model.predict(x), self.means(x[["x0"]].to_numpy())[np.arange(len(s)), s]
         cuts = model.classes_[:, None]
         rates = [(predicted[s == group] >= cuts).mean(axis=1) for group in range(self.groups)]
@@ -128,7 +128,10 @@ def tightness() -> list[bool]:
         dst, gap = curve(x, y, s), world.optimum(1)[1]
         for share in SHARES:
             with warnings.catch_warnings(action="ignore"):
-                error, own_gap = world.scores_of(dst.classifier(share * gap, cautious=False))
+                model = dst.classifier(share * gap, cautious=False)
+            error, own_gap = world.scores_of(
+                model, 500_000
+            )  # noise in its gap would flatter `best`
             best = world.optimum(own_gap)[0]
             if world.sees_groups and not share:
                 best = world.barycentre_error()
@@ -149,7 +152,7 @@ def covered(world: World, seed: int) -> list[bool]:
     found = [dst.costs.half, dst.cost_at(gap / 4), dst.cost_at(0)]
     truths = [world.optimum(share * gap)[0] - least for share in (0.5, 0.25, 0)]
     with warnings.catch_warnings(action="ignore"):
-        kept = world.scores_of(dst.classifier(gap / 2))[1] <= gap / 2
+        kept = world.scores_of(dst.classifier(gap / 2), 60_000)[1] <= gap / 2
     return [*(own.low <= truth <= own.high for own, truth in zip(found, truths, strict=True)), kept]
 
 
@@ -174,6 +177,7 @@ def megabytes(groups: int) -> float:
 
 
 def speed() -> list[bool]:
+    warnings.simplefilter("ignore")
     met = []
     for groups in (2, 4):
         x, y, s = World(groups, False).draw(50_000, 0)
@@ -191,7 +195,7 @@ def speed() -> list[bool]:
 
 def main(
     part: Annotated[list[str], typer.Option()] = ["tightness", "coverage", "speed"],  # noqa: B006
-    trials: int = 100,
+    trials: int = 200,
     jobs: int = -1,
 ) -> None:
     parts = {"tightness": tightness, "coverage": lambda: coverage(trials, jobs), "speed": speed}

@@ -30,6 +30,7 @@ SLACK = 0.02
 MAX_STEPS, AVERAGED_STEPS = 25, 6
 PATIENCE = 4  # steps, within which a step's gain should halve
 PRECISION = 1e-7  # of accuracy
+LEVEL_PRECISION = 3e-5  # for a numeric prediction, whose unit is a few squared spacings
 # With more multipliers, compiling a step's programme costs more than it saves, and a factorisation
 # that works in dense blocks takes half the time.
 FEW_MULTIPLIERS = 64
@@ -116,6 +117,7 @@ class DualSolver:
         self._budget = sample.utility.max_selection
         self._basis = constrained_rates(sample.notion, sample.payoffs.shape[1])
         self._unit = _unit_of(sample)
+        self._precision = LEVEL_PRECISION if sample.notion.ordered else PRECISION
         self._payoffs = sample.payoffs / self._unit
         self._reward = self._payoffs.T @ self.rates.subsample.sum(axis=2).T  # [decision, row]
         self._n_grouped = len(self.rates.group_of)
@@ -173,7 +175,7 @@ class DualSolver:
         gains: list[float] = []
         while len(gains) < MAX_STEPS:
             gains.append(self._step(tolerance, pull=1))
-            if gains[-1] < PRECISION:
+            if gains[-1] < self._precision:
                 return True
             if gains[-1] > min(gains[:-PATIENCE], default=np.inf) / 2:
                 break
@@ -186,7 +188,7 @@ class DualSolver:
         for step in range(AVERAGED_STEPS):
             self._step(tolerance, pull=1 / (step + 2))
         for _ in range(MAX_STEPS):
-            if self._step(tolerance, pull=0) < PRECISION:
+            if self._step(tolerance, pull=0) < self._precision:
                 break
 
     def _step(self, tolerance: float, pull: float) -> float:

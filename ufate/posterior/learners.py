@@ -120,6 +120,7 @@ class Linear(Perceptron):
 
     MAX_ROWS = 100_000
     STRENGTHS = 3.0 ** np.arange(-2, 6)  # of the inverse penalty, which are tried on wide inputs
+    MAX_TO_TUNE = 5000  # rows. The penalty is a prior on the weights, and so holds for more
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
@@ -130,10 +131,11 @@ class Linear(Perceptron):
         if not is_wide(fold.rows):
             return cls._fitted(model, fold.rows, c * (3 if fold.rows.shape else 1))
         losses: list[float] = []
+        some = fold.fit[
+            np.random.default_rng(fold.seed).permutation(len(fold.fit))[: cls.MAX_TO_TUNE]
+        ]
         for strength in cls.STRENGTHS:
-            losses.append(
-                fold.stop.log_loss(cls._fitted(model, fold.fit, c * strength)(fold.stop.x))
-            )
+            losses.append(fold.stop.log_loss(cls._fitted(model, some, c * strength)(fold.stop.x)))
             if losses[-1] > min(losses):
                 break
         return cls._fitted(
