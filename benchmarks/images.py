@@ -119,7 +119,8 @@ def extraction(folder: Path, n: int, device: torch.device) -> list[bool]:
             partial(plain, name),
             partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH),
         )
-        cosine = torch.cosine_similarity(*(torch.tensor(job()) for job in jobs)).min()
+        expected, found = (torch.tensor(job()) for job in jobs)
+        cosine = torch.cosine_similarity(expected, found).min()
         theirs, ours = best_times(*jobs, repeats=2)
         print(f"{name}, images a second: {n / theirs:.1f} in a plain loop, and {n / ours:.1f} here")
         met += [

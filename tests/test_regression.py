@@ -132,7 +132,7 @@ def test_rounding_to_the_levels_costs_under_half_a_per_cent_of_the_variance(draw
 def test_the_regressor_keeps_its_tolerance_near_the_true_optimum_and_travels_alone(tmp_path):
     x, y, s = WORLD.draw(4000, seed=0)
     model = clone(ufate.FairRegressor(max_unfairness=0.2)).fit(x, y, sensitive_features=s)
-    error, gap = WORLD.scores_of(model.classifier_)
+    error, gap = WORLD.scores_of(model.classifier_, 60_000)
     assert 0.13 < gap <= 0.2
     assert 0 < error - WORLD.optimum(gap)[0] < 0.03 * y.var()
     assert model.estimate_.rmse_low < error**0.5 < model.estimate_.rmse_high
@@ -265,6 +265,24 @@ def test_what_does_not_apply_is_refused_with_the_reason(pay, options, message):
     given = {"y": pay["pay"], "utility": "squared"} | options
     with pytest.raises(ValueError, match=message):
         ufate.audit(pay[["mine"]], sensitive_features=pay["sex"], **given)
+
+
+@pytest.mark.parametrize("target", [[], ["--target", "price"]])
+def test_amounts_are_read_as_the_file_writes_them_and_a_row_of_totals_is_refused(target, tmp_path):
+    quotes, file = np.arange(900.5, 1300, 10), tmp_path / "quotes.csv"
+    table = pd.DataFrame({"sex": ["f", "m"] * 20, "price": quotes + 3, "quote": quotes})
+    options = ["--sensitive", "sex", "--prediction", "quote", "--utility", "squared", *target]
+
+    def audit(table):
+        text = table.to_csv(sep=";", index=False, float_format="{:,.2f}".format)
+        file.write_text(text.translate(str.maketrans(",.", ".,")))
+        command("audit", file, *options, "--out", tmp_path / "audit")
+        return pd.read_csv(tmp_path / "audit" / "groups.csv")
+
+    assert audit(table)["mean_score"].tolist() == pytest.approx([1090.5, 1100.5])
+    table.loc[len(table)] = "Total", *table[["price", "quote"]].sum()
+    with pytest.raises(ValueError, match="in its last row, which is the sum of all the others"):
+        audit(table)
 
 
 def test_ordered_classes_get_a_hint(pay):

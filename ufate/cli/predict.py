@@ -22,7 +22,7 @@ from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
 from ufate.results.stored import read_study
 
-HEADERS = (b"row,decision", b"row,score")
+HEADERS = ([b"row", b"decision"], [b"row", b"score"])
 
 Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
 Cautious = Annotated[
@@ -200,5 +200,5 @@ def _check_replaceable(out: Path, data: Path) -> None:
         raise ValueError(f"--out must be a file, but {out} is a folder.")
     if out.exists():
         with out.open("rb") as file:
-            if out.samefile(data) or not file.readline(100).startswith(HEADERS):
+            if out.samefile(data) or file.readline(100).strip().split(b",")[:2] not in HEADERS:
                 raise ValueError(f"{out} is not a file of earlier decisions. Choose another --out.")

@@ -21,8 +21,8 @@ from ufate.inputs.labels import (
     encode_clusters,
     encode_groups,
     encode_levels,
-    finite_numbers,
     label_column,
+    quantities,
 )
 from ufate.inputs.predictions import labels_of
 from ufate.inputs.reader import column_named
@@ -181,7 +181,7 @@ def _labelled(
 
     if is_quantity:
         y = Labels(np.zeros(len(table), np.int8), QUANTITY_CLASSES)
-        values = _quantities(known[spec.target], spec, form) if spec.target else None
+        values = _target_values(known[spec.target], spec, form) if spec.target else None
     elif spec.target:
         y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
     else:
@@ -196,6 +196,8 @@ def _labelled(
     _check_count(len(s.names), MAX_GROUPS, role)
     parts = np.full(len(y), PARTS.index("test"), np.int8)
     audited = table[list(dict.fromkeys([*spec.predictions, *spec.control]))]
+    if spec.numeric:
+        audited = audited.assign(**{name: _amounts(table[name], form) for name in spec.predictions})
     clusters = encode_clusters(table[list(spec.clusters)]) if spec.clusters else None
     source = {"settings": {"spec": asdict(spec)}}
     positive = 1 if is_quantity else spec.positive_code(y)
@@ -213,14 +215,25 @@ def _has_two_classes(table: pd.DataFrame, spec: TaskSpec, form: FileFormat) -> b
     return bool(unread) or spec.positive is not None or set(numbers) == {0, 1}
 
 
-def _quantities(column: pd.Series, spec: TaskSpec, form: FileFormat) -> Floats:
+def _target_values(column: pd.Series, spec: TaskSpec, form: FileFormat) -> Floats:
     role = f"The target column {spec.target!r}"
-    values = finite_numbers(as_written(column) if column.dtype.kind == "f" else column, role, form)
+    values = quantities(column, role, form)
     if spec.positive is not None:
         raise ValueError(f"{role} is a quantity, so it has no positive class.")
     if not np.ptp(values):
         raise ValueError(f"{role} is {values[0]:g} in every row, so there is nothing to predict.")
     return values
+
+
+def _amounts(column: pd.Series, form: FileFormat) -> pd.Series:
+    """Predictions are read as the file writes them. Some may be missing."""
+    numbers, unread = as_numbers(column * 1 if column.dtype.kind == "b" else column, form)
+    if unread:
+        raise ValueError(
+            f"The prediction column {column.name!r} must hold numbers, and it holds "
+            f"{listing(unread, 3)}."
+        )
+    return numbers
 
 
 def _check_unordered(column: pd.Series, role: str) -> None:

@@ -133,11 +133,9 @@ def _correlation_within(column: pd.Series, classes: Codes) -> float:
 
 
 def warn_of_leakage(task: Task) -> None:
+    threshold = LEAKAGE_THRESHOLD if task.values is None else QUANTITY_THRESHOLD
     for name, share in _errors_removed(task, task.coarse_y.codes, balanced=False).items():
-        if (
-            share >= (LEAKAGE_THRESHOLD if task.values is None else QUANTITY_THRESHOLD)
-            and task.features.shape[1] > 1
-        ):
+        if share >= threshold and task.features.shape[1] > 1:
             warn(
                 f"The feature {name!r} may leak the target: alone, by its value or by being "
                 f"present, it removes {share:.0%} of a constant's errors. If a model could not "

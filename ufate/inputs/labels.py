@@ -11,12 +11,13 @@ from ufate import storage
 from ufate.checks import listing, warn
 from ufate.inputs.frames import matched_columns, one_column
 from ufate.inputs.spelling import group_named
-from ufate.inputs.values import FileFormat, as_numbers, cleaned
+from ufate.inputs.values import FileFormat, as_numbers, as_written, cleaned
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
 
 SENSITIVE = "sensitive_features"  # also the name of such a column that has none
 MIN_EFFECTIVE_ROWS = 5
+MIN_ROWS_TO_SUM = 10  # with fewer, one value may be the sum of the rest by chance
 
 
 def encode_classes(column: pd.Series, name: str) -> Labels:
@@ -76,7 +77,21 @@ def finite_numbers(values: Any, name: str, form: FileFormat | None = None) -> Fl
     }
     for problem, rows in bad_rows.items():
         if rows.any():
-            raise ValueError(f"{name} is {problem} in {rows.sum():,} of {len(rows):,} rows.")
+            held = f" It holds {listing(unread, 3)}." if unread else ""
+            raise ValueError(f"{name} is {problem} in {rows.sum():,} of {len(rows):,} rows.{held}")
+    return numbers
+
+
+def quantities(column: pd.Series, name: str, form: FileFormat | None = None) -> Floats:
+    """A numeric target or prediction. One row of totals would swamp its squared error."""
+    numbers = finite_numbers(as_written(column), name, form)
+    for end, own, rest in (("first", numbers[0], numbers[1:]), ("last", numbers[-1], numbers[:-1])):
+        is_largest = len(rest) >= MIN_ROWS_TO_SUM and abs(own) > abs(rest).max()
+        if is_largest and np.isclose(own, rest.sum(), 1e-4, 0):
+            raise ValueError(
+                f"{name} is {own:,.10g} in its {end} row, which is the sum of all the others. "
+                "Remove that row of totals."
+            )
     return numbers
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate.checks import listing, warn
 from ufate.inputs.frames import check_aligned, one_column, plain_values
-from ufate.inputs.labels import finite_numbers, label_column
+from ufate.inputs.labels import label_column, quantities
 from ufate.inputs.spelling import EVIDENT_PAIRS, label_named, text_of
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, as_written, cleaned, numbers_if_plain
@@ -110,7 +110,7 @@ def decisions_of(
 def numbers_of(column: pd.Series, task: Task, rows: np.ndarray) -> Floats:
     """A numeric prediction of the marked rows."""
     role = _role(column.name)
-    numbers = finite_numbers(as_written(column) if column.dtype.kind == "f" else column, role)
+    numbers = quantities(column, role)
     if task.has_outcomes and task.values is None and task.positive is not None:
         if not 0 <= numbers.min() <= numbers.max() <= 1:
             raise ValueError(

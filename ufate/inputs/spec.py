@@ -39,9 +39,7 @@ class TaskSpec:
     control: Sequence[str] = ()
     thresholded: bool = False  # whether some predictions may be scores
     unknown_groups: bool = False  # keep the rows that lack a group, outside every comparison
-    numeric: bool = (
-        False  # predictions are numbers, and the target is a quantity or has two classes
-    )
+    numeric: bool = False  # predictions are numbers. The target is a quantity or has two classes
 
     def resolved(self, table: pd.DataFrame, errors: ErrorCollector) -> Self:
         """With each column spelled as the table has it. One that is not there is an error.

@@ -61,10 +61,8 @@ class Task:
     def moments(self) -> tuple[float, float]:
         """The outcomes' mean and variance, without the test rows if there are others."""
         rows = ~self.rows("test") | self.rows("test").all()
-        outcomes, weights = (
-            self.outcomes[rows],
-            None if self.weights is None else self.weights[rows],
-        )
+        outcomes = self.outcomes[rows]
+        weights = None if self.weights is None else self.weights[rows]
         mean = np.average(outcomes, weights=weights)
         return float(mean), float(np.average((outcomes - mean) ** 2, weights=weights))
 

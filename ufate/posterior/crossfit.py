@@ -98,9 +98,8 @@ class CrossFit:
             if not self.settings.thorough and np.sum(self.fold_of >= 0) >= MIN_ROWS_FOR_A_TRIAL:
                 done = self._fit_all([(name, 0) for name in names], trial=True)
                 names = self._useful_learners({name: done[name, 0].unseen for name in names})
-                done = {
-                    key: own for key, own in done.items() if "Network" not in key[0]
-                }  # cut short
+                # A trial cuts the networks short, so they are fitted again.
+                done = {key: own for key, own in done.items() if "Network" not in key[0]}
         folds = range(len(self.seen))
         done |= self._fit_all([key for key in product(names, folds) if key not in done])
         return [{name: done[name, k] for name in names} for k in folds]

@@ -66,9 +66,8 @@ def _rates(words: Words, pair: Pair, decides: str) -> str:
         (pair.higher_group, pair.higher_rate, pair.higher_rows),
     ]
     decision, binary = pair.decision, len(notion.classes) == 2
-    if (
-        kind == "each" and binary and not (pair.errs or words.is_ratio or notion.ordered)
-    ):  # as the other error
+    if kind == "each" and binary and not (pair.errs or words.is_ratio or notion.ordered):
+        # As the other error.
         decision = next(label for label in notion.classes if label != pair.decision)
         ends = [(group, 1 - rate, rows) for group, rate, rows in reversed(ends)]
     sized = pair.lower_rows is not None and min(rows for *_, rows in ends) < SMALL

@@ -152,8 +152,8 @@ def _quickest(network: Callable[[Tensor], Tensor], batch: Tensor) -> Callable[[T
     if not _has_bfloat16():
         return network
     mixed = torch.autocast("cpu", torch.bfloat16)(network)
-    cosines = torch.cosine_similarity(*(torch.tensor(finite(f(batch))) for f in (network, mixed)))
-    return mixed if cosines.min() >= MIN_COSINE else network
+    exact, rounded = (torch.tensor(finite(each(batch))) for each in (network, mixed))
+    return mixed if torch.cosine_similarity(exact, rounded).min() >= MIN_COSINE else network
 
 
 def _has_bfloat16() -> bool:

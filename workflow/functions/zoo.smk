@@ -28,7 +28,9 @@ def unit_images(wildcards):
 
 def unit_rows(wildcards):
     source, _, most = wildcards.unit.rpartition("-")
-    return RESULTS / f"datasets/{source}/rows-{most}.safetensors" if source in TASK_OF_SOURCE else []
+    return (
+        RESULTS / f"datasets/{source}/rows-{most}.safetensors" if source in TASK_OF_SOURCE else []
+    )
 
 
 def image_features(wildcards):
