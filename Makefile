@@ -9,9 +9,9 @@ INSTALLED := .venv/installed
 run: $(INSTALLED)
 	$(BIN)/snakemake --cores $(CORES) $(ARGS)
 
-# The problems are small, so threads would only wait for each other. ARGS="-m slow" runs the rest.
+# The problems are small, so threads would only wait for each other. ARGS='-m ""' runs all tests.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m "not slow" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m "not slow and not exhaustive" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -49,8 +49,8 @@ def study_of(task, posterior, **options):
     )
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("notion", ["dp", "eoo"])
-@pytest.mark.slow
 def test_with_the_true_posterior_a_costs_interval_holds_the_true_cost_and_is_no_wider_than_it_must(
     notion,
 ):
@@ -233,6 +233,7 @@ def test_a_cluster_stays_on_one_side_of_every_split_and_its_copies_add_no_precis
         task_of_arrays(x, y, s, clusters=key, test_rows=np.arange(6000) % 3 == 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(14))
 def test_no_sentence_denies_what_an_interval_shows(seed):
     rng = np.random.default_rng(seed)

@@ -204,7 +204,7 @@ def test_with_two_attributes_the_lst_is_that_of_a_plain_programme(notion, seed):
         assert lst.accuracy_at(level) == pytest.approx(expected, abs=1e-5)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_with_two_attributes_the_dst_is_near_the_optimum():
     assert audits.shortfall(0, "dp", rows=20_000) < 0.01
 
@@ -254,6 +254,7 @@ def test_a_models_own_gap_does_not_depend_on_the_studys_seed():
     assert study.audit({"m": memorised})["scored_on"].item() == "test rows"
 
 
+@pytest.mark.slow
 def test_new_rows_are_scored_with_the_studys_settings_and_the_change_is_told(tmp_path):
     people(shift=0.3).to_csv(then := tmp_path / "then.csv", index=False)
     (later := people(seed=1, shift=1.2)).to_csv(now := tmp_path / "now.csv", index=False)

@@ -65,6 +65,7 @@ def highest(method):
     return max(PLAN.config["method_settings"][method]["lambdas"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", BASELINES)
 def test_lambda_buys_fairness_under_every_notion(leaky, method):
     task = task_of(*leaky(8000, groups=2, strength=0.6))

@@ -78,7 +78,7 @@ def test_with_two_large_groups_the_chance_of_a_miss_is_the_normal_one():
     assert np.quantile(draws, 0.95) == pytest.approx(0.15 + norm.ppf(0.95) * error, abs=0.002)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_by_default_the_tolerance_holds_on_new_rows_and_an_aim_often_misses():
     _, fresh = known_task(rows=100_000, seed=1000)
     met = {True: [], False: []}

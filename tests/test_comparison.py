@@ -74,7 +74,7 @@ def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
     assert not copies[["difference", "low", "high"]].any(axis=None)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(study):
     path, first, found = study.dst["dp"].classifiers.path, study.tables["table1"], []
     for seed in range(1, 41):

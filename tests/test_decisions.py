@@ -94,6 +94,7 @@ EACH = pytest.mark.parametrize(
 VARIANTS = [{"max_selection": b, "reference": r} for b, r in product([None, 0.12], [None, 1])]
 
 
+@pytest.mark.slow
 @EACH
 def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
     _, _, y, s = world(rows=200)
@@ -111,6 +112,7 @@ def uncorrected(self, expected, labelled, proba):
     return 0 * expected
 
 
+@pytest.mark.slow
 @EACH
 def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
     utility, notion, gap, monkeypatch

@@ -20,6 +20,7 @@ NUMBER = r"−?\d+(?:[.,]\d+)*"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
 def test_the_examples_run(page, monkeypatch, tmp_path):
     matplotlib.use("agg")
@@ -42,6 +43,7 @@ def test_links_lead_to_a_file_and_its_heading(page):
             ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [page.relative_to(ROOT) for page in PAGES if "```console" in page.read_text("utf-8")],

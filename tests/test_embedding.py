@@ -204,7 +204,7 @@ def no_initial_values(monkeypatch):
         monkeypatch.setattr(torch.Tensor, name, lambda tensor, *_, **__: tensor)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("no_initial_values")
 def test_every_timm_model_of_the_paper_config_has_weights_and_every_family_builds():
     models = selected_by_the_paper("timm")
@@ -215,7 +215,7 @@ def test_every_timm_model_of_the_paper_config_has_weights_and_every_family_build
         assert built.parameters == model.parameters, model.name
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.usefixtures("no_initial_values")
 def test_every_clip_architecture_of_the_paper_config_builds(monkeypatch):
     from transformers import AutoConfig

@@ -53,6 +53,7 @@ def untidy(x, rng):
     return table[rng.permutation(table.columns)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_every_entry_point_gives_the_same_curve_and_decisions_on_untidy_input(seed, tmp_path):
     clean, y, s = people(seed)

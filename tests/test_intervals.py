@@ -25,10 +25,10 @@ from ufate.metrics.groups import Groups
 from ufate.metrics.utility import Utility
 
 
+@pytest.mark.exhaustive
 # Each case meets every notion and every gap, and benchmarks/coverage.py tries every pair.
 @pytest.mark.parametrize("turn", range(3))
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.slow
 def test_unfairness_intervals_cover_the_truth(case, turn):
     gap = list(GAPS)[(turn + list(CASES).index(case)) % 3]
     assert unfairness_coverage(case, NOTIONS[turn], gap) >= 0.93
@@ -65,8 +65,8 @@ def test_a_group_is_too_small_by_its_rows_in_the_stratum():
     assert flagged == [[], [0]]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("base", [(0.2, 0.6), (0.4, 0.4, 0.4)])
-@pytest.mark.slow
 def test_the_band_of_the_exact_curve_covers_the_populations(base):
     assert label_space_coverage(base, trials=200) >= 0.93
 

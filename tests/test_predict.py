@@ -118,6 +118,7 @@ def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
     assert "format 1, which holds no classifier" in predict(old, NEW, tmp_path, "--notion", "dp")[1]
 
 
+@pytest.mark.slow
 def test_the_other_options_reach_the_study_the_audit_and_the_classifier(tmp_path, caplog):
     table = LOANS[:1500].assign(
         w=LOANS["age"], town=np.arange(1500) // 5, part=["train"] * 1000 + ["test"] * 500

@@ -108,7 +108,7 @@ def test_separately_the_lst_equals_a_plain_transport_programme(tolerance):
     assert -lst.utility_at(tolerance) == pytest.approx(best.fun, rel=0.02)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_lsts_interval_is_as_wide_as_its_estimate_varies():
     found = []
     for seed in range(16):
@@ -306,7 +306,7 @@ def test_blood_pressure_by_race_with_its_survey_design(outside_data, tmp_path):
     assert best.unfairness_high < 0.3
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_workflow_takes_a_quantity_without_methods(study, tmp_path):
     (tmp_path / "pay.yaml").write_text(f"""
 tasks: [pay]

@@ -181,6 +181,7 @@ def test_tradeoff_runs_again_over_its_results_and_writes_every_file_and_column(t
     assert {"format", "settings", "versions", "inputs", "task"} <= set(record)
 
 
+@pytest.mark.slow
 def test_every_flag_and_exit_status(tmp_path):
     awkward = LOANS.assign(sex=S.mask(S.index < 5, "unknown").replace("f", "fémale"))
     awkward["part"] = ["train", "train", "test"] * 400
@@ -209,6 +210,7 @@ def test_every_flag_and_exit_status(tmp_path):
     assert (parts == "test").mean() == pytest.approx(0.5, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_workflow_writes_every_file_and_column(tmp_path):
     for name in ("loans.csv", "workflow.yaml"):
         shutil.copy(STORED / name, tmp_path)
@@ -264,6 +266,7 @@ zoo:
 """
 
 
+@pytest.mark.slow
 def test_every_config_key_and_target_is_planned(tmp_path):
     shutil.copy(STORED / "loans.csv", tmp_path)
     (tmp_path / "labels.csv").write_text("name,gender,sex\n1.png,Male,m\n")

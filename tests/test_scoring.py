@@ -176,6 +176,7 @@ def test_a_constant_classifier_is_exactly_fair(notion):
         assert ufate.unfairness(y, y * 0, sensitive_features=s, notion=notion, gap=gap) == 0
 
 
+@pytest.mark.slow
 def test_scoring_and_reporting_need_neither_torch_nor_snakemake():
     code = (
         "import sys, ufate; from ufate.pipeline.steps import present, probe, summarise;"

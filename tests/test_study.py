@@ -67,7 +67,7 @@ def same_tables(one, other, names=TABLES):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=name)
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_the_api_the_command_and_the_workflow_give_the_same_tables(study, saved, tmp_path):
     task = f"{{dataset: table, path: {FILE}, target: repaid, exclude: [decision, score], "
     task += "sensitive: [{column: balance, bins: [-5, 0]}]}"  # the positive class is evident
@@ -95,6 +95,7 @@ print(json.dumps(found))
 """
 
 
+@pytest.mark.slow
 def test_loaded_in_a_new_process_it_gives_the_same_curves_and_decisions_on_raw_rows(
     study, tmp_path
 ):
@@ -227,6 +228,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edited_export_changes_nothing_and_in_format_1_is_refused(saved, tmp_path, edit):
     gate = [*AUDIT, "--max-unfairness", "0.6", "--out", tmp_path / "audit", "--against"]

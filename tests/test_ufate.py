@@ -22,6 +22,7 @@ def fitted(x, y, s, **options):
     return ufate.UFaTE(**SMALL | options).fit(x, y, sensitive_features=s)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solve", ["epoch", "step"])
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_lambda_buys_fairness_on_fresh_rows(leaky, notion, solve):

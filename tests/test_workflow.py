@@ -20,6 +20,8 @@ from ufate.methods.probe import Probe
 from ufate.methods.rows import Rows
 from ufate.methods.runs import Inputs, build
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_writes_its_tables_and_figures_and_says_where(project):
     columns = {
@@ -163,8 +165,8 @@ def rerun(project, overlay):
     return z, *storage.read_table(project / RUN / "predictions.parquet")
 
 
+@pytest.mark.exhaustive
 @no_gpu
-@pytest.mark.slow
 def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(project):
     z = storage.read_arrays(project / RUN / "representation.safetensors")[0]["z"]
     predicted = pd.read_parquet(project / RUN / "predictions.parquet")
@@ -173,7 +175,6 @@ def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(pro
     pd.testing.assert_frame_equal(predicted_again, predicted)
 
 
-@pytest.mark.slow
 def test_each_protocol_fits_on_its_own_rows(project):
     # The encoder centres Z on exactly the rows that it was solved on.
     train = Task.load(project / RESULTS / "task.parquet").rows("train")
@@ -184,7 +185,6 @@ def test_each_protocol_fits_on_its_own_rows(project):
     assert header["run"]["protocol"] == "in-sample"
 
 
-@pytest.mark.slow
 def test_the_snakemake_report_has_captions_run_times_and_the_config(project):
     snakemake(project, "--report", "report.html")
     report = (project / "report.html").read_text("utf-8")

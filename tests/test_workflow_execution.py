@@ -25,8 +25,8 @@ from projects import (
 from ufate import storage
 
 
+@pytest.mark.exhaustive
 @no_gpu
-@pytest.mark.slow
 def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     overlay, target = "training: {epochs: 40}", RUN / "representation.safetensors"
     snakemake(project, target, overlay=overlay)
@@ -49,8 +49,8 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     assert not (project / RUN / "checkpoint.safetensors").exists()
 
 
+@pytest.mark.exhaustive
 @no_gpu
-@pytest.mark.slow
 def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
     env = with_commands(tmp_path, {"nvidia-smi": "echo A card"})
     targets = [RUN / "model.safetensors", RUN.parents[1] / "lam-0.0/seed-0/model.safetensors"]
@@ -63,8 +63,8 @@ def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
     assert events("--resources", "gpu=2") == ["localrule"] * 2 + ["Finished"] * 2
 
 
+@pytest.mark.exhaustive
 @no_gpu
-@pytest.mark.slow
 def test_check_says_that_there_is_no_gpu_and_estimates_the_plans_hours(project):
     output = snakemake(project, "check")
     assert "This job has no GPU" in output
@@ -84,6 +84,7 @@ def test_auto_says_that_it_fell_back_and_cuda_fails(project):
     assert "torch finds no CUDA device" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("overlay", "message"),
     [

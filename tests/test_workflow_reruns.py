@@ -12,6 +12,8 @@ from ufate.data.registry import CENSUS_FILE
 SUMMARIES = dict.fromkeys(["summarise", "plot", "page", "table1", "figure3", "claims"], 1)
 PRESENTING = ["plot", "page", "table1", "table2", "figure3", "claims"]
 
+pytestmark = pytest.mark.slow
+
 
 def training(runs):
     return {"train": runs, "probe": runs, **SUMMARIES}
@@ -49,7 +51,7 @@ def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     assert planned(project, overlay) == jobs
 
 
-@pytest.mark.slow
+@pytest.mark.exhaustive
 def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
     output = snakemake(project, overlay="{methods: [ufate-lst], notions: [eo]}")
     assert jobs_in(output) == SUMMARIES | {"table2": 1}  # its caption names U-FaTE's D

@@ -218,6 +218,7 @@ def saved(tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["study.safetensors", "posterior.safetensors", "task.parquet"])
 def test_any_zeroed_block_of_a_stored_file_is_noticed(saved, tmp_path, name):
     content, path = (saved / name).read_bytes(), shutil.copytree(saved, tmp_path / "s") / name
@@ -231,6 +232,7 @@ def test_any_zeroed_block_of_a_stored_file_is_noticed(saved, tmp_path, name):
                 ufate.Study.load(path.parent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("moves", [3, 17, 25])
 def test_after_a_kill_during_a_save_the_earlier_study_loads(saved, tmp_path, monkeypatch, moves):
     out, replace, allowed = shutil.copytree(saved, tmp_path / "s"), Path.replace, iter(range(moves))

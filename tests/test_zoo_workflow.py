@@ -168,6 +168,7 @@ def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding
     assert (predictions(project, "open_clip")[0] != predicted).all()
 
 
+@pytest.mark.exhaustive
 def test_a_new_sensitive_attribute_embeds_only_a_zero_shot_models_new_test_rows(project):
     jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
     assert jobs["score"] == 6
@@ -204,6 +205,7 @@ def test_a_removed_model_costs_no_embedding_and_a_changed_image_does(project):
     assert planned(project)["embed"] == 4
 
 
+@pytest.mark.exhaustive
 def test_the_retry_command_runs_only_the_failed_models(project, hub):
     hub.files[weights_url(GATED)] = hub.serve(GATED)
     retry = (project / "results/shapes/retry.txt").read_text().split()
@@ -265,6 +267,7 @@ zoo:
     assert curves.dropna(subset="tolerance")["accuracy"].max() > 0.7
 
 
+@pytest.mark.exhaustive
 def test_with_a_cap_on_a_probes_rows_no_others_are_embedded(project):
     overlay = "zoo: {models: [], local: [{library: open_clip, path: clip}], also_probe: [clip], "
     (target,) = project.glob("results/shapes/zoo/open_clip*/predictions.parquet")
@@ -276,6 +279,7 @@ def test_with_a_cap_on_a_probes_rows_no_others_are_embedded(project):
     assert np.mean(probed[test] == task.y.codes[test]) > 0.65
 
 
+@pytest.mark.exhaustive
 def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(project, hub):
     name = "convit_tiny.fb_in1k"
     for file in ("model.safetensors", "pytorch_model.bin"):
@@ -288,6 +292,7 @@ def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(proje
     assert "embed" not in jobs_in(output)
 
 
+@pytest.mark.exhaustive
 def test_check_counts_the_image_jobs_and_fails_on_inputs_that_cannot_be_reached(project, hub):
     hub.files[weights_url("resnet18.a1_in1k")] = b"weights"
     overlay = f"""
