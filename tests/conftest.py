@@ -139,3 +139,9 @@ def _default_log_levels():
     """A command that ran in this process has set its own."""
     for name in ("ufate", "ufate.methods"):
         logging.getLogger(name).setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def without_bfloat16(monkeypatch):
+    """For features that are compared exactly, whatever the processor."""
+    monkeypatch.setattr("ufate.zoo.encoder._has_bfloat16", lambda: False)

@@ -28,6 +28,8 @@ from ufate.zoo.failures import ModelError, blaming_the_model
 
 LISTS, CPU = Path(__file__).parents[1] / "config", torch.device("cpu")
 
+pytestmark = pytest.mark.usefixtures("without_bfloat16")
+
 
 def grey_levels(tmp_path, network, last=None, batch_size=16):
     images = [(f"{row}.jpg", picture(row)) for row in range(20)] + [last] * bool(last)
@@ -36,7 +38,9 @@ def grey_levels(tmp_path, network, last=None, batch_size=16):
     return 255 * embed_images(encoder, tmp_path / "images", CPU, batch_size)
 
 
-def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_the_batch_is_halved_when_memory_runs_out(tmp_path, monkeypatch, has_bfloat16):
+    monkeypatch.setattr("ufate.zoo.encoder._has_bfloat16", lambda: has_bfloat16)
     sizes = []
 
     def network(batch, most=5):
@@ -46,7 +50,7 @@ def test_the_batch_is_halved_when_memory_runs_out(tmp_path):
         return batch.mean(dim=(2, 3))
 
     np.testing.assert_allclose(grey_levels(tmp_path, network)[:, 0], 2 * np.arange(20), atol=0.6)
-    assert sizes == [16, 8, 4, 4, 4, 4, 4]
+    assert (sizes[:2], set(sizes[2:])) == ([16, 8], {4})
     with pytest.raises(torch.OutOfMemoryError):  # another job may be filling the card
         grey_levels(tmp_path, lambda batch: network(batch, most=0))
 
@@ -84,6 +88,17 @@ def test_bfloat16_is_used_only_where_the_features_hardly_change(tmp_path, monkey
 
     grey_levels(tmp_path, network)
     assert mixed[-1] == (not offset)
+
+
+def test_one_image_of_the_first_batch_that_changes_rules_out_bfloat16(tmp_path, monkeypatch):
+    monkeypatch.setattr("ufate.zoo.encoder._has_bfloat16", lambda: True)
+    monkeypatch.setattr("ufate.zoo.encoder.CPU_VALUES", 0)
+
+    def network(batch):
+        means = batch.mean(dim=(2, 3))
+        return 1 - 2.0 * torch.is_autocast_enabled("cpu") * (255 * means > 29)
+
+    assert (grey_levels(tmp_path, network) > 0).all()
 
 
 def test_no_more_than_the_features_is_kept_of_a_batch(tmp_path):

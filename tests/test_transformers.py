@@ -13,7 +13,7 @@ from ufate.zoo.catalogue import Model
 from ufate.zoo.encoder import embed_images
 from ufate.zoo.failures import ModelError
 
-pytestmark = pytest.mark.slow  # to import
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("without_bfloat16")]  # slow to import
 
 CPU, IMAGES = torch.device("cpu"), pictures(6, seed=0)[0]
 TOWER = {

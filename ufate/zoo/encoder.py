@@ -79,7 +79,9 @@ def millions(module: torch.nn.Module) -> float:
     return round(sum(weights.numel() for weights in module.parameters()) / 1e6, 2)
 
 
-@torch.inference_mode()
+# While an outer autocast is open, and outside inference mode, weights are cast to bfloat16 once.
+@torch.autocast("cpu", enabled=False)
+@torch.no_grad()
 def embed_images(
     encoder: Encoder,
     images: Path,
@@ -128,16 +130,16 @@ def embed_images(
 def _embedded(
     network: Callable[[Tensor], Tensor], batches: Iterator[Tensor], device: torch.device
 ) -> Iterator[np.ndarray]:
-    size = 0
+    size, quickest = 0, None if device.type == "cpu" and _has_bfloat16() else network
     for waiting in batches:
         if not size:
             size = len(waiting)
             if device.type == "cpu":
                 size = min(size, torch.get_num_threads() * (1 + CPU_VALUES // waiting[0].numel()))
-                network = _quickest(network, waiting[:size])
         while len(batch := waiting[:size]):
             try:
-                found = finite(network(batch.to(device)))
+                quickest = quickest or _mixed_if_close(network, waiting.split(size))
+                found = finite(quickest(batch.to(device)))
             except (RuntimeError, MemoryError) as error:
                 if not _is_out_of_memory(error) or (size := len(batch) // 2) == 0:
                     raise
@@ -147,13 +149,16 @@ def _embedded(
             waiting = waiting[len(batch) :]
 
 
-def _quickest(network: Callable[[Tensor], Tensor], batch: Tensor) -> Callable[[Tensor], Tensor]:
-    """In bfloat16, if the processor has it and these images' features hardly change."""
-    if not _has_bfloat16():
-        return network
+def _mixed_if_close(
+    network: Callable[[Tensor], Tensor], batches: Sequence[Tensor]
+) -> Callable[[Tensor], Tensor]:
+    """In bfloat16, if these images' features hardly change."""
     mixed = torch.autocast("cpu", torch.bfloat16)(network)
-    exact, rounded = (torch.tensor(finite(each(batch))) for each in (network, mixed))
-    return mixed if torch.cosine_similarity(exact, rounded).min() >= MIN_COSINE else network
+    for batch in batches:
+        exact, rounded = (torch.tensor(finite(each(batch))) for each in (network, mixed))
+        if torch.cosine_similarity(exact, rounded).min() < MIN_COSINE:
+            return network
+    return mixed
 
 
 def _has_bfloat16() -> bool:

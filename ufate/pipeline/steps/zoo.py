@@ -71,7 +71,7 @@ def embed(
     journal = features.with_suffix(f".{key[:12]}.unfinished")
     if not outcome["failure"]:
         try:
-            with torch.inference_mode():
+            with torch.no_grad():
                 encoder = import_module(LIBRARIES[model.library][0]).load(model, where)
                 if "tokens" in outcome:
                     found = finite(encoder.texts(torch.tensor(outcome["tokens"], device=where)))
