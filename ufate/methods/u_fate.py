@@ -18,6 +18,7 @@ from ufate.methods.training import Method
 
 # A minibatch has too few rows for a solve, so running moments remember this many times D rows.
 MEMORY_PER_FEATURE = 16
+GRAM_ROWS = 2048  # added to the moments at once, since each addition costs D² besides
 LABEL_WIDTH, Z_WAVES = 16, 32
 
 
@@ -74,7 +75,9 @@ class DataSpace(Method):
 
     def loss(self, batch: Rows) -> Tensor:
         phi, projected = self.random_features.linearised(self.features(batch))
-        self._moments.update(phi, batch.y, batch.s)
+        self._pending.append((phi, batch.y, batch.s))
+        if len(self._pending) * len(batch) >= GRAM_ROWS:
+            self._add_pending()
         if self.solve == "step":
             self._solve()
             self._moments.decay(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
@@ -100,6 +103,12 @@ class DataSpace(Method):
     def _forget(self) -> None:
         shape = self.problem.n_classes, self.problem.n_groups, len(self.mean)
         self._moments = Moments(*shape, self.mean.device)
+        self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
+
+    def _add_pending(self) -> None:
+        if self._pending:
+            self._moments.update(*map(torch.cat, zip(*self._pending, strict=True)), overwrite=True)
+            self._pending.clear()
 
     def _gather(self, rows: Rows) -> None:
         self._forget()
@@ -112,6 +121,7 @@ class DataSpace(Method):
             self._forget()
 
     def _solve(self) -> None:
+        self._add_pending()
         solver = Solver(self._moments, self.problem, self.gamma)
         self.mean = self._moments.mean.float()
         self.directions = solver.directions(self.lam).float()
