@@ -14,6 +14,7 @@ from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
 from ufate.report.notes import notes
 from ufate.report.rates import about_gap, between
 from ufate.report.style import method_style
+from ufate.report.verdicts import Verdicts
 from ufate.report.words import Words, quoted
 from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
@@ -102,10 +103,12 @@ class Answer:
         )
         self._audited = "audit" in result.tables
         self._changes = rows(result.tables.get("changes"))
-        self._control = result.provenance["settings"].get("control")
-        self._has_test_rows = "dst" in self._limits and not self._changes
         target = result.header.get("settings", {}).get("spec", {}).get("target", "the class")
         self._decides = target and f"predicts {target} ="
+        control, has_dst = result.provenance["settings"].get("control"), "dst" in self._limits
+        self._verdicts = Verdicts(
+            self.words, self._decides, control, has_dst, has_dst and not self._changes
+        )
 
     @property
     def meaning(self) -> str:
@@ -127,10 +130,11 @@ class Answer:
         """The answer for the first screen."""
         words, limit = self.words, self._limits.get("dst")
         if self._audited and len(self._models) <= MAX_VERDICTS:
-            yield from (" ".join(self._verdict(model)) for model in self._models)
-            yield from map(self._change, (c for c in self._changes if c["model"] != UNCONSTRAINED))
+            yield from (" ".join(self._verdicts.brief(model)) for model in self._models)
+            theirs = (row for row in self._changes if row["model"] != UNCONSTRAINED)
+            yield from map(self._verdicts.change, theirs)
         elif self._audited or not limit:
-            yield " ".join(self._about_many())
+            yield " ".join(self._verdicts.of_many(self._models))
         else:
             found = f"Our best {words.model} has {words.gap(limit, 'best_unfairness')}"
             found += between(words, limit, "best_unfairness")
@@ -145,10 +149,9 @@ class Answer:
     def sentences(self) -> Iterator[str]:
         if len(self._models) <= MAX_NAMED:
             for model in self._models:
-                yield " ".join(self._about_model(model))
-        yield from map(
-            self._change, self._changes[: 1 if len(self._changes) > MAX_NAMED + 1 else None]
-        )
+                yield " ".join(self._verdicts.in_full(model))
+        changes = self._changes[: 1 if len(self._changes) > MAX_NAMED + 1 else None]
+        yield from map(self._verdicts.change, changes)
         if "dst" in self._limits:
             yield " ".join(self._about_best(self._limits["dst"]))
             yield " ".join(self._about_costs(self._limits["dst"]))
@@ -168,144 +171,11 @@ class Answer:
                 "--out decisions.csv"
             )
 
-    def _verdict(self, model: Row) -> Iterator[str]:
-        """What was found, whom it concerns, and what to do next."""
-        words, name = self.words, quoted(model["model"])
-        if pd.notna(model["threshold"]):
-            name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:g}"
-        if words.is_ratio and model["selects_nobody"]:
-            yield f"{name} selects nobody, so it has no ratio."
-            return
-        yield f"{name} {self._finding(model, 'unfairness')}."
-        yield from about_gap(words, model, "unfairness", self._action(model), brief=True)
-        if "adjusted_unfairness" in model:
-            finding = self._finding(model, "adjusted_unfairness")
-            yield f"Adjusted for {quoted(self._control)}, it {finding}."
-        if model.get("alternative") == "found":
-            scores = words.scores(model, "alternative_")
-            yield f"{self._alternative(model)}: it {scores}. The command to apply it is below."
-        elif pd.notna(model.get("lead")):
-            yield self._lead(model)
-        elif "utility" in model and not self._limits.get("dst") and model["unfairness_low"] > 0:
-            yield "To learn if a fairer model is as good, audit it against a study (--against)."
-
-    def _about_many(self) -> Iterator[str]:
-        words, models = self.words, sorted(self._models, key=lambda model: model["unfairness"])
-        rated = [model for model in models if not (words.is_ratio and model["selects_nobody"])]
-        if not rated:
-            yield f"None of the {len(models)} models selects anybody, so they have no ratio."
-            return
-        if words.has_four_fifths:
-            failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in rated)
-            found = f"{failing} fail{'s' * (failing == 1)} the four-fifths rule"
-            if unsure := failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in rated):
-                found += f" on these rows, though for {unsure} of them that may be chance"
-        else:
-            sure = sum(model["unfairness_low"] > 0 for model in rated)
-            found = f"{sure} treat{'s' * (sure == 1)} the groups differently beyond chance"
-        yield f"Of the {len(models)} models, {found}."
-        fairest, worst = rated[0], rated[-1]
-        yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest)}."
-        whom = between(words, worst, "unfairness")
-        yield f"The least fair, {quoted(worst['model'])}, has {words.gap(worst)}{whom}."
-        yield "The table of models has each one's figures."
-
-    def _finding(self, model: Row, column: str) -> str:
-        low, high, gap = (
-            model[f"{column}_low"],
-            model[f"{column}_high"],
-            self.words.gap(model, column),
-        )
-        if not self.words.has_four_fifths:
-            sure, unsure = "treats the groups differently", "shows no difference beyond chance"
-            return f"{sure if low > 0 else unsure}, with {gap}"
-        verdict = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
-        doubt = " on these rows, though that may be chance" * (low <= FOUR_FIFTHS < high)
-        # The rule is about the decision that people want, which may be the other one.
-        of = f" for {self.words.positive}" * (self.words.notion.favorable is None)
-        return f"{verdict} the four-fifths rule{of}{doubt}, with {gap}"
-
-    def _action(self, model: Row) -> str:
-        """What leads up to a decision's label."""
-        thresholded = pd.notna(model["threshold"])
-        return self._decides or ("gives" if thresholded else f"gives {model['column']} =")
-
-    def _about_model(self, model: Row) -> Iterator[str]:
-        words, name = self.words, f"The model {quoted(model['model'])}"
-        decides = self._decides or self._action(model)
-        if not self._decides and pd.notna(model["threshold"]):
-            score = f"A {quoted(model['column'])} of {model['threshold']:g} or more"
-            yield f"{score} counts as {words.positive}."
-        if "utility" not in model:
-            yield f"{name} has {words.gap(model)}."
-        elif not self._has_test_rows:
-            yield f"{name} {words.scores(model)}."
-        elif model.get("scored_on") == "all rows":
-            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.does(model)}."
-            yield f"On all {model['rows']:,} rows it has {words.gap(model)}."
-        else:
-            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.scores(model)}."
-        if words.is_ratio and model.get("selects_nobody"):
-            yield "But it selects nobody, so that ratio says nothing."
-        else:
-            yield from about_gap(words, model, "unfairness", decides)
-        if "adjusted_unfairness" in model:
-            gap, left_out = words.gap(model, "adjusted_unfairness"), model["adjusted_rows_left_out"]
-            control = quoted(self._control)
-            yield f"Adjusted as if every group had the same mix of {control}, it has {gap}."
-            yield from about_gap(
-                words, model, "adjusted_unfairness", f"then {decides}", "adjusted_"
-            )
-            if left_out:
-                yield f"That leaves out {left_out:,} rows, at values that some group lacks."
-        if pd.notna(model.get("lead")):
-            yield self._lead(model)
-        if model.get("alternative") == "found":
-            scores = self.words.scores(model, "alternative_")
-            rows = "the test rows" if self._has_test_rows else "the same rows"
-            yield f"{self._alternative(model)}: on {rows} it {scores}."
-        elif "alternative" in model:
-            yield f"None of our {words.model}s is shown to be fairer and as good. One may be."
-
-    def _alternative(self, model: Row) -> str:
-        lost = -self.words.gain(-model["margin"], model["utility"])
-        margin = f", or within {self.words.amount(lost)}" * bool(model["margin"])
-        return f"One of our {self.words.model}s is fairer, and at least as good{margin}"
-
-    def _lead(self, model: Row) -> str:
-        words, sign = self.words, 1 if model["lead"] >= 0 else -1
-        if model["region"] == "over-budget":
-            return "It selects more than the budget allows, so our limits don't bind it."
-        where = f"At the same {words.gap_name}"
-        if self._has_test_rows and model.get("scored_on") == "all rows":
-            gap = words.gap_number(model["test_unfairness"])
-            where = f"At its {words.gap_name} on the test rows, {gap}"
-        lead = [sign * each for each in words.gains(model, "lead", model["utility"])]
-        found = f"{where}, our {words.model}s do {'better' if sign > 0 else 'worse'} by "
-        found += words.amount(lead[0])
-        if pd.isna(model["lead_low"]):
-            doubt = ", which is within the uncertainty" * bool(model["region_uncertain"])
-            return f"{found}{doubt}."
-        doubt = ", which may be chance" * bool(model["lead_low"] <= 0 <= model["lead_high"])
-        return f"{found} {words.span(lead)}{doubt}."
-
     def _about_best(self, limit: Row) -> Iterator[str]:
         scores = self.words.scores(limit, "best_")
         where = "On the study's rows, with" if self._changes else "With"
         yield f"{where} no regard for fairness, our best {self.words.model} {scores}."
         yield from about_gap(self.words, limit, "best_unfairness", self._decides)
-
-    def _change(self, row: Row) -> str:
-        words = self.words
-        name = f"our best {words.model}" if row["model"] == UNCONSTRAINED else quoted(row["model"])
-        then, now = (
-            f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
-        )
-        verdict = "That may be chance."
-        if not row["change_low"] <= 0 <= row["change_high"]:
-            verdict = f"So it has become {'less fair' if row['change'] > 0 else 'fairer'}."
-        moved = f"has gone from {then} to {now}"
-        return f"Since the study, the {words.gap_name} of {name} {moved}. {verdict}"
 
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words
