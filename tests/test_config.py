@@ -5,6 +5,7 @@ import yaml
 from snakemake.utils import update_config
 
 from ufate.pipeline.config import checked
+from ufate.pipeline.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 OWN = "{{methods: [mine], method_settings: {{mine: {{{}}}}}}}"
@@ -26,6 +27,16 @@ def test_numbers_get_one_spelling():
     assert repr(config["seeds"]) == "[1, 2]"
     assert repr([config["training"][key] for key in ("learning_rate", "epochs")]) == "[0.001, 4]"
     assert repr(config["method_settings"]["ufate-dst"]["lambdas"]) == "[0.0, 0.5]"
+
+
+def test_the_claims_say_how_a_task_differs_from_the_papers():
+    def departures(name):
+        plan = Plan(config_with((ROOT / f"config/{name}.yaml").read_bytes()))
+        return [own["departures"] for own in plan.claims().values()]
+
+    assert departures("paper") == ["", "", ""]
+    assert departures("fairface") == ["a padding of 0.25"]
+    assert departures("census-paper") == ["the state MA in place of WA"]
 
 
 def test_a_variant_has_its_bases_settings_but_for_its_own():

@@ -203,6 +203,7 @@ class Plan:
         own, scoring = self.task(task), self.scoring(task)
         state = "MA" if own["dataset"] == "census" else own.get("state", "WA").upper()
         found = [f"the state {state} in place of WA"] * (state != "WA")
+        found += [f"a padding of {own.get('padding')}"] * (own.get("padding", 1.25) != 1.25)
         found += ["groups in bands"] * any("bins" in each for each in own["sensitive"])
         found += [f"the {scoring['gap']} gap"] * (scoring["gap"] != "std")
         return ", ".join(found)
