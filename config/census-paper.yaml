@@ -17,20 +17,35 @@ table1: {rule: within-share, share: 0.5}
 # validation scores.
 method_settings:
   ufate-dst:
-    lambdas: [0, 0.5, 0.8, 0.95, 0.999]
+    lambdas: [0, 0.65, 0.8, 0.9, 0.97, 0.99, 0.999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {learning_rate: 0.001}
   ufate-lst:
-    lambdas: [0.999]
+    lambdas: [0.9, 0.999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {epochs: 10, learning_rate: 0.001}
-  arl: {lambdas: [0, 0.3, 0.4, 0.5, 0.7], dim: 1, training: {learning_rate: 0.001}}
-  maxent-arl: {lambdas: [0, 0.3, 0.5, 0.7, 0.9], dim: 2, training: {learning_rate: 0.001}}
-  fairhsic: {lambdas: [0, 0.4, 0.6, 0.75, 0.9], dim: 1, training: {learning_rate: 0.01}}
-  optnet-arl: {lambdas: [0, 0.6, 0.75, 0.85, 0.95], gamma: 100, training: {learning_rate: 0.01}}
-  k-topt: {lambdas: [0, 0.5, 0.65, 0.8, 0.999], rff_dim: 1000, gamma: 0.001}
+  arl:
+    lambdas: [0, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7]
+    dim: 1
+    training: {learning_rate: 0.001}
+  maxent-arl:
+    lambdas: [0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9]
+    dim: 2
+    training: {learning_rate: 0.001}
+  fairhsic:
+    lambdas: [0, 0.5, 0.6, 0.68, 0.75, 0.83, 0.9]
+    dim: 1
+    training: {learning_rate: 0.01}
+  optnet-arl:
+    lambdas: [0, 0.6, 0.75, 0.8, 0.85, 0.9, 0.95]
+    gamma: 100
+    training: {learning_rate: 0.01}
+  k-topt:
+    lambdas: [0, 0.5, 0.65, 0.8, 0.95, 0.99, 0.999]
+    rff_dim: 1000
+    gamma: 0.001
 
 # Every method gets four candidates at four λ. ufate-lst is handed the labels, and needs none.
 tuning:

@@ -18,11 +18,11 @@ task_settings:
 
 training: {epochs: 4, learning_rate: 0.001}
 method_settings:
-  ufate-dst: {lambdas: [0, 0.5, 0.9, 0.99]}
+  ufate-dst: {lambdas: [0, 0.3, 0.5, 0.7, 0.9]}
   ufate-lst: {lambdas: [0, 0.9]}
-  arl: {lambdas: [0, 0.35, 0.8]}
-  maxent-arl: {lambdas: [0, 0.5, 0.9]}
-  fairhsic: {lambdas: [0, 0.5, 0.75]}
-  optnet-arl: {lambdas: [0, 0.5, 0.8]}
-  k-topt: {lambdas: [0, 0.5, 0.99]}
+  arl: {lambdas: [0, 0.35, 0.8, 0.95]}
+  maxent-arl: {lambdas: [0, 0.5, 0.9, 0.97]}
+  fairhsic: {lambdas: [0, 0.5, 0.75, 0.9]}
+  optnet-arl: {lambdas: [0, 0.8, 0.9, 0.97]}
+  k-topt: {lambdas: [0, 0.5, 0.7, 0.9, 0.99]}
 scoring: {gap: std}
