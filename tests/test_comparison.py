@@ -15,6 +15,7 @@ from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
 from ufate.paper import typeset
 from ufate.paper.comparison import MethodCurves, comparison_tables
+from ufate.paper.methods_figure import draw_curves
 from ufate.paper.representative import PointRule, Run
 from ufate.paper.tables import first_table
 from ufate.report.figure import draw_tradeoffs, drawing, frame
@@ -148,19 +149,35 @@ def test_the_latex_compiles_with_its_label(study, tmp_path):
     assert "tab:table1" in (tmp_path / "paper.aux").read_text()
 
 
-def test_figure_3_marks_each_lambda_and_takes_limits_a_size_and_methods(study, tmp_path):
+def marks_of(ax):
+    return np.concatenate([line.get_xydata() for line in ax.lines if line.get_marker() != "None"])
+
+
+def test_the_tradeoff_figure_marks_each_model_and_takes_limits_a_size_and_methods(study, tmp_path):
     with drawing([tmp_path / "figure.png"], dpi=40) as figure:
-        draw_tradeoffs(figure, {"t": study}, runs=False, methods=["sharp"])
+        draw_tradeoffs(figure, {"t": study}, ["sharp"])
         frame(figure, [5, 40], [70, 90], [5, 4])
     (ax,) = figure.axes
     assert (ax.get_xlim(), ax.get_ylim(), *figure.get_size_inches()) == ((5, 40), (70, 90), 5, 4)
-    means = (
-        study.tables["points"]
-        .query("method == 'sharp'")
-        .groupby("lam")[["unfairness", "utility"]]
-        .mean()
-    )
-    (marks,) = (line.get_xydata() for line in ax.lines if line.get_marker() != "None")
-    np.testing.assert_allclose(marks, 100 * means)
+    points = study.tables["points"].query("method == 'sharp'").set_index("lam")
+    points = 100 * points[["unfairness", "utility"]]
+    np.testing.assert_allclose(marks_of(ax), points)
     (chord,) = (line.get_xydata() for line in ax.lines if line.get_alpha())
-    np.testing.assert_allclose(chord[1], marks[-1])
+    np.testing.assert_allclose(chord[1], points.loc[max(LAMBDAS)].mean())
+
+
+def test_figure_3_names_each_method_and_marks_only_the_lambdas_on_its_curve(tmp_path):
+    task, posterior, runs = world(0, seeds=(0,))
+    flipped = np.random.default_rng(0).random(len(task.y)) < 0.1
+    spoilt = Run(runs[0].labels | {"lam": 0.1}, runs[0].decisions ^ flipped)
+    every = [*runs, spoilt]
+    study = study_from(task, posterior, Options(["dp"]), every, PROVENANCE, PointRule(**RULE))
+    with drawing([tmp_path / "figure.png"], dpi=100) as figure:
+        draw_curves(figure, {"t": study})
+    (ax,) = figure.axes
+    good = study.tables["points"].query("lam in @LAMBDAS").sort_values(["method", "lam"])
+    np.testing.assert_allclose(marks_of(ax), 100 * good[["unfairness", "utility"]])
+    assert ax.bbox.count_contains(ax.transData.transform(marks_of(ax))) == len(good)
+    named = {text.get_text(): text.xy for text in ax.texts if text.get_text() in BLURS}
+    for _, own in good[good["lam"] == max(LAMBDAS)].iterrows():
+        assert named[own["method"]] == pytest.approx(100 * own[["unfairness", "utility"]])

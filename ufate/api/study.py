@@ -131,7 +131,7 @@ class Study(StudyResult):
             if self.posterior:
                 self.posterior.save(new / stored.POSTERIOR, self.provenance)
             with drawing([new / name for name in stored.FIGURES], dpi=200) as figure:
-                draw_tradeoffs(figure, {self.task.source.get("title", ""): self}, runs=True)
+                draw_tradeoffs(figure, {self.task.source.get("title", ""): self})
             stored.write_study(new, self)
             stored.write_record(new, self, lists_files=True)
 

@@ -2,22 +2,15 @@
 
 from collections.abc import Collection, Mapping
 
-import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from ufate.paper.zoomed import curve_legend, curve_marks, name_marks, places, view_of, zoom
 from ufate.report import panel
-from ufate.report.figure import (
-    draw_methods,
-    lay_out,
-    method_legend,
-    title_of,
-    trained_points,
-    view_of,
-)
+from ufate.report.figure import draw_methods, lay_out, title_of
 from ufate.report.words import Words, words_of_result
 from ufate.results.study import StudyResult
 from ufate.zoo.catalogue import UNKNOWN
@@ -25,7 +18,7 @@ from ufate.zoo.catalogue import UNKNOWN
 # Okabe and Ito's and Tol's, which stay apart under colour blindness. The commonest corpus is grey.
 COLOURS = "#999999 #E69F00 #009E73 #882255 #56B4E9 #332288 #CC79A7 #999933 #D55E00"
 OTHER = "other or unknown"
-FEW, LINE_HEIGHT = 12, 0.05  # so many models get their names, each this share of a panel's height
+FEW = 12  # so many models get their names
 # By the column that orders a model's points.
 PATHS = {"lam": ("A model's λ path", ":"), "tolerance": ("A model's tight curve", "-")}
 KINDS = {"zero-shot": ("zero-shot", "^"), "probe": ("with a logistic probe", "o")}
@@ -57,61 +50,44 @@ def draw_zoo(
         if column in paths and paths[column].notna().any():
             marks.append(Line2D([], [], color="0.3", linewidth=0.8, ls=dashes, label=name))
     methods = ("ufate-dst", "ufate-lst") if methods is None else methods
-    trained = pd.concat(trained_points(study, methods) for study in studies.values())
-    marks += method_legend(trained, runs=False)
-    titles = [_title(*each) for each in shown]
+    trained = {name: curve_marks(study, methods) for name, study in studies.items()}
+    among = set(pd.concat(trained)["method"])
     boards = [_of_kinds(study.tables["leaderboard"], layer) for _, study, layer in shown]
-    views = [view_of(each[1], own["utility"]) for each, own in zip(shown, boards, strict=True)]
-    legend = panel.limits_legend(marks, lst=any(view.has_lst for view in views))
-    rows = lay_out(figure, titles, set(everything["notion"]), legend)
+    views = [
+        view_of(study, pd.concat([trained[name], board]))
+        for (name, study, _), board in zip(shown, boards, strict=True)
+    ]
+    has_lst, names = any(view.has_lst for view in views), {}
+    marks += curve_legend(studies.values(), methods, has_lst)
+    legend = panel.limits_legend(marks, lst=has_lst, zoomed=True)
+    rows = lay_out(figure, [_title(*each) for each in shown], set(everything["notion"]), legend)
 
-    for row, (_, study, _), models, view in zip(rows, shown, boards, views, strict=True):
-        words = words_of_result(study)
+    for row, (name, study, _), board, view in zip(rows, shown, boards, views, strict=True):
+        words, tables = words_of_result(study), [board, study.tables["zoo_curves"], trained[name]]
         for notion, ax in row.items():
-            own, paths = (t[t["notion"] == notion] for t in (models, study.tables["zoo_curves"]))
-            extent = max([0, *own["unfairness"]])
-            draw_methods(ax, study, notion, trained, runs=False, shaded=True, extent=extent)
-            _draw_models(ax, own, paths, colours, words)
-            view.apply(ax, study.curves[notion]["lst"])
-        if models["model"].nunique() <= FEW:
-            for notion, ax in row.items():
-                _name(ax, models[models["notion"] == notion], words)
+            models, paths, own = (table[table["notion"] == notion] for table in tables)
+            extent = max([0, *models["unfairness"]])
+            draw_methods(ax, study.curves[notion], own, among, zoomed=True, extent=extent)
+            _draw_models(ax, models, paths, colours, words)
+            zoom(ax, view, study, notion, pd.concat([own, models]))
+            if len(models) <= FEW:
+                spots = zip(_short_names(models["model"]), places(models, words), strict=True)
+                names[ax] = [(text, place, "0.1") for text, place in spots]
+    name_marks(figure, names)
 
 
 def _of_kinds(board: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
     return board[board["scoring"].isin(kinds)]
 
 
-def _places(points: pd.DataFrame, words: Words) -> list[pd.Series]:
-    return [100 * points["unfairness"], words.shown(points["utility"])]
-
-
-def _name(ax: Axes, models: pd.DataFrame, words: Words) -> None:
-    """In a column on the emptier side, and in order of height, so that no two names overlap."""
-    ordered = models.sort_values("utility")
-    spots = ax.transLimits.transform(np.transpose(_places(ordered, words)))
-    steps = LINE_HEIGHT * np.arange(len(spots))
-    heights = np.maximum.accumulate(np.maximum(spots[:, 1], 0.04) - steps) + steps
-    heights = np.minimum(heights, 0.96 - steps[::-1])
-    side, edge = ("right", 0.98) if spots[:, 0].mean() < 0.5 else ("left", 0.02)
-    # Without its library, and its owner on the hub, unless only they tell two models apart.
-    names = ordered["model"].str.replace(r"^(transformers\w*/)?[^/]+/", "", regex=True)
-    names = names.mask(names.duplicated(keep=False), ordered["model"])
-    points = ax.transLimits.inverted().transform(spots)
-    for name, point, height in zip(names, points, heights, strict=True):
-        ax.annotate(
-            name,
-            tuple(point),
-            (edge, height),
-            textcoords="axes fraction",
-            horizontalalignment=side,
-            verticalalignment="center",
-            fontsize=6.5,
-            bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.6},
-            arrowprops={"arrowstyle": "-", "color": "0.45", "linewidth": 0.4, "shrinkB": 3},
-            zorder=4.5,
-            in_layout=False,
-        )
+def _short_names(models: pd.Series) -> pd.Series:
+    """With no more of the library, the owner, the input's size and timm's tag than they need."""
+    plain = models.str.replace(r"^(transformers\w*/)?[^/]+/", "", regex=True)
+    untagged = plain.mask(models.str.startswith("timm/"), plain.str.split(".").str[0])
+    names = untagged.str.replace(r"[-_]patch\d+[-_]\d+", "", regex=True)
+    for longer in (plain, models):
+        names = names.mask(names.duplicated(keep=False), longer)
+    return names
 
 
 def _draw_models(
@@ -136,7 +112,7 @@ def _draw_models(
         )
         for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
             for column in path.dropna(axis=1, how="all").columns.intersection(list(PATHS)):
-                x, y = _places(path.dropna(subset=column).sort_values(column), words)
+                x, y = places(path.dropna(subset=column).sort_values(column), words).T
                 width = 0.3 if crowded else 0.8
                 ax.plot(x, y, color=colour, linewidth=width, ls=PATHS[column][1], zorder=4)
 

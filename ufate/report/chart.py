@@ -55,7 +55,7 @@ def chart_of(curves: Mapping[str, Curve], models: pd.DataFrame) -> Chart:
     view = panel.View.of([curves], [*models["utility_low"], *models["utility_high"]])
     with matplotlib.rc_context(panel.LOOK | SVG):
         figure = Figure((WIDTH / POINTS_AN_INCH, HEIGHT / POINTS_AN_INCH), POINTS_AN_INCH)
-        panel.draw_limits(ax := figure.subplots(), curves, max(extent), shaded=True, among=methods)
+        panel.draw_limits(ax := figure.subplots(), curves, max(extent), methods)
         for method, trained in models[models["method"].isin(methods)].groupby("method"):
             style = panel.mark_of(str(method), methods)
             panel.draw_points(

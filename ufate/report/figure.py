@@ -1,4 +1,4 @@
-"""Figures with a row of panels for each task: the trade-off figure, and the paper's Figure 3."""
+"""Figures with a row of panels for each task, such as the trade-off figure."""
 
 import re
 import textwrap
@@ -43,30 +43,25 @@ def drawing(paths: Iterable[Path], dpi: int) -> Iterator[Figure]:
 
 
 def draw_tradeoffs(
-    figure: Figure,
-    studies: Mapping[str, StudyResult],
-    *,
-    runs: bool,
-    methods: Collection[str] | None = None,
+    figure: Figure, studies: Mapping[str, StudyResult], methods: Collection[str] | None = None
 ) -> None:
-    """With `runs`, each trained model is a mark and the regions are shaded. Else each λ is."""
+    """Each trained model is a mark, and the regions are shaded."""
     titles = [title_of(name, study) for name, study in studies.items()]
-    every = pd.concat(trained_points(study, methods) for study in studies.values())
+    marks = [trained_points(study, methods) for study in studies.values()]
     notions = {notion for study in studies.values() for notion in study.curves}
     views = [
-        view_of(study, trained_points(study, methods)["utility"]) for study in studies.values()
+        panel.View.of(list(study.curves.values()), own["utility"])
+        for study, own in zip(studies.values(), marks, strict=True)
     ]
-    extra, has_lst = method_legend(every, runs=runs), any(view.has_lst for view in views)
-    rows = lay_out(figure, titles, notions, panel.limits_legend(extra, shaded=runs, lst=has_lst))
-    for row, study, view in zip(rows, studies.values(), views, strict=True):
+    chord = Line2D([], [], label="Chord to the constant", color="0.3", **panel.CHORD)
+    extra = method_legend(every := pd.concat(marks), [mark_legend("Measured: one model"), chord])
+    legend = panel.limits_legend(extra, lst=any(view.has_lst for view in views))
+    rows = lay_out(figure, titles, notions, legend)
+    for row, study, view, own in zip(rows, studies.values(), views, marks, strict=True):
         for notion, ax in row.items():
-            draw_methods(ax, study, notion, every, runs=runs, shaded=runs)
-            view.apply(ax, study.curves[notion]["lst"])
-
-
-def view_of(study: StudyResult, utilities: Iterable[float]) -> panel.View:
-    """For a row of panels, which share one axis."""
-    return panel.View.of(list(study.curves.values()), utilities)
+            curves = study.curves[notion]
+            draw_methods(ax, curves, own[own["notion"] == notion], set(every["method"]))
+            view.apply(ax, curves["lst"])
 
 
 def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
@@ -91,24 +86,22 @@ def trained_points(study: StudyResult, methods: Collection[str] | None) -> pd.Da
 
 def draw_methods(
     ax: Axes,
-    study: StudyResult,
-    notion: str,
-    every: pd.DataFrame,
+    curves: Mapping[str, Curve],
+    marks: pd.DataFrame,
+    among: Collection[str],
     *,
-    runs: bool,
-    shaded: bool,
+    shaded: bool = True,
+    zoomed: bool = False,
     extent: float = 0,
 ) -> None:
-    """The limits, and the curves of the methods that have points. `every` is the whole figure's."""
-    among, curves = set(every["method"]), study.curves[notion]
-    points = trained_points(study, among).query("notion == @notion")
+    """One notion's limits, and the curves and marks of the figure's methods, which are `among`."""
     drawn = {name: own for name, own in curves.items() if name in {*panel.TIGHT, *among}}
-    panel.draw_limits(ax, drawn, max([extent, *points["unfairness"]]), shaded=shaded, among=among)
+    extent = max([extent, *marks["unfairness"]])
+    panel.draw_limits(ax, drawn, extent, among, shaded=shaded, zoomed=zoomed)
     words = words_of(curves["dst"])
-    for method, own in points.groupby("method"):
-        marks = own if runs else own.groupby("lam")[["unfairness", "utility"]].mean()
+    for method, own in marks.groupby("method"):
         colour = panel.line_of(str(method), among)["color"]
-        panel.draw_points(ax, marks, words, color=colour, **panel.mark_of(str(method), among))
+        panel.draw_points(ax, own, words, color=colour, **panel.mark_of(str(method), among))
 
 
 def frame(figure: Figure, xlim: Any, ylim: Any, size: Any) -> None:
@@ -154,7 +147,11 @@ def _title(notion: str) -> str:
     return f"{NOTIONS[notion].title} ({NOTIONS[notion].abbreviation})"
 
 
-def method_legend(points: pd.DataFrame, *, runs: bool) -> list[Artist]:
+def mark_legend(label: str) -> Line2D:
+    return Line2D([], [], label=label, color="0.3", linestyle="", **panel.mark_of("ufate-dst"))
+
+
+def method_legend(points: pd.DataFrame, extra: Iterable[Artist]) -> list[Artist]:
     protocols = points.groupby("method")["protocol"].first()
     handles: list[Artist] = []
     for method in dict.fromkeys(name for name in [*STYLES, *protocols.index] if name in protocols):
@@ -162,11 +159,7 @@ def method_legend(points: pd.DataFrame, *, runs: bool) -> list[Artist]:
         if protocols[method] != "held-out" or method.startswith("ufate"):
             line["label"] += f", {protocols[method]}"
         handles.append(Line2D([], [], **line, **panel.mark_of(method, protocols.index)))
-    if handles:
-        measured = "Measured: one model" if runs else "Measured: one λ"
-        mark = panel.mark_of("ufate-dst")
-        handles.append(Line2D([], [], label=measured, color="0.3", linestyle="", **mark))
-        handles.append(Line2D([], [], label="Chord to the constant", color="0.3", **panel.CHORD))
+    handles += extra if handles else []
     if (seeds := points["seed"].nunique()) > 1:
         handles.append(panel.band_legend(f"Range over {seeds} seeds", "ufate-dst"))
     return handles

@@ -20,6 +20,7 @@ TIGHT = ("lst", "dst")
 UNRESOLVED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "//////", "lw": 0}
 CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
 CHORD: dict[str, Any] = {"linestyle": "-", "linewidth": 0.6, "alpha": 0.35}
+EDGE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 0.8}
 MODEL: dict[str, Any] = {"color": "#1b1b1b", "marker": "o", "markersize": 4.4}
 FEW = 8  # models, which get their intervals drawn
 LOOK: Any = {
@@ -42,9 +43,18 @@ def mark_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
 
 
 def draw_limits(
-    ax: Axes, curves: Mapping[str, Curve], extent: float, *, shaded: bool, among: Collection[str]
+    ax: Axes,
+    curves: Mapping[str, Curve],
+    extent: float,
+    among: Collection[str],
+    *,
+    shaded: bool = True,
+    zoomed: bool = False,
 ) -> None:
-    """One notion's regions and curves, as far to the right as the unfairness `extent`."""
+    """One notion's regions and curves, as far to the right as the unfairness `extent`.
+
+    In a `zoomed` panel a limit's band would fill the view, so only its edges are drawn.
+    """
     lst, dst, words = curves["lst"], curves.get("dst"), words_of(curves["lst"])
     limits, floor = [curves[name] for name in TIGHT if name in curves], floor_of(curves)
     wanted = [extent, 1.5 * floor, 0.01, 1.2 * FOUR_FIFTHS * words.has_four_fifths]
@@ -60,11 +70,13 @@ def draw_limits(
     for method, curve in curves.items():
         line = line_of(method, among) | {"gid": f"curve-{method}"}
         if method in TIGHT:
-            draw_curve(ax, curve, line, floor if method == "dst" else 0, right)
+            draw_curve(ax, curve, line, floor if method == "dst" else 0, right, zoomed)
         elif line["linestyle"]:
             # Left of its first corner a method's curve only mixes in the constant decision.
             ends = np.array([0, corner := _first_corner(curve)])
-            ax.plot(100 * ends, words.shown(curve.height_at(ends)), color=line["color"], **CHORD)
+            if not zoomed:
+                chord = words.shown(curve.height_at(ends))
+                ax.plot(100 * ends, chord, color=line["color"], **CHORD)
             draw_curve(ax, curve, line, corner, right)
     ax.axhline(words.shown(lst.costs.trivial), gid="constant", **CONSTANT)
     label(ax, words, right)
@@ -74,11 +86,17 @@ def floor_of(curves: Mapping[str, Curve]) -> float:
     return curves["dst"].resolved_from if "dst" in curves else 0
 
 
-def draw_curve(ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float) -> None:
+def draw_curve(
+    ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float, edges: bool = False
+) -> None:
     (knots, *lines), words = curve.vertices, words_of(curve)
     grid = _grid(knots, left, right, words)
     height, low, high = (words.shown(np.interp(grid, knots, each)) for each in lines)
-    ax.fill_between(100 * grid, low, high, linewidth=0, **_band_style(curve.method, line["color"]))
+    if edges:
+        ax.plot(100 * grid, np.transpose([low, high]), color=line["color"], **EDGE)
+    else:
+        band = _band_style(curve.method, line["color"])
+        ax.fill_between(100 * grid, low, high, linewidth=0, **band)
     ax.plot(100 * grid, height, **line)
 
 
@@ -119,15 +137,25 @@ class View(NamedTuple):
     has_lst: bool
 
     @classmethod
-    def of(cls, limits: Sequence[Mapping[str, Curve]], utilities: Iterable[float]) -> Self:
-        """It holds the models' utilities and the DSTs, and the best constant if that is near."""
+    def of(
+        cls, limits: Sequence[Mapping[str, Curve]], utilities: Iterable[float], zoomed: bool = False
+    ) -> Self:
+        """It holds the models' utilities and the DSTs, and the best constant if that is near.
+
+        A `zoomed` one may cut off the bands.
+        """
+
+        def at(curve: Curve, level: float) -> Iterable[float]:
+            return [curve.height_at(level)] if zoomed else curve.interval_at(level)
+
         words, wanted, lsts = words_of(limits[0]["lst"]), list(utilities), []
         for curves in limits:
-            lsts.append([*curves["lst"].interval_at(0), *curves["lst"].interval_at(1)])
+            lsts.append([*at(curves["lst"], 0), *at(curves["lst"], 1)])
             if dst := curves.get("dst"):
-                wanted += [*dst.interval_at(dst.resolved_from), *dst.interval_at(1)]
+                wanted += [*at(dst, dst.resolved_from), *at(dst, 1)]
         room = max(np.ptp(wanted), least := 0.02 * words.utility.scale)
-        if (trivial := limits[0]["lst"].costs.trivial) > min(wanted) - 2 * room:
+        trivial = limits[0]["lst"].costs.trivial
+        if trivial > min(wanted) - (0.1 if zoomed else 2) * room:
             room = max(np.ptp(wanted := [*wanted, trivial]), least)
         near = [own for own in lsts if own[0] <= max(wanted) + room / 2 or "dst" not in limits[0]]
         wanted += [height for own in near for height in own]
@@ -151,14 +179,21 @@ class View(NamedTuple):
 
 
 def limits_legend(
-    extra: Iterable[Artist] = (), *, shaded: bool = True, lst: bool = True, dst: bool = True
+    extra: Iterable[Artist] = (),
+    *,
+    shaded: bool = True,
+    lst: bool = True,
+    dst: bool = True,
+    zoomed: bool = False,
 ) -> list[Artist]:
     """Of the limits that are drawn."""
     drawn = {"lst": lst, "dst": dst, "possible": dst, "extra-data": dst, "impossible": lst}
+    band = "Pointwise 95% band"
+    edge = Line2D([], [], label=band, color=line_of("dst")["color"], **EDGE)
     regions = (own for region, own in REGIONS.items() if shaded and drawn[region])
     return [
         *(Line2D([], [], **line_of(method)) for method in TIGHT if drawn[method]),
-        *[band_legend("Pointwise 95% band", "dst" if dst else "lst")] * (dst or lst),
+        *[edge if zoomed else band_legend(band, "dst" if dst else "lst")] * (dst or lst),
         *extra,
         *(Patch(label=name, facecolor=fill, edgecolor="0.6") for name, fill in regions),
         *[Patch(label="Within noise", **UNRESOLVED)] * dst,

@@ -6,6 +6,7 @@ from ufate import storage
 from ufate.inputs.task import Task
 from ufate.paper import method_claims, model_claims, typeset
 from ufate.paper.claims import claim_verdicts
+from ufate.paper.methods_figure import draw_curves
 from ufate.paper.tables import PaperTable, claims_table, first_table, second_table
 from ufate.paper.zoo_figure import draw_zoo
 from ufate.pipeline.command import File, Files, Json, Text
@@ -21,7 +22,8 @@ def plot(png: File, pdf: File, kind: Text, look: Json, files: Files) -> None:
         if kind.startswith("zoo"):
             draw_zoo(figure, _studies(files), kinds_apart=kind != "zoo", methods=look["methods"])
         else:
-            draw_tradeoffs(figure, _studies(files), runs=kind == "runs", methods=look["methods"])
+            draw = draw_tradeoffs if kind == "runs" else draw_curves
+            draw(figure, _studies(files), look["methods"])
         frame(figure, look["xlim"], look["ylim"], look["size"])
 
 
