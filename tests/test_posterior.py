@@ -7,6 +7,8 @@ import pytest
 from scipy.special import rel_entr, softmax
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import Mixture, Steps, draw_labels
@@ -14,7 +16,14 @@ from ufate.posterior.blend import Blend
 from ufate.posterior.boosting import ClassBoosting, GroupBoosting
 from ufate.posterior.encoding import RowEncoder
 from ufate.posterior.forest import Forest
-from ufate.posterior.learners import Fold, LabelledRows, Linear, Network, informative_columns
+from ufate.posterior.learners import (
+    ClassLinear,
+    Fold,
+    LabelledRows,
+    Linear,
+    Network,
+    informative_columns,
+)
 from ufate.posterior.tree import Tree, best_first
 
 
@@ -84,6 +93,17 @@ def test_the_stored_linear_model_is_scikit_learns(cells):
     model = LogisticRegression(C=3 / fitted.var(axis=0).sum()).fit(fitted, fold.rows.cells)
     found = Linear.fit(fold)(fold.rows.x).reshape(600, -1)
     np.testing.assert_allclose(found, model.predict_proba(fold.rows.x.one_hot), atol=2e-3)
+
+
+def test_sparse_activations_do_not_crowd_out_an_embeddings_other_columns():
+    rng = np.random.default_rng(0)
+    y, s = rng.integers(2, size=(2, 4400))
+    sparse = rng.normal(0, 0.01, (4400, 150)) + (rng.random((4400, 150)) < 0.3)
+    x = np.c_[rng.normal(size=(4400, 50)) + 0.3 * y[:, None], sparse]
+    fold, new = fold_of(x[:400], y[:400], s[:400]), pd.DataFrame(x[400:])
+    found = ClassLinear.fit(fold)(RowEncoder.fit(pd.DataFrame(x[:400]))(new)).sum(axis=2)
+    probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.03)).fit(x[:400], y[:400])
+    assert np.mean(found.argmax(axis=1) == y[400:]) > probe.score(x[400:], y[400:]) - 0.01
 
 
 def test_the_tree_is_pruned_to_the_steps_that_are_there():

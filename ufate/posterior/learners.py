@@ -124,23 +124,22 @@ class Linear(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        x = fold.rows.x.one_hot
-        # The wider the table, the less any one column is expected to say.
-        c = 1 / max(float(np.sum((x * x).mean(axis=0) - x.mean(axis=0) ** 2)), 1)
-        model = cls._estimator(fold.rows)
+        x, model = fold.rows.x.one_hot, cls._estimator(fold.rows)
+        variances = (x * x).mean(axis=0) - x.mean(axis=0) ** 2
         if not is_wide(fold.rows):
-            return cls._fitted(model, fold.rows, c * (3 if fold.rows.shape else 1))
-        losses: list[float] = []
+            return cls._fitted(model, fold.rows, _prior(variances) * (3 if fold.rows.shape else 1))
+        # Medians understate the spread of a network's sparse activations, and the penalty would
+        # then favour those columns.
+        scales = np.maximum(variances, 1) ** -0.5
+        grid, losses = _prior(np.minimum(variances, 1)) * cls.STRENGTHS, []
         some = fold.fit[
             np.random.default_rng(fold.seed).permutation(len(fold.fit))[: cls.MAX_TO_TUNE]
         ]
-        for strength in cls.STRENGTHS:
-            losses.append(fold.stop.log_loss(cls._fitted(model, some, c * strength)(fold.stop.x)))
+        for c in grid:
+            losses.append(fold.stop.log_loss(cls._fitted(model, some, c, scales)(fold.stop.x)))
             if losses[-1] > min(losses):
                 break
-        return cls._fitted(
-            cls._estimator(fold.rows), fold.rows, c * cls.STRENGTHS[np.argmin(losses)]
-        )
+        return cls._fitted(cls._estimator(fold.rows), fold.rows, grid[np.argmin(losses)], scales)
 
     @staticmethod
     def _estimator(rows: LabelledRows) -> Any:
@@ -149,14 +148,19 @@ class Linear(Perceptron):
         return LogisticRegression(max_iter=60, warm_start=True) if rows.shape else Ridge()
 
     @classmethod
-    def _fitted(cls, model: Any, rows: LabelledRows, c: float) -> Self:
+    def _fitted(cls, model: Any, rows: LabelledRows, c: float, scales: Any = 1) -> Self:
         model.set_params(**{"C": c} if rows.shape else {"alpha": 1 / c})
-        model.fit(rows.x.one_hot, rows.cells, sample_weight=rows.weights)
+        model.fit(rows.x.one_hot * scales, rows.cells, sample_weight=rows.weights)
         weights, biases = (
-            np.atleast_2d(model.coef_).T.copy(),
+            (np.atleast_2d(model.coef_) * scales).T.copy(),
             np.atleast_1d(model.intercept_).copy(),
         )
         return cls(rows.shape, [weights], [biases], getattr(model, "classes_", np.arange(1)))
+
+
+def _prior(variances: np.ndarray) -> float:
+    """A weight's variance. The wider the table, the less any one column is expected to say."""
+    return 1 / max(float(np.sum(variances)), 1)
 
 
 class Scores(Perceptron):
