@@ -1,8 +1,10 @@
-"""The DST on a frozen backbone's features, against tuned probes; and a study's time and memory."""
+"""The DST on pretrained models' features, against tuned probes; and a study's time and memory."""
 
+import re
 import sys
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +23,14 @@ from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import Task
 from ufate.posterior.crossfit import FitSettings, fit_posterior
 from ufate.runtime import one_thread
+from ufate.zoo.rows import of_task
 
-SPLITS, FEW_ROWS, STUDY_ROWS = 3, 1500, 45_000
+SPLITS, FEW_ROWS, MAX_TEST_ROWS, STUDY_ROWS = 3, 1500, 5000, 45_000
 PROBES = {
-    "logistic": [LogisticRegression(C=c, max_iter=1000) for c in np.logspace(-3.5, 0, 8)],
+    "logistic": [LogisticRegression(C=c, max_iter=1000) for c in np.logspace(-4, 0, 9)],
     "MLP": [
         MLPClassifier((256,), alpha=alpha, early_stopping=True, n_iter_no_change=5, random_state=0)
-        for alpha in (0.01, 1)
+        for alpha in (1, 0.01)
     ],
 }
 
@@ -38,22 +41,36 @@ def loaded(folder: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return storage.read_arrays(folder / "features.safetensors")[0]["z"], task.y.codes, task.s.codes
 
 
+def of_zoo(folder: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Each model's name, and the same for those of the task's rows that it has embedded."""
+    task = Task.load(folder / "task.parquet")
+    for path in sorted(folder.parent.glob("zoo/*/*.safetensors")):
+        arrays, header = storage.read_arrays(path)
+        if not (header["settings"]["prompts"] or header["failure"]):
+            rows = np.isin(task.image_rows, arrays.get("rows", task.image_rows))
+            labels = task.y.codes[rows], task.s.codes[rows]
+            yield header["settings"]["model"]["name"], of_task(arrays, task, rows), *labels
+
+
 def tuned(candidates: list[Any], x: np.ndarray, y: np.ndarray) -> Any:
-    """Chosen by its log loss on a fifth of the rows, and then fitted to them all."""
-    cut = len(y) // 5
+    """Chosen by its log loss on a fifth of the rows, and then fitted to them all.
 
-    def loss(model: Any) -> float:
-        return log_loss(y[:cut], model.fit(x[cut:], y[cut:]).predict_proba(x[:cut]))
-
-    return min(candidates, key=loss).fit(x, y)
+    The penalties fall, so once the loss has risen twice the rest would only overfit more.
+    """
+    cut, losses = len(y) // 5, []
+    for model in candidates:
+        losses.append(log_loss(y[:cut], model.fit(x[cut:], y[cut:]).predict_proba(x[:cut])))
+        if np.argmin(losses) < len(losses) - 2:
+            break
+    return candidates[np.argmin(losses)].fit(x, y)
 
 
 def accuracies(
     x: np.ndarray, y: np.ndarray, s: np.ndarray, most: int, split: int
 ) -> dict[str, float]:
-    """A fifth of the rows are test rows, and at most so many of the others train."""
-    rows = np.random.default_rng(split).permutation(len(y))[: len(y) // 5 + most]
-    test = np.arange(len(rows)) < len(y) // 5
+    """So many random rows train, and others are the test rows."""
+    rows = np.random.default_rng(split).permutation(len(y))[: most + MAX_TEST_ROWS]
+    test = np.arange(len(rows)) >= most
     x, y, s = x[rows], y[rows], s[rows]
     task = task_of_arrays(x, y, s, test_rows=test, seed=split)
     posterior = fit_posterior(task, FitSettings(split, n_jobs=1), ()).rows[test]
@@ -79,16 +96,15 @@ def study(x: np.ndarray, y: np.ndarray, s: np.ndarray) -> list[bool]:
     ]
 
 
-def main(folders: list[Path], timed: bool = True) -> None:
-    """Each folder is that of a task with a frozen backbone."""
+def main(folder: Path, models: str = "", timed: bool = True) -> None:
+    """The folder is that of a task with a frozen backbone. `models` is a regular expression."""
     warnings.simplefilter("ignore")
     with one_thread():
-        met = study(*loaded(folders[0])) if timed else []
-        for folder in folders:
-            x, y, s = loaded(folder)
+        met = study(*loaded(folder)) if timed else []
+        for name, x, y, s in (own for own in of_zoo(folder) if re.search(models, own[0])):
             for most in (FEW_ROWS, len(y) - len(y) // 5):
                 means = pd.DataFrame(accuracies(x, y, s, most, k) for k in range(SPLITS)).mean()
-                print(folder.name, f"{most:,} training rows:", means.round(2).to_dict(), flush=True)
+                print(name, f"{most:,} training rows:", means.round(2).to_dict(), flush=True)
                 short = means.drop("DST").max() - means["DST"]
                 met.append(verdict("points below the better probe", short, 0.2))
     sys.exit(not all(met))

@@ -3,6 +3,7 @@
 import io
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -92,6 +93,11 @@ def training(folder: Path, n: int, device: torch.device) -> list[bool]:
     ]
 
 
+def timed(job: Callable[[], np.ndarray]) -> tuple[float, torch.Tensor]:
+    start, found = time.perf_counter(), job()
+    return time.perf_counter() - start, torch.tensor(found)
+
+
 def extraction(folder: Path, n: int, device: torch.device) -> list[bool]:
     """Against a plain loop: each library's own transform and model, in batches of 32."""
     archive.write_archive(photographs(n), folder / "few.parquet")
@@ -115,13 +121,13 @@ def extraction(folder: Path, n: int, device: torch.device) -> list[bool]:
     met = []
     for name, library in {BACKBONE: timm_models, DINO: transformers_models}.items():
         encoder = library.load(Model("timm" if name == BACKBONE else "transformers", name), device)
+        loops[name]([archive.decode(*each) for each in photographs(2)])  # the first call is slow
         jobs = (
             partial(plain, name),
             partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH),
         )
-        expected, found = (torch.tensor(job()) for job in jobs)
+        (theirs, expected), (ours, found) = map(timed, jobs)
         cosine = torch.cosine_similarity(expected, found).min()
-        theirs, ours = best_times(*jobs, repeats=2)
         print(f"{name}, images a second: {n / theirs:.1f} in a plain loop, and {n / ours:.1f} here")
         met += [
             verdict("our time / the loop's", ours / theirs, 1),
@@ -134,7 +140,7 @@ def main(images: int = 1280, size: int = 112, device: str = "cpu") -> None:
     with tempfile.TemporaryDirectory() as folder:
         store(Path(folder), images, size)
         met = training(Path(folder), images, torch.device(device))
-        met += extraction(Path(folder), images // 20, torch.device(device))
+        met += extraction(Path(folder), images // 2, torch.device(device))
     few, many = in_own_process(megabytes_to_store, [images // 2, 5 * images])
     print(f"peak memory to store the images: {few:.0f} MB, and {many:.0f} MB for ten times as many")
     met.append(verdict("memory at ten times the images", round(many / few, 2), 1))
