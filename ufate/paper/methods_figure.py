@@ -16,7 +16,7 @@ from ufate.results.study import StudyResult
 def draw_curves(
     figure: Figure, studies: Mapping[str, StudyResult], methods: Collection[str] | None = None
 ) -> None:
-    """Each method is named at its fairest mark."""
+    """Each method is named at its fairest mark in view."""
     marks = [curve_marks(study, methods) for study in studies.values()]
     views, among = list(map(view_of, studies.values(), marks)), set(pd.concat(marks)["method"])
     has_lst = any(view.has_lst for view in views)
@@ -29,8 +29,8 @@ def draw_curves(
         for notion, ax in row.items():
             own = every[every["notion"] == notion]
             draw_methods(ax, study.curves[notion], own, among, shaded=False, zoomed=True)
-            zoom(ax, view, study, notion, own)
-            fairest = own.sort_values("unfairness").drop_duplicates("method")
+            fairest = zoom(ax, view, study, notion, own).sort_values("unfairness")
+            fairest = fairest.drop_duplicates("method")
             styles = (method_style(method, among) for method in fairest["method"])
             spots = zip(styles, places(fairest, words_of_result(study)), strict=True)
             names[ax] = [(name, place, colour) for (name, colour, *_), place in spots]

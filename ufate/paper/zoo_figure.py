@@ -54,7 +54,7 @@ def draw_zoo(
     among = set(pd.concat(trained)["method"])
     boards = [_of_kinds(study.tables["leaderboard"], layer) for _, study, layer in shown]
     views = [
-        view_of(study, pd.concat([trained[name], board]))
+        view_of(study, trained[name], board["utility"])
         for (name, study, _), board in zip(shown, boards, strict=True)
     ]
     has_lst, names = any(view.has_lst for view in views), {}

@@ -46,22 +46,27 @@ def _without_oracles(study: StudyResult, marks: pd.DataFrame) -> pd.DataFrame:
     return marks[~marks["method"].isin(oracles)]
 
 
-def view_of(study: StudyResult, marks: pd.DataFrame) -> panel.View:
-    """For a row of panels."""
-    utilities = _without_oracles(study, marks)["utility"]
+def view_of(study: StudyResult, marks: pd.DataFrame, models: Iterable[float] = ()) -> panel.View:
+    """For a row of panels. It holds the models' utilities, and the marks that are beyond noise."""
+    marks = _without_oracles(study, marks)
+    floors = marks["notion"].map({name: panel.floor_of(own) for name, own in study.curves.items()})
+    utilities = [*marks.loc[marks["unfairness"] >= floors, "utility"], *models]
     return panel.View.of(list(study.curves.values()), utilities, zoomed=True)
 
 
-def zoom(ax: Axes, view: panel.View, study: StudyResult, notion: str, marks: pd.DataFrame) -> None:
-    """Without the LST there is little to see at gaps that are within noise."""
+def zoom(
+    ax: Axes, view: panel.View, study: StudyResult, notion: str, marks: pd.DataFrame
+) -> pd.DataFrame:
+    """It gives the marks that stay in view."""
     view.apply(ax, study.curves[notion]["lst"])
     heights = ax.transLimits.transform(places(marks, words_of_result(study)))[:, 1]
     seen = marks[(heights >= 0) & (heights <= 1)]
-    if not view.has_lst:
+    if not view.has_lst:  # there is then little to see at gaps that are within noise
         ax.set_xlim(left=80 * min([panel.floor_of(study.curves[notion]), *seen["unfairness"]]))
     if len(seen) < len(marks):
         for line in ax.lines:
             line.set_clip_on(True)
+    return seen
 
 
 def places(points: pd.DataFrame, words: Words) -> np.ndarray:
@@ -76,8 +81,7 @@ def name_marks(figure: Figure, panels: Mapping[Axes, Iterable[Name]]) -> None:
         taken = [text.get_window_extent() for text in ax.texts]
         taken += [Bbox([mark, mark]).padded(figure.dpi / 24) for mark in marks]
         for name, place, colour in names:
-            if not ax.bbox.contains(*(spot := ax.transData.transform(place))):
-                continue
+            spot = ax.transData.transform(place)
             look: dict[str, Any] = {"fontsize": 7.5, "color": colour, "zorder": 4.5}
             text = ax.text(*place, name, ha="center", va="center", in_layout=False, **look)
             half = text.get_window_extent().size / 2 + figure.dpi / 100
