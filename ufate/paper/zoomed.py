@@ -49,7 +49,7 @@ def _without_oracles(study: StudyResult, marks: pd.DataFrame) -> pd.DataFrame:
 def view_of(study: StudyResult, marks: pd.DataFrame, models: Iterable[float] = ()) -> panel.View:
     """For a row of panels. It holds the models' utilities, and the marks that are beyond noise."""
     marks = _without_oracles(study, marks)
-    floors = marks["notion"].map({name: panel.floor_of(own) for name, own in study.curves.items()})
+    floors = [panel.floor_of(study.curves[notion]) for notion in marks["notion"]]
     utilities = [*marks.loc[marks["unfairness"] >= floors, "utility"], *models]
     return panel.View.of(list(study.curves.values()), utilities, zoomed=True)
 
