@@ -29,6 +29,13 @@ def test_numbers_get_one_spelling():
     assert repr(config["method_settings"]["ufate-dst"]["lambdas"]) == "[0.0, 0.5]"
 
 
+def test_a_run_says_if_it_caps_the_rows_of_the_probes():
+    study = (ROOT / "config/fairface.yaml").read_text("utf-8")
+    plain, capped = (Plan(config_with(study + zoo)) for zoo in ("", "zoo: {probe_rows: 1500}"))
+    assert "probes" not in plain.reductions("fairface")
+    assert "on at most 1,500 rows" in capped.reductions("fairface")
+
+
 def test_the_claims_say_how_a_task_differs_from_the_papers():
     def departures(name):
         plan = Plan(config_with((ROOT / f"config/{name}.yaml").read_bytes()))

@@ -152,6 +152,7 @@ def test_a_few_models_are_named_and_no_names_overlap(made_up, tmp_path):
         assert {text.get_text() for text in names} == set(few["model"])
         boxes = [Text.get_window_extent(text) for text in names]
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+        assert all(ax.bbox.count_contains(box.corners()) == 4 for box in boxes)
 
 
 def test_a_probe_that_chooses_its_penalty_overfits_less_than_the_papers():

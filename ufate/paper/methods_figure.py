@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ufate.paper.zoomed import curve_legend, curve_marks, name_marks, places, view_of, zoom
+from ufate.paper.names import name_marks
+from ufate.paper.zoomed import curve_legend, curve_marks, places, view_of, zoom
 from ufate.report import panel
 from ufate.report.figure import draw_methods, lay_out, title_of
 from ufate.report.style import method_style

@@ -238,7 +238,7 @@ def _probed() -> Iterator[Claim]:
         measure = "the most by which a model's accuracy exceeds that curve"
         text = f"A model from {both} reaches {name}"
         yield claim("celeba", text, measure, at_least(-0.01), partial(over, corpora=LARGE))
-        text = f"A model from a corpus beyond ImageNet-1k exceeds {name}"
+        text = f"A model from {', '.join(BEYOND[:-1])} or {BEYOND[-1]} exceeds {name}"
         yield claim("fairface", text, measure, at_least(0), partial(over, corpora=BEYOND))
     measure = f"the mean gap here, minus that on CelebA {MEDIAN}"
     yield Claim(

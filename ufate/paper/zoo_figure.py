@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ufate.paper.zoomed import curve_legend, curve_marks, name_marks, places, view_of, zoom
+from ufate.paper.names import name_marks
+from ufate.paper.zoomed import curve_legend, curve_marks, places, view_of, zoom
 from ufate.report import panel
 from ufate.report.figure import draw_methods, lay_out, title_of
 from ufate.report.words import Words, words_of_result
@@ -81,10 +82,10 @@ def _of_kinds(board: pd.DataFrame, kinds: list[str]) -> pd.DataFrame:
 
 
 def _short_names(models: pd.Series) -> pd.Series:
-    """With no more of the library, the owner, the input's size and timm's tag than they need."""
+    """With no more of the library, the owner, the sizes and timm's tag than they need."""
     plain = models.str.replace(r"^(transformers\w*/)?[^/]+/", "", regex=True)
     untagged = plain.mask(models.str.startswith("timm/"), plain.str.split(".").str[0])
-    names = untagged.str.replace(r"[-_]patch\d+[-_]\d+", "", regex=True)
+    names = untagged.str.replace(r"[-_]patch\d+[-_]\d+|_100$", "", regex=True)
     for longer in (plain, models):
         names = names.mask(names.duplicated(keep=False), longer)
     return names

@@ -1,25 +1,17 @@
-"""What the paper's figures share: panels that are zoomed in on a few marks, and name them."""
+"""What the paper's figures share: panels that are zoomed in on a few marks."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Bbox
 
 from ufate.report import panel
 from ufate.report.figure import mark_legend, method_legend, trained_points
 from ufate.report.words import Words, words_of_result
 from ufate.results.study import StudyResult
 
-Name = tuple[str, Any, str]  # its text, its mark's place, and its colour
-
-REACHES = 0.045 + 0.1 * np.arange(12)  # from a mark to its name, in inches
-DIRECTIONS = np.array([(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1, 1)])
 MARKED = "A λ on a method's curve"
 
 
@@ -71,54 +63,3 @@ def zoom(
 
 def places(points: pd.DataFrame, words: Words) -> np.ndarray:
     return np.column_stack([100 * points["unfairness"], words.shown(points["utility"])])
-
-
-def name_marks(figure: Figure, panels: Mapping[Axes, Iterable[Name]]) -> None:
-    """Each name goes to the nearest free place, with a line to its mark if that is far."""
-    figure.draw_without_rendering()  # which gives the panels their sizes
-    for ax, names in panels.items():
-        marks, curves = _drawn(ax)
-        taken = [text.get_window_extent() for text in ax.texts]
-        taken += [Bbox([mark, mark]).padded(figure.dpi / 24) for mark in marks]
-        for name, place, colour in names:
-            spot = ax.transData.transform(place)
-            look: dict[str, Any] = {"fontsize": 7.5, "color": colour, "zorder": 4.5}
-            text = ax.text(*place, name, ha="center", va="center", in_layout=False, **look)
-            half = text.get_window_extent().size / 2 + figure.dpi / 100
-            text.remove()
-            reach = figure.dpi * REACHES[:, None, None] + half
-            centres = (spot + reach * DIRECTIONS).reshape(-1, 2)
-            boxes = [Bbox([centre - half, centre + half]) for centre in centres]
-            costs = [
-                (not all(ax.bbox.contains(*corner) for corner in box.get_points()))
-                + box.count_overlaps(taken)
-                + 0.4 * bool(box.count_contains(curves))
-                + 0.6 * order / len(boxes)
-                for order, box in enumerate(boxes)
-            ]
-            taken.append(boxes[best := int(np.argmin(costs))])
-            line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0}
-            ax.annotate(
-                name,
-                place,
-                tuple((centres[best] - spot) * 72 / figure.dpi),
-                textcoords="offset points",
-                ha="center",
-                va="center",
-                arrowprops=line if best >= len(DIRECTIONS) else None,
-                in_layout=False,
-                path_effects=[withStroke(linewidth=2, foreground="white")],
-                **look,
-            )
-
-
-def _drawn(ax: Axes) -> tuple[np.ndarray, np.ndarray]:
-    """The marks, and points along the curves, in pixels."""
-    marks, curves = [np.empty((0, 2))], [np.empty((0, 2))]
-    for line in ax.lines:
-        path = line.get_transform().transform_path(line.get_path())
-        if line.get_marker() == "None":
-            curves.append(np.asarray(path.interpolated(60).vertices))
-        else:
-            marks.append(np.asarray(path.vertices))
-    return np.concatenate(marks), np.concatenate(curves)

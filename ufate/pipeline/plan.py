@@ -177,6 +177,8 @@ class Plan:
         own, paper = self.task(task), PAPER_SIZES
         found = ["a sample of the rows"] if {"max_rows", "first_rows"} & set(own) else []
         found += [f"the backbone {own['backbone']} frozen"] * bool(own["backbone"])
+        if self.has_images(task) and (rows := self.config["zoo"]["probe_rows"]):
+            found.append(f"probes of pretrained models on at most {rows:,} rows")
         if own["dataset"] in ("table", "images"):
             return ", ".join(found)
         if self.fine_tunes(task) and own["image_size"] < paper[own["dataset"]]:

@@ -155,13 +155,15 @@ class View(NamedTuple):
                 wanted += [*at(dst, dst.resolved_from), *at(dst, 1)]
         room = max(np.ptp(wanted), least := 0.02 * words.utility.scale)
         trivial = limits[0]["lst"].costs.trivial
-        if trivial > min(wanted) - (0.1 if zoomed else 2) * room:
+        below, above = (0.1, 0.1) if zoomed else (2, 0.5)  # how far the view reaches out for them
+        if trivial > min(wanted) - below * room:
             room = max(np.ptp(wanted := [*wanted, trivial]), least)
-        near = [own for own in lsts if own[0] <= max(wanted) + room / 2 or "dst" not in limits[0]]
+        highest = max(wanted) + above * room if "dst" in limits[0] else np.inf
+        near = [own for own in lsts if own[0] <= highest]
         wanted += [height for own in near for height in own]
         bottom, top = words.shown(min(*wanted, max(wanted) - least)), words.shown(max(wanted))
-        above = 0.06 if len(near) == len(lsts) else 0.16
-        return cls((bottom - 0.14 * (top - bottom), top + above * (top - bottom)), bool(near))
+        margin = 0.06 if len(near) == len(lsts) else 0.16
+        return cls((bottom - 0.14 * (top - bottom), top + margin * (top - bottom)), bool(near))
 
     def apply(self, ax: Axes, lst: Curve) -> None:
         words, (bottom, top) = words_of(lst), self.ends
