@@ -118,15 +118,14 @@ def extraction(folder: Path, n: int, device: torch.device) -> list[bool]:
         batches = (images[start : start + EMBED_BATCH] for start in range(0, n, EMBED_BATCH))
         return torch.cat(list(map(loops[name], batches))).cpu().numpy()
 
-    met = []
+    for loop in loops.values():  # the first call is slow
+        loop([archive.decode(*each) for each in photographs(2)])
+    # The plain loops go first, since ours changes how the process allocates memory.
+    met, plains = [], {name: timed(partial(plain, name)) for name in loops}
     for name, library in {BACKBONE: timm_models, DINO: transformers_models}.items():
         encoder = library.load(Model("timm" if name == BACKBONE else "transformers", name), device)
-        loops[name]([archive.decode(*each) for each in photographs(2)])  # the first call is slow
-        jobs = (
-            partial(plain, name),
-            partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH),
-        )
-        (theirs, expected), (ours, found) = map(timed, jobs)
+        job = partial(embed_images, encoder, folder / "few.parquet", device, EMBED_BATCH)
+        (theirs, expected), (ours, found) = plains[name], timed(job)
         cosine = torch.cosine_similarity(expected, found).min()
         print(f"{name}, images a second: {n / theirs:.1f} in a plain loop, and {n / ours:.1f} here")
         met += [

@@ -7,12 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
+from scipy.spatial.distance import cdist
 
 Name = tuple[str, Any, str]  # its text, its mark's place, and its colour
 
 REACHES = 0.065 + 0.06 * np.arange(12)  # from a mark to its name, in inches
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1, 1)])
-MARK_RADIUS, PADDING = 0.04, 0.01  # in inches
+MARK_RADIUS, PADDING, TOUCHING = 0.04, 0.01, 0.025  # in inches
 ALONG = np.linspace(0, 1, 20)[:, None]  # the points of a line that are tried against the rest
 ORDERS = 8
 LOOK: dict[str, Any] = {"fontsize": 7.5, "ha": "center", "va": "center", "in_layout": False}
@@ -54,13 +55,16 @@ class _Places:
 
         marks, curves = (points / dpi for points in _drawn(ax))
         others = marks[np.linalg.norm(marks - spot, axis=1) > MARK_RADIUS]
-        apart = np.linalg.norm(self.lines[:, :, None] - others, axis=3)
         low, high = ax.bbox.get_points() / dpi
         outside = (self.centres - self.half < low) | (self.centres + self.half > high)
+        # Without a line, a name next to another mark would be read as that one's.
+        mistaken = self.covers(others, REACHES[0]).any(axis=1)
+        mistaken[len(DIRECTIONS) :] = False
         self.costs = (
             20 * outside.any(axis=1)
+            + 4 * mistaken
             + 3 * self.covers(marks, MARK_RADIUS).sum(axis=1)
-            + (apart < 1.5 * MARK_RADIUS).any(axis=1).sum(axis=1)
+            + (self.distances(others) < 1.5 * MARK_RADIUS).any(axis=1).sum(axis=1)
             + 0.3 * self.covers(curves).any(axis=1)
             + 2 * REACHES.repeat(len(DIRECTIONS))
         )
@@ -72,12 +76,17 @@ class _Places:
         """[place, point]."""
         return (np.abs(self.centres[:, None] - points) < self.half + margin).all(axis=2)
 
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """From the lines to the name's places, as [place, point of its line, point]."""
+        return cdist(self.lines.reshape(-1, 2), points).reshape(*self.lines.shape[:2], len(points))
+
     def beside(self, other: "_Places", chosen: int) -> np.ndarray:
         """What each place costs, given where another name stands."""
         centre, line = other.centres[chosen], other.lines[chosen]
         crosses = (np.abs(self.lines - centre) < other.half).all(axis=2).any(axis=1)
         overlaps = self.covers(centre[None], other.half)[:, 0]
-        return 10 * overlaps + crosses + self.covers(line).any(axis=1)
+        meets = (self.distances(line) < TOUCHING).any(axis=(1, 2))
+        return 10 * overlaps + 0.5 * meets + crosses + self.covers(line).any(axis=1)
 
 
 def _chosen(options: Sequence[_Places]) -> list[int]:

@@ -1,7 +1,9 @@
 """A loaded model, and its features of every image of a dataset."""
 
+import ctypes
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,6 +25,7 @@ from ufate.zoo.failures import ModelError, blaming_the_model
 TO_RGB = ("_convert_to_rgb", "MaybeConvertMode")  # OpenCLIP's, and our images are RGB already
 CPU_VALUES = 400_000  # of a thread's batch of crops. With more, its work leaves the cache
 MIN_COSINE = 0.9995  # on one batch, so that 0.999 holds on the rest
+MALLOC = {-1: 2**30, -3: 2**25}  # glibc's M_TRIM_THRESHOLD, and the most for M_MMAP_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -97,6 +100,7 @@ def embed_images(
         rows: The places of the images to embed, in rising order. By default all.
         journal: A file that gets each batch, and from which a killed job goes on.
     """
+    _keep_freed_memory()
     store = np.load(images, mmap_mode="r") if images.suffix == ".npy" else None
     rows = (
         np.arange(archive.count(images) if store is None else len(store)) if rows is None else rows
@@ -159,6 +163,13 @@ def _mixed_if_close(
         if torch.cosine_similarity(exact, rounded).min() < MIN_COSINE:
             return network
     return mixed
+
+
+def _keep_freed_memory() -> None:
+    """Or each layer's output is handed back to the kernel, and faulted in again page by page."""
+    if sys.platform == "linux":
+        for setting, size in MALLOC.items():
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def _has_bfloat16() -> bool:
