@@ -43,9 +43,9 @@ class _Places:
     """Where one name could stand, nearest first, and what each place costs by itself. In inches."""
 
     def __init__(self, ax: Axes, name: str, place: Any) -> None:
-        dpi, text = ax.figure.dpi, ax.text(*place, name, **LOOK)
+        dpi, text = ax.figure.dpi, ax.annotate(name, place, annotation_clip=False, **LOOK)
         spot = ax.transData.transform(place) / dpi
-        self.half = text.get_window_extent().size / dpi / 2 + PADDING
+        self.half = np.array(text.get_window_extent().size) / dpi / 2 + PADDING
         text.remove()
         away = DIRECTIONS / np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
         ends = REACHES[:, None, None] * away
@@ -58,15 +58,15 @@ class _Places:
         low, high = ax.bbox.get_points() / dpi
         outside = (self.centres - self.half < low) | (self.centres + self.half > high)
         # Without a line, a name next to another mark would be read as that one's.
-        mistaken = self.covers(others, REACHES[0]).any(axis=1)
-        mistaken[len(DIRECTIONS) :] = False
+        reaches = REACHES.repeat(len(DIRECTIONS))
+        mistaken = self.covers(others, REACHES[0]).any(axis=1) & (reaches == REACHES[0])
         self.costs = (
             20 * outside.any(axis=1)
             + 4 * mistaken
             + 3 * self.covers(marks, MARK_RADIUS).sum(axis=1)
             + (self.distances(others) < 1.5 * MARK_RADIUS).any(axis=1).sum(axis=1)
             + 0.3 * self.covers(curves).any(axis=1)
-            + 2 * REACHES.repeat(len(DIRECTIONS))
+            + 2 * reaches
         )
         for note in ax.texts:
             low, high = note.get_window_extent().get_points() / dpi
@@ -93,8 +93,8 @@ def _chosen(options: Sequence[_Places]) -> list[int]:
     """Each name in turn moves to its best place. Of several orders, the best result counts."""
     tried = []
     for seed in range(ORDERS):
-        chosen, costs = {}, {}
-        order = np.random.default_rng(seed).permutation(len(options))
+        chosen: dict[int, int] = {}
+        costs, order = {}, np.random.default_rng(seed).permutation(len(options))
         for one in np.tile(order, 3):
             own = options[one]
             clashes = (own.beside(options[two], at) for two, at in chosen.items() if two != one)

@@ -82,8 +82,6 @@ def millions(module: torch.nn.Module) -> float:
     return round(sum(weights.numel() for weights in module.parameters()) / 1e6, 2)
 
 
-# While an outer autocast is open, and outside inference mode, weights are cast to bfloat16 once.
-@torch.autocast("cpu", enabled=False)
 @torch.no_grad()
 def embed_images(
     encoder: Encoder,
@@ -112,7 +110,8 @@ def embed_images(
         features = features if done else np.empty((len(rows), found.shape[1]), np.float32)
         features[done : (done := done + len(found))] = found
 
-    with (journal or Path(os.devnull)).open("a+b") as file:
+    # While an outer autocast is open, and outside inference mode, weights are cast only once.
+    with torch.autocast("cpu", enabled=False), (journal or Path(os.devnull)).open("a+b") as file:
         for found in _written(file) if journal else ():
             keep(found)
         if store is None:
