@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ufate.paper.names import name_marks
-from ufate.paper.zoomed import curve_legend, curve_marks, places, view_of, zoom
+from ufate.paper.zoomed import curve_legend, curve_marks, view_of, zoom
 from ufate.report import panel
 from ufate.report.figure import draw_methods, lay_out, title_of
 from ufate.report.style import method_style
@@ -33,6 +33,6 @@ def draw_curves(
             fairest = zoom(ax, view, study, notion, own).sort_values("unfairness")
             fairest = fairest.drop_duplicates("method")
             styles = (method_style(method, among) for method in fairest["method"])
-            spots = zip(styles, places(fairest, words_of_result(study)), strict=True)
+            spots = zip(styles, panel.places(fairest, words_of_result(study)), strict=True)
             names[ax] = [(name, place, colour) for (name, colour, *_), place in spots]
     name_marks(figure, names)

@@ -15,7 +15,7 @@ REACHES = 0.065 + 0.06 * np.arange(12)  # from a mark to its name, in inches
 DIRECTIONS = np.array([(1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (-1, 1), (-1, -1), (1, 1)])
 MARK_RADIUS, PADDING, TOUCHING = 0.04, 0.01, 0.025  # in inches
 ALONG = np.linspace(0, 1, 20)[:, None]  # the points of a line that are tried against the rest
-ORDERS = 8
+ORDERS = 8  # of placing the names, which are tried
 LOOK: dict[str, Any] = {"fontsize": 7.5, "ha": "center", "va": "center", "in_layout": False}
 
 
@@ -23,7 +23,8 @@ def name_marks(figure: Figure, panels: Mapping[Axes, Sequence[Name]]) -> None:
     """A name that cannot stand next to its mark gets a line to it."""
     figure.draw_without_rendering()  # which gives the panels their sizes
     for ax, names in panels.items():
-        options = [_Places(ax, name, place) for name, place, _ in names]
+        marks, curves = (points / figure.dpi for points in _drawn(ax))
+        options = [_Places(ax, name, place, marks, curves) for name, place, _ in names]
         for (name, place, colour), own, best in zip(names, options, _chosen(options), strict=True):
             line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0}
             ax.annotate(
@@ -42,7 +43,9 @@ def name_marks(figure: Figure, panels: Mapping[Axes, Sequence[Name]]) -> None:
 class _Places:
     """Where one name could stand, nearest first, and what each place costs by itself. In inches."""
 
-    def __init__(self, ax: Axes, name: str, place: Any) -> None:
+    def __init__(
+        self, ax: Axes, name: str, place: Any, marks: np.ndarray, curves: np.ndarray
+    ) -> None:
         dpi, text = ax.figure.dpi, ax.annotate(name, place, annotation_clip=False, **LOOK)
         spot = ax.transData.transform(place) / dpi
         self.half = np.array(text.get_window_extent().size) / dpi / 2 + PADDING
@@ -53,7 +56,6 @@ class _Places:
         self.centres = spot + self.offsets
         self.lines = spot + ALONG * self.offsets[:, None]  # [place, point, axis]
 
-        marks, curves = (points / dpi for points in _drawn(ax))
         others = marks[np.linalg.norm(marks - spot, axis=1) > MARK_RADIUS]
         low, high = ax.bbox.get_points() / dpi
         outside = (self.centres - self.half < low) | (self.centres + self.half > high)

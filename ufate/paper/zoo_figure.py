@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ufate.paper.names import name_marks
-from ufate.paper.zoomed import curve_legend, curve_marks, places, view_of, zoom
+from ufate.paper.zoomed import curve_legend, curve_marks, view_of, zoom
 from ufate.report import panel
 from ufate.report.figure import draw_methods, lay_out, title_of
 from ufate.report.words import Words, words_of_result
@@ -72,7 +72,7 @@ def draw_zoo(
             _draw_models(ax, models, paths, colours, words)
             zoom(ax, view, study, notion, pd.concat([own, models]))
             if len(models) <= FEW:
-                spots = zip(_short_names(models["model"]), places(models, words), strict=True)
+                spots = zip(_short_names(models["model"]), panel.places(models, words), strict=True)
                 names[ax] = [(text, place, "0.1") for text, place in spots]
     name_marks(figure, names)
 
@@ -113,7 +113,7 @@ def _draw_models(
         )
         for _, path in paths[paths["model"].isin(own["model"])].groupby("model"):
             for column in path.dropna(axis=1, how="all").columns.intersection(list(PATHS)):
-                x, y = places(path.dropna(subset=column).sort_values(column), words).T
+                x, y = panel.places(path.dropna(subset=column).sort_values(column), words).T
                 width = 0.3 if crowded else 0.8
                 ax.plot(x, y, color=colour, linewidth=width, ls=PATHS[column][1], zorder=4)
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ufate.report import panel
 from ufate.report.figure import mark_legend, method_legend, trained_points
-from ufate.report.words import Words, words_of_result
+from ufate.report.words import words_of_result
 from ufate.results.study import StudyResult
 
 MARKED = "A λ on a method's curve"
@@ -51,15 +51,10 @@ def zoom(
 ) -> pd.DataFrame:
     """It gives the marks that stay in view."""
     view.apply(ax, study.curves[notion]["lst"])
-    heights = ax.transLimits.transform(places(marks, words_of_result(study)))[:, 1]
+    heights = ax.transLimits.transform(panel.places(marks, words_of_result(study)))[:, 1]
     seen = marks[(heights >= 0) & (heights <= 1)]
     if not view.has_lst:  # there is then little to see at gaps that are within noise
         ax.set_xlim(left=80 * min([panel.floor_of(study.curves[notion]), *seen["unfairness"]]))
     if len(seen) < len(marks):
-        for line in ax.lines:
-            line.set_clip_on(True)
+        panel.clip_marks(ax)
     return seen
-
-
-def places(points: pd.DataFrame, words: Words) -> np.ndarray:
-    return np.column_stack([100 * points["unfairness"], words.shown(points["utility"])])

@@ -110,8 +110,7 @@ def frame(figure: Figure, xlim: Any, ylim: Any, size: Any) -> None:
         figure.set_size_inches(*size)
     for ax in figure.axes if xlim or ylim else []:
         ax.set(xlim=xlim, ylim=ylim)
-        for line in ax.lines:
-            line.set_clip_on(True)
+        panel.clip_marks(ax)
 
 
 def title_of(name: str, study: StudyResult) -> str:

@@ -100,9 +100,19 @@ def draw_curve(
     ax.plot(100 * grid, height, **line)
 
 
+def places(points: pd.DataFrame, words: Words) -> np.ndarray:
+    return np.column_stack([100 * points["unfairness"], words.shown(points["utility"])])
+
+
 def draw_points(ax: Axes, points: pd.DataFrame, words: Words, **style: Any) -> None:
-    x, y = 100 * points["unfairness"], words.shown(points["utility"])
+    x, y = places(points, words).T
     ax.plot(x, y, linestyle="", clip_on=False, zorder=5, in_layout=False, **style)
+
+
+def clip_marks(ax: Axes) -> None:
+    """Marks may overhang a panel's edge, so one that is out of view would be drawn beside it."""
+    for line in ax.lines:
+        line.set_clip_on(True)
 
 
 def draw_models(ax: Axes, models: pd.DataFrame, words: Words) -> None:
