@@ -166,6 +166,14 @@ def test_the_tradeoff_figure_marks_each_model_and_takes_limits_a_size_and_method
     np.testing.assert_allclose(chord[1], points.loc[max(LAMBDAS)].mean())
 
 
+def test_a_mark_of_figure_3_is_a_mean_over_the_seeds(study, tmp_path):
+    with drawing([tmp_path / "figure.png"], dpi=40) as figure:
+        draw_curves(figure, {"t": study}, ["sharp"])
+    points = study.tables["points"].query("method == 'sharp'")
+    means = points.groupby("lam")[["unfairness", "utility"]].mean()
+    np.testing.assert_allclose(marks_of(*figure.axes), 100 * means)
+
+
 def test_figure_3_names_each_method_and_marks_only_the_lambdas_on_its_curve(tmp_path):
     task, posterior, runs = world(0, seeds=(0,))
     flipped = np.random.default_rng(0).random(len(task.y)) < 0.1
