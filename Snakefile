@@ -47,11 +47,6 @@ onstart:
     progress.set_aside(path for job in jobs if job.name in SUMMARIES for path in job.output)
 
 
-onerror:
-    # By the next run another model may have taken the place of these weights.
-    weights.forget(ZOO)
-
-
 onsuccess:
     progress.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
     asked = {(job.name, job.wildcards.get("task")) for job in workflow.dag.jobs}

@@ -31,8 +31,8 @@ def copy_project(parent, config, name="a folder's name"):
     return folder
 
 
-def run_once(project, **options):
-    (project / "output.txt").write_text(snakemake(project, **options))
+def run_once(project, *arguments, **options):
+    (project / "output.txt").write_text(snakemake(project, *arguments, **options))
     shutil.copytree(project, project.with_name("pristine"), symlinks=True)
     return project
 

@@ -124,5 +124,3 @@ def test_the_slurm_profile_plans_the_papers_study_with_no_data_and_no_network(tm
     jobs = {rule: int(n) for rule, n in re.findall(r"^(\w+) +(\d+)$", done.stdout, re.MULTILINE)}
     assert (jobs["download"], jobs["score"]) == (3, 4)
     assert {"table1", "table2", "figure1", "figure3", "figure4"} <= set(jobs)
-    # The cap on weights holds only if every job holds a share of the lock.
-    assert done.stdout.count("weights_lock=") == jobs["total"] - 1

@@ -10,7 +10,7 @@ from scipy.stats import pearsonr
 from ufate.paper.zoo_figure import draw_zoo
 from ufate.pipeline.config import defaults
 from ufate.report.figure import drawing
-from ufate.zoo import catalogue, weights
+from ufate.zoo import catalogue
 from ufate.zoo.catalogue import corpus_of
 from ufate.zoo.leaderboard import summary
 from ufate.zoo.scoring import by_probe
@@ -76,33 +76,6 @@ def test_the_frozen_lists_hold_each_set_of_weights_once():
 )
 def test_the_corpus_is_the_largest_that_the_tag_names(tag, corpus):
     assert corpus_of(tag) == corpus
-
-
-def on_disk(zoo, awaited, done):
-    for name in [*awaited, *done]:
-        (zoo / weights.WEIGHTS / name).mkdir(parents=True)
-    (zoo / weights.FETCHED).mkdir()
-    for name in awaited:
-        (zoo / weights.FETCHED / f"{name}.images-0.json").touch()
-
-
-def test_a_fetch_deletes_only_weights_that_no_job_awaits(tmp_path):
-    on_disk(tmp_path, awaited="a", done="b")
-    shares = weights.lock_shares(tmp_path, "c", "abc", cap=2)
-    assert weights.WHOLE_LOCK / 2 < shares < weights.WHOLE_LOCK  # beside other jobs, but no fetch
-    weights.make_room(tmp_path, "c", shares)
-    assert [path.name for path in (tmp_path / weights.WEIGHTS).iterdir()] == ["a"]
-
-
-def test_at_the_cap_a_fetch_waits_for_every_other_job_unless_it_adds_no_weights(tmp_path):
-    on_disk(tmp_path, awaited="ab", done="")
-    waits = {
-        name: weights.lock_shares(tmp_path, name, "abc", cap=2) == weights.WHOLE_LOCK
-        for name in ("a", "c", "a local one")
-    }
-    assert waits == {"a": False, "c": True, "a local one": False}
-    weights.make_room(tmp_path, "c", weights.WHOLE_LOCK)
-    assert not [*(tmp_path / weights.WEIGHTS).iterdir(), *weights.awaited(tmp_path)]
 
 
 def test_the_summary_gives_each_corpus_its_correlation(made_up):

@@ -89,7 +89,8 @@ def finished(hub):
     images = [np.asarray(image) for image in shapes.pictures(240, seed=0)[0]]
     np.save(hub.project / "colours.npy", np.mean(images, axis=(1, 2)))
     np.save(hub.project / "short.npy", np.ones((239, 2)))
-    return run_once(hub.project, env=hub.env)
+    # A core stays free for the next fetch, so that only the cap holds it back.
+    return run_once(hub.project, "--set-threads", "embed=1", env=hub.env)
 
 
 def table(project, name):

@@ -9,7 +9,7 @@ from typing import Any
 from ufate.package import ROOT
 from ufate.pipeline.hashes import stamp
 from ufate.pipeline.plan import Config, Plan
-from ufate.zoo import weights
+from ufate.pipeline.weights import WEIGHTS
 from ufate.zoo.catalogue import LIBRARIES, backbone_named, matches, select
 
 
@@ -28,7 +28,7 @@ class ZooPlan:
             if name
         }
         self.embedded = {model.slug: model for model in self._backbones.values()} | self.models
-        self._downloaded = {slug for slug, model in self.embedded.items() if not model.path}
+        self.downloaded = {slug for slug, model in self.embedded.items() if not model.path}
         self.tasks = list(filter(plan.has_images, plan.config["tasks"])) if self.models else []
         if self.models and not self.tasks:
             raise ValueError("zoo has models, but none of the tasks has images.")
@@ -55,11 +55,7 @@ class ZooPlan:
         return self._prompts.get(unit)
 
     def weights(self, slug: str) -> str:
-        return f"{self.folder}/{weights.WEIGHTS}/{slug}"
-
-    def lock_shares(self, slug: str) -> int:
-        cap = self._settings["max_on_disk"]
-        return weights.lock_shares(self.folder, slug, self._downloaded, cap)
+        return f"{self.folder}/{WEIGHTS}/{slug}"
 
     def files(self, slug: str, task: str, suffix: str) -> list[str]:
         """The embed jobs' outputs that a task needs: of its images, and then of its prompts."""

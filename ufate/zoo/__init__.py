@@ -1,1 +1,1 @@
-"""Pretrained models: their lists, weights, embeddings and scores."""
+"""Pretrained models: their lists, embeddings and scores."""

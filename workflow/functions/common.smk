@@ -16,7 +16,7 @@ from ufate.data.registry import CENSUS_FILE, DATASETS, DOWNLOADED
 from ufate.methods.custom import load_class
 from ufate.methods.registry import REFERENCE
 from ufate.metrics.definitions import ANY_NOTION
-from ufate.pipeline import progress, tuning_plan
+from ufate.pipeline import progress, tuning_plan, weights
 from ufate.pipeline.config import checked
 from ufate.pipeline.hashes import code_hash, stamp
 from ufate.package import PACKAGE
@@ -33,7 +33,6 @@ from ufate.pipeline.workload import (
 )
 from ufate.pipeline.workload import Workload
 from ufate.pipeline.zoo_plan import ZooPlan
-from ufate.zoo import weights
 
 try:
     config.update(checked(config))

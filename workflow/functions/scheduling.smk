@@ -6,8 +6,6 @@ from contextlib import ExitStack, suppress
 from ufate.pipeline import preloading, slurm
 from ufate.pipeline.workload import count_cards
 
-workflow.register_resource("weights_lock", weights.WHOLE_LOCK)
-
 
 def stop_leaking_timers(scheduler):
     """Under a rate limit Snakemake leaks a timer thread for each job, and no option lifts it."""
@@ -28,6 +26,9 @@ def ask_for_no_gpu():
 
 def prepare_to_run(jobs):
     stop_leaking_timers(workflow.scheduler)
+    if any(job.name == "fetch" for job in jobs):
+        cap = config["zoo"]["max_on_disk"]
+        weights.cap_weights(workflow.scheduler, ZOO, ZOO_PLAN.downloaded, cap)
     if not config["show_jobs"]:
         progress.show_progress(logger, len(jobs))
     atexit.register((until_exit := ExitStack()).close)

@@ -18,7 +18,6 @@ rule check_cpu_partition:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=4000,
         runtime=60,
     params:
@@ -43,7 +42,6 @@ use rule check_cpu_partition as check_gpu_partition with:
     log:
         CHECK / "gpu-partition.log",
     resources:
-        weights_lock=1,
         mem_mb=lambda wildcards, input: largest(input).memory,
         runtime=lambda wildcards, input: largest(input).minutes,
     params:
@@ -64,7 +62,6 @@ rule check_device:
         IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
     threads: GPU_THREADS
     resources:
-        weights_lock=1,
         gpu=1,
         mem_mb=growing(12000),
         runtime=growing(20),
@@ -86,7 +83,6 @@ rule check:
     conda:
         IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:

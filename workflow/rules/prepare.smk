@@ -18,7 +18,6 @@ rule download:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=600,
         mirror=config["mirror"] or "",
@@ -42,7 +41,6 @@ rule backbone:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=2000,
         runtime=60,
     params:
@@ -65,7 +63,6 @@ rule archive:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(3000),
         runtime=growing(120),
     params:
@@ -94,7 +91,6 @@ rule pixels:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(2000),
         runtime=growing(15, images=0.02),
     params:
@@ -117,7 +113,6 @@ rule prepare:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=2000,
         runtime=10,
         # Only checked, so a resource: changing them must not prepare the task again.

@@ -27,7 +27,6 @@ rule plot:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
@@ -91,7 +90,6 @@ rule table1:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
@@ -115,7 +113,6 @@ rule table2:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:
@@ -154,7 +151,6 @@ rule page:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:

@@ -32,7 +32,6 @@ rule summarise:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
@@ -61,7 +60,6 @@ rule validate:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1500, posterior=30),
         runtime=growing(15, posterior=1),
     params:
@@ -87,7 +85,6 @@ rule tune:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=1000,
         runtime=10,
     params:

@@ -20,7 +20,6 @@ rule train:
     conda:
         environment_of
     resources:
-        weights_lock=1,
         gpu=1,
         mem_mb=by_inputs(TRAIN_MEMORY),
         runtime=by_inputs(TRAIN_MINUTES),
@@ -66,7 +65,6 @@ rule probe:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(600, task=50, representation=10),
         runtime=growing(5, representation=0.1),
     params:
@@ -95,7 +93,6 @@ rule estimate:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(2500, task=500, features=10),
         runtime=growing(60, task=10),
     params:
@@ -127,7 +124,6 @@ rule given:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=2000,
         runtime=10,
     params:
@@ -159,7 +155,6 @@ rule evidence:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        weights_lock=1,
         gpu=1,
         mem_mb=by_inputs(EVIDENCE_MEMORY),
         runtime=by_inputs(EVIDENCE_MINUTES),
@@ -193,7 +188,6 @@ rule posterior:
         ENVIRONMENT
     threads: 2
     resources:
-        weights_lock=1,
         mem_mb=growing(4000, task=500, features=20),
         runtime=growing(60, task=10),
     params:

@@ -20,7 +20,6 @@ rule wanted_rows:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=2000,
         runtime=10,
         tasks=lambda wildcards: json.dumps(ZOO_PLAN.preparations(wildcards.source)).encode().hex(),
@@ -47,7 +46,6 @@ rule fetch:
     conda:
         IMAGE_ENVIRONMENT
     resources:
-        weights_lock=lambda wildcards: ZOO_PLAN.lock_shares(wildcards.model),
         mem_mb=2000,
         runtime=120,
         weights=lambda wildcards: ZOO_PLAN.weights(wildcards.model),
@@ -57,8 +55,7 @@ rule fetch:
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q}"
         " python3 -m ufate.pipeline zoo:fetch --outcome {output.fetched:q}"
-        " --identity {params.identity:q} --prompts {params.prompts:q}"
-        " --lock-shares {resources.weights_lock} 2> {log:q}"
+        " --identity {params.identity:q} --prompts {params.prompts:q} 2> {log:q}"
 
 
 rule embed:
@@ -80,7 +77,6 @@ rule embed:
         IMAGE_ENVIRONMENT
     threads: EMBED_THREADS
     resources:
-        weights_lock=1,
         gpu=1,
         mem_mb=by_model_size(EMBED_MEMORY),
         runtime=by_model_size(EMBED_MINUTES),
@@ -117,7 +113,6 @@ rule stored:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1000, file=4),
         runtime=growing(10),
     params:
@@ -143,7 +138,6 @@ rule frozen:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1000, features=4),
         runtime=growing(10),
     params:
@@ -168,7 +162,6 @@ rule score:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1000, features=6),
         runtime=growing(10, features=0.05),
     params:
@@ -194,7 +187,6 @@ rule lambda_path:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=growing(1500, features=4),
         runtime=growing(15, features=0.05),
     params:
@@ -224,7 +216,6 @@ rule tight_curve:
         ENVIRONMENT
     threads: 2
     resources:
-        weights_lock=1,
         mem_mb=growing(2000, features=20),
         runtime=growing(30, features=0.1),
     params:
@@ -256,7 +247,6 @@ rule leaderboard:
     conda:
         ENVIRONMENT
     resources:
-        weights_lock=1,
         mem_mb=2000,
         runtime=20,
     params:

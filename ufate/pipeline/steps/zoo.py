@@ -11,7 +11,6 @@ import torch
 from ufate import storage
 from ufate.methods.device import job_device
 from ufate.pipeline.command import File, Files, Json, Text, log
-from ufate.zoo import weights
 from ufate.zoo.catalogue import LIBRARIES, Model
 from ufate.zoo.encoder import embed_images, finite
 from ufate.zoo.failures import ModelError
@@ -19,13 +18,12 @@ from ufate.zoo.failures import ModelError
 TRIAL = "A photo."  # embedded before any image, so that a fault with text shows at once
 
 
-def fetch(outcome: File, identity: Json, prompts: Json, lock_shares: int = 0) -> None:
+def fetch(outcome: File, identity: Json, prompts: Json) -> None:
     """Weights go where HF_HUB_CACHE and TORCH_HOME say. A model's failure is an outcome too."""
     model, found = Model(**identity), {}
     library, failure = import_module(LIBRARIES[model.library][0]), None
     try:
         if not model.path:
-            weights.make_room(outcome.parents[1], model.slug, lock_shares)
             library.fetch(model)
         if LIBRARIES[model.library][1] == "zero-shot":
             found["tokens"] = library.tokens(model, list(prompts.values()) if prompts else [TRIAL])
