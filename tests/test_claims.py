@@ -29,7 +29,8 @@ def measures(method, notion, told):
     near = told(0.1, 0.5) if method in NEAREST[notion] else 0.3
     falls = told(notion == "dp", notion != "dp")
     return {
-        "utility_at_100": {"ufate-lst": 1, "ufate-dst": told(0.8, 0.97)}.get(method, 0.79),
+        "utility_at_100": {"ufate-lst": 1, "ufate-dst": told(0.8, 0.97)}.get(method, 0.6),
+        "best_utility": {"ufate-lst": 1, "ufate-dst": told(0.8, 0.97)}.get(method, 0.79),
         "utility_at_least_gap": 1 if method == "ufate-lst" else told(0.6, 0.9),
         "rise": 0.3 * falls if method == "ufate-lst" else 0.2,
         "fairest_utility": 1 - 0.3 * falls,

@@ -14,7 +14,7 @@ from benchmarks.synthetic import known_posterior, study_from
 from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
 from ufate.paper import typeset
-from ufate.paper.comparison import MethodCurves, comparison_tables
+from ufate.paper.comparison import LeftOut, MethodCurves, comparison_tables
 from ufate.paper.methods_figure import draw_curves
 from ufate.paper.representative import PointRule, Run
 from ufate.paper.tables import first_table
@@ -63,6 +63,17 @@ def test_the_measures_follow_from_the_curves_and_points(study):
         assert own["span"] == pytest.approx(np.ptp(reached) / (gap - floor))
         assert own["seed_spread_low"] <= own["seed_spread"] < points["accuracy"].std()
     assert found.loc["dst", "utility_at_25"] == pytest.approx(curves["dst"].height_at(gap / 4))
+
+
+def test_a_methods_best_utility_counts_also_beyond_the_unconstrained_gap(study):
+    task, test = study.task, study.task.rows("test")
+    run = world(0)[2][0]
+    decisions = np.where(np.arange(len(test)) % 2, run.decisions, task.s.codes)  # half by group
+    path = study.dst["dp"].classifiers.path
+    curves = MethodCurves(path, [Run(run.labels, decisions)], "test", 0.1)
+    found = curves.measures("sharp", LeftOut())
+    assert found["best_utility"] == pytest.approx(np.mean((decisions == task.y.codes)[test]))
+    assert found["utility_at_100"] < found["best_utility"] - 0.02
 
 
 def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):

@@ -29,7 +29,7 @@ USEFUL = 0.1  # a λ counts in the span if it keeps this share of the DST's gain
 PAPERS = ("ufate-dst", "ufate-lst")
 MEASURES = [
     *(f"utility_at_{share}" for share in ("least_gap", *SHARES)),
-    *("area_to_dst", "span", "seed_spread", "rise", "fairest_utility"),
+    *("area_to_dst", "span", "seed_spread", "rise", "fairest_utility", "best_utility"),
     *(f"point_{DISTANCES[name]}" for name in PAPERS),
 ]
 PAIR_KEYS = ["notion", "measure", "method", "other"]
@@ -112,6 +112,7 @@ class MethodCurves:
             "seed_spread": spread,
             "rise": height[-1] - height[0],
             "fairest_utility": useful[useful[:, 0].argmin(), 1] if len(useful) else np.nan,
+            "best_utility": line[1].max(),
         }
 
     def _through(self, points: Floats, constant: float) -> Floats:

@@ -71,7 +71,7 @@ def _of_baselines() -> Iterator[Claim]:
             f"{BASELINES[method]} mostly comes near the best accuracy",
             f"accuracy below U-FaTE's DST when fairness is not constrained {MEDIAN}",
             at_most(NEAR),
-            partial(_in_most_notions, "utility_at_100", "ufate-dst", method),
+            partial(_in_most_notions, "best_utility", "ufate-dst", method),
         )
     for method, name in (BASELINES | {"ufate-dst": "U-FaTE's DST"}).items():
         spans = method in ("arl", "ufate-dst")
