@@ -13,7 +13,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.frontier.placement import region_of
 from ufate.inputs.arrays import task_of_arrays
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
-from ufate.metrics.notion import Score
+from ufate.metrics.scores import Score
 from ufate.metrics.utility import Utility
 from ufate.posterior.crossfit import FitSettings, fit_posterior
 

@@ -6,7 +6,7 @@ from scipy.optimize import linprog
 import ufate
 from ufate.frontier.envelope import concave_fit, envelope
 from ufate.metrics.distance import distance_to_curve
-from ufate.metrics.notion import Score
+from ufate.metrics.scores import Score
 from ufate.paper.representative import PointRule, representative
 from ufate.paper.trained import method_vertices
 

@@ -18,7 +18,7 @@ from ufate.inputs.drift import ColumnSummary, check_drift
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
-from ufate.metrics.notion import AnyScore, restored_score
+from ufate.metrics.scores import AnyScore, restored_score
 from ufate.posterior.model import PosteriorModel
 
 KIND = "classifier"  # in its file's header

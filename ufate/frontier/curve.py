@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from ufate.checks import warn
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ROUNDING, Floats, Interval
-from ufate.metrics.notion import AccuracyScore, AnyScore, Notion, Score
+from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair
+from ufate.metrics.scores import AccuracyScore, AnyScore, Score
 from ufate.metrics.utility import Utility
 
 

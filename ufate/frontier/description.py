@@ -9,7 +9,7 @@ import pandas as pd
 
 from ufate.inputs.split import stream
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.notion import AnyScore
+from ufate.metrics.scores import AnyScore
 from ufate.metrics.units import Units
 
 IMPORTANCE_ROWS, MAX_COLUMNS = 1000, 100  # a wider table is an embedding, or the like

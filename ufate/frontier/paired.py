@@ -10,8 +10,8 @@ from ufate.frontier.curve import Cost, Costs
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats, Interval
-from ufate.metrics.notion import AnyScore
 from ufate.metrics.pairs import widest_pairs
+from ufate.metrics.scores import AnyScore
 from ufate.runtime import tracked
 
 # An interval allows for these multiples of what a fit to half the rows changes. They were set on

@@ -13,7 +13,7 @@ from ufate.frontier.paired import lead_of
 from ufate.inputs.task import Task
 from ufate.metrics.distance import distance_to_curve
 from ufate.metrics.intervals import ALPHA, Floats
-from ufate.metrics.notion import AnyScore
+from ufate.metrics.scores import AnyScore
 
 ON_THE_CURVE = 1e-6  # the solver's precision
 # The two limits and the paper's estimates of them, with the column that holds the distance to each.

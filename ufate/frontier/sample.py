@@ -13,7 +13,8 @@ from scipy.special import stdtrit
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats, Interval
-from ufate.metrics.notion import AnyScore, Notion
+from ufate.metrics.notion import Notion
+from ufate.metrics.scores import AnyScore
 from ufate.metrics.utility import Utility
 
 

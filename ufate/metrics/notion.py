@@ -1,6 +1,5 @@
 """A notion of fairness: the strata in which groups' rates should agree, and how they compare."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -13,6 +12,7 @@ from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates, difference_bounds, ratio_bounds
 from ufate.metrics.labels import check_has_positive
+from ufate.metrics.scores import AnyScore, ErrorScore, Score
 from ufate.metrics.utility import Utility
 
 # Each gap, as a rising function of how far apart the pairs of groups are: [pair, ...] → [...].
@@ -25,53 +25,6 @@ GAPS = {
 MIN_RELIABLE_ROWS = 30  # with fewer rows, a rate can be off by more than 18 points
 DRAWS = 2000
 FOUR_FIFTHS = 0.2  # as a tolerance of the ratio
-
-
-class AccuracyScore(NamedTuple):
-    """With 95% intervals."""
-
-    accuracy: float
-    unfairness: float
-    accuracy_low: float
-    accuracy_high: float
-    unfairness_low: float
-    unfairness_high: float
-
-
-class Score(NamedTuple):
-    """With the utility too."""
-
-    accuracy: float
-    unfairness: float
-    accuracy_low: float
-    accuracy_high: float
-    unfairness_low: float
-    unfairness_high: float
-    utility: float
-    utility_low: float
-    utility_high: float
-
-
-class ErrorScore(NamedTuple):
-    """Of a numeric prediction, with 95% intervals. The utility is minus its mean squared error."""
-
-    rmse: float
-    unfairness: float
-    rmse_low: float
-    rmse_high: float
-    unfairness_low: float
-    unfairness_high: float
-    utility: float
-    utility_low: float
-    utility_high: float
-    auc: float  # if the target has two classes
-
-
-AnyScore = Score | ErrorScore
-
-
-def restored_score(values: Sequence[float]) -> AnyScore:
-    return (Score if len(values) == len(Score._fields) else ErrorScore)(*values)
 
 
 class Comparison(NamedTuple):

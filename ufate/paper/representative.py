@@ -14,7 +14,7 @@ from ufate.metrics.definitions import ANY_NOTION
 from ufate.metrics.distance import axis_scales
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes
-from ufate.metrics.notion import Score
+from ufate.metrics.scores import Score
 
 NEARLY_ALL = 0.9  # of the unconstrained gap. A point that keeps so much is in effect unconstrained
 SPREAD = ["accuracy", "utility", "unfairness"]

@@ -14,7 +14,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.frontier.placement import ReferenceCurves
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats
-from ufate.metrics.notion import Score
+from ufate.metrics.scores import Score
 from ufate.paper.comparison import comparison_tables
 from ufate.paper.representative import (
     PointRule,

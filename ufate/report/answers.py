@@ -8,7 +8,8 @@ import pandas as pd
 
 from ufate.inputs.diagnostics import REVEALING, group_columns
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.notion import FOUR_FIFTHS, Score
+from ufate.metrics.notion import FOUR_FIFTHS
+from ufate.metrics.scores import Score
 from ufate.metrics.units import Row, points
 from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
 from ufate.report.notes import notes

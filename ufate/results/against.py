@@ -17,7 +17,8 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.spelling import group_named
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Labels
-from ufate.metrics.notion import MIN_RELIABLE_ROWS, restored_score
+from ufate.metrics.notion import MIN_RELIABLE_ROWS
+from ufate.metrics.scores import restored_score
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.results.study import StudyResult
 from ufate.results.tables import with_bounds

@@ -17,7 +17,8 @@ from ufate.frontier.lst import CHORD_ERROR, Oracles
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task, names_of
 from ufate.metrics.labels import group_name
-from ufate.metrics.notion import Notion, Score
+from ufate.metrics.notion import Notion
+from ufate.metrics.scores import Score
 from ufate.metrics.utility import Utility
 from ufate.results import folder
 from ufate.results.study import StudyResult

@@ -13,8 +13,9 @@ from ufate.frontier.path import SolutionPath
 from ufate.frontier.rule import Multipliers, Rule
 from ufate.inputs.task import Task, names_of
 from ufate.metrics.groups import Groups
-from ufate.metrics.notion import Notion, restored_score
+from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair
+from ufate.metrics.scores import restored_score
 from ufate.metrics.utility import Utility, restored_utility
 from ufate.posterior.model import Posterior
 from ufate.results import folder, format1

@@ -11,8 +11,9 @@ from ufate import storage
 from ufate.frontier.curve import Curve
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
-from ufate.metrics.notion import FOUR_FIFTHS, AccuracyScore
+from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.pairs import Pair
+from ufate.metrics.scores import AccuracyScore
 
 LIMITS = ("dst", "lst")
 ROUND_TOLERANCES = (0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)

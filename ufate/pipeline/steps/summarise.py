@@ -11,7 +11,7 @@ from ufate import storage
 from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
 from ufate.inputs.task import Task
-from ufate.metrics.notion import Score
+from ufate.metrics.scores import Score
 from ufate.paper.representative import PointRule, Run
 from ufate.paper.trained import with_runs
 from ufate.pipeline.command import File, Files, Json, Text, log
