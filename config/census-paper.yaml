@@ -2,7 +2,7 @@
 # docs/paper.md has the commands and the results.
 results: results/census-paper
 methods: [ufate-dst, ufate-lst, arl, maxent-arl, fairhsic, optnet-arl, k-topt, cross-entropy]
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 
 task_settings:
   census:
@@ -13,21 +13,21 @@ training: {epochs: 10, batch_size: 128}
 scoring: {gap: std, min_group: 0}
 table1: {rule: within-share, share: 0.5}
 
-# Besides the paper's sizes, these are the winners of `snakemake tune`. The λ were placed by its
-# validation scores.
+# Besides the paper's sizes, these are the winners of `snakemake tune`. The λ are densest where the
+# curves bend.
 method_settings:
   ufate-dst:
-    lambdas: [0, 0.65, 0.8, 0.9, 0.97, 0.99, 0.999]
+    lambdas: [0, 0.65, 0.8, 0.9, 0.97, 0.99, 0.999, 0.9999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {learning_rate: 0.001}
   ufate-lst:
-    lambdas: [0.9, 0.999]
+    lambdas: [0, 0.3, 0.5, 0.7, 0.9, 0.999]
     rff_dim: 1000
     gamma: 1.0e-4
     training: {epochs: 10, learning_rate: 0.001}
   arl:
-    lambdas: [0, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7]
+    lambdas: [0, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.9]
     dim: 1
     training: {learning_rate: 0.001}
   maxent-arl:
@@ -35,15 +35,15 @@ method_settings:
     dim: 2
     training: {learning_rate: 0.001}
   fairhsic:
-    lambdas: [0, 0.5, 0.6, 0.68, 0.75, 0.83, 0.9]
+    lambdas: [0, 0.5, 0.6, 0.68, 0.75, 0.83, 0.9, 0.96]
     dim: 1
     training: {learning_rate: 0.01}
   optnet-arl:
-    lambdas: [0, 0.6, 0.75, 0.8, 0.85, 0.9, 0.95]
+    lambdas: [0, 0.6, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99]
     gamma: 100
     training: {learning_rate: 0.01}
   k-topt:
-    lambdas: [0, 0.5, 0.65, 0.8, 0.95, 0.99, 0.999]
+    lambdas: [0, 0.5, 0.65, 0.8, 0.95, 0.99, 0.999, 0.9999]
     rff_dim: 1000
     gamma: 0.001
 

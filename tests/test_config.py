@@ -46,6 +46,14 @@ def test_the_claims_say_how_a_task_differs_from_the_papers():
     assert departures("census-paper") == ["the state MA in place of WA"]
 
 
+@pytest.mark.parametrize("name", ["paper", "census-paper", "fairface"])
+def test_the_papers_curves_start_unconstrained(name):
+    """Or the claims about low fairness would read a curve where it is only continued flat."""
+    config = config_with((ROOT / f"config/{name}.yaml").read_bytes())
+    grids = [config["method_settings"][method].get("lambdas", [0]) for method in config["methods"]]
+    assert all(0 in grid for grid in grids)
+
+
 def test_a_variant_has_its_bases_settings_but_for_its_own():
     overlay = "method_settings: {a: {base: b, dim: 8}, b: {base: fairhsic, training: {epochs: 2}}}"
     config = config_with(overlay)
