@@ -22,8 +22,8 @@ WHOLE = 0.9  # of the range of gaps
 
 def claims() -> Iterator[Claim]:
     yield from _of_baselines()
-    yield from _of_limits("U-FaTE's", "U-FaTE's LST", _by_ufate)
-    yield from _of_limits("the tight", "the exact LST", _by_tight)
+    yield from _of_limits("U-FaTE's", "U-FaTE's LST", "the least measurable gap", _by_ufate)
+    yield from _of_limits("the tight", "the exact LST", "parity", _by_tight)
     yield from _of_table_1()
 
 
@@ -126,7 +126,9 @@ def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Meas
     }[quantity]
 
 
-def _of_limits(whose: str, lst: str, test: Callable[..., Measured]) -> Iterator[Claim]:
+def _of_limits(
+    whose: str, lst: str, fairest: str, test: Callable[..., Measured]
+) -> Iterator[Claim]:
     def claim(notion: str, text: str, measure: str, accepted: Range, quantity: str) -> Claim:
         text = f"{NOTIONS[notion].abbreviation}: {text}"
         return Claim("6.2", FIGURE_3, text, measure, accepted, partial(test, quantity, notion))
@@ -139,12 +141,10 @@ def _of_limits(whose: str, lst: str, test: Callable[..., Measured]) -> Iterator[
         yield claim(notion, text, measure, about(0.2), "utility_at_100")
     for notion in ("eo", "eoo"):
         text = f"{whose} limits are about 40 points apart where fairness is high"
-        yield claim(
-            notion, text, f"{both}, at the least measurable gap", about(0.4), "utility_at_least_gap"
-        )
+        yield claim(notion, text, f"{both}, at {fairest}", about(0.4), "utility_at_least_gap")
         yield fair(notion, f"{lst} is flat at 100%", accepted=at_least(1 - NEAR))
     text = f"{whose} limits draw together as fairness rises"
-    measure = "how much closer they are at the least measurable gap than at the unconstrained one"
+    measure = f"how much closer they are at {fairest} than at the unconstrained gap"
     yield claim("dp", text, measure, at_least(0), "rise")
     yield fair("dp", f"{lst} falls as fairness rises", accepted=at_most(1 - NEAR))
 
