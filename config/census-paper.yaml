@@ -27,11 +27,11 @@ method_settings:
     gamma: 1.0e-4
     training: {epochs: 10, learning_rate: 0.001}
   arl:
-    lambdas: [0, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6, 0.7, 0.9]
+    lambdas: [0, 0.25, 0.35, 0.45, 0.55, 0.65, 0.8, 0.9]
     dim: 1
     training: {learning_rate: 0.001}
   maxent-arl:
-    lambdas: [0, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9]
+    lambdas: [0, 0.3, 0.35, 0.4, 0.5, 0.8]
     dim: 2
     training: {learning_rate: 0.001}
   fairhsic:
@@ -52,15 +52,15 @@ tuning:
   notions: [dp]
   grids:
     ufate-dst: {gamma: [1.0e-4, 0.01], training: &rates {learning_rate: [0.001, 0.01]}}
-    arl: {dim: [1, 2], training: *rates}
-    maxent-arl: {dim: [1, 2], training: *rates}
+    arl: {dim: [1, 2], adversary_rate: [0.003, 0.03]}
+    maxent-arl: {dim: [1, 2], adversary_rate: [0.003, 0.03]}
     fairhsic: {dim: [1, 2], training: *rates}
     optnet-arl: {gamma: [1, 100], training: *rates}
     k-topt: {gamma: [1.0e-5, 1.0e-4, 0.001, 0.01]}
   lambdas:
     ufate-dst: [0.5, 0.8, 0.95, 0.999]
-    arl: [0.2, 0.5, 0.7, 0.9]
-    maxent-arl: [0.2, 0.5, 0.7, 0.9]
+    arl: [0.3, 0.4, 0.5, 0.7]
+    maxent-arl: [0.2, 0.3, 0.5, 0.9]
     fairhsic: [0.2, 0.5, 0.7, 0.9]
     optnet-arl: [0.3, 0.6, 0.8, 0.95]
     k-topt: [0.5, 0.8, 0.95, 0.999]

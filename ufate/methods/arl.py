@@ -15,6 +15,8 @@ from ufate.methods.rows import Rows
 from ufate.methods.training import take_step
 
 ADVERSARY_WIDTH = 32
+# While Z hides S the adversary fits noise, which kills plain ReLUs for good and ends the penalty.
+NEGATIVE_SLOPE = 0.2
 
 
 class Adversarial(Penalised):
@@ -40,7 +42,7 @@ class Adversarial(Penalised):
         self.adversary = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(dim, ADVERSARY_WIDTH),
-                nn.ReLU(),
+                nn.LeakyReLU(NEGATIVE_SLOPE),
                 nn.Linear(ADVERSARY_WIDTH, problem.n_groups),
             )
             for _ in problem.strata
