@@ -13,8 +13,8 @@ training: {epochs: 10, batch_size: 128}
 scoring: {gap: std, min_group: 0}
 table1: {rule: within-share, share: 0.5}
 
-# Besides the paper's sizes, these are the winners of `snakemake tune`. The λ are densest where the
-# curves bend.
+# Besides the paper's sizes, these are the winners of `snakemake tune`, though the grids below leave
+# out the learning rates of arl and maxent-arl. The λ are densest where the curves bend.
 method_settings:
   ufate-dst:
     lambdas: [0, 0.65, 0.8, 0.9, 0.97, 0.99, 0.999, 0.9999]
