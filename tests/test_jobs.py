@@ -49,6 +49,13 @@ def test_a_fork_has_its_commands_folder_environment_output_and_status(
     assert (tmp_path / "found.json").exists()
 
 
+def test_the_server_has_no_second_thread_to_make_forking_unsafe(preloaded, commands, tmp_path):
+    commands(sbatch="cut -d ' ' -f 4 /proc/$PPID/stat > server")
+    with job(tmp_path, preloaded) as running:
+        assert running.wait() == 0
+    assert psutil.Process(int((tmp_path / "server").read_text())).num_threads() == 1
+
+
 @pytest.mark.parametrize("victim", ["command", "fork"])
 def test_a_command_and_its_fork_end_together(preloaded, commands, tmp_path, victim):
     commands(sbatch="echo $PPID > new; mv new parent; exec sleep 5")

@@ -25,6 +25,8 @@ from ufate.package import PACKAGE
 ADDRESS = "UFATE_PRELOADED"
 # Libraries read these as they are imported, so only jobs of one thread can share their imports.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")}
+# Arrow's allocator would start a thread, and from Python 3.12 on each fork would warn of it.
+NO_ARROW_THREAD = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 
 
 def load(step: str) -> Callable[[list[str]], int]:
@@ -45,7 +47,9 @@ def server() -> Iterator[None]:
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
         listener.bind(address := f"{folder}/jobs")
         listener.listen(socket.SOMAXCONN)
-        environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(PACKAGE.parent)}
+        environment = (
+            os.environ | ONE_THREAD | NO_ARROW_THREAD | {"PYTHONPATH": str(PACKAGE.parent)}
+        )
         command = [sys.executable, "-m", __name__, str(listener.fileno())]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, env=environment, pass_fds=[listener.fileno()]
