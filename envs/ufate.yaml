@@ -3,11 +3,13 @@ channels:
   - conda-forge
 dependencies:
   - python >=3.11
+  - clarabel >=0.11,<1
   - cvxpy >=1.6,<2
   - filelock >=3.16
   - fsspec >=2024.2
   - jinja2 >=3.1,<4
   - joblib >=1.4,<2
+  - jsonschema >=4.18,<5
   - lazy-loader >=0.4,<1
   - lightgbm >=4.4,<5
   - matplotlib-base >=3.9,<4
@@ -18,7 +20,7 @@ dependencies:
   - pillow >=10
   - pooch >=1.8,<2
   - pyarrow >=16
-  - pyreadstat >=1.3.2,<2
+  - pyreadstat >=1.3.4,<2
   - python-duckdb >=1.5,<3
   - pytorch >=2.6,<3
   - pyyaml >=6,<7
@@ -27,5 +29,6 @@ dependencies:
   - scikit-learn >=1.7,<2
   - scipy >=1.16,<2
   - threadpoolctl >=3.5,<4
+  - torchvision >=0.21
   - tqdm >=4.66,<5
   - typer >=0.18,<1
