@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from torch._subclasses import FakeTensor, FakeTensorMode
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import IMAGE_COLUMN
 from ufate.methods import runs
+from ufate.methods.device import choose_device, job_device
 from ufate.methods.penalised import Penalised
 from ufate.methods.registry import METHODS
 from ufate.methods.runs import Inputs
@@ -21,6 +23,7 @@ from ufate.pipeline.plan import Plan, RunName
 from ufate.pipeline.steps import check_device as trial
 from ufate.zoo import timm_models
 from ufate.zoo.catalogue import Model
+from ufate.zoo.encoder import Encoder, embed_images
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda:0")
 fake_cuda = pytest.mark.skipif(
@@ -33,6 +36,7 @@ JOB = """
 import sys, torch
 from ufate.methods.device import job_device
 torch.cuda.is_available, torch.cuda.device_count = lambda: True, lambda: 2
+torch.cuda.current_device = lambda: 0
 torch.cuda.set_device = lambda card: print(card, flush=True)
 job_device("cuda")
 sys.stdin.read()
@@ -60,6 +64,34 @@ def test_jobs_side_by_side_spread_over_the_cards_and_a_killed_one_frees_its_own(
     finally:
         for job in jobs:
             job.communicate()
+
+
+@pytest.mark.parametrize("chosen_by", ["the job", "the user"])
+def test_the_thread_that_reads_ahead_uses_the_same_card(tmp_path, monkeypatch, chosen_by):
+    current = threading.local()  # as in CUDA, each thread starts on card 0
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: getattr(current, "card", 0))
+    monkeypatch.setattr(torch.cuda, "set_device", lambda card: setattr(current, "card", card))
+    monkeypatch.setattr("ufate.methods.device._lock_a_card", lambda _: (1, None))
+    monkeypatch.setenv("UFATE_CPU_ANNOUNCED", "1")
+    if chosen_by == "the job":
+        device = job_device("cuda")
+    else:
+        torch.cuda.set_device(1)
+        device = choose_device("cuda")
+    cards_by_thread = {}
+
+    def move(tensor, device):
+        card = torch.cuda.current_device() if device.index is None else device.index
+        cards_by_thread[threading.get_ident()] = card
+        return tensor
+
+    monkeypatch.setattr(torch.Tensor, "to", move)
+    np.save(tmp_path / "pixels.npy", np.zeros((4, 2, 2, 3), np.uint8))
+    encoder = Encoder(lambda pixels: pixels, lambda pixels: pixels.flatten(1), parameters=0)
+    embed_images(encoder, tmp_path / "pixels.npy", device, batch_size=2)
+    assert list(cards_by_thread.values()) == [1, 1]
 
 
 @fake_cuda

@@ -19,12 +19,16 @@ M = TypeVar("M", bound=torch.nn.Module)
 
 
 def choose_device(device: str) -> torch.device:
-    """With `cuda` a GPU must be there; `auto` says so when it falls back to the CPU."""
+    """With `cuda` a GPU must be there; `auto` says so when it falls back to the CPU.
+
+    A card comes with its index. Each thread has its own current card, so a bare `cuda` would mean
+    card 0 in a thread that reads ahead.
+    """
     check_choice("device", device, ("auto", "cpu", "cuda"))
     if device == "cpu":
         return torch.device("cpu")
     if torch.cuda.is_available():
-        return torch.device("cuda")
+        return torch.device("cuda", torch.cuda.current_device())
     if device == "cuda":
         raise ValueError("device is 'cuda', but torch finds no CUDA device. Use 'auto' or 'cpu'.")
     logging.getLogger(__name__).warning("No CUDA device was found: computing on the CPU.")
@@ -36,10 +40,12 @@ def job_device(device: str) -> torch.device:
     # The rule logs stderr. A fall-back to the CPU should reach the terminal as well.
     if "UFATE_CPU_ANNOUNCED" not in os.environ:  # by the run, once for all its jobs
         logging.getLogger(__name__).addHandler(logging.StreamHandler(sys.stdout))
-    where = choose_device(device)
-    if where.type == "cuda" and (cards := torch.cuda.device_count()) > 1:
-        torch.cuda.set_device(_lock_a_card(cards)[0])
-    return where
+    chosen = choose_device(device)
+    if chosen.type == "cpu" or torch.cuda.device_count() == 1:
+        return chosen
+    card, _ = _lock_a_card(torch.cuda.device_count())
+    torch.cuda.set_device(card)
+    return torch.device("cuda", card)
 
 
 def channels_last(module: M) -> M:
@@ -61,8 +67,8 @@ def _lock_a_card(cards: int) -> tuple[int, BaseFileLock]:
     names = visible.split(",") if visible else range(cards)
     folder = Path(tempfile.gettempdir(), f"ufate-cards-{getpass.getuser()}")
     for slot in count():
-        row, card = divmod(slot, cards)
-        lock = FileLock(folder / f"{row}-{names[card]}".replace("/", "-"))
+        place_in_line, card = divmod(slot, cards)
+        lock = FileLock(folder / f"{place_in_line}-{names[card]}".replace("/", "-"))
         try:
             lock.acquire(blocking=False)
         except Timeout:
