@@ -14,12 +14,18 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
+from typing import NamedTuple
 
 from ufate import storage
 from ufate.package import PACKAGE
 
 DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 STAMPS = Path(".snakemake/stamps")
+
+
+class _Code(NamedTuple):
+    source: str  # without comments and docstrings
+    imports: list[ModuleSpec | None]  # None for a library
 
 
 @cache
@@ -39,12 +45,14 @@ def stamp(path: Path) -> str:
 def stamp_within(folder: Path, names: Sequence[str]) -> str:
     """Of these files' names and bytes. They are read again only if a size or a time has changed."""
     states = {name: (folder / name).stat() for name in names if (folder / name).is_file()}
-    seen = [
-        (name, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for name, each in states.items()
+    sizes_and_times = [
+        (name, state.st_size, state.st_mtime_ns, state.st_ctime_ns)
+        for name, state in states.items()
     ]
-    note = STAMPS / _digest([str(folder.resolve()), list(names), seen])
+    note = STAMPS / _digest([str(folder.resolve()), list(names), sizes_and_times])
     if not note.exists():
-        contents = [(name, name in states and storage.sha256(folder / name)) for name in names]
+        checksums = {name: storage.sha256(folder / name) for name in states}
+        contents = [(name, checksums.get(name, False)) for name in names]  # False: it is missing
         storage.write_text(note, _digest(contents))
     return note.read_text()
 
@@ -52,53 +60,57 @@ def stamp_within(folder: Path, names: Sequence[str]) -> str:
 @cache
 def code_hash(*modules: str) -> str:
     """Docstrings, comments and layout don't count, and nor do installed libraries."""
-    found = imported_code(*modules).items()
-    return _digest(sorted((name, _code_of(spec)[0]) for name, spec in found))[:16]
+    sources = [(name, _code_of(spec).source) for name, spec in imported_code(*modules).items()]
+    return _digest(sorted(sources))[:16]
 
 
 def imported_code(*modules: str) -> dict[str, ModuleSpec]:
     """These modules, and those that they import at any depth, ours or a user's."""
-    found: dict[str, ModuleSpec] = {}
+    specs: dict[str, ModuleSpec] = {}
     pending = [_find(name, installed=True) for name in modules]
     while pending:
         spec = pending.pop()
-        # The version is only recorded, and decides nothing.
-        if spec and spec.has_location and spec.name not in [*found, "ufate.package"]:
-            found[spec.name] = spec
-            pending += _code_of(spec)[1]
-    return found
+        if spec is None or not spec.has_location or spec.name in specs:
+            continue
+        if spec.name == "ufate.package":  # the version is only recorded, and decides nothing
+            continue
+        specs[spec.name] = spec
+        pending += _code_of(spec).imports
+    return specs
 
 
 def users_files(module: str) -> dict[str, Path]:
     """Those of `imported_code` that are neither ours nor a library's, by their paths on import."""
-    found = {}
+    files = {}
     for name, spec in imported_code(module).items():
         if _find(name) and name.partition(".")[0] != "ufate":
             file = Path(str(spec.origin))
-            depth = len(name.split(".")) + bool(spec.submodule_search_locations)
-            found[Path(*file.parts[-depth:]).as_posix()] = file
-    return found
+            depth = len(name.split("."))
+            if spec.submodule_search_locations:  # a package, whose file is its __init__.py
+                depth += 1
+            files[Path(*file.parts[-depth:]).as_posix()] = file
+    return files
 
 
 def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()
 
 
-def _code_of(spec: ModuleSpec) -> tuple[str, list[ModuleSpec | None]]:
+def _code_of(spec: ModuleSpec) -> _Code:
     return _parsed(str(spec.origin), str(spec.parent))
 
 
 @cache
-def _parsed(file: str, package: str) -> tuple[str, list[ModuleSpec | None]]:
+def _parsed(file: str, package: str) -> _Code:
     if not file.endswith(".py"):  # an extension module
-        return stamp(Path(file)), []
+        return _Code(stamp(Path(file)), [])
     tree = ast.parse(Path(file).read_bytes())
     imported: list[ModuleSpec | None] = []
     for node in _statements(tree):
         imported += map(_find, _imported_by(node, package))
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node) is not None:
             del node.body[0]
-    return ast.unparse(tree), imported
+    return _Code(ast.unparse(tree), imported)
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
@@ -115,25 +127,31 @@ def _imported_by(node: ast.AST, package: str) -> Iterator[str]:
         names = [alias.name for alias in node.names]
     elif isinstance(node, ast.ImportFrom) and (package or not node.level):
         source = resolve_name("." * node.level + (node.module or ""), package)
-        wholes = (f"{source}.{alias.name}" for alias in node.names)
-        names = [whole if _find(whole) else source for whole in wholes]
+        for alias in node.names:
+            submodule = f"{source}.{alias.name}"
+            names.append(submodule if _find(submodule) else source)
     for name in names:
         yield name
         # The packages around a user's module run too. Ours only export.
         while "." in name and not name.startswith("ufate."):
-            yield (name := name.rpartition(".")[0])
+            name = name.rpartition(".")[0]
+            yield name
 
 
 @cache
 def _find(name: str, installed: bool = False) -> ModuleSpec | None:
     """Without running it, or the packages around it."""
     parts = name.split(".")
-    folders = [folder for folder in sys.path if installed or not _holds_libraries(folder)]
-    folders = [str(PACKAGE.parent)] if parts[0] == "ufate" else folders
+    if parts[0] == "ufate":
+        folders = [str(PACKAGE.parent)]
+    else:
+        folders = [folder for folder in sys.path if installed or not _holds_libraries(folder)]
     for part in parts:
-        if not (spec := PathFinder.find_spec(part, folders)):
+        spec = PathFinder.find_spec(part, folders)
+        if spec is None:
             return None
-        folders, spec.name = list(spec.submodule_search_locations or []), name
+        folders = list(spec.submodule_search_locations or [])
+        spec.name = name
     return spec
 
 

@@ -13,15 +13,16 @@ def is_recorded(
     try:
         head, row, *_ = benchmark.read_text("utf-8").split("\n")
         record = dict(zip(head.split("\t"), row.split("\t"), strict=True))
-        recorded, files = (ast.literal_eval(record[key]) for key in ("params", "input_size_mb"))
+        recorded_params = ast.literal_eval(record["params"])
+        recorded_inputs = ast.literal_eval(record["input_size_mb"])
     except (OSError, KeyError, ValueError, SyntaxError):  # then nothing vouches for its results
         return False
-    planned = list(dict.fromkeys(inputs))
-    if recorded != params or len(files) != len(planned):
+    planned = list(dict.fromkeys(inputs))  # the record names each file once
+    if recorded_params != params or len(recorded_inputs) != len(planned):
         return False
     return all(
         f"/{earlier}".endswith(f"/{_ending(path, results)}")
-        for earlier, path in zip(files, planned, strict=True)
+        for earlier, path in zip(recorded_inputs, planned, strict=True)
     )
 
 

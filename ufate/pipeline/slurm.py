@@ -35,37 +35,46 @@ def wrapped(parent: Path) -> Iterator[None]:
         prefix="slurm-", dir=parent.resolve(), ignore_cleanup_errors=True
     ) as notes:
         settings = f"PATH={shlex.quote(os.environ['PATH'])} {NOTES}={shlex.quote(notes)}"
-        for name in filter(shutil.which, ("sbatch", "squeue", "sacct", "sinfo", "sshare")):
+        for name in ("sbatch", "squeue", "sacct", "sinfo", "sshare"):
+            if not shutil.which(name):
+                continue
             command = shlex.join([sys.executable, "-I", __file__, name])
             Path(notes, name).write_text(f'#!/bin/sh\n{settings} exec {command} "$@"\n')
             Path(notes, name).chmod(0o700)
         os.environ["PATH"] = f"{notes}{os.pathsep}{os.environ['PATH']}"
-        os.mkfifo(pipe := Path(notes, "news"))
+        pipe = Path(notes, "news")
+        os.mkfifo(pipe)
         threading.Thread(target=_pass_on, args=[os.open(pipe, os.O_RDWR)], daemon=True).start()
         yield
 
 
 def sbatch(arguments: list[str]) -> subprocess.CompletedProcess[str]:
-    if "--comment" not in arguments or any(each.startswith("--array") for each in arguments):
+    is_array = any(argument.startswith("--array") for argument in arguments)
+    if "--comment" not in arguments or is_array:
         return _slurm("sbatch", arguments)
-    notes, mark = Path(os.environ[NOTES]), f"#{uuid4().hex[:12]}"
+    notes = Path(os.environ[NOTES])
+    mark = f"#{uuid4().hex[:12]}"
     arguments[arguments.index("--comment") + 1] += mark
-    if noted := arguments[-1].startswith("--wrap="):
+    notes_its_success = arguments[-1].startswith("--wrap=")
+    if notes_its_success:
         note = f'touch {shlex.quote(str(notes))}/"$SLURM_JOB_ID".done'
         arguments[-1] = f"--wrap=({arguments[-1].removeprefix('--wrap=')}) && {note}"
     script = sys.stdin.read() if arguments[-1] == "/dev/stdin" else None
-    done, wait = _slurm("sbatch", arguments, script), FIRST_WAIT
+    done = _slurm("sbatch", arguments, script)
+    wait = FIRST_WAIT
     while done.returncode and re.search(f"{FULL}|{SILENT}", done.stderr):
         _notify(f"Slurm takes no job now, so the run waits: {done.stderr.splitlines()[0]}")
         time.sleep(wait)
         wait = min(2 * wait, LONGEST_WAIT)
         # A controller that gave no answer may still have taken the job.
         queue = _slurm("squeue", ["--me", "--states=all", "--noheader", "--format=%i %k"])
-        if taken := re.search(rf"^(\d+) .*{mark}$", queue.stdout, re.MULTILINE):
+        taken = re.search(rf"^(\d+) .*{mark}$", queue.stdout, re.MULTILINE)
+        if taken:
             done = subprocess.CompletedProcess(arguments, 0, taken[1], "")
-        elif not (queue.returncode and re.search(SILENT, queue.stderr)):
+        elif not _is_unanswered(queue):
             done = _slurm("sbatch", arguments, script)
-    if noted and not done.returncode and re.fullmatch(r"\d+", job := done.stdout.strip()):
+    job = done.stdout.strip()
+    if notes_its_success and not done.returncode and re.fullmatch(r"\d+", job):
         (notes / f"{job}.submitted").touch()
     return done
 
@@ -90,16 +99,23 @@ def states(command: str, arguments: list[str]) -> subprocess.CompletedProcess[st
     known = {line.partition("|")[0].strip() for line in done.stdout.splitlines()}
     succeeded = {path.stem for path in notes.glob("*.done")}
     for job in set(submitted) - known:
-        done.stdout += f"{job}|{'COMPLETED' if job in succeeded else 'FAILED'}\n"
+        state = "COMPLETED" if job in succeeded else "FAILED"
+        done.stdout += f"{job}|{state}\n"
     return done
 
 
 def patiently(command: str, arguments: list[str]) -> subprocess.CompletedProcess[str]:
     """For what the plugin asks before it submits a job."""
-    while (done := _slurm(command, arguments)).returncode and re.search(SILENT, done.stderr):
+    done = _slurm(command, arguments)
+    while _is_unanswered(done):
         _notify(f"Slurm does not answer, so the run waits: {done.stderr.splitlines()[0]}")
         time.sleep(LONGEST_WAIT / 4)
+        done = _slurm(command, arguments)
     return done
+
+
+def _is_unanswered(done: subprocess.CompletedProcess[str]) -> bool:
+    return done.returncode != 0 and re.search(SILENT, done.stderr) is not None
 
 
 def _slurm(
@@ -121,7 +137,7 @@ def _notify(news: str) -> None:
 
 
 def _pass_on(pipe: int) -> None:
-    for news, _ in groupby(os.fdopen(pipe)):
+    for news, _ in groupby(os.fdopen(pipe)):  # a line that repeats is shown once
         print(news, end="", file=sys.stderr)
 
 
@@ -129,8 +145,10 @@ if __name__ == "__main__":
     name, *given = sys.argv[1:]
     if name == "sbatch":
         result = sbatch(given)
+    elif name in ("squeue", "sacct"):
+        result = states(name, given)
     else:
-        result = (states if name in ("squeue", "sacct") else patiently)(name, given)
+        result = patiently(name, given)
     sys.stdout.write(result.stdout)
     sys.stderr.write(result.stderr)
     sys.exit(result.returncode)

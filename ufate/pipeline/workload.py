@@ -59,9 +59,11 @@ def nvidia_smi(*fields: str) -> list[str]:
 
 
 def count_cards() -> int:
-    cards, visible = nvidia_smi("name"), os.environ.get("CUDA_VISIBLE_DEVICES")
+    cards = nvidia_smi("name")
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None or not cards:
         return len(cards)
+    # CUDA ignores all that follows an invalid entry.
     return len(list(takewhile(lambda name: name not in ("", "-1"), visible.split(","))))
 
 
@@ -89,20 +91,28 @@ class Workload:
 
     @cache  # noqa: B019
     def rows(self, task: str) -> Rows:
-        own, split = self.plan.task(task), self.plan.config["split"]
-        share, test = 1 - split["validation"] - split["test"], split["test"]
+        settings = self.plan.task(task)
+        split = self.plan.config["split"]
+        training_share = 1 - split["validation"] - split["test"]
+        test_share = split["test"]
         if not self.plan.has_images(task):
-            n = parquet.read_metadata(self.task_file(task)).num_rows
-        elif own["dataset"] in PUBLISHED:
-            most = own.get("first_rows", {})
-            parts = {k: min(n, most.get(k, n)) for k, n in PUBLISHED[own["dataset"]].items()}
-            n, carved = sum(parts.values()), "validation" not in parts
-            share = parts["train"] / n * (1 - split["validation"] * carved)
-            test = parts["test"] / n
+            stored = parquet.read_metadata(self.task_file(task)).num_rows
+        elif settings["dataset"] in PUBLISHED:
+            first_rows = settings.get("first_rows", {})
+            parts = {
+                part: min(size, first_rows.get(part, size))
+                for part, size in PUBLISHED[settings["dataset"]].items()
+            }
+            stored = sum(parts.values())
+            training_share = parts["train"] / stored
+            if "validation" not in parts:  # then it is carved from the training rows
+                training_share *= 1 - split["validation"]
+            test_share = parts["test"] / stored
         else:
-            n = len(read_labels(**self.plan.source(task)["options"])[0])
-        used = min(n, own.get("max_rows", n))
-        return Rows(n, used, round(used * share), round(used * test))
+            labels, _ = read_labels(**self.plan.source(task)["options"])
+            stored = len(labels)
+        used = min(stored, settings.get("max_rows", stored))
+        return Rows(stored, used, round(used * training_share), round(used * test_share))
 
     def training_jobs(self, task: str) -> dict[str, int]:
         """By method."""
@@ -123,17 +133,23 @@ class Workload:
         return self.rows(task).used if in_sample else self.rows(task).training
 
     def pixel_bytes(self, task: str) -> int:
-        side = self.plan.task(task)["image_size"] * self.plan.fine_tunes(task)
+        if not self.plan.fine_tunes(task):
+            return 0
+        side = self.plan.task(task)["image_size"]
         return 3 * side**2 * self.rows(task).stored
 
     def embedded_images(self, slug: str) -> int:
         """About how many, over all of its jobs."""
-        found = {}
+        images_by_source = {}
         for task in self.zoo.tasks_of(slug):
-            rows, most = self.rows(task), self.zoo.rows_besides_test(slug, task)
-            test = rows.test + min(most, rows.used - rows.test) if most is not None else rows.stored
-            found[self.plan.source_name(task)] = test
-        return sum(found.values())
+            rows = self.rows(task)
+            besides_test = self.zoo.rows_besides_test(slug, task)
+            if besides_test is None:
+                images = rows.stored
+            else:
+                images = rows.test + min(besides_test, rows.used - rows.test)
+            images_by_source[self.plan.source_name(task)] = images
+        return sum(images_by_source.values())
 
     def largest_request(self) -> Request:
         requests = []
@@ -150,24 +166,30 @@ class Workload:
         for model in self.zoo.embedded.values():
             sizes = {"parameters": model.size}
             requests.append((EMBED_MEMORY, EMBED_MINUTES, sizes))
-        asked = [(memory.at(**sizes), minutes.at(**sizes)) for memory, minutes, sizes in requests]
-        return Request(*map(max, zip(*asked, strict=True)))
+        return Request(
+            memory=max(memory.at(**sizes) for memory, _, sizes in requests),
+            minutes=max(minutes.at(**sizes) for _, minutes, sizes in requests),
+        )
 
     def result_bytes(self, archives: int, run_bytes: dict[str, dict[str, float]]) -> float:
         """`archives` is the size of the images' files, and `run_bytes` of a run's, by method."""
-        tasks, zoo = self.plan.config["tasks"], self.plan.config["zoo"]
-        stores = {(self.plan.source_name(t), self.pixel_bytes(t)) for t in tasks}
+        tasks = self.plan.config["tasks"]
+        zoo = self.plan.config["zoo"]
+        stores = {(self.plan.source_name(task), self.pixel_bytes(task)) for task in tasks}
         total: float = archives + sum(size for _, size in stores)
         for task in tasks:
-            total += sum(n * run_bytes[task][m] for m, n in self.training_jobs(task).items())
+            for method, n_jobs in self.training_jobs(task).items():
+                total += n_jobs * run_bytes[task][method]
         sizes = sorted(model.size for model in self.zoo.embedded.values() if not model.path)
         # A CLIP model's text tower is about as large as its image tower.
         total += 2 * 4e6 * sum(sizes[-zoo["max_on_disk"] :])
-        held = None if zoo["keep_embeddings"] else zoo["max_on_disk"]
         images = sorted(map(self.embedded_images, self.zoo.embedded), reverse=True)
-        total += 4 * TYPICAL_WIDTH * sum(images[:held])
+        if not zoo["keep_embeddings"]:
+            images = images[: zoo["max_on_disk"]]
+        total += 4 * TYPICAL_WIDTH * sum(images)
         if zoo["decode_once"]:
-            for task in {self.plan.source_name(task): task for task in self.zoo.tasks}.values():
-                each = DECODED.get(self.plan.task(task)["dataset"], DECODED["fairface"])
-                total += each * self.rows(task).stored
+            task_of_source = {self.plan.source_name(task): task for task in self.zoo.tasks}
+            for task in task_of_source.values():
+                image_bytes = DECODED.get(self.plan.task(task)["dataset"], DECODED["fairface"])
+                total += image_bytes * self.rows(task).stored
         return total

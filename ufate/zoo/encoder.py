@@ -52,20 +52,23 @@ class Encoder:
         cut = next((i for i, step in enumerate(steps) if isinstance(step, ToTensor)), None)
         if cut is None:
             raise ModelError("Its transform does not give one tensor of pixels.")
-        normalise, blamed = Compose(steps[cut + 1 :]), blaming_the_model()
+        normalise = Compose(steps[cut + 1 :])
+        blamed = blaming_the_model()
 
         def images(pixels: Tensor) -> Tensor:
             return blamed(network)(normalise(pixels.float().div_(255)))
 
-        return cls(_on_tensors(steps[:cut]), images, parameters, texts and blamed(texts))
+        if texts is not None:
+            texts = blamed(texts)
+        return cls(_on_tensors(steps[:cut]), images, parameters, texts)
 
 
 def _on_tensors(steps: Sequence[Any]) -> Callable[[Tensor], Tensor]:
     """torch resizes as Pillow does, to within a level or two, and several times as fast."""
 
     def by_pillow(pixels: Tensor) -> Tensor:
-        own = Compose([v2.ToPILImage(), *steps, v2.PILToTensor()])
-        return torch.stack([own(image) for image in pixels.cpu()])
+        transform = Compose([v2.ToPILImage(), *steps, v2.PILToTensor()])
+        return torch.stack([transform(image) for image in pixels.cpu()])
 
     quick: list[Any] = []
     for step in steps:
@@ -100,55 +103,63 @@ def embed_images(
     """
     _keep_freed_memory()
     store = np.load(images, mmap_mode="r") if images.suffix == ".npy" else None
-    rows = (
-        np.arange(archive.count(images) if store is None else len(store)) if rows is None else rows
-    )
-    features, done = np.empty((len(rows), 0), np.float32), 0
+    if rows is None:
+        rows = np.arange(archive.count(images) if store is None else len(store))
+    features = np.empty((len(rows), 0), np.float32)
+    done = 0
 
-    def keep(found: np.ndarray) -> None:
+    def keep(embedded: np.ndarray) -> None:
         nonlocal features, done
-        features = features if done else np.empty((len(rows), found.shape[1]), np.float32)
-        features[done : (done := done + len(found))] = found
+        if done == 0:  # the first batch tells the width
+            features = np.empty((len(rows), embedded.shape[1]), np.float32)
+        features[done : done + len(embedded)] = embedded
+        done += len(embedded)
 
     # While an outer autocast is open, and outside inference mode, weights are cast only once.
     with torch.autocast("cpu", enabled=False), (journal or Path(os.devnull)).open("a+b") as file:
-        for found in _written(file) if journal else ():
-            keep(found)
+        if journal:
+            for embedded in _written(file):
+                keep(embedded)
         if store is None:
             batches = cropped(encoder.crop, images, batch_size, rows[done:])
         else:
-            whole = _read(store, rows[done:], batch_size)
-            batches = (encoder.crop(each.to(device)) for each in whole)
+            uncropped = _read(store, rows[done:], batch_size)
+            batches = (encoder.crop(batch.to(device)) for batch in uncropped)
         with tqdm(total=len(rows), initial=done, unit="image", mininterval=5) as progress:
-            for found in _embedded(encoder.images, prefetched(batches), device):
-                keep(found)
+            for embedded in _embedded(encoder.images, prefetched(batches), device):
+                keep(embedded)
                 if journal:
-                    np.save(file, found)
+                    np.save(file, embedded)
                     file.flush()
-                progress.update(len(found))
-                _announce(progress, len(found))
+                progress.update(len(embedded))
+                _announce(progress, len(embedded))
     return features
 
 
 def _embedded(
     network: Callable[[Tensor], Tensor], batches: Iterator[Tensor], device: torch.device
 ) -> Iterator[np.ndarray]:
-    size, quickest = 0, None if device.type == "cpu" and _has_bfloat16() else network
+    may_use_bfloat16 = device.type == "cpu" and _has_bfloat16()
+    quickest = None if may_use_bfloat16 else network  # None until the first batch has decided
+    size = 0
     for waiting in batches:
-        if not size:
+        if size == 0:
             size = len(waiting)
             if device.type == "cpu":
                 size = min(size, torch.get_num_threads() * (1 + CPU_VALUES // waiting[0].numel()))
-        while len(batch := waiting[:size]):
+        while len(waiting) > 0:
+            batch = waiting[:size]
             try:
-                quickest = quickest or _mixed_if_close(network, waiting.split(size))
-                found = finite(quickest(batch.to(device)))
+                if quickest is None:
+                    quickest = _mixed_if_close(network, waiting.split(size))
+                features = finite(quickest(batch.to(device)))
             except (RuntimeError, MemoryError) as error:
-                if not _is_out_of_memory(error) or (size := len(batch) // 2) == 0:
+                if not _is_out_of_memory(error) or len(batch) == 1:
                     raise
+                size = len(batch) // 2
                 log.warning("Out of memory: batches of %d now.", size)
                 continue
-            yield found
+            yield features
             waiting = waiting[len(batch) :]
 
 
@@ -158,7 +169,8 @@ def _mixed_if_close(
     """In bfloat16, if these images' features hardly change."""
     mixed = torch.autocast("cpu", torch.bfloat16)(network)
     for batch in batches:
-        exact, rounded = (torch.tensor(finite(each(batch))) for each in (network, mixed))
+        exact = torch.tensor(finite(network(batch)))
+        rounded = torch.tensor(finite(mixed(batch)))
         if torch.cosine_similarity(exact, rounded).min() < MIN_COSINE:
             return network
     return mixed
@@ -177,27 +189,29 @@ def _has_bfloat16() -> bool:
 
 def _written(file: BinaryIO) -> Iterator[np.ndarray]:
     """A journal's batches. One that a kill cut short is dropped."""
-    whole = file.seek(0)
+    end_of_whole_batches = file.seek(0)
     with suppress(EOFError, ValueError):
         while True:
             yield np.load(file)
-            whole = file.tell()
-    file.truncate(whole)
+            end_of_whole_batches = file.tell()
+    file.truncate(end_of_whole_batches)
 
 
 def _announce(progress: tqdm, latest: int) -> None:
     """The bar goes to the job's log, so a long job also tells the terminal of each tenth."""
-    before, now = (10 * count // progress.total for count in (progress.n - latest, progress.n))
-    if before < now < 10 and progress.format_dict["elapsed"] > 60:
+    tenths_before = 10 * (progress.n - latest) // progress.total
+    tenths_now = 10 * progress.n // progress.total
+    if tenths_before < tenths_now < 10 and progress.format_dict["elapsed"] > 60:
         print(f"Embedded {progress.n:,} of {progress.total:,} images.", flush=True)
 
 
 def finite(features: Any) -> np.ndarray:
     if not isinstance(features, Tensor) or features.ndim != 2:
         raise ModelError("It does not give one vector of features for each input.")
-    if not np.isfinite(found := features.float().cpu().numpy()).all():
+    array = features.float().cpu().numpy()
+    if not np.isfinite(array).all():
         raise ModelError("Its features are not finite.")
-    return found
+    return array
 
 
 def cropped(
@@ -209,7 +223,8 @@ def cropped(
         pixels = torch.from_numpy(np.array(archive.decode(*image)))
         return crop(pixels[None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
-    encoded = compress(archive.encoded(images), np.bincount(rows))
+    is_wanted = np.bincount(rows) > 0
+    encoded = compress(archive.encoded(images), is_wanted)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         while block := list(islice(encoded, size)):
             yield torch.cat(list(pool.map(prepared, block))).permute(0, 3, 1, 2)  # channels last

@@ -10,32 +10,45 @@ TO_DOWNLOAD = [
 ]
 
 
-def own_path(task):
+def local_path(task):
+    """Of a user's data or the bundled census, and None for data that must be downloaded."""
     source = PLAN.source(task)
-    bundled = PACKAGE / "data" / CENSUS_FILE if source["dataset"] == "census" else None
-    return Path(source["path"]) if source["path"] else bundled
+    if source["path"]:
+        return Path(source["path"])
+    if source["dataset"] == "census":
+        return PACKAGE / "data" / CENSUS_FILE
+    return None
 
 
 def label_file(task):
     name = PLAN.task(task).get("labels")
-    return name and Path(name)
+    return Path(name) if name else None
 
 
 def raw_files(task):
     """A user's files count as changed by their stamp in `params`, and not by their time."""
-    return ancient(own_path(task)) if own_path(task) else DOWNLOADS / PLAN.download_name(task)
+    path = local_path(task)
+    return ancient(path) if path else DOWNLOADS / PLAN.download_name(task)
 
 
 @cache
 def stamp_of_files(task):
     """Of a user's label file only the list of images counts, or each edit would embed them again."""
+    path = local_path(task)
+    if path is None:
+        return None
     if not label_file(task):
-        return own_path(task) and stamp(own_path(task))
+        return stamp(path)
     try:
-        names = read_labels(**PLAN.source(task)["options"])[1]
+        _, image_names = read_labels(**PLAN.source(task)["options"])
     except ValueError as error:
         sys.exit(f"Error: {error}")
-    return stamp_within(own_path(task), names)
+    return stamp_within(path, image_names)
+
+
+def stamp_of_labels(wildcards):
+    path = label_file(wildcards.task)
+    return stamp(path) if path else None
 
 
 def loader_of(task):

@@ -22,11 +22,12 @@ def table_files(name):
 
 
 def study_and_zoo(task):
-    names = WITH_ZOO if task in ZOO_PLAN.tasks else WITH_ZOO[:1]
+    names = WITH_ZOO if task in ZOO_PLAN.tasks else ["study.safetensors"]
     return [RESULTS / task / name for name in names]
 
 
 def count_failed_models(task):
-    if failed := len(storage.read_nested(study_and_zoo(task)[1])["tables"]["failures"]):
+    failed = len(storage.read_nested(RESULTS / task / "zoo.safetensors")["tables"]["failures"])
+    if failed:
         place = RESULTS / task / "failures.csv"
         print(f"{failed} of {len(MODELS)} pretrained models failed on {task}. {place} says why.")

@@ -13,26 +13,28 @@ def run_file(task, run, name):
 
 
 def pixels_of(wildcards):
+    if not PLAN.fine_tunes(wildcards.task):
+        return []
     size = PLAN.task(wildcards.task)["image_size"]
-    return (
-        image_files(wildcards.task, f"pixels-{size}.npy") if PLAN.fine_tunes(wildcards.task) else []
-    )
+    return image_files(wildcards.task, f"pixels-{size}.npy")
 
 
-def frozen_features(wildcards):
-    return (
-        PLAN.task(wildcards.task)["backbone"] and RESULTS / wildcards.task / "features.safetensors"
-    )
+def has_frozen_backbone(task):
+    return bool(PLAN.task(task)["backbone"])
 
 
 def posterior_features(wildcards):
     if PLAN.fine_tunes(wildcards.task):
         return RESULTS / wildcards.task / "evidence.safetensors"
-    return frozen_features(wildcards) or []
+    if has_frozen_backbone(wildcards.task):
+        return RESULTS / wildcards.task / "features.safetensors"
+    return []
 
 
 def features_or_pixels(wildcards):
-    return frozen_features(wildcards) or pixels_of(wildcards)
+    if has_frozen_backbone(wildcards.task):
+        return RESULTS / wildcards.task / "features.safetensors"
+    return pixels_of(wildcards)
 
 
 def train_source(wildcards):

@@ -1,14 +1,14 @@
 # The inputs and settings of the rules in rules/tune.smk.
 
 TUNED = TASK / "tuning/{method}"
-TUNED_METHODS = sorted({each.method for each in tuning_plan.choices(config).values()})
+TUNED_METHODS = sorted({choice.method for choice in tuning_plan.choices(config).values()})
 
 
 def candidates_predictions(wildcards):
     names = tuning_plan.candidates_of(TUNING, wildcards.method)
     runs = [run for run in TUNING.runs(wildcards.task) if run.method in names]
-    starts_from = [TUNING.reference(wildcards.task, run) for run in runs]
-    if any(each["protocol"] != "held-out" for each in filter(None, starts_from)):
+    references = [TUNING.reference(wildcards.task, run) for run in runs]
+    if any(reference and reference["protocol"] != "held-out" for reference in references):
         sys.exit(
             f"Error: {wildcards.method} can be tuned only if {REFERENCE} is held out. Tune with "
             "protocol: held-out, and change it afterwards."
@@ -22,8 +22,9 @@ def areas_of(methods):
 
 def deciding_areas(wildcards):
     """Those of the method, and of the reference if the method starts from its features."""
-    with_reference = PLAN.takes_features(wildcards.task, wildcards.method)
-    methods = {wildcards.method, REFERENCE} if with_reference else {wildcards.method}
+    methods = {wildcards.method}
+    if PLAN.takes_features(wildcards.task, wildcards.method):
+        methods.add(REFERENCE)
     return areas_of(sorted(methods.intersection(TUNED_METHODS)))
 
 
@@ -32,8 +33,11 @@ def search_settings(wildcards):
 
 
 def search_modules(wildcards):
-    starts = PLAN.takes_features(wildcards.task, wildcards.method)
-    return [*method_modules(wildcards), *([METHODS[REFERENCE][0]] if starts else [])]
+    modules = method_modules(wildcards)
+    if PLAN.takes_features(wildcards.task, wildcards.method):
+        reference_module, _ = METHODS[REFERENCE]
+        modules.append(reference_module)
+    return modules
 
 
 def by_trials(amount):

@@ -31,20 +31,29 @@ def unit_images(wildcards):
 
 def unit_rows(wildcards):
     source, _, most = wildcards.unit.rpartition("-")
-    return (
-        RESULTS / f"datasets/{source}/rows-{most}.safetensors" if source in TASK_OF_SOURCE else []
-    )
+    if source not in TASK_OF_SOURCE:
+        return []
+    return RESULTS / f"datasets/{source}/rows-{most}.safetensors"
+
+
+def embed_priority(wildcards):
+    """Prompts go first, so that the model's weights can go once its images are done."""
+    return 2 if prompts(wildcards) else 1
 
 
 @cache
 def shared_features(task):
     """Named by all that decides them, which the folder of the results or the images does not."""
-    model, source = ZOO_PLAN.backbones[task], PLAN.source(task)
+    model = ZOO_PLAN.backbones[task]
+    source = PLAN.source(task)
     # A user's labels decide only which images there are, and that is in the stamp.
     options = {} if label_file(task) else source["options"]
     images = [source["dataset"], options, source["first_rows"], stamp_of_files(task)]
-    steps = ["ufate.pipeline.steps.images", "ufate.pipeline.steps.zoo", *loader_of(task)]
-    code = code_hash(*steps, *filter(None, [ZOO_PLAN.library_module(model.slug)]))
+    modules = ["ufate.pipeline.steps.images", "ufate.pipeline.steps.zoo", *loader_of(task)]
+    library = ZOO_PLAN.library_module(model.slug)
+    if library:
+        modules.append(library)
+    code = code_hash(*modules)
     decided_by = json.dumps([images, ZOO_PLAN.checkpoint_stamp(model.slug), code], sort_keys=True)
     key = hashlib.sha256(f"{model.slug} {decided_by}".encode()).hexdigest()[:16]
     return SHARED / model.slug / f"{source['dataset']}-{key}.safetensors"

@@ -123,7 +123,7 @@ rule prepare:
         split=param(preparation, "split"),
         max_rows=param(preparation, "max_rows"),
         files=lambda wildcards: stamp_of_files(wildcards.task),
-        labels=lambda wildcards: label_file(wildcards.task) and stamp(label_file(wildcards.task)),
+        labels=stamp_of_labels,
         code=code_of("prepare", lambda wildcards: loader_of(wildcards.task)),
     shell:
         "python3 -m ufate.pipeline prepare:prepare --source {input.source:q} --out {output.task:q}"

@@ -72,7 +72,7 @@ rule embed:
         MODEL / "embed-{unit}.tsv"
     wildcard_constraints:
         model=none_of(STORED),
-    priority: lambda wildcards: 1 + bool(prompts(wildcards))  # so that its weights can go
+    priority: embed_priority
     conda:
         IMAGE_ENVIRONMENT
     threads: EMBED_THREADS
