@@ -28,7 +28,7 @@ include: "workflow/rules/check.smk"
 
 compare_with_records()
 if config["device"] == "cpu":
-    ask_for_no_gpu()
+    patches.ask_for_no_gpu(workflow, cpu_rule="probe", also=["check_gpu_partition"])
 
 
 rule all:
@@ -47,14 +47,18 @@ rule all:
 
 
 onstart:
-    jobs = list(workflow.dag.needrun_jobs())
+    jobs = [job for job in patches.planned_jobs(workflow) if job.will_run]
     prepare_to_run(jobs)
-    progress.set_aside(path for job in jobs if job.name in SUMMARIES for path in job.output)
+    for job in jobs:
+        if job.rule_name in SUMMARIES:
+            progress.set_aside(job.outputs)
 
 
 onsuccess:
     progress.discard_replaced([RESULTS, *(RESULTS / task for task in config["tasks"])])
-    asked = {(job.name, job.wildcards.get("task")) for job in workflow.dag.jobs}
+    asked = {
+        (job.rule_name, job.wildcards.get("task")) for job in patches.planned_jobs(workflow)
+    }
     for task in config["tasks"]:
         if ("leaderboard", task) in asked:
             count_failed_models(task)

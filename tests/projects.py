@@ -17,6 +17,9 @@ ROOT = Path(__file__).parents[1]
 SMALL = (ROOT / "tests/small.yaml").read_text()
 RESULTS = Path("results/small/census")
 RUN = RESULTS / "runs/ufate-dst/dp/lam-0.9/seed-0"
+SUMMARIES = dict.fromkeys(
+    ["summarise", "plot", "page", "table1", "comparison", "figure3", "claims"], 1
+)
 
 no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 
@@ -41,7 +44,7 @@ def _call(project, arguments, overlay="{}", env=None, jobs=True):
     """Snakemake's arguments, and its environment."""
     (project / "overlay.yaml").write_text(overlay)
     configs = ["--configfile", "base.yaml", "overlay.yaml", *["--config", "show_jobs=true"] * jobs]
-    cores = [] if "--profile" in arguments else ["--cores", "2"]
+    cores = [] if "--profile" in arguments or "--cores" in arguments else ["--cores", "2"]
     # An empty Slurm config keeps its plugin from looking for a cluster.
     environment = {"SLURM_CONF": os.devnull} | os.environ | (env or {})
     return [*map(str, arguments), *cores, *configs], environment
@@ -82,6 +85,11 @@ def jobs_in(output):
 
 def planned(project, overlay="{}", *arguments):
     return jobs_in(snakemake(project, *arguments, "-n", overlay=overlay))
+
+
+def training(runs):
+    """The jobs that follow from training so many runs again."""
+    return {"train": runs, "probe": runs, **SUMMARIES}
 
 
 def first_checkpoint(project, running):

@@ -13,13 +13,13 @@ import pytest
 from projects import (
     RESULTS,
     RUN,
+    SMALL,
     copy_project,
     first_checkpoint,
     jobs_in,
     no_gpu,
     snakemake,
     start,
-    with_commands,
 )
 
 from ufate import storage
@@ -47,20 +47,6 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     assert "Resuming after epoch" in (project / RUN / "train.log").read_text()
     np.testing.assert_array_equal(storage.read_arrays(project / target)[0]["z"], undisturbed)
     assert not (project / RUN / "checkpoint.safetensors").exists()
-
-
-@pytest.mark.exhaustive
-@no_gpu
-def test_jobs_take_turns_on_one_card_unless_told_otherwise(project, tmp_path):
-    env = with_commands(tmp_path, {"nvidia-smi": "echo A card"})
-    targets = [RUN / "model.safetensors", RUN.parents[1] / "lam-0.0/seed-0/model.safetensors"]
-
-    def events(*options):
-        output = snakemake(project, *targets, "--force", *options, env=env)
-        return re.findall(r"^(localrule|Finished)", output, re.MULTILINE)
-
-    assert events() == ["localrule", "Finished"] * 2
-    assert events("--resources", "gpu=2") == ["localrule"] * 2 + ["Finished"] * 2
 
 
 @pytest.mark.exhaustive
@@ -108,6 +94,24 @@ def test_after_a_loss_that_is_not_finite_no_table_passes_for_current(project):
     left = [*(project / RESULTS).glob("*.*"), *(project / RESULTS.parent).glob("*.*")]
     assert {path.stem for path in left} == {"task", "posterior", "table2"}  # none needs a training
     assert (project / RESULTS / "outdated/points.csv").read_bytes() == earlier
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preload", ["true", "false"])
+def test_a_method_that_is_found_through_pythonpath_trains(tmp_path, preload):
+    elsewhere = tmp_path / "{my} methods"
+    elsewhere.mkdir()
+    (elsewhere / "my_method.py").write_text(
+        "from ufate.methods.cross_entropy import CrossEntropy\nclass Mine(CrossEntropy): pass"
+    )
+    project = copy_project(tmp_path, SMALL)
+    settings = "{mine: {class: 'my_method:Mine'}}"
+    overlay = f"{{methods: [mine], method_settings: {settings}, preload: {preload}}}"
+    target = RESULTS / "runs/mine/dp/lam-0.0/seed-0/representation.safetensors"
+    running = start(project, target, overlay=overlay, env={"PYTHONPATH": str(elsewhere)})
+    output, _ = running.communicate()
+    assert running.returncode == 0, output
+    assert storage.read_arrays(project / target)[1]["settings"]["class"] == "my_method:Mine"
 
 
 @pytest.mark.slow

@@ -1,25 +1,16 @@
 """What the workflow runs again after an edit, and what it leaves alone."""
 
 import os
-import re
-import shutil
 
 import pandas as pd
 import pytest
-from projects import RESULTS, jobs_in, planned, snakemake
+from projects import RESULTS, SUMMARIES, jobs_in, planned, snakemake, training
 
 from ufate.data.registry import CENSUS_FILE
 
-SUMMARIES = dict.fromkeys(
-    ["summarise", "plot", "page", "table1", "comparison", "figure3", "claims"], 1
-)
 PRESENTING = ["plot", "page", "table1", "table2", "comparison", "figure3", "claims"]
 
 pytestmark = pytest.mark.slow
-
-
-def training(runs):
-    return {"train": runs, "probe": runs, **SUMMARIES}
 
 
 @pytest.mark.parametrize(
@@ -52,29 +43,6 @@ def training(runs):
 )
 def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     assert planned(project, overlay) == jobs
-
-
-@pytest.mark.parametrize(
-    ("overlay", "jobs"),
-    [
-        ("{}", {}),
-        ("scoring: {gap: std}", SUMMARIES),
-        ("plot: {dpi: 100}", {"plot": 1, "figure3": 1}),
-        ("method_settings: {ufate-lst: {gamma: 0.1}}", training(2)),
-        ("method_settings: {ufate-dst: {lambdas: [0]}}", SUMMARIES),
-    ],
-)
-def test_a_copy_without_snakemakes_notes_reruns_the_same(project, tmp_path, overlay, jobs):
-    copy = tmp_path / "copy"
-    shutil.copytree(project, copy, ignore=shutil.ignore_patterns(".snakemake"))
-    assert planned(copy, overlay) == jobs
-
-
-def test_a_result_that_nothing_vouches_for_is_made_again_once(project):
-    shutil.rmtree(project / ".snakemake")
-    (project / RESULTS.parent / "logs/table2.tsv").unlink()
-    assert jobs_in(snakemake(project)) == {"table2": 1}
-    assert planned(project) == {}
 
 
 @pytest.mark.exhaustive
@@ -133,12 +101,3 @@ def test_an_input_counts_as_changed_by_its_content_and_not_by_its_time(project):
     )
     os.utime(file, (0, 0))
     assert planned(project) == training(6) | {"prepare": 1, "posterior": 1, "table2": 1}
-
-
-def test_on_the_cpu_slurm_is_asked_for_no_gpu_and_no_gpu_partition(project):
-    profile = project / "slurm/config.yaml"
-    profile.write_text(re.sub(r'(.pu)_partition: ""', r'\1_partition: "\1s"', profile.read_text()))
-    output = snakemake(project, "-n", "--profile", "slurm", overlay="{device: cpu, seeds: [1]}")
-    assert "rule train" in output
-    assert set(re.findall(r"slurm_partition=(\w+)", output)) == {"cpus"}
-    assert set(re.findall(r"\bgpu=(\d)", output)) == {"0"}

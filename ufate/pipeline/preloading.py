@@ -29,6 +29,14 @@ ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "GOTO", "OPENBLAS",
 NO_ARROW_THREAD = {"JE_ARROW_MALLOC_CONF": "background_thread:false"}
 
 
+def job_python_path() -> str:
+    """This package comes first, and then the user's folders, which may hold their methods."""
+    folders = [str(PACKAGE.parent)]
+    if os.environ.get("PYTHONPATH"):
+        folders.append(os.environ["PYTHONPATH"])
+    return os.pathsep.join(folders)
+
+
 def load(step: str) -> Callable[[list[str]], int]:
     """A function from the step's arguments to its exit status."""
     gc.disable()  # imports make no garbage, and looking for it takes a third of their time
@@ -45,11 +53,10 @@ def load(step: str) -> Callable[[list[str]], int]:
 def server() -> Iterator[None]:
     """Jobs that start from this process's environment use it."""
     with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address := f"{folder}/jobs")
+        address = f"{folder}/jobs"
+        listener.bind(address)
         listener.listen(socket.SOMAXCONN)
-        environment = (
-            os.environ | ONE_THREAD | NO_ARROW_THREAD | {"PYTHONPATH": str(PACKAGE.parent)}
-        )
+        environment = os.environ | ONE_THREAD | NO_ARROW_THREAD | {"PYTHONPATH": job_python_path()}
         command = [sys.executable, "-m", __name__, str(listener.fileno())]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, env=environment, pass_fds=[listener.fileno()]
@@ -61,8 +68,11 @@ def server() -> Iterator[None]:
 
 def hand_over(step: str, arguments: list[str]) -> int | None:
     """The job's exit status, or None if it is for this process to run."""
-    address, prefix = json.loads(os.environ.get(ADDRESS, "[null, null]"))
-    if prefix != sys.prefix or not ONE_THREAD.items() <= os.environ.items():
+    if ADDRESS not in os.environ:
+        return None
+    address, prefix = json.loads(os.environ[ADDRESS])
+    has_one_thread = all(os.environ.get(name) == value for name, value in ONE_THREAD.items())
+    if prefix != sys.prefix or not has_one_thread:
         return None
     with socket.socket(socket.AF_UNIX) as connection:
         try:
@@ -74,7 +84,8 @@ def hand_over(step: str, arguments: list[str]) -> int | None:
                 return None
         except OSError:
             return None
-        if status := connection.recv(1):
+        status = connection.recv(1)
+        if status:
             return status[0]
     print("Error: The job was killed, as happens when memory runs out.", file=sys.stderr)
     return 128 + signal.SIGKILL
@@ -83,15 +94,19 @@ def hand_over(step: str, arguments: list[str]) -> int | None:
 def _serve(listener: socket.socket) -> None:
     """Until standard input closes, as it does however Snakemake ends."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+    while True:
+        readable, _, _ = select.select([listener, sys.stdin], [], [])
+        if sys.stdin in readable:
+            break
+        connection, _ = listener.accept()
         # A job that is not taken on, as when its imports fail, runs by itself and tells why.
-        with listener.accept()[0] as connection, suppress(Exception):
-            streams = socket.recv_fds(connection, 1, 3)[1]
+        with connection, suppress(Exception):
+            _, streams, _, _ = socket.recv_fds(connection, 1, 3)
             try:
                 with connection.makefile("rb") as lines:
                     step, *job = json.loads(lines.readline())
                 loaded = load(step)
-                if not os.fork():
+                if os.fork() == 0:
                     listener.close()
                     _run(connection, streams, loaded, *job)
             finally:

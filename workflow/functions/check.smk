@@ -3,10 +3,11 @@
 CHECK = RESULTS / "logs/check"
 # A table is quick to prepare, and then the trial runs on its real rows.
 TABLES = [RESULTS / task / "task.parquet" for task in config["tasks"] if not PLAN.has_images(task)]
+ANY_IMAGES = any(PLAN.has_images(task) for task in config["tasks"])
 GPU_THREADS = EMBED_THREADS if ZOO_PLAN.embedded else 1
 
 # A check holds only for its moment, so no result may outlast its run.
-if workflow.is_main_process:
+if patches.is_main_process(workflow):
     for earlier in CHECK.glob("*.json"):
         earlier.unlink()
 

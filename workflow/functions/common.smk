@@ -16,7 +16,7 @@ from ufate.data.image_set import read_labels
 from ufate.data.registry import CENSUS_FILE, DATASETS, DOWNLOADED
 from ufate.methods.custom import load_class
 from ufate.methods.registry import METHODS, REFERENCE
-from ufate.pipeline import progress, published, tuning_plan, weights
+from ufate.pipeline import patches, preloading, progress, published, tuning_plan, weights
 from ufate.pipeline.config import checked
 from ufate.pipeline.hashes import code_hash, stamp, stamp_within
 from ufate.package import PACKAGE
@@ -30,30 +30,36 @@ from ufate.pipeline.workload import (
     TRAIN_MEMORY,
     TRAIN_MINUTES,
     Amount,
+    Workload,
 )
-from ufate.pipeline.workload import Workload
 from ufate.pipeline.zoo_plan import ZooPlan
 
 try:
-    PUBLISHED = published.record_of(config, map(Path, workflow.configfiles))
+    PUBLISHED = published.record_of(config, patches.config_files(workflow))
     config.update(checked(config | {"published": PUBLISHED}))
     PLAN = Plan(config)
-    ZOO_PLAN, TUNING = ZooPlan(PLAN), tuning_plan.plan_of(config)
+    ZOO_PLAN = ZooPlan(PLAN)
+    TUNING = tuning_plan.plan_of(config)
 except ValueError as error:
     sys.exit(f"Error: {error}")
 
-RESULTS, DOWNLOADS = Path(config["results"]), Path(config["downloads"])
+RESULTS = Path(config["results"])
+DOWNLOADS = Path(config["downloads"])
 TASK = RESULTS / "{task}"
 RUN = TASK / "runs/{method}/{notion}/lam-{lam}/seed-{seed}"
 SOURCE = RESULTS / "datasets/{source}"
-ZOO, MODELS = ZOO_PLAN.folder, ZOO_PLAN.models
+ZOO = ZOO_PLAN.folder
+MODELS = ZOO_PLAN.models
 SUMMARIES = ["summarise", "leaderboard", "plot", "page", "table1", "table2", "comparison", "claims"]
 SUMMARIES += ["figure1", "figure3", "figure4"]
 
 # Steps use the Python that runs Snakemake, activated or not, unless conda puts its own first.
 os.environ.update(PATH=os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]))
-shell.prefix(f"set -euo pipefail; export PYTHONPATH={shlex.quote(str(PACKAGE.parent))}; ")
-ENVIRONMENT, IMAGE_ENVIRONMENT = (str(ROOT / f"envs/{name}.yaml") for name in ("ufate", "images"))
+# In each command, since Snakemake drops the variable as it enters a conda environment.
+JOB_PYTHONPATH = shlex.quote(preloading.job_python_path())
+shell.prefix("set -euo pipefail; export PYTHONPATH={JOB_PYTHONPATH}; ")
+ENVIRONMENT = str(ROOT / "envs/ufate.yaml")
+IMAGE_ENVIRONMENT = str(ROOT / "envs/images.yaml")
 
 
 wildcard_constraints:
@@ -71,7 +77,9 @@ wildcard_constraints:
 
 def one_of(names):
     """As a wildcard's constraint."""
-    return "|".join(map(re.escape, names)) or "(?!)"
+    if not names:
+        return "(?!)"  # matches nothing
+    return "|".join(map(re.escape, names))
 
 
 def none_of(names):
@@ -86,9 +94,12 @@ def param(value, key=None):
     """
 
     def text(wildcards):
-        found = value(wildcards) if callable(value) else value
-        found = found if key is None else found[key]
-        return found if isinstance(found, str) else json.dumps(found, sort_keys=True)
+        setting = value(wildcards) if callable(value) else value
+        if key is not None:
+            setting = setting[key]
+        if isinstance(setting, str):
+            return setting
+        return json.dumps(setting, sort_keys=True)
 
     return text
 
@@ -104,9 +115,11 @@ def by_inputs(amount):
     def megabytes(paths):
         return sum(os.stat(path).st_size for path in flatten([paths])) / 2**20
 
-    return lambda wildcards, input, attempt: attempt * amount.at(
-        **{name: megabytes(input[name]) for name in amount.rates}
-    )
+    def requested(wildcards, input, attempt):
+        sizes = {name: megabytes(input[name]) for name in amount.rates}
+        return attempt * amount.at(**sizes)
+
+    return requested
 
 
 def growing(base, **per_megabyte):

@@ -12,17 +12,18 @@ def exports():
     """The tables and figures. None of them is about single rows."""
     paper = [*rules.table1.output, *rules.table2.output, *rules.claims.output]
     paper += [*rules.comparison.output, rules.figure3.output.png]
-    paper += [rules.figure1.output.png, rules.figure4.output.png] if MODELS else []
+    if MODELS:
+        paper += [rules.figure1.output.png, rules.figure4.output.png]
     tables = [path for path in rules.summarise.output if path.endswith(".csv")]
     tables.remove(rules.summarise.output.rows)
     of_zoo = [rules.leaderboard.output[name] for name in ("leaderboard", "summary", "curves")]
     return paper + expand(tables, task=config["tasks"]) + expand(of_zoo, task=ZOO_PLAN.tasks)
 
 
-def own_classes():
+def custom_modules():
     """The modules of the methods that are a user's."""
-    settings = [config["method_settings"][method] for method in sorted(config["methods"])]
-    targets = [each["class"] for each in settings if "class" in each]
+    entries = [config["method_settings"][method] for method in sorted(config["methods"])]
+    targets = [entry["class"] for entry in entries if "class" in entry]
     return sorted({name for target in targets for name in modules_of(target)})
 
 
@@ -31,13 +32,13 @@ def to_publish():
     """What the folder is made from."""
     copies = {Path(path).relative_to(RESULTS).as_posix(): str(path) for path in exports()}
     libraries = {}
-    for module in own_classes():
+    for module in custom_modules():
         copies |= {f"methods/{name}": str(path) for name, path in users_files(module).items()}
         for name in packages_distributions().get(module.partition(".")[0], []):
             libraries[name] = version(name)
     start = tuning_plan.OVERLAY_START.encode()
     overlays = [
-        str(path) for path in workflow.configfiles if Path(path).read_bytes().startswith(start)
+        str(path) for path in patches.config_files(workflow) if path.read_bytes().startswith(start)
     ]
     tasks = {
         task: {
@@ -63,7 +64,7 @@ def published_inputs(wildcards):
     if PUBLISHED:
         sys.exit(f"Error: this run is rebuilt from {PUBLISHED['folder']}, which is published.")
     asked = to_publish()
-    runs = [each[key] for each in asked["tasks"].values() for key in ("predictions", "zoo")]
+    runs = [task[key] for task in asked["tasks"].values() for key in ("predictions", "zoo")]
     sources = expand([*rules.prepare.output, *rules.posterior.output], task=config["tasks"])
     return [*asked["copies"].values(), *flatten(runs), *sources]
 

@@ -46,7 +46,7 @@ use rule check_cpu_partition as check_gpu_partition with:
         runtime=lambda wildcards, input: largest(input).minutes,
     params:
         cpus=GPU_THREADS,
-        gpus=int(config["device"] != "cpu"),
+        gpus=0 if config["device"] == "cpu" else 1,
 
 
 rule check_device:
@@ -59,7 +59,7 @@ rule check_device:
     log:
         CHECK / "device.log",
     conda:
-        IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
+        IMAGE_ENVIRONMENT if ANY_IMAGES else ENVIRONMENT
     threads: GPU_THREADS
     resources:
         gpu=1,
@@ -81,7 +81,7 @@ rule check:
         CHECK / "check.log",
     retries: 0
     conda:
-        IMAGE_ENVIRONMENT if any(map(PLAN.has_images, config["tasks"])) else ENVIRONMENT
+        IMAGE_ENVIRONMENT if ANY_IMAGES else ENVIRONMENT
     resources:
         mem_mb=1000,
         runtime=10,
