@@ -2,13 +2,13 @@ from .api.audit import Audit as Audit
 from .api.audit import audit as audit
 from .api.estimators import FairClassifier as FairClassifier
 from .api.estimators import FairRegressor as FairRegressor
-from .api.functions import Tradeoff as Tradeoff
 from .api.functions import data_space_tradeoff as data_space_tradeoff
 from .api.functions import data_space_tradeoffs as data_space_tradeoffs
 from .api.functions import label_space_tradeoff as label_space_tradeoff
 from .api.functions import unfairness as unfairness
 from .api.representation import UFaTE as UFaTE
 from .api.study import Study as Study
+from .api.tradeoff import Tradeoff as Tradeoff
 from .frontier.classifier import load_classifier as load_classifier
 from .methods.kernel.encoders import fair_encoders as fair_encoders
 from .metrics.distance import distance as distance

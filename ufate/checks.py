@@ -1,21 +1,12 @@
-"""What users are told of their input: errors that name the cause, and warnings."""
+"""Checks of users' input, with errors that name the cause."""
 
-import contextlib
-import logging
 import math
 import os
-import sys
-import traceback
-import warnings
 from collections.abc import Collection, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from difflib import get_close_matches
-from itertools import takewhile
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any, Self
-
-OUR_FILES = f"{Path(__file__).parent}{os.sep}", contextlib.__file__
 
 
 def listing(values: Iterable[Any], most: int = 8) -> str:
@@ -59,43 +50,6 @@ def check_lengths(**columns: Sized) -> None:
     if len({len(column) for column in columns.values()}) > 1:
         lengths = ", ".join(f"{name} has {len(column):,} rows" for name, column in columns.items())
         raise ValueError(f"The lengths differ: {lengths}.")
-
-
-def warn(message: str) -> None:
-    """The warning names the line that called into ufate, however deep it arose."""
-    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
-    inside = takewhile(lambda file: file.startswith(OUR_FILES), files)
-    warnings.warn(message, stacklevel=len(list(inside)) + 1)
-
-
-@contextmanager
-def recorded_warnings(show: bool = True) -> Iterator[list[str]]:
-    """Collects the warnings for a report. With `show` they are also logged at once."""
-    notes: list[str] = []
-
-    def record(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
-        if str(message) not in notes:
-            if show or category is not UserWarning:
-                logging.getLogger("ufate").warning("Warning: %s", message)
-            if category is UserWarning:
-                notes.append(str(message))
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = record
-        yield notes
-
-
-@contextmanager
-def noted_warnings() -> Iterator[list[str]]:
-    """As `recorded_warnings` for a Python caller, who gets each one once, as a warning."""
-    notes: list[str] = []
-    try:
-        with recorded_warnings(show=False) as notes:
-            yield notes
-    finally:
-        for note in notes:
-            warn(note)
 
 
 class ErrorCollector:

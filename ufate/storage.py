@@ -10,33 +10,18 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import safetensors.numpy
-from pyarrow import parquet
 
 from ufate.checks import readable
 from ufate.package import __version__
 
-FORMAT = 3
-# The keys of headers that formats 1 and 2 named otherwise, in order. A * stands for every entry.
-RENAMED_KEYS = [
-    ("settings/recipe", "spec"),
-    ("task/settings/recipe", "spec"),
-    ("findings", "tables"),
-    ("coder/chances", "probabilities"),
-    ("coder", "encoder"),
-    ("folds/*/Tree/chances", "probabilities"),
-    ("rules/*/*/tolerance", "unfairness"),
-    ("rules/*/*/aim", "tolerance"),
-    ("rules/*/*/prices/allowance", "support"),
-    ("rules/*/*/prices", "multipliers"),
-]
+FORMAT = 4  # `ufate.formats` opens the earlier ones
 PACKAGES = ("numpy", "pandas", "scikit-learn", "torch")
 PATH_SETTINGS = ("against", "labels", "path")
 FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r")
@@ -69,7 +54,7 @@ def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
 
 
 def without_folders(header: Header) -> Header:
-    """For passing on. Settings may name a user's files, as the inputs of formats 1 and 2 do."""
+    """For passing on. Settings may name a user's files, and so may the inputs of an old study."""
     found = {}
     for key, value in header.items():
         if key == "inputs" and isinstance(value, dict):
@@ -198,19 +183,38 @@ def read_nested(path: Path) -> Header:
 
 
 def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
+    from pyarrow import Table, parquet  # a classifier is loaded without it
+
+    table = Table.from_pandas(frame, preserve_index=False)
     metadata = {**table.schema.metadata, b"ufate": _dump(header)}
     with atomic_write(path) as partial, partial.open("wb") as file:  # Arrow takes only UTF-8 names
         parquet.write_table(table.replace_schema_metadata(metadata), file, write_page_checksum=True)
 
 
 def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
+    from pyarrow import ArrowException, parquet
+
     with Path(path).open("rb") as file:
         try:
             table = parquet.ParquetFile(file, page_checksum_verification=True).read()
-        except (pa.ArrowException, OSError) as error:
+        except (ArrowException, OSError) as error:
             raise ValueError(f"{path} is cut off or damaged ({error}).") from error
     return table.to_pandas(), _load((table.schema.metadata or {}).get(b"ufate"), path)
+
+
+def format_of(path: Path) -> int:
+    """Of a file that one of the readers above has opened."""
+    if path.suffix == ".parquet":
+        from pyarrow import parquet
+
+        with path.open("rb") as file:
+            header = parquet.read_schema(file).metadata[b"ufate"]
+    elif path.suffix == ".json":
+        header = path.read_bytes()
+    else:
+        with safetensors.safe_open(path, "numpy") as arrays:
+            header = arrays.metadata()["ufate"]
+    return int(json.loads(header)["format"])
 
 
 def _digest(arrays: dict[str, np.ndarray], header: str) -> str:
@@ -236,23 +240,13 @@ def _load(text: str | bytes | None, path: Path) -> Header:
         raise ValueError(
             f"{path} has format {stored}, and this ufate reads up to {FORMAT}. Upgrade."
         )
-    for place, name in RENAMED_KEYS if stored < 3 else []:
-        _rename(header, place.split("/"), name)
     return header
-
-
-def _rename(content: Any, place: list[str], name: str) -> None:
-    key, *rest = place
-    if key == "*":
-        for entry in content.values() if isinstance(content, dict) else content:
-            _rename(entry, rest, name)
-    elif isinstance(content, dict) and key in content:
-        if rest:
-            _rename(content[key], rest, name)
-        else:
-            content[name] = content.pop(key)
 
 
 @cache
 def _versions() -> dict[str, str]:
-    return {"ufate": __version__} | {name: version(name) for name in PACKAGES}
+    versions = {"ufate": __version__}
+    for name in PACKAGES:
+        with suppress(PackageNotFoundError):  # the slim install has no torch
+            versions[name] = version(name)
+    return versions

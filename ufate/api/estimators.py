@@ -11,8 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ufate.api.fitting import fit_arrays
-from ufate.frontier.curve import checked_unfairness
-from ufate.frontier.options import Options
+from ufate.api.tradeoff import checked_unfairness
+from ufate.frontier.options import Options, Payoffs
 from ufate.inputs.frames import as_frame, check_aligned, has_names, is_table, plain_values
 from ufate.inputs.labels import recode_classes
 from ufate.metrics.counts import Counts
@@ -35,8 +35,10 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
     def _fit_inputs(self, X: Any, y: Any, **others: Any) -> dict[str, Any]:
         """Each of them without its index, once those are found to agree."""
         check_aligned({"X": X, "y": y, **others})
-        found = {"X": self._table(X, reset=True), "y": column_or_1d(plain_values(y), warn=True)}
-        return found | {n: as_frame(each, n) for n, each in others.items() if each is not None}
+        inputs = {"X": self._table(X, reset=True), "y": column_or_1d(plain_values(y), warn=True)}
+        for name, values in others.items():
+            inputs[name] = None if values is None else as_frame(values, name)
+        return inputs
 
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame | None:
         """A matrix gets the names that the fit had, and a table loses those that it had not."""
@@ -57,8 +59,8 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 class FairEstimator(TableEstimator):
     """The best model of X alone within a tolerance."""
 
-    def _options(self) -> dict[str, Any]:
-        return self.get_params()
+    def _options(self) -> Options:
+        raise NotImplementedError
 
     def fit(
         self,
@@ -71,15 +73,27 @@ class FairEstimator(TableEstimator):
         scores: Any = None,
     ) -> Self:
         """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
-        options = self._options()
-        level = float(checked_unfairness(options.pop("max_unfairness")))
-        notion, cautious = options.pop("notion"), options.pop("cautious")
-        design = {"sample_weight": sample_weight, "clusters": clusters, "scores": scores}
-        inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features, **design)
-        frontier = fit_arrays(**inputs, scenarios=(), notions=[notion], test_rows=None, **options)
-        rules = frontier.rules[notion]
+        level, options = float(checked_unfairness(self.max_unfairness)), self._options()
+        inputs = self._fit_inputs(
+            X,
+            y,
+            sensitive_features=sensitive_features,
+            sample_weight=sample_weight,
+            clusters=clusters,
+            scores=scores,
+        )
+        frontier = fit_arrays(
+            **inputs,
+            options=options,
+            settings=FitSettings(self.seed, self.n_jobs, self.thorough),
+            scenarios=(),
+            pos_label=self.pos_label,
+            groups=None,
+            test_rows=None,
+        )
+        rules = frontier.rules[self.notion]
         self.classifier_ = rules.at(
-            level, seed=options["seed"], deterministic=True, cautious=cautious
+            level, seed=self.seed, deterministic=True, cautious=self.cautious
         )
         self.estimate_, self.notion_ = self.classifier_.estimate, rules.path.notion
         self.utility_: Any = rules.path.utility
@@ -129,7 +143,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         max_unfairness: float = 0.05,
         *,
         gap: str = Options.gap,
-        utility: Any = Options.utility,
+        utility: str | Payoffs = "accuracy",
         max_selection: float | None = None,
         reference: Any = None,
         min_group: float = Options.min_group,
@@ -169,6 +183,18 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
             truth, decisions, labels=range(len(classes)), sample_weight=sample_weight
         )
         return self.utility_.value(Counts.plain(table[:, None].astype(np.float64)))
+
+    def _options(self) -> Options:
+        return Options.of(
+            notions=[self.notion],
+            gap=self.gap,
+            utility=self.utility,
+            max_selection=self.max_selection,
+            reference=self.reference,
+            min_group=self.min_group,
+            favorable=self.favorable,
+            separately=self.separately,
+        )
 
 
 class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
@@ -212,17 +238,31 @@ class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]
         n_jobs: int | None = FitSettings.n_jobs,
         thorough: bool = False,
     ) -> None:
-        self.notion, self.max_unfairness, self.cautious = notion, max_unfairness, cautious
-        self.gap, self.reference, self.min_group = gap, reference, min_group
-        self.separately, self.pos_label = separately, pos_label
-        self.seed, self.n_jobs, self.thorough = seed, n_jobs, thorough
+        self.notion = notion
+        self.max_unfairness = max_unfairness
+        self.gap = gap
+        self.reference = reference
+        self.min_group = min_group
+        self.separately = separately
+        self.pos_label = pos_label
+        self.cautious = cautious
+        self.seed = seed
+        self.n_jobs = n_jobs
+        self.thorough = thorough
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
         """R², as for any regressor. Of two classes, the positive one counts as 1."""
         check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
         if self.utility_.is_probability:
-            y = recode_classes(y, self.notion_.classes) == self.notion_.positive
+            y = recode_classes(y, self.notion_.labels) == self.notion_.positive
         return r2_score(y, self.predict(X, scores=scores), sample_weight=sample_weight)
 
-    def _options(self) -> dict[str, Any]:
-        return super()._options() | {"utility": SQUARED}
+    def _options(self) -> Options:
+        return Options.of(
+            notions=[self.notion],
+            utility=SQUARED,
+            gap=self.gap,
+            reference=self.reference,
+            min_group=self.min_group,
+            separately=self.separately,
+        )

@@ -1,36 +1,42 @@
 """The public functions: the unfairness of predictions, and the two limits."""
 
-from typing import Any, cast
+from collections.abc import Sequence
+from typing import Any
 
-import numpy as np
-from matplotlib.axes import Axes
-
-from ufate.api.fitting import fields_of, fit_arrays, sorted_out, warn_of_left_out_groups
-from ufate.checks import listing, warn
+from ufate.api.fitting import fit_arrays, warn_of_left_out_groups
+from ufate.api.tradeoff import Tradeoff
+from ufate.checks import listing
 from ufate.frontier.curve import Curve
-from ufate.frontier.options import Options
+from ufate.frontier.options import Options, Payoffs
 from ufate.frontier.ordered import counts_under
 from ufate.frontier.ordered_lst import oracles_of
-from ufate.inputs.arrays import TASK_OPTIONS, table_of_arrays
-from ufate.inputs.builder import make_task
+from ufate.inputs.arrays import table_of_arrays
+from ufate.inputs.builder import make_audited
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import label_codes, numbers_of
+from ufate.inputs.split import TEST_SHARE
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
-from ufate.posterior.crossfit import HALVED
-from ufate.report.figure import plot_tradeoff
+from ufate.notes import add_note
+from ufate.posterior.crossfit import HALVED, FitSettings
 from ufate.runtime import one_thread
 
 
-class Tradeoff(Curve):
-    __doc__ = Curve.__doc__
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the curve and its band on these axes or on new ones."""
-        return plot_tradeoff(self, ax)
-
-
 def unfairness(
-    y_true: Any, y_pred: Any, *, sensitive_features: Any, notion: str, **options: Any
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sensitive_features: Any,
+    notion: str,
+    gap: str = Options.gap,
+    utility: str | Payoffs = "accuracy",
+    reference: Any = None,
+    min_group: float = Options.min_group,
+    favorable: Any = None,
+    separately: bool = False,
+    pos_label: Any = None,
+    groups: Sequence[Any] | None = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
 ) -> float:
     """The unfairness of predicted labels, as a fraction.
 
@@ -40,8 +46,6 @@ def unfairness(
         sensitive_features: The groups. Several columns mean their intersection.
         notion: "dp" (demographic parity), "eo" (equal opportunity), "eoo" (equalised odds) or
             "fpr" (equal false-positive rates).
-
-    Options:
         gap: How the groups' rates are compared: "max" (the default) or "mean" over pairs, their
             "std", or "ratio", which is 1 − the lowest rate of the positive decision / the highest.
         pos_label: The positive class, which "eo", "fpr" and "ratio" need unless it is evident.
@@ -54,6 +58,7 @@ def unfairness(
             with a warning. By default 30. Under 1, it is a share of all the rows.
         groups: Use only the rows of these groups.
         sample_weight: A survey weight for each row.
+        clusters: Rows that belong together. They widen intervals, and never change a gap.
         utility: With "squared", predictions are numbers, and the gap is the largest over all
             cut-offs.
 
@@ -63,25 +68,58 @@ def unfairness(
         >>> round(unfairness([0, 1] * 50, hired, sensitive_features=group, notion="dp"), 2)
         0.3
     """
-    given, limits = sorted_out(options, TASK_OPTIONS)
+    options = Options.of(
+        notions=[notion],
+        gap=gap,
+        utility=utility,
+        reference=reference,
+        min_group=min_group,
+        favorable=favorable,
+        separately=separately,
+    )
     check_aligned({"y_true": y_true, "y_pred": y_pred})
-    asked = Options([notion], **limits)
-    given |= {"predictions": {"y_pred": y_pred}, "unknown_groups": asked.separately}
-    given["numeric"] = asked.ordered
-    task = make_task(*table_of_arrays(y_true, sensitive_features, **given), None)
-    warn_of_left_out_groups(task, asked)
-    fix = "Threshold any scores first, and give the labels as y_true has them."
-    column, rows, (own,) = task.features["y_pred"], task.rows("all"), asked.notions_of(task)
-    found = numbers_of(column, task, rows) if own.ordered else label_codes(column, task.y, fix=fix)
-    return own.unfairness(counts_under(own, task, rows, cast(np.ndarray, found)))
+    table, spec = table_of_arrays(
+        y_true,
+        sensitive_features,
+        predictions={"y_pred": y_pred},
+        pos_label=pos_label,
+        groups=groups,
+        sample_weight=sample_weight,
+        clusters=clusters,
+    )
+    task, predictions, _ = make_audited(table, options.applied_to(spec))
+    options.utility_of(task)  # which refuses payoffs for other classes
+    warn_of_left_out_groups(task, options)
+    rows, (resolved,) = task.rows("all"), options.notions_of(task)
+    decisions: Any
+    if options.numeric:
+        decisions = numbers_of(predictions["y_pred"], task, rows)
+    else:
+        fix = "Threshold any scores first, and give the labels as y_true has them."
+        decisions = label_codes(predictions["y_pred"], task.target.labels, fix=fix)
+    return resolved.unfairness(counts_under(resolved, task, rows, decisions))
 
 
 def label_space_tradeoff(
-    y: Any, *, sensitive_features: Any, notion: str, **options: Any
+    y: Any,
+    *,
+    sensitive_features: Any,
+    notion: str,
+    gap: str = Options.gap,
+    utility: str | Payoffs = "accuracy",
+    max_selection: float | None = None,
+    reference: Any = None,
+    min_group: float = Options.min_group,
+    favorable: Any = None,
+    separately: bool = False,
+    pos_label: Any = None,
+    groups: Sequence[Any] | None = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
 ) -> Tradeoff:
     """The exact LST of these rows: no classifier scored on them can lie above it.
 
-    The options are those of `Study.fit`, as far as they need no features.
+    The arguments are as for `Study.fit`.
 
     Example:
         >>> group = ["a"] * 50 + ["b"] * 50
@@ -90,17 +128,53 @@ def label_space_tradeoff(
         >>> round(float(lst.accuracy_at(0)), 3), float(lst.accuracy_at(0.4))
         (0.8, 1.0)
     """
-    given, limits = sorted_out(options, TASK_OPTIONS)
-    asked = Options([notion], **limits)
-    given |= {"unknown_groups": asked.separately, "numeric": asked.ordered}
-    task = make_task(*table_of_arrays(y, sensitive_features, **given), None, check=asked.check)
-    warn_of_left_out_groups(task, asked)
-    oracles = oracles_of(task, "all", asked.notions_of(task)[0], asked.utility_of(task))
+    options = Options.of(
+        notions=[notion],
+        gap=gap,
+        utility=utility,
+        max_selection=max_selection,
+        reference=reference,
+        min_group=min_group,
+        favorable=favorable,
+        separately=separately,
+    )
+    table, spec = table_of_arrays(
+        y,
+        sensitive_features,
+        pos_label=pos_label,
+        groups=groups,
+        sample_weight=sample_weight,
+        clusters=clusters,
+    )
+    task = make_audited(table, options.applied_to(spec)).task
+    options.check(task)
+    warn_of_left_out_groups(task, options)
+    oracles = oracles_of(task, "all", options.notions_of(task)[0], options.utility_of(task))
     return _tradeoff(oracles.tradeoff())
 
 
 def data_space_tradeoff(
-    X: Any, y: Any, *, sensitive_features: Any, notion: str, **options: Any
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    notion: str,
+    gap: str = Options.gap,
+    utility: str | Payoffs = "accuracy",
+    max_selection: float | None = None,
+    reference: Any = None,
+    min_group: float = Options.min_group,
+    favorable: Any = None,
+    separately: bool = False,
+    pos_label: Any = None,
+    groups: Sequence[Any] | None = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    scores: Any = None,
+    test_rows: Any = TEST_SHARE,
+    seed: int = FitSettings.seed,
+    n_jobs: int = FitSettings.n_jobs,
+    thorough: bool = False,
 ) -> Tradeoff:
     """The best utility that a classifier reaches from X alone, within each level of unfairness.
 
@@ -118,13 +192,53 @@ def data_space_tradeoff(
         >>> dst.classifier(max_unfairness=0.2).predict([[3.0, 0], [-3.0, 1]])
         array([ True, False])
     """
-    return data_space_tradeoffs(
-        X, y, sensitive_features=sensitive_features, notions=[notion], **options
-    )[notion]
+    tradeoffs = data_space_tradeoffs(
+        X,
+        y,
+        sensitive_features=sensitive_features,
+        notions=[notion],
+        gap=gap,
+        utility=utility,
+        max_selection=max_selection,
+        reference=reference,
+        min_group=min_group,
+        favorable=favorable,
+        separately=separately,
+        pos_label=pos_label,
+        groups=groups,
+        sample_weight=sample_weight,
+        clusters=clusters,
+        scores=scores,
+        test_rows=test_rows,
+        seed=seed,
+        n_jobs=n_jobs,
+        thorough=thorough,
+    )
+    return tradeoffs[notion]
 
 
 def data_space_tradeoffs(
-    X: Any, y: Any, *, sensitive_features: Any, **options: Any
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any,
+    notions: str | Sequence[str] | None = None,
+    gap: str = Options.gap,
+    utility: str | Payoffs = "accuracy",
+    max_selection: float | None = None,
+    reference: Any = None,
+    min_group: float = Options.min_group,
+    favorable: Any = None,
+    separately: bool = False,
+    pos_label: Any = None,
+    groups: Sequence[Any] | None = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    scores: Any = None,
+    test_rows: Any = TEST_SHARE,
+    seed: int = FitSettings.seed,
+    n_jobs: int = FitSettings.n_jobs,
+    thorough: bool = False,
 ) -> dict[str, Tradeoff]:
     """`data_space_tradeoff` for several `notions`, at little more than the cost of one.
 
@@ -135,16 +249,39 @@ def data_space_tradeoffs(
         >>> list(data_space_tradeoffs(X, X.sum(axis=1) > group, sensitive_features=group))
         ['dp', 'eo', 'eoo']
     """
-    frontier = fit_arrays(X, y, sensitive_features, [HALVED], **options)
+    options = Options.of(
+        notions=notions,
+        gap=gap,
+        utility=utility,
+        max_selection=max_selection,
+        reference=reference,
+        min_group=min_group,
+        favorable=favorable,
+        separately=separately,
+    )
+    frontier = fit_arrays(
+        X,
+        y,
+        sensitive_features,
+        options,
+        FitSettings(seed, n_jobs, thorough),
+        [HALVED],
+        pos_label=pos_label,
+        groups=groups,
+        sample_weight=sample_weight,
+        clusters=clusters,
+        scores=scores,
+        test_rows=test_rows,
+    )
     with one_thread():
         return {name: _tradeoff(rules.tradeoff("all")) for name, rules in frontier.rules.items()}
 
 
 def _tradeoff(curve: Curve) -> Tradeoff:
     if curve.small_groups:
-        warn(
+        add_note(
             f"Under {curve.notion.name!r} the groups {listing(curve.small_groups)} have fewer than "
             f"{MIN_RELIABLE_ROWS} scored rows, overall or in some class. Their rates are noisy, "
             "and raise the least unfairness that can be resolved."
         )
-    return Tradeoff(**fields_of(curve))
+    return Tradeoff(curve)

@@ -1,6 +1,6 @@
 """U-FaTE as a scikit-learn estimator."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -124,7 +124,7 @@ class UFaTE(TransformerMixin, ClassifierMixin, TableEstimator):  # type: ignore[
         model = train(build, rows, schedule, self.seed)
         self.probe_ = Probe.fit(model.represent(rows), task.y.codes, seed=self.seed)
         self.model_, self.encoder_ = model, encoder
-        self.parser_ = FeatureParser(**task.source["columns"])
+        self.parser_ = cast(FeatureParser, task.parser)
         self.groups_, self.sensitive_columns_ = task.s.names, task.sensitive_columns
         self.classes_ = pd.Series(task.y.names).to_numpy()
         return self

@@ -1,8 +1,7 @@
 """The public study."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,31 +9,25 @@ from typing import Any, Self
 import pandas as pd
 
 from ufate import storage
-from ufate.api.audit import Audit, audit_of
-from ufate.api.fitting import fields_of, fit_arrays
-from ufate.api.functions import Tradeoff
-from ufate.checks import noted_warnings
-from ufate.frontier.dst import Frontier
+from ufate.api.audit import Audit
+from ufate.api.fitting import fit_arrays
+from ufate.api.tradeoff import Tradeoff
+from ufate.frontier.options import Options, Payoffs
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
-from ufate.inputs.split import Split
-from ufate.paper.representative import Run
+from ufate.inputs.split import TEST_SHARE
+from ufate.notes import recorded_notes
 from ufate.paper.trained import with_runs
-from ufate.posterior.crossfit import SCENARIOS
-from ufate.report.figure import draw_tradeoffs
-from ufate.report.layout import Look, drawing
+from ufate.posterior.crossfit import SCENARIOS, FitSettings
 from ufate.report.page import page_of
 from ufate.results import folder, stored
-from ufate.results.audit import AuditSettings, audit_models
+from ufate.results.audit import AuditSettings, Threshold, audit_models
 from ufate.results.study import StudyResult, study_of
 
 
-class Study(StudyResult):
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
     """What fairness costs on one task. Make one with `fit` or `load`.
-
-    Attributes:
-        dst, lst: The two limits, each a `Tradeoff` by notion, from every row.
-        tables: What the CSV files hold, by their names.
 
     Example:
         >>> import numpy as np
@@ -49,8 +42,33 @@ class Study(StudyResult):
         <Audit of 'mine' under dp>
     """
 
+    result: StudyResult
+
     @classmethod
-    def fit(cls, X: Any, y: Any, *, sensitive_features: Any, **options: Any) -> Self:
+    def fit(
+        cls,
+        X: Any,
+        y: Any,
+        *,
+        sensitive_features: Any,
+        notions: str | Sequence[str] | None = None,
+        gap: str = Options.gap,
+        utility: str | Payoffs = "accuracy",
+        max_selection: float | None = None,
+        reference: Any = None,
+        min_group: float = Options.min_group,
+        favorable: Any = None,
+        separately: bool = False,
+        pos_label: Any = None,
+        groups: Sequence[Any] | None = None,
+        sample_weight: Any = None,
+        clusters: Any = None,
+        scores: Any = None,
+        test_rows: Any = TEST_SHARE,
+        seed: int = FitSettings.seed,
+        n_jobs: int = FitSettings.n_jobs,
+        thorough: bool = False,
+    ) -> Self:
         """Find both limits.
 
         Args:
@@ -58,8 +76,6 @@ class Study(StudyResult):
                 It is read as `ufate tradeoff` reads a file, and holds the sensitive columns only
                 if you put them there. With `scores` it may be None.
             y, sensitive_features: As for `unfairness`.
-
-        Options:
             notions: By default "dp", "eo" and "eoo".
             gap, pos_label, favorable, separately, reference, min_group, groups, sample_weight: As
                 for `unfairness`.
@@ -76,66 +92,117 @@ class Study(StudyResult):
             thorough: Fit every base learner, on five folds of all the rows. It takes two or three
                 times as long, and seldom gains much.
         """
-        if options.get("test_rows", Split.test) is None:
+        if test_rows is None:
             raise ValueError("A study needs test rows, on which to score models.")
-        frontier = fit_arrays(X, y, sensitive_features, SCENARIOS, **options)
-        return cls.of(frontier, storage.provenance(asdict(frontier.options)))
-
-    @classmethod
-    def of(cls, frontier: Frontier, provenance: storage.Header, runs: Sequence[Run] = ()) -> Self:
-        return cls(**fields_of(with_runs(study_of(frontier, provenance), runs)))
+        options = Options.of(
+            notions=notions,
+            gap=gap,
+            utility=utility,
+            max_selection=max_selection,
+            reference=reference,
+            min_group=min_group,
+            favorable=favorable,
+            separately=separately,
+        )
+        frontier = fit_arrays(
+            X,
+            y,
+            sensitive_features,
+            options,
+            FitSettings(seed, n_jobs, thorough),
+            SCENARIOS,
+            pos_label=pos_label,
+            groups=groups,
+            sample_weight=sample_weight,
+            clusters=clusters,
+            scores=scores,
+            test_rows=test_rows,
+        )
+        return cls(with_runs(study_of(frontier, storage.provenance(asdict(options)))))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """From what `save`, `ufate tradeoff` or the workflow wrote, in any format so far."""
-        return cls(**fields_of(stored.read_study(Path(path))))
+        return cls(stored.read_study(Path(path)))
 
     def __repr__(self) -> str:
-        return f"<Study of {len(self.task.y):,} rows under {', '.join(self.options.notions)}>"
+        notions = ", ".join(self.result.options.notions)
+        return f"<Study of {len(self.result.task):,} rows under {notions}>"
 
-    @cached_property
+    @property
     def dst(self) -> dict[str, Tradeoff]:
+        """The data-space trade-off under each notion, from every row."""
         return self._limit("dst")
 
-    @cached_property
+    @property
     def lst(self) -> dict[str, Tradeoff]:
+        """The label-space trade-off under each notion, from every row."""
         return self._limit("lst")
 
-    def with_models(self, predictions: Any, threshold: Any = None, **options: Any) -> Audit:
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What the CSV files hold, by their names."""
+        return self.result.tables
+
+    def with_models(
+        self,
+        predictions: Any,
+        threshold: Threshold | None = None,
+        *,
+        sweep: bool = False,
+        margin: float = 0,
+        control: Any = None,
+    ) -> Audit:
         """An audit of these models against the curves. The study stays as it is.
 
         Args:
             predictions: By model, a prediction for each row of X, or for each test row.
             threshold, sweep, margin, control: As for `ufate.audit`.
         """
-        settings = AuditSettings(threshold, **options)
-        check_aligned({"control": settings.control}, self.task.source.get("indexes"))
-        with noted_warnings() as notes:
-            return audit_of(audit_models(self, by_model(predictions), settings), notes)
+        check_aligned({"control": control}, self.result.task.origin.indexes)
+        settings = AuditSettings(threshold, sweep, margin)
+        with recorded_notes() as notes:
+            audit = audit_models(self.result.limits, by_model(predictions), settings, control)
+        return Audit(audit.against(self.result).with_notes(notes))
 
-    def audit(self, predictions: Any, threshold: Any = None, **options: Any) -> pd.DataFrame:
+    def audit(
+        self,
+        predictions: Any,
+        threshold: Threshold | None = None,
+        *,
+        sweep: bool = False,
+        margin: float = 0,
+        control: Any = None,
+    ) -> pd.DataFrame:
         """Just the table "audit" of `with_models`."""
-        return self.with_models(predictions, threshold, **options).tables["audit"]
+        audit = self.with_models(
+            predictions, threshold, sweep=sweep, margin=margin, control=control
+        )
+        return audit.tables["audit"]
 
     def report(self, path: str | PathLike[str], title: str | None = None) -> None:
         """Write the report: one HTML file that opens offline."""
-        storage.write_text(Path(path), page_of(self, title))
+        storage.write_text(Path(path), page_of(self.result, title))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the study, its tables, its figure and its report.
 
         The folder changes whole or not at all, and files that we did not write are never replaced.
         """
+        from ufate.report.figure import draw_tradeoffs  # matplotlib is slow to import
+        from ufate.report.layout import Look, drawing
+
+        study = self.result
         with folder.replacing(Path(path)) as new:
             self.report(new / stored.PAGE)
-            self.task.save(new / stored.TASK)
-            if self.posterior:
-                self.posterior.save(new / stored.POSTERIOR, self.provenance)
+            study.task.save(new / stored.TASK)
+            if study.posterior:
+                study.posterior.save(new / stored.POSTERIOR, study.provenance)
             with drawing([new / name for name in stored.FIGURES], Look()) as figure:
-                draw_tradeoffs(figure, {self.task.source.get("title", ""): self}, Look())
-            stored.write_study(new, self)
-            stored.write_record(new, self, lists_files=True)
+                draw_tradeoffs(figure, {study.task.origin.title: study}, Look())
+            stored.write_study(new, study)
+            stored.write_record(new, study, lists_files=True)
 
     def _limit(self, method: str) -> dict[str, Tradeoff]:
-        curves = self.on_all_rows or self.on_test_rows
-        return {notion: Tradeoff(**fields_of(each[method])) for notion, each in curves.items()}
+        curves = self.result.on_all_rows or self.result.on_test_rows
+        return {notion: Tradeoff(by_method[method]) for notion, by_method in curves.items()}

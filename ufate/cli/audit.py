@@ -7,18 +7,19 @@ from typing import Annotated, Any
 
 import typer
 
-from ufate.api.audit import audit_of
-from ufate.checks import listing, readable, recorded_warnings
+from ufate.api.audit import Audit
+from ufate.checks import listing, readable
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
-from ufate.frontier.options import Options
 from ufate.inputs import reader
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
+from ufate.notes import logged_notes
 from ufate.report.answers import summary
 from ufate.results import folder
 from ufate.results.against import inherited, model_of
-from ufate.results.audit import AuditSettings, audit_table
+from ufate.results.audit import AuditResult, AuditSettings
+from ufate.results.audit_table import audit_options, audit_table
 from ufate.results.stored import AUDIT_FILES, PAGE, read_study
 
 TOO_UNFAIR = 1  # an exit status
@@ -58,30 +59,38 @@ def audit(
 ) -> None:
     """Score models' predictions, and place them against the limits."""
     spec = replace(spec, predictions=prediction, control=control or [])
-    scoring, features = AuditSettings(threshold, sweep, margin), None
     study = read_study(against) if against else None
-    spec = inherited(spec, study, new_rows) if study else spec
+    if study:
+        spec = inherited(spec, study, new_rows)
+    options = audit_options(asked, spec, study)
     parser = model_of(study).parser if new_rows else None
     form = replace(FileFormat(missing=parser.missing if parser else ()), **written)
     folder.check_writable(out, AUDIT_FILES, [data])
-    with recorded_warnings() as notes:
-        numeric = (study.options if study else Options.of(asked)).ordered
-        labelled = prediction[: not (spec.target or numeric)]
-        named = [*spec.named, *(parser.kinds if parser else ())]
-        table, form, digest = reader.read(data, form, spec.label_columns + labelled, only=named)
-        if parser:
-            features = parser.read_as(form)(table)
-        result = audit_table(table, spec, asked, scoring, study, form, features)
-    source = shared.source_of(data, digest, against and against / folder.RECORD)
-    settings = result.provenance["settings"] | {"against": against and readable(against.name)}
-    provenance = result.provenance | {"settings": settings, "inputs": source["inputs"]}
-    found = audit_of(replace(result, header=result.header | source, provenance=provenance), notes)
-    found.save(out)
-    print(summary(found, readable(against or "STUDY")))
+    in_header = spec.label_columns
+    if not (spec.target or options.numeric):  # one sensitive column alone might be any cell
+        in_header.append(prediction[0])
+    used = [*spec.named, *parser.kinds] if parser else spec.named
+    with logged_notes() as notes:
+        table, form, digest = reader.read(data, form, in_header, only=used)
+        features = parser.read_as(form)(table) if parser else None
+        settings = AuditSettings(threshold, sweep, margin)
+        result = audit_table(table, spec, options, settings, study, form, features)
+    result = _with_files(result.with_notes(notes), data, digest, against)
+    Audit(result).save(out)
+    print(summary(result, readable(against or "STUDY")))
     print(f"The report is {readable(out / PAGE)}")
     if max_unfairness is not None:
         if control:
             print(f"The limit applies to the gap adjusted for {listing(control)}.")
-        for line in (over := found.over(max_unfairness)):
+        failures = result.over(max_unfairness)
+        for line in failures:
             print(f"Over the limit of {max_unfairness:g}: {line}")
-        sys.exit(TOO_UNFAIR if over else 0)
+        sys.exit(TOO_UNFAIR if failures else 0)
+
+
+def _with_files(result: AuditResult, data: Path, digest: str, study: Path | None) -> AuditResult:
+    inputs = shared.inputs_of(data, digest, study / folder.RECORD if study else None)
+    settings = result.provenance["settings"] | {"against": readable(study.name) if study else None}
+    provenance = result.provenance | {"settings": settings, "inputs": inputs}
+    result = result.with_origin(title=readable(data.name), inputs=inputs)
+    return replace(result, provenance=provenance)

@@ -169,13 +169,15 @@ def file_options(
     return layout | marks | _given(encoding=encoding, date_formats=_date_formats(date_format))
 
 
-def source_of(data: Path, digest: str, other: Path | None) -> storage.Header:
-    """What a result records of its files. A pipe can be read only once, so it comes hashed.
+def inputs_of(data: Path, digest: str, other: Path | None) -> dict[str, str]:
+    """The SHA-256 of a result's files. A pipe can be read only once, so it comes hashed.
 
     Results are passed on, so it names no folder.
     """
-    others = {readable(other.name): storage.sha256(other)} if other else {}
-    return {"inputs": {readable(data.name): digest} | others, "title": readable(data.name)}
+    inputs = {readable(data.name): digest}
+    if other:
+        inputs[readable(other.name)] = storage.sha256(other)
+    return inputs
 
 
 def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, Any]]:

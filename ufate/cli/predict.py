@@ -12,14 +12,16 @@ import pandas as pd
 import typer
 
 from ufate import storage
-from ufate.checks import check_choice, listing, readable, recorded_warnings, warn
+from ufate.checks import check_choice, listing, readable
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
 from ufate.frontier.classifier import RuleClassifier, load_classifier
 from ufate.inputs import drift, reader
+from ufate.inputs.columns import column_named
 from ufate.inputs.features import FeatureParser
 from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
+from ufate.notes import add_note, logged_notes
 from ufate.results.stored import read_study
 
 HEADERS = ([b"row", b"decision"], [b"row", b"score"])
@@ -42,7 +44,7 @@ def export(
     cautious: Cautious = None,
 ) -> None:
     """Save one of a study's classifiers as a file that holds no row, and describe it."""
-    with recorded_warnings():
+    with logged_notes():
         classifier = _of_study(source, notion, max_unfairness, cautious, deterministic=True)
         _warn_of_traits(classifier)
     classifier.save(out)
@@ -73,7 +75,7 @@ def predict(
 ) -> None:
     """Decide new rows with a classifier. A row always gets the same decision."""
     _check_replaceable(out, data)
-    with recorded_warnings():
+    with logged_notes():
         if not source.is_file():
             classifier = _of_study(source, notion, max_unfairness, cautious, not lots_by)
         elif (max_unfairness, notion, cautious) != (None, None, None):
@@ -87,22 +89,22 @@ def predict(
             )
         decided, matrix = Counter[Any](), embeddings and reader.read_embeddings(embeddings)
         is_number = classifier.description.units.is_error
-        named = [] if embeddings else _parser(classifier).kinds
+        named = [] if embeddings else classifier.model.table_parser.kinds
         with (
             reader.streamed(data, FileFormat(**written), named) as (form, batches),
             storage.atomic_write(out) as partial,
             partial.open("w", encoding="utf-8") as file,
         ):
             if isinstance(matrix, pd.DataFrame):
-                batches = _with_embeddings(batches, matrix, _parser(classifier))
+                batches = _with_embeddings(batches, matrix, classifier.model.table_parser)
             for batch, features in _checked(classifier, batches, form, allow_drift):
-                keys = batch[reader.column_named(batch, lots_by, "--lots-by")] if lots_by else None
+                keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
                 proba = classifier.policy.of_features(features, classifier.model)
                 decisions = classifier.decisions(proba, keys)
                 table = pd.DataFrame({"row": batch.index + 1}, batch.index)
                 table["score" if is_number else "decision"] = decisions
                 if id_column:
-                    name = reader.column_named(batch, id_column, "--id")
+                    name = column_named(batch, id_column, "--id")
                     table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
                 file.write(storage.as_csv(table, header=not decided))
                 decided.update(table.iloc[:, 1].value_counts().to_dict())
@@ -128,14 +130,7 @@ def _of_study(
     chosen = str(notion) if notion else notions[0] if len(notions) == 1 else None
     check_choice("--notion", chosen, notions)
     curve = study.curves[str(chosen)]["dst"]
-    _parser(classifier := curve.classifier(level, deterministic=deterministic, cautious=cautious))
-    return classifier
-
-
-def _parser(classifier: RuleClassifier) -> FeatureParser:
-    if not classifier.model.parser:
-        raise ValueError("This study is of images, and decides no table's rows.")
-    return classifier.model.parser
+    return curve.classifiers.at(level, seed=0, deterministic=deterministic, cautious=cautious)
 
 
 def _with_embeddings(
@@ -160,7 +155,7 @@ def _checked(
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each batch and its features. Drift is judged at the end, on rows from the whole file."""
     # A file's columns always have names, and those that the fit lacked are ignored.
-    parser = replace(_parser(classifier).read_as(form), n_columns=None)
+    parser = replace(classifier.model.table_parser.read_as(form), n_columns=None)
     unseen: dict[str, Counter[Any]] = defaultdict(Counter)
     generator, rows, some = np.random.default_rng(0), 0, None
     for batch in batches:
@@ -175,7 +170,7 @@ def _checked(
     assert some is not None
     drift.check_drift(classifier.fitted, some, allow_drift)
     for name, times in unseen.items():
-        warn(
+        add_note(
             f"In {times.total():,} of {rows:,} rows, {name!r} holds a category that the study saw "
             f"too seldom to learn, or never: {listing(times, 4)}."
         )
@@ -183,12 +178,12 @@ def _checked(
 
 def _warn_of_traits(classifier: RuleClassifier) -> None:
     if seen := [each.name for each in classifier.description.columns if each.sensitive]:
-        warn(
+        add_note(
             f"This classifier reads the sensitive column, as {listing(seen)}. Where the law "
             "forbids that, fit the study again without it."
         )
     if share := classifier.split_share:
-        warn(
+        add_note(
             f"To be this fair it must split near ties. About {max(share, 0.01):.0%} "
             "of the rows are decided by a hash of their values, so a small change in one can "
             "change its decision."

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from ufate import storage
-from ufate.checks import check_choice, readable, recorded_warnings
+from ufate.api.study import Study
+from ufate.checks import check_choice, readable
 from ufate.cli import options as shared
 from ufate.cli.options import FEATURES, Texts, option, with_options
 from ufate.frontier.dst import Frontier
@@ -17,13 +18,17 @@ from ufate.inputs import reader
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import TEST_SHARE, Split
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat
 from ufate.methods.registry import METHODS
+from ufate.notes import logged_notes
+from ufate.paper.trained import with_runs
 from ufate.posterior.crossfit import FitSettings
 from ufate.report.answers import summary
 from ufate.results import folder
 from ufate.results.stored import PAGE, STUDY_FILES
+from ufate.results.study import study_of
 
 log = logging.getLogger("ufate")
 
@@ -64,25 +69,21 @@ def tradeoff(
     ] = None,
 ) -> None:
     """Find what fairness costs on a table: the curves, a figure and a report."""
-    from ufate.api.study import Study  # its figures are slow to import, and no other command's
-
     if embeddings and (feature or exclude or categorical or sensitive_as_input):
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
     for name in (methods := sorted(set(method or []))):
         check_choice("--method", name, METHODS)
-    options, form = Options.of(asked), FileFormat(**written)
-    if methods and options.ordered:
+    options, form = Options.of(**asked), FileFormat(**written)
+    if methods and options.numeric:
         raise ValueError("The trained methods predict classes. Leave --method out.")
     spec = replace(
-        spec,
+        options.applied_to(spec),
         features=[] if scores_only else feature or None,
         scores=score or [],
         exclude=exclude or [],
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
-        unknown_groups=options.separately,
-        numeric=options.ordered,
     )
     folder.check_writable(out, STUDY_FILES, filter(None, [data, embeddings]))
     task = _read_task(data, embeddings, form, spec, Split(test_share, seed=seed), options)
@@ -93,9 +94,9 @@ def tradeoff(
         runs = list(trained_runs(task, methods, options.notions, seed, device))
     log.info("Scoring the curves")
     provenance = storage.provenance(asdict(options) | {"methods": methods, "thorough": thorough})
-    study = Study.of(frontier, provenance | {"inputs": task.source["inputs"]}, runs)
+    study = with_runs(study_of(frontier, provenance | {"inputs": task.origin.inputs}), runs)
     log.info("Writing the tables and the report")
-    study.save(out)
+    Study(study).save(out)
     print(summary(study, readable(out)))
     print(f"The report is {readable(out / PAGE)}")
 
@@ -108,14 +109,15 @@ def _read_task(
     split: Split,
     options: Options,
 ) -> Task:
-    with recorded_warnings() as notes:
+    with logged_notes() as notes:
         table, form, digest = reader.read(data, form, spec.label_columns)
         log.info("Checking the columns")
         features = reader.read_embeddings(embeddings, table.index) if embeddings else None
         task = make_task(
             table, spec, split, features=features, form=form, check=options.check_for_dst
         )
-    classes = f" Classes: {len(task.y.names)}." * (task.values is None)
-    sizes = f"{len(task.y):,}", task.features.shape[1], classes, len(task.s.names)
+    classes = f" Classes: {len(task.y.names)}." if isinstance(task.target, Classes) else ""
+    sizes = f"{len(task):,}", task.features.shape[1], classes, len(task.s.names)
     log.info("Rows: %s. Features: %d.%s Groups: %d.", *sizes)
-    return task.with_source(shared.source_of(data, digest, embeddings) | {"notes": notes})
+    inputs = shared.inputs_of(data, digest, embeddings)
+    return task.with_origin(title=readable(data.name), inputs=inputs, notes=notes)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ufate.checks import warn
 from ufate.data import download as downloads
 from ufate.data.image_set import ImageSet, folder_with
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import PARTS, Split, stream
+from ufate.notes import add_note
 
 REPOSITORY, CONFIG = "flwrlabs/celeba", "img_align+identity+attr"
 HUB_SPLITS = dict(zip(("train", "valid", "test"), PARTS, strict=True))
@@ -65,7 +65,7 @@ def by_person(labels: pd.DataFrame, spec: TaskSpec, split: Split) -> tuple[pd.Da
                 "These images lack CelebA's training or test partition, so we must split them, and "
                 f"keep each person's on one side. Put {IDENTITIES} beside the attribute list."
             )
-        warn(
+        add_note(
             f"Without {IDENTITIES}, one person's images count as independent, and so the intervals "
             "are too narrow. Put that file beside the attribute list."
         )

@@ -14,6 +14,7 @@ from pyarrow import parquet
 from ufate.checks import listing
 from ufate.data import download
 from ufate.inputs import reader
+from ufate.inputs.columns import column_named
 from ufate.inputs.values import FileFormat
 
 Mask = NDArray[np.bool_]
@@ -100,7 +101,7 @@ def read_labels(
     """The table, with a row for each image, and the images' paths."""
     form = FileFormat(**file_format or {})
     table = reader.read(Path(labels), form, [file_column]).rows.reset_index(drop=True)
-    names = table[reader.column_named(table, file_column, "file_column")]
+    names = table[column_named(table, file_column, "file_column")]
     if names.isna().any():
         raise ValueError(f"{labels} names no image in {names.isna().sum():,} rows.")
     if not names.is_unique:

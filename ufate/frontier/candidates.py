@@ -14,6 +14,7 @@ from ufate.frontier.path import MAX_GAP_INCREASE, SolutionPath, shares_of
 from ufate.frontier.rule import Rule, expected_table
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
+from ufate.posterior.quantity import by_class
 
 Model = Callable[[pd.DataFrame], Floats]  # from features to their posterior
 
@@ -35,7 +36,7 @@ def first_passing(passes: Callable[[float], bool], n_places: int) -> float | Non
 
 
 def candidates_of(path: SolutionPath, model: Model) -> "Candidates":
-    blank = None if path.notion.ordered else Cutoffs.blank(path.task)
+    blank = Cutoffs.blank(path.task)
     return ScoreCutoffs(path, blank) if blank else Rules(path, model)
 
 
@@ -94,7 +95,7 @@ class Rules(Candidates):
     def __init__(self, path: SolutionPath, model: Model) -> None:
         super().__init__(path)
         self._model = model
-        self._rows = np.arange(len(path.task.y)) % (1 + len(path.task.y) // MAX_DEPLOYED_ROWS) == 0
+        self._rows = np.arange(len(path.task)) % (1 + len(path.task) // MAX_DEPLOYED_ROWS) == 0
         self._weights = self.sample.weights[self._rows]
 
     def __len__(self) -> int:
@@ -145,8 +146,7 @@ class Rules(Candidates):
         proba = policy.of_posterior(path.posterior, path.uniforms if policy.breaks_ties else None)
         counts, moves = self.sample.counts(proba), self._as_deployed(policy) - proba[self._rows]
         moved = expected_table(path.posterior, self._rows, moves.T * self._weights)
-        if path.task.values is not None:  # its rows all have the first class
-            moved = np.array([moved.sum(axis=0), 0 * moved[0]])
+        moved = by_class(moved, path.task)
         return counts.moved(moved * counts.table.sum() / self._weights.sum())
 
     def _as_deployed(self, policy: Policy) -> Floats:

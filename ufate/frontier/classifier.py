@@ -106,10 +106,13 @@ class RuleClassifier(RandomisedClassifier):
         """
         return self.decisions(self.predict_proba(X, scores=scores, allow_drift=allow_drift))
 
-    def predict_by_key(self, X: Any, key: Any, **options: Any) -> np.ndarray:
+    def predict_by_key(
+        self, X: Any, key: Any, *, scores: Any = None, allow_drift: bool = False
+    ) -> np.ndarray:
         """A hash of each row's key, such as a person's number, stands in for its random draw."""
         check_aligned({"X": X, "key": key})
-        return self.decisions(self.predict_proba(X, **options), one_column(key, "key"))
+        proba = self.predict_proba(X, scores=scores, allow_drift=allow_drift)
+        return self.decisions(proba, one_column(key, "key"))
 
     def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
         if keys is None:

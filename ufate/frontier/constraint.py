@@ -9,40 +9,22 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ufate.metrics.counts import rate_basis
-from ufate.metrics.intervals import Floats
 from ufate.metrics.notion import Notion
 
 # Near parity a programme has all but no interior, and once in a while the solver stalls there.
 SHORT_STEPS = {"max_step_fraction": 0.9, "static_regularization_constant": 1e-7}
 
 
-def constrained_rates(notion: Notion, n_decisions: int) -> Floats:
-    """[decision, rate]: the rates that a programme is written in."""
-    basis = rate_basis(n_decisions, notion.ordered)
-    return basis if notion.ordered else basis[:, constrained_decisions(notion)]
-
-
-def constrained_decisions(notion: Notion) -> list[int]:
-    """Rates add up to 1, so one decision is left out.
-
-    It is never the one that a ratio is of, and only of two is it ever the positive one.
-    """
-    selected = notion.selected if notion.gap == "ratio" else notion.positive
-    codes = range(len(notion.classes))
-    left_out = min(codes, key=lambda code: (code == selected, code == notion.positive))
-    return [code for code in codes if code != left_out]
-
-
 def within(
     notion: Notion, strata: Sequence[tuple[np.ndarray, cp.Expression]], tolerance: Any
 ) -> list[cp.Constraint]:
-    """Each comparison comes as its groups, and their constrained rates [group, rate].
+    """Each comparison comes as its groups, and their free rates [group, rate].
 
     Unless the gap is a ratio, the first constraint is that of the tolerance itself.
     """
+    n_free = strata[0][1].shape[1]
     if notion.gap == "ratio":
-        column, constraints = constrained_decisions(notion).index(notion.selected), []
+        column, constraints = int(notion.free_rates(n_free + 1)[notion.selected].argmax()), []
         for groups, rates in strata:
             if notion.groups.is_reference[groups].any():
                 lower, higher = (rates[each, column] for each in notion.pairs(groups))
@@ -51,12 +33,7 @@ def within(
                 constraints.append(lower <= higher)
             constraints.append(lower >= higher - tolerance * higher)
         return constraints
-    compared = np.eye(strata[0][1].shape[1])
-    if not notion.ordered:
-        marked = notion.compared_rates(len(notion.classes))
-        compared = compared[:, marked[constrained_decisions(notion)]]
-        if compared.shape[1] > 1:  # their sum is 1 − the last one's rate, and has the same gap
-            compared = np.column_stack([compared, np.ones(len(compared))])
+    compared = notion.compared_from_free(n_free)
     gaps, constraints = defaultdict(list), []
     for groups, rates in strata:
         # As variables of their own, they keep the terms for pairs of groups sparse.

@@ -30,10 +30,11 @@ class Cutoffs:
 
     @classmethod
     def blank(cls, task: Task) -> Self | None:
-        """If the task has two classes, and no features but one score and the groups."""
-        if len(scores := task.source.get("scores", [])) != 1 or len(task.y.names) != 2:
+        """If the task decides between two classes, from no feature but one score and the groups."""
+        scores = list(task.spec.scores)
+        if task.spec.numeric or len(scores) != 1 or len(task.y.names) != 2:
             return None
-        edges = {each["column"]: each.get("bins") for each in task.spec["sensitive"]}
+        edges = {each["column"]: each.get("bins") for each in task.spec.sensitive}
         bins = {name: edges.get(name) for name in task.features.columns.drop(scores)}
         values = task.features[scores[0]].to_numpy(np.float64)
         high = int(np.cov(values, task.y.codes)[0, 1] >= 0)

@@ -52,9 +52,9 @@ class Description(NamedTuple):
         units, tolerance = self.units, f"a gap of at most {100 * self.tolerance:g} points"
         if units.is_ratio:
             tolerance = f"a ratio of at least {max(1 - self.tolerance, 0):g}"
-        kind, notion = "regressor" if units.is_error else "classifier", NOTIONS[self.notion].title
+        notion = NOTIONS[self.notion].title
         where = " at every cut-off" * units.is_error
-        yield f"This {kind} is for {tolerance}{where}, under {notion.lower()}."
+        yield f"This {units.model} is for {tolerance}{where}, under {notion.lower()}."
         yield f"On the study's rows it {units.scores(self.estimate._asdict())}."
         yield f"The chance that it misses its tolerance on rows like those is {self.chance}."
         if self.max_selection:

@@ -12,25 +12,18 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ufate.frontier.constraint import constrained_decisions, constrained_rates, solve, within
-from ufate.frontier.rule import Multipliers, batches, expected_table, softmax
+from ufate.frontier.constraint import solve, within
+from ufate.frontier.rule import TEMPERATURE, Multipliers, batches, softmax
 from ufate.frontier.sample import Sample
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
-from ufate.metrics.utility import SquaredError
 
 SUBSAMPLE_ROWS = 30_000
-# Decisions whose scores are about this close share the row, which costs about its square in
-# accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
-TEMPERATURE = 0.02
-LEVEL_TEMPERATURE = 0.1  # for a numeric prediction, as a share of its levels' squared spacing
 # A rate may miss its bound by this many standard errors per unit of multiplier and share of rows.
 # That keeps multipliers finite where X cannot tell the groups apart.
 SLACK = 0.02
 MAX_STEPS, AVERAGED_STEPS = 25, 6
 PATIENCE = 4  # steps, within which a step's gain should halve
-PRECISION = 1e-7  # of accuracy
-LEVEL_PRECISION = 3e-5  # for a numeric prediction, whose unit is a few squared spacings
 # With more multipliers, compiling a step's programme costs more than it saves, and a factorisation
 # that works in dense blocks takes half the time.
 FEW_MULTIPLIERS = 64
@@ -51,12 +44,14 @@ class GroupRates:
         strata = sample.notion.strata[self.stratum_of]
         counted = strata[:, :, None] * sample.notion.groups.members[self.group_of, None] * 1.0
         if sample.utility.max_selection:
-            counted = np.concatenate([counted, np.ones((1, *posterior.shape[1:]))])
+            counted = np.concatenate([counted, np.ones((1, *counted.shape[1:]))])
         self.shares = np.tensordot(counted, sample.cell_shares)
         self.sizes = np.tensordot(counted, sample.perfect.rows)
         self._counted = counted.reshape(len(counted), -1) / (n_rows * self.shares[:, None])
-        cells = expected_table(posterior, sample.rows, sample.weights[None])[:, :, 0] / n_rows
-        self.membership = counted / np.tensordot(counted, cells)[:, None, None]
+        cells = sample.expected_table(posterior, sample.weights[None])[:, :, 0] / n_rows
+        membership = counted / np.tensordot(counted, cells)[:, None, None]
+        # [rate, outcome, group]. Without classes, all of the posterior's outcomes count alike.
+        self.membership = np.broadcast_to(membership, (len(counted), *posterior.shape[1:])).copy()
 
         places, stands_for = stratified_subsample(sample.cells, SUBSAMPLE_ROWS)
         self.subsample = posterior[np.flatnonzero(sample.rows)[places]].astype(np.float64)
@@ -74,11 +69,12 @@ class GroupRates:
         """Of the rule with these weights [class, group, decision]: by the posterior, which has
         little noise but may be biased, and by the true labels."""
         sample, by_cell = self._sample, weights.reshape(-1, weights.shape[2])
-        expected, labelled = np.zeros((2, *by_cell.T.shape))
+        n_cells = sample.cell_shares.size
+        expected, labelled = np.zeros(by_cell.T.shape), np.zeros((weights.shape[2], n_cells))
         for places, batch in batches(self._posterior, sample.rows):
             mass = softmax((batch @ by_cell).T.copy()) * sample.weights[places]
             expected += mass @ batch
-            labelled += [np.bincount(sample.cells[places], own, len(by_cell)) for own in mass]
+            labelled += [np.bincount(sample.cells[places], shares, n_cells) for shares in mass]
         membership = self.membership.reshape(len(self.membership), -1) / len(sample.y)
         return membership @ expected.T, self._counted @ labelled.T
 
@@ -115,9 +111,8 @@ class DualSolver:
         """`posterior` is of all the task's rows."""
         self.rates, self._notion = GroupRates(posterior, sample), sample.notion
         self._budget = sample.utility.max_selection
-        self._basis = constrained_rates(sample.notion, sample.payoffs.shape[1])
-        self._unit = _unit_of(sample)
-        self._precision = LEVEL_PRECISION if sample.notion.ordered else PRECISION
+        self._basis = sample.notion.free_rates(sample.payoffs.shape[1])
+        self._unit, self._precision = sample.unit, sample.PRECISION
         self._payoffs = sample.payoffs / self._unit
         self._reward = self._payoffs.T @ self.rates.subsample.sum(axis=2).T  # [decision, row]
         self._n_grouped = len(self.rates.group_of)
@@ -230,14 +225,15 @@ class DualSolver:
     def _hessian(self, proba: Floats) -> Floats:
         """How fast the rates fall as the multipliers rise. Only rows near a tie take part."""
         n_rates, n_decisions = self._multipliers.shape
+        # A row that reaches a higher cut-off reaches a lower one too, but classes exclude.
+        overlap = self._basis.T @ self._basis > 0
         hessian = np.empty((n_rates, n_decisions, n_rates, n_decisions))
         for one in range(n_decisions):
             undecided = np.flatnonzero(proba[one] * (1 - proba[one]) > 1e-6)
             parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
             shares = self.rates.row_shares[undecided]
             for other in range(one, n_decisions):
-                # A row that reaches a higher cut-off reaches this one too. Classes exclude.
-                both = self._notion.ordered or one == other
+                both = int(overlap[one, other])
                 # A matrix times its own transpose takes half the work.
                 root = parts * np.sqrt(shares * near[other] * abs(both - near[one]))
                 block = root @ root.T * (1 if both else -1)
@@ -246,19 +242,11 @@ class DualSolver:
         return square + np.diag(np.repeat(self._ridge, n_decisions))
 
 
-def _unit_of(sample: Sample) -> float:
-    """The utility in whose units one temperature suits all tasks."""
-    if isinstance(sample.utility, SquaredError):
-        return LEVEL_TEMPERATURE / TEMPERATURE * np.median(np.diff(sample.utility.levels)) ** 2
-    regrets = np.ptp(sample.payoffs, axis=1)  # the classes' worst errors
-    return 1 / np.mean(1 / regrets[regrets > 0])
-
-
 class _NewtonProgramme:
     """The least multipliers that meet the tolerance and the budget, if rates answer linearly."""
 
     def __init__(self, rates: GroupRates, sample: Sample) -> None:
-        notion, basis = sample.notion, constrained_rates(sample.notion, sample.payoffs.shape[1])
+        notion, basis = sample.notion, sample.notion.free_rates(sample.payoffs.shape[1])
         self._target_rates = cp.Variable((len(rates.sizes), basis.shape[1]))
         size = self._target_rates.size
         self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
@@ -271,9 +259,11 @@ class _NewtonProgramme:
             *within(notion, strata, self._tolerance),
         ]
         if budget := sample.utility.max_selection:
-            constrained = constrained_decisions(notion)
-            of_all = {code: self._target_rates[-1, place] for place, code in enumerate(constrained)}
-            constraints.append(of_all.get(notion.positive or 0, 1 - sum(of_all.values())) <= budget)
+            of_all_rows, is_positive = self._target_rates[-1], basis[notion.positive or 0]
+            if is_positive.any():
+                constraints.append(of_all_rows[int(is_positive.argmax())] <= budget)
+            else:
+                constraints.append(1 - cp.sum(of_all_rows) <= budget)
         self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
 
     def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:

@@ -5,6 +5,7 @@ import numpy as np
 from ufate.inputs.task import Task
 from ufate.metrics.intervals import Floats
 from ufate.metrics.utility import SquaredError
+from ufate.posterior.quantity import outcome_values
 
 LEVEL_COUNTS = (20, 24, 28, 32, 36, 40)  # with fewer, ties would lower a score's AUC
 ROUNDING_COST = 0.003  # of the target's variance. The fewest levels that cost less are taken
@@ -13,9 +14,11 @@ ITERATIONS = 50
 
 def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> SquaredError:
     """For the predictions of this posterior, on the rows that are not test rows."""
-    rows, ends = ~task.rows("test"), task.class_values
+    rows, ends = ~task.rows("test"), outcome_values(task)
     shares = posterior.sum(axis=2, dtype=np.float64)[rows]
-    means = (shares @ ends / shares.sum(axis=1)).clip(*np.quantile(task.outcomes[rows], [0, 1]))
+    means = (shares @ ends / shares.sum(axis=1)).clip(
+        *np.quantile(task.outcomes.values[rows], [0, 1])
+    )
     weights = np.ones(len(means)) if task.weights is None else task.weights[rows]
     for count in LEVEL_COUNTS:
         levels, cost = lloyd_levels(means, weights, count)
@@ -25,7 +28,7 @@ def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> Squ
     levels[abs(levels - utility.mean).argmin()] = utility.mean
     levels = np.unique(levels.round(3 - int(np.floor(np.log10(utility.variance) / 2))))
     if len(levels) == 1:
-        levels = np.append(levels, task.outcomes[rows].max())
+        levels = np.append(levels, task.outcomes.values[rows].max())
     return utility.on(levels, ends)
 
 

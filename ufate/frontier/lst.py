@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ufate.checks import check_lengths
 from ufate.frontier.classifier import RandomisedClassifier
-from ufate.frontier.constraint import constrained_decisions, solve, within
+from ufate.frontier.constraint import solve, within
 from ufate.frontier.curve import Classifiers, Cost, Costs, Curve
 from ufate.frontier.envelope import envelope
 from ufate.inputs.frames import check_aligned
@@ -39,12 +39,12 @@ class Oracle(RandomisedClassifier):
     """Is told each row's class and group, and errs only where fairness demands it."""
 
     def __init__(self, proba: Floats, notion: Notion, seed: int) -> None:
-        super().__init__(notion.classes, seed)
+        super().__init__(notion.labels, seed)
         self._proba, self._notion = proba, notion
 
     def predict_proba(self, y: Any, *, sensitive_features: Any) -> Floats:
         check_aligned({"y": y, "sensitive_features": sensitive_features})
-        classes = recode_classes(y, self._notion.classes)
+        classes = recode_classes(y, self._notion.labels)
         known = self._notion.groups
         groups = recode_groups(sensitive_features, known.subgroups, known.columns)
         check_lengths(y=classes, sensitive_features=groups)
@@ -59,7 +59,7 @@ class Oracles(Classifiers):
 
     def __init__(self, task: Task, part: str, notion: Notion, utility: Utility) -> None:
         self._task, self._rows, self._notion, self._utility = task, task.rows(part), notion, utility
-        self._perfect = task.counts(task.y.codes, self._rows)
+        self._perfect = task.perfect(self._rows)
         self._payoffs = utility.matrix(self._perfect)
         self._shares = self._perfect.table.sum(axis=2) / self._perfect.table.sum()
         self._solved: dict[float, Optimum] = {}
@@ -163,9 +163,10 @@ class Oracles(Classifiers):
         notion, utility = self._notion, self._utility
         kind = ByGroup if utility.name != "payoff" and notion.strata.all() else ByCell
         choices = kind(self._shares, self._payoffs / utility.scale)
-        constrained, members = constrained_decisions(notion), notion.groups.members
+        free = notion.free_rates(len(notion.labels)).argmax(axis=0).tolist()  # their decisions
+        members = notion.groups.members
         strata = [
-            (own, choices.rates(notion.strata[stratum], members[own])[:, constrained])
+            (own, choices.rates(notion.strata[stratum], members[own])[:, free])
             for stratum, own, *_ in notion.comparisons(self._perfect)
         ]
         fair = [] if tolerance is None else within(notion, strata, tolerance)

@@ -9,36 +9,43 @@ from functools import cached_property
 import numpy as np
 
 from ufate.frontier.levels import nearest_level
+from ufate.frontier.rule import TEMPERATURE
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.errors import Errors, Mean, auc_of, auc_of_scores
-from ufate.metrics.intervals import Floats
+from ufate.metrics.intervals import ROUNDING, Floats
 from ufate.metrics.notion import Notion
+from ufate.metrics.ordered import OrderedNotion
 from ufate.metrics.utility import SquaredError, Utility
 
 QUANTILES = np.arange(1, 20) / 20  # cut-offs at which a gap's bounds are tried, besides the widest
 RATES_AT_ONCE = 2**20
+LEVEL_TEMPERATURE = 0.1  # as a share of the levels' squared spacing
 NEGLIGIBLE = 1e-9  # a probability. Without those, the clusters' tables stay sparse
 
 
 def sample_of(task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> Sample:
-    return (OrderedSample if notion.ordered else Sample)(task, rows, notion, utility)
+    if isinstance(notion, OrderedNotion):
+        return OrderedSample(task, rows, notion, utility)
+    return Sample(task, rows, notion, utility)
 
 
 def counts_under(notion: Notion, task: Task, rows: np.ndarray, predictions: np.ndarray) -> Counts:
     """Of the marked rows, from a class code or a number for every row of the task."""
-    if not notion.ordered:
-        return task.counts(predictions, rows)
-    return _counts_of_scores(notion, task, rows, predictions[rows])
+    if isinstance(notion, OrderedNotion):
+        return _counts_of_scores(notion, task, rows, predictions[rows])
+    return task.counts(predictions, rows)
 
 
 class OrderedSample(Sample):
+    PRECISION = 3e-5  # since its unit is only a few squared spacings
+
     utility: SquaredError
 
     def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
         super().__init__(task, rows, notion, utility)
-        self.outcomes = task.outcomes[rows]
+        self.outcomes = task.outcomes.values[rows]
         mean = np.average(self.outcomes, weights=self.weights)
         self._variance = float(np.average((self.outcomes - mean) ** 2, weights=self.weights))
         self.perfect = replace(self.perfect, errors=Errors(Mean(0, 0), self._variance))
@@ -78,6 +85,15 @@ class OrderedSample(Sample):
     def step(self) -> float:
         return self._variance
 
+    @property
+    def unit(self) -> float:
+        spacing = float(np.median(np.diff(self.utility.levels)))
+        return LEVEL_TEMPERATURE / TEMPERATURE * spacing**2
+
+    def upper_margin(self, cost: float, margin: float) -> float:
+        """A squared error's variance grows with the cost."""
+        return margin * (1 + margin / max(cost, margin, ROUNDING) / 2)
+
     def _squared_errors(self, proba: Floats) -> Floats:
         if proba.ndim == 1:
             return (proba - self.outcomes) ** 2
@@ -85,25 +101,26 @@ class OrderedSample(Sample):
         return (proba @ levels**2 - 2 * outcomes * (proba @ levels) + outcomes**2).clip(0)
 
     def _auc(self, proba: Floats, counts: Counts) -> float:
-        if self.task.values is not None:
+        if not self.utility.is_probability:
             return np.nan
         if proba.ndim == 1:
             return auc_of_scores(proba, self.outcomes, self.weights)
-        return auc_of(*counts.table.sum(axis=1)[np.argsort(-self.task.class_values)])
+        by_class, positive = counts.table.sum(axis=1), self.task.target.positive or 0
+        return auc_of(by_class[positive], by_class[1 - positive])
 
 
 def _counts_of_scores(notion: Notion, task: Task, rows: np.ndarray, scores: Floats) -> Counts:
     """In bands, among whose edges are the cut-offs of the widest gaps. So the gap is exact."""
-    y, s, distinct = task.y.codes[rows], task.s.codes[rows], np.unique(scores)
-    weights = np.ones(len(y)) if task.weights is None else task.weights[rows]
+    s, distinct = task.s.codes[rows], np.unique(scores)
+    weights = np.ones(len(s)) if task.weights is None else task.weights[rows]
     # A band that nobody reaches leaves a constant prediction one cut-off to be compared at.
     levels = [distinct[0], *[np.inf] * (len(distinct) == 1)]
     levels += list(np.quantile(scores, QUANTILES, method="higher"))
-    perfect = task.counts(task.y.codes, rows).without_design
+    perfect = task.perfect(rows).without_design
     for stratum, groups, *_ in (
         notion.comparisons(perfect) if notion.compared(perfect).any() else []
     ):
-        among = notion.strata[stratum][y]
+        among = task.rows_in(notion.strata[stratum])[rows]
         own = (among & notion.groups.members[group][s] for group in groups)
         curves = [Survival(scores[each], weights[each]) for each in own]
         gaps = [

@@ -18,11 +18,12 @@ from ufate.frontier.lst import Oracles
 from ufate.frontier.ordered import OrderedSample, Survival
 from ufate.frontier.sample import Estimate
 from ufate.inputs.frames import check_aligned
-from ufate.inputs.labels import finite_numbers, recode_classes, recode_groups
+from ufate.inputs.labels import recode_groups
 from ufate.inputs.split import stream
 from ufate.inputs.task import Task
 from ufate.metrics.intervals import ROUNDING, Floats
 from ufate.metrics.notion import Notion
+from ufate.metrics.ordered import OrderedNotion
 from ufate.metrics.pairs import widest_pairs
 from ufate.metrics.utility import Utility
 from ufate.runtime import tracked
@@ -36,7 +37,9 @@ MOVES = np.r_[np.arange(9) / 8, 1.5, 2, 3, np.inf]
 def oracles_of(
     task: Task, part: str, notion: Notion, utility: Utility
 ) -> "Oracles | OrderedOracles":
-    return (OrderedOracles if notion.ordered else Oracles)(task, part, notion, utility)
+    if isinstance(notion, OrderedNotion):
+        return OrderedOracles(task, part, notion, utility)
+    return Oracles(task, part, notion, utility)
 
 
 class Optimum(NamedTuple):
@@ -181,10 +184,7 @@ class OrderedOracle:
     def predict(self, y: Any, *, sensitive_features: Any) -> Floats:
         check_aligned({"y": y, "sensitive_features": sensitive_features})
         sample, known = self._oracles.sample, self._oracles.sample.notion.groups
-        if sample.task.values is None:
-            outcomes = sample.task.class_values[recode_classes(y, sample.task.y.names)]
-        else:
-            outcomes = finite_numbers(y, "y")
+        outcomes = sample.task.outcomes.values_of(y)
         groups = recode_groups(sensitive_features, known.subgroups, known.columns)
         check_lengths(y=outcomes, sensitive_features=groups)
         if self._above is None:

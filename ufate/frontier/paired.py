@@ -49,9 +49,8 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
         # the two are alike, and cancel.
         apart, noise = max(1 - level / max(gap, ROUNDING), 0), np.hypot(sample.margin(lost), drift)
         low = min(least - np.hypot(noise, apart * regret(level)), sample.interval(ceiling).low)
-        # A squared error's variance grows with the cost, so it is larger at the upper end.
-        growth = noise / max(lost.value, noise, ROUNDING) / 2 if path.notion.ordered else 0
-        high = max(lost.value, 0) + np.hypot(noise * (1 + growth), apart * free_regret)
+        high = max(lost.value, 0)
+        high += np.hypot(sample.upper_margin(lost.value, noise), apart * free_regret)
         estimate = min(lost.value, ceiling.value)
         if best.unfairness_low <= level:  # the constraint may not bind at all
             estimate, low = min(estimate, least), 0

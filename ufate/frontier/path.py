@@ -12,7 +12,7 @@ from ufate.frontier.dual import DualSolver
 from ufate.frontier.envelope import on_envelope
 from ufate.frontier.levels import with_levels
 from ufate.frontier.ordered import sample_of
-from ufate.frontier.rule import Multipliers, Rule, expected_table, row_uniforms, scores_of, softmax
+from ufate.frontier.rule import Multipliers, Rule, row_uniforms, scores_of, softmax
 from ufate.frontier.sample import Estimate, Sample
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -71,7 +71,7 @@ class SolutionPath:
     def decisions(self) -> Sequence[Any]:
         """What its rules choose among."""
         utility = self.utility
-        return utility.levels.tolist() if isinstance(utility, SquaredError) else self.notion.classes
+        return utility.levels.tolist() if isinstance(utility, SquaredError) else self.notion.labels
 
     def sample(self, rows: np.ndarray) -> Sample:
         return sample_of(self.task, rows, self.notion, self.utility)
@@ -137,7 +137,7 @@ class SolutionPath:
         sample = self.fitting
 
         def gap(proba: np.ndarray) -> float:
-            table = expected_table(self.posterior, sample.rows, proba * sample.weights)
+            table = sample.expected_table(self.posterior, proba * sample.weights)
             return self.notion.unfairness(Counts.plain(table))
 
         randomised = rule.proba(self.posterior, sample.rows).T

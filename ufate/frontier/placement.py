@@ -45,7 +45,7 @@ class ReferenceCurves:
         found["lst_utility"] = self.curves["lst"].height_at(score.unfairness)
         if "dst" in self.curves:
             found |= self._against_dst(proba, score, alpha) | self._distances(score)
-        if notion.ordered:
+        if "accuracy" not in found:
             return found
         blank = 1 if self.sample.utility.name == "accuracy" else np.nan
         limits = [name for name in found if name.startswith(("lst_utility", "dst_utility"))]
@@ -59,7 +59,7 @@ class ReferenceCurves:
             found[f"dst_utility{end}"] = height if resolved else np.nan
         region, uncertain = region_of(score, dst, self.curves["lst"])
         lead, low, high = found["dst_utility"] - score.utility, np.nan, np.nan
-        if self.path:  # a study of format 1 has only its bands
+        if self.path:  # without the DST's rules there are only its bands
             paired, (low, high) = lead_of(self.path, self.sample, proba, score, alpha)
             lead = lead if resolved else paired
             low, high = min(low, lead), max(high, lead)

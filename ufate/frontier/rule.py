@@ -15,6 +15,9 @@ import pandas as pd
 from ufate.inputs.spelling import text_of
 from ufate.metrics.intervals import Floats
 
+# Decisions whose scores are about this close share the row, which costs about its square in
+# accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
+TEMPERATURE = 0.02
 VALUES_AT_ONCE = 2**17  # so that they stay in the processor's cache
 NEGLIGIBLE = -60.0  # a log probability that counts as none. Far below it, exp is very slow
 
@@ -87,7 +90,7 @@ def softmax(scores: Floats) -> Floats:
 
 
 def expected_table(posterior: np.ndarray, rows: np.ndarray, mass: Floats) -> Floats:
-    """[class, group, decision], from the marked rows' weight on each decision, [decision, row]."""
+    """[outcome, group, decision], from the marked rows' weight, as [decision, row]."""
     table = sum(mass[:, places] @ batch for places, batch in batches(posterior, rows))
     return np.transpose(table).reshape(*posterior.shape[1:], -1)
 

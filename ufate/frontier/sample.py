@@ -10,12 +10,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
+from ufate.frontier.rule import expected_table
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats, Interval
 from ufate.metrics.notion import Notion
 from ufate.metrics.scores import AnyScore
 from ufate.metrics.utility import Utility
+from ufate.posterior.quantity import by_class
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,12 @@ class Estimate:
 class Sample:
     """Methods take the probabilities [row, decision] of a classifier, for these rows alone."""
 
+    PRECISION = 1e-7  # to which a rule's utility is solved, in units of `unit`
+
     def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
         self.task, self.rows, self.notion, self.utility = task, rows, notion, utility
-        self.y, self.s = task.y.codes[rows], task.s.codes[rows]
-        self.perfect = task.counts(task.y.codes, rows)
+        self.y, self.s = task.target.counted_by.codes[rows], task.s.codes[rows]
+        self.perfect = task.perfect(rows)
         self.payoffs = utility.matrix(self.perfect)
         self.cell_shares = self.perfect.table.sum(axis=2) / self.perfect.table.sum()
         self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
@@ -121,6 +125,20 @@ class Sample:
     @cached_property
     def step(self) -> float:
         return float(np.ptp(self.payoffs, axis=1).max())
+
+    @property
+    def unit(self) -> float:
+        """The utility in whose units one temperature suits all tasks."""
+        regrets = np.ptp(self.payoffs, axis=1)  # the classes' worst errors
+        return 1 / np.mean(1 / regrets[regrets > 0])
+
+    def upper_margin(self, cost: float, margin: float) -> float:
+        """Of a cost that has this margin at its estimate."""
+        return margin
+
+    def expected_table(self, posterior: np.ndarray, mass: Floats) -> Floats:
+        """[class, group, decision], from these rows' weight on each decision, [decision, row]."""
+        return by_class(expected_table(posterior, self.rows, mass), self.task)
 
     def interval(self, estimate: Estimate, alpha: float = ALPHA) -> Interval:
         margin = self.margin(estimate, alpha)

@@ -7,7 +7,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ufate.checks import recorded_warnings, warn
 from ufate.frontier.candidates import Candidates, candidates_of, first_passing
 from ufate.frontier.classifier import Policy, RuleClassifier
 from ufate.frontier.description import Column, Description, importances
@@ -17,7 +16,10 @@ from ufate.inputs.drift import ColumnSummary, summarised
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
 from ufate.metrics.labels import group_name
-from ufate.posterior.model import PosteriorModel
+from ufate.metrics.units import MEASURES
+from ufate.metrics.utility import SquaredError
+from ufate.notes import add_note, discarded_notes
+from ufate.posterior.model import OF_IMAGES, PosteriorModel
 from ufate.runtime import one_thread
 
 NEAR_TIE = 0.99  # a row with no decision this likely is one
@@ -34,24 +36,26 @@ class Selector:
     def classifier(
         self, level: float, *, seed: int, deterministic: bool, cautious: bool
     ) -> RuleClassifier:
+        if self.posterior_model.parser is None:
+            raise ValueError(OF_IMAGES)
         # Of rare categories among the study's own rows, nobody needs to hear.
-        with one_thread(), recorded_warnings(show=False):
+        with one_thread(), discarded_notes():
             policy = self.policy(level, deterministic=deterministic, cautious=cautious)
             counts = self._candidates.counts(policy)
             described = self._description(policy, counts, level)
         if not cautious and described.miss_probability > ALPHA:
-            warn(
+            add_note(
                 f"This {self._kind} only aims at its tolerance of {level:g}, and the chance "
                 f"that it misses is {described.chance}. On the study's rows its unfairness is "
                 f"{described.estimate.unfairness:.3f}."
             )
         if self.path.utility.max_selection and not self._candidates.selection(counts):
-            warn(
+            add_note(
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
         elif (shares := counts.table.sum(axis=(0, 1))).max() > NEARLY_ALL * shares.sum():
-            warn(f"This {self._kind} gives all or nearly all rows the same decision.")
+            add_note(f"This {self._kind} gives all or nearly all rows the same decision.")
         return RuleClassifier(
             self._model, self.path.decisions, policy, described, self._fitted, seed
         )
@@ -133,7 +137,7 @@ class Selector:
             split_share = float(np.mean(proba.max(axis=1) < NEAR_TIE))
         # A hash would make every column seem to matter.
         smooth = policy._replace(deterministic=False, breaks_ties=False)
-        levels = np.array(self.path.decisions) if notion.ordered else None
+        levels = utility.levels if isinstance(utility, SquaredError) else None
         features = self.path.task.features
         found = importances(lambda x: smooth.of_features(x, self._model), features, levels)
         return Description(
@@ -146,13 +150,13 @@ class Selector:
             utility.max_selection,
             notion.score(counts, utility),
             split_share,
-            [line for _, own in policy.cutoffs[:1] for line in own.lines(notion.classes)],
+            [line for _, own in policy.cutoffs[:1] for line in own.lines(notion.labels)],
             [Column(name, share, name in self._sensitive) for name, share in found.items()],
         )
 
     @property
     def _kind(self) -> str:
-        return "regressor" if self.path.notion.ordered else "classifier"
+        return MEASURES[self.path.utility.measure].model
 
     @cached_property
     def _model(self) -> PosteriorModel:
@@ -166,7 +170,7 @@ class Selector:
 
     @cached_property
     def _fitted(self) -> list[ColumnSummary]:
-        return summarised(self.path.task.features, self.path.task.source.get("scores", []))
+        return summarised(self.path.task.features, self.path.task.spec.scores)
 
     @cached_property
     def _sensitive(self) -> set[str]:

@@ -1,13 +1,14 @@
 """A Python caller's inputs, as the table and the spec that `make_task` takes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from ufate.checks import check_lengths, noted_warnings
+from ufate.checks import check_lengths
 from ufate.inputs.builder import make_task
 from ufate.inputs.features import SCORE
 from ufate.inputs.frames import (
@@ -23,9 +24,7 @@ from ufate.inputs.labels import SENSITIVE
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.inputs.task import Task
-
-# The arguments of the public functions that say what the task is.
-TASK_OPTIONS = ("pos_label", "groups", "sample_weight", "clusters")
+from ufate.notes import recorded_notes
 
 
 def task_of_arrays(
@@ -33,29 +32,58 @@ def task_of_arrays(
     y: Any,
     sensitive_features: Any,
     *,
+    pos_label: Any = None,
+    groups: Sequence[Any] | None = None,
+    sample_weight: Any = None,
+    clusters: Any = None,
+    scores: Any = None,
+    continuous: bool = False,
     test_rows: Any = Split.test,
     seed: int = Split.seed,
-    scores: Any = None,
-    check: Callable[[Task], object] = id,
-    **options: Any,
+    implied: Mapping[str, Any] | None = None,
+    check: Callable[[Task], None] | None = None,
 ) -> Task:
-    """To fit to. `test_rows` is a share, a boolean for each row, or None to hold none out."""
-    is_share = test_rows is None or isinstance(test_rows, Real)
-    mask = None if is_share else test_rows
-    inputs = {"X": X, "y": y, SENSITIVE: sensitive_features, "scores": scores, "test_rows": mask}
-    check_aligned(inputs | {name: options.get(name) for name in ("sample_weight", "clusters")})
-    table, spec = table_of_arrays(y, sensitive_features, scores=scores, test_mask=mask, **options)
+    """To fit to.
+
+    Args:
+        test_rows: A share, a boolean for each row, or None to hold none out.
+        implied: The fields of its spec that follow from the options.
+        check: As for `make_task`.
+    """
+    if test_rows is None or isinstance(test_rows, Real):
+        test_mask, split = None, Split(cast(float | None, test_rows), seed=seed)
+    else:
+        test_mask, split = test_rows, Split(seed=seed)
+    inputs = {"X": X, "y": y, SENSITIVE: sensitive_features, "scores": scores}
+    inputs["test_rows"] = test_mask
+    check_aligned(inputs | {"sample_weight": sample_weight, "clusters": clusters})
+    table, spec = table_of_arrays(
+        y,
+        sensitive_features,
+        pos_label=pos_label,
+        groups=groups,
+        sample_weight=sample_weight,
+        clusters=clusters,
+        scores=scores,
+        test_mask=test_mask,
+        continuous=continuous,
+    )
     features = table[[]] if X is None else as_frame(X, "X")
     check_lengths(X=features, y=table)
-    split = Split(test_rows if is_share else Split.test, seed=seed)
-    with noted_warnings() as notes:
+    with recorded_notes() as notes:
+        spec = replace(spec, **(implied or {}))
         task = make_task(table, spec, split, features=features, check=check)
-    # So that predictions can be refused if they come in another order than these rows.
+    return task.with_origin(notes=notes, indexes=_index_digests(inputs.values(), task))
+
+
+def _index_digests(inputs: Iterable[Any], task: Task) -> dict[str, str]:
+    """So that predictions can be refused if they come in another order than these rows."""
     kept = task.features.index
     digests: list[tuple[str, str]] = []
-    for index in (index for values in inputs.values() for index in pandas_indexes(values)):
-        digests += map(index_digest, [index, index[kept], index[kept[task.rows("test")]]])
-    return task.with_source({"notes": notes, "indexes": dict(digests)})
+    for values in inputs:
+        for index in pandas_indexes(values):
+            digests += map(index_digest, [index, index[kept], index[kept[task.rows("test")]]])
+    return dict(digests)
 
 
 def table_of_arrays(
@@ -71,8 +99,6 @@ def table_of_arrays(
     predictions: Mapping[str, Any] | None = None,
     control: Any = None,
     continuous: bool = False,
-    unknown_groups: bool = False,
-    numeric: bool = False,
 ) -> tuple[pd.DataFrame, TaskSpec]:
     """With `continuous`, the sensitive attribute is one numeric column, and not groups."""
     design = {"sample_weight": sample_weight, "clusters": clusters, "control": control}
@@ -105,8 +131,7 @@ def table_of_arrays(
         own = as_frame(scores, "scores")
         own = own if own.shape[1] > 1 else own.set_axis([0], axis=1)
         spec["scores"] = add_all(own, SCORE, "scores")
-    spec |= {"target": add_one(y, "y") if "y" in first else None, "unknown_groups": unknown_groups}
-    spec["numeric"] = numeric
+    spec["target"] = add_one(y, "y") if "y" in first else None
     if frame.shape[1] > max(len(frame), 10):
         raise ValueError(
             f"{SENSITIVE} has {len(frame)} rows and {frame.shape[1]:,} columns. Pass several "

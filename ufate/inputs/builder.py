@@ -1,124 +1,169 @@
-"""The one way to make a task. It cleans and checks a table, and applies the limits on its size."""
+"""The one way to make a task. It cleans and checks a table, and applies the limits on its size.
+
+All that is wrong with a table is named in one error. A task keeps the table's index.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, replace
-from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ufate import storage
-from ufate.checks import ErrorCollector, listing, warn
+from ufate.checks import ErrorCollector, listing
+from ufate.inputs.columns import column_named, columns_named
 from ufate.inputs.diagnostics import check_independent, copies_as_clusters, warn_of_leakage
 from ufate.inputs.features import FeatureParser, with_scores, without_identifiers
 from ufate.inputs.frames import has_names
-from ufate.inputs.labels import (
-    check_labels,
-    checked_weights,
-    encode_classes,
-    encode_clusters,
-    encode_groups,
-    encode_levels,
-    label_column,
-    quantities,
-)
-from ufate.inputs.predictions import labels_of
-from ufate.inputs.reader import column_named
-from ufate.inputs.spec import NO_FEATURE, TaskSpec, columns_named
-from ufate.inputs.spelling import check_spelling, group_named, mapped
+from ufate.inputs.labelled import labelled_rows
+from ufate.inputs.spec import NO_FEATURE, TaskSpec
+from ufate.inputs.spelling import mapped
 from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
-from ufate.inputs.task import QUANTITY_CLASSES, Task
-from ufate.inputs.values import (
-    ALWAYS_MISSING,
-    FileFormat,
-    as_numbers,
-    as_written,
-    cleaned,
-    numbers_if_plain,
-)
-from ufate.metrics.groups import UNKNOWN
-from ufate.metrics.intervals import Floats
-from ufate.metrics.labels import Labels
+from ufate.inputs.task import IMAGE_COLUMN, Task
+from ufate.inputs.values import FileFormat, as_numbers, cleaned, numbers_if_plain
+from ufate.notes import add_note
 
-MAX_CLASSES, MAX_GROUPS = 50, 500
-MANY_NUMBERS = 5  # so many numeric classes may well be ordered
-SQUARED_HINT = 'give --utility squared (utility="squared")'
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
+COMPLETE_ROLES = ("weight", "cluster", "control")  # every row needs a value in their columns
+
+LabelChanges = Mapping[str, Mapping[str, str]]  # by column, from the old label to the new
+
+
+class Audited(NamedTuple):
+    """Rows on which models are scored, and nothing is fitted. The three share an index."""
+
+    task: Task  # without features, and all of test rows
+    predictions: pd.DataFrame  # a column for each model
+    control: pd.DataFrame
 
 
 def make_task(
     table: pd.DataFrame,
     spec: TaskSpec,
-    split: Split | None,
+    split: Split,
     *,
     features: pd.DataFrame | None = None,
     form: FileFormat | None = None,
-    check: Callable[[Task], object] = id,
-    all_predicted: bool = True,
+    check: Callable[[Task], None] | None = None,
 ) -> Task:
-    """All that is wrong with the table is named in one error. The task keeps the table's index.
+    """A task to fit to.
 
     Args:
-        split: Without one, nothing will be fitted. Every row is then a test row, and the task's
-            only columns are the predictions and controls that `spec` names.
         features: To use in place of the table's other columns.
         form: How the table's values are written.
         check: Raises a ValueError if the task cannot be used as the caller intends.
-        all_predicted: Every row needs its predictions, as it does unless a study picks the rows.
     """
-    form, changes, task, parsed = form or FileFormat(), {}, None, None
-    if split and not spec.target:
+    if not spec.target:
         raise ValueError("The true classes are needed: give --target, or y.")
+    form = form or FileFormat()
+    task: Task | None = None
+    parsed: pd.DataFrame | None = None
+    changes: LabelChanges = {}
     with ErrorCollector() as errors:
         spec = spec.resolved(table, errors)
-        columns_named(table, form.date_formats, "A column of dates", errors)
-        used = [
-            name for name in table.columns if name in spec.named or (split and features is None)
-        ]
-        with errors.collect():
-            _check_marks(table, [name for name in used if name not in spec.exclude], spec, form)
-        if form.missing:
-            table = table.assign(
-                **{n: numbers_if_plain(cleaned(table[n], form), form) for n in used}
-            )
+        used = list(table.columns) if features is None else spec.named
+        table = _with_marks_applied(table, used, spec, form, errors)
         with errors.collect():
             changes = spec.label_changes(table)
-            task = _labelled(table, spec, changes, form, all_predicted)
-            with errors.collect():
-                check(task)
-            task = _with_split(task, table, spec, split) if split else task
-        if split:
-            with errors.collect():
-                raw = _raw_features(table, spec, features)
-                parser = FeatureParser.fit(raw, form, spec.categorical, changes)
-                parsed = parser(raw if task is None else raw.loc[task.features.index])
-        if split and task is not None:
+            task = labelled_rows(_relabelled(table, changes), spec, form, COMPLETE_ROLES)
+            if check:
+                with errors.collect():
+                    check(task)
+            task = _with_split(task, table, split)
+        with errors.collect():
+            raw = _raw_features(table, spec, features)
+            parser = FeatureParser.fit(raw, form, spec.categorical, changes)
+            parsed = parser(raw if task is None else raw.loc[task.features.index])
+        if task is not None:
             if parsed is not None:
-                task = replace(task, features=parsed)
-                if task.clusters is None and (copies := copies_as_clusters(task)) is not None:
-                    task = _with_split(replace(task, clusters=copies), table, spec, split)
-            declared = {*spec.named} - {*spec.exclude} | {*spec.categorical}
-            others = [table.drop(columns=list(declared), errors="ignore"), features]
-            check_independent(task, [each for each in others if each is not None])
+                task = _with_copies_together(replace(task, features=parsed), table, split)
+            check_independent(task, _undeclared_columns(table, spec, features))
     assert task is not None
 
-    settings = {"spec": asdict(spec), "file_format": asdict(form), "split": split and asdict(split)}
-    task = task.with_source(storage.provenance(settings) | {"n_rows": int(table.index.max()) + 1})
     columns = dict(table.items())
-    if not split:
-        return task.with_source({"table": FeatureParser({}).described(columns, table, spec.roles)})
-
     if features is not None and has_names(features):
         columns = {str(name).strip(): column for name, column in features.items()} | columns
     elif features is not None:
         parser = replace(parser, n_columns=features.shape[1] or None)
-    described = parser.described(columns, task.features, spec.roles)
-    task = task.with_source({"columns": asdict(parser), "scores": spec.scores, "table": described})
-    check(task)  # again, since the split may have left a part with too little to compare
+    task = _with_provenance(replace(task, parser=parser), table, form, split)
+    task = task.with_origin(columns=parser.described(columns, task.features, spec.roles))
+    if check:
+        check(task)  # again, since the split may have left a part with too little to compare
     warn_of_leakage(task)
     return task
+
+
+def make_image_task(
+    labels: pd.DataFrame,
+    spec: TaskSpec,
+    split: Split,
+    *,
+    form: FileFormat | None = None,
+    check: Callable[[Task], None] | None = None,
+) -> Task:
+    """The index of the labels is each image's place in its archive."""
+    places = pd.DataFrame({IMAGE_COLUMN: labels.index}, labels.index)
+    task = make_task(labels, spec, split, features=places, form=form, check=check)
+    return replace(task, parser=None)
+
+
+def with_embeddings(task: Task, matrix: np.ndarray, prefix: str = "feature ") -> Task:
+    """An image task, with what a network makes of each row's image as its features."""
+    if matrix.ndim != 2 or len(matrix) != len(task):
+        raise ValueError(
+            f"The task has {len(task):,} images, but their features have the shape {matrix.shape}."
+        )
+    if n_broken := np.count_nonzero(~np.isfinite(matrix).all(axis=1)):
+        raise ValueError(f"The features of {n_broken:,} images are missing or infinite.")
+    features = pd.DataFrame(matrix, task.features.index).add_prefix(prefix)
+    return replace(task, features=features, spec=replace(task.spec, scores=()))
+
+
+def make_audited(
+    table: pd.DataFrame,
+    spec: TaskSpec,
+    *,
+    form: FileFormat | None = None,
+    check: Callable[[Audited], None] | None = None,
+    all_predicted: bool = True,
+) -> Audited:
+    """Every row needs its predictions, unless a study will pick the rows that are scored."""
+    form = form or FileFormat()
+    complete = [*COMPLETE_ROLES, "prediction"] if all_predicted else COMPLETE_ROLES
+    with ErrorCollector() as errors:
+        spec = spec.resolved(table, errors)
+        table = _with_marks_applied(table, spec.named, spec, form, errors)
+        relabelled = _relabelled(table, spec.label_changes(table))
+        task = _with_provenance(labelled_rows(relabelled, spec, form, complete), table, form, None)
+        predictions = relabelled[list(spec.predictions)].loc[task.features.index]
+        if spec.numeric:
+            predictions = predictions.apply(_amounts, form=form)
+        described = FeatureParser({}).described(dict(table.items()), table, spec.roles)
+        control = relabelled[list(spec.control)].loc[task.features.index]
+        audited = Audited(task.with_origin(columns=described), predictions, control)
+        if check:
+            check(audited)
+    return audited
+
+
+def _with_marks_applied(
+    table: pd.DataFrame,
+    used: Collection[str],
+    spec: TaskSpec,
+    form: FileFormat,
+    errors: ErrorCollector,
+) -> pd.DataFrame:
+    """With the user's marks of a missing value taken out of the `used` columns."""
+    columns_named(table, form.date_formats, "A column of dates", errors)
+    present = [name for name in table.columns if name in used]
+    with errors.collect():
+        _check_marks(table, [name for name in present if name not in spec.exclude], spec, form)
+    if not form.missing:
+        return table
+    unmarked = {name: numbers_if_plain(cleaned(table[name], form), form) for name in present}
+    return table.assign(**unmarked)
 
 
 def _check_marks(table: pd.DataFrame, used: list[str], spec: TaskSpec, form: FileFormat) -> None:
@@ -127,102 +172,33 @@ def _check_marks(table: pd.DataFrame, used: list[str], spec: TaskSpec, form: Fil
     columns = [str(name).casefold() for name in table]
 
     def holding(mark: str, names: Iterable[str]) -> list[str]:
-        own = replace(form, missing=[mark])
-        return [n for n in names if n in used and cleaned(table[n], own).count() < table[n].count()]
+        marked = replace(form, missing=[mark])
+        return [
+            name
+            for name in names
+            if name in used and cleaned(table[name], marked).count() < table[name].count()
+        ]
 
     for mark in map(str, form.missing):
         scope, colon, value = mark.partition(":")
         if colon and not holding(mark, used):
             if scope.strip().casefold() not in columns:
                 column_named(table, scope, f"The column in --missing {mark}")
-            warn(f"The column {scope!r} holds no {value!r}, so --missing {mark} did nothing.")
+            add_note(f"The column {scope!r} holds no {value!r}, so --missing {mark} did nothing.")
         # A word means the same in every column, but a code need not.
         is_code = not (colon or re.search(r"[^\W\d]{4}", mark))
-        if is_code and (lost := holding(mark, groups)) and len(hit := holding(mark, used)) > 1:
-            raise ValueError(
-                f"--missing {mark} would remove the whole group {mark} of {lost[0]!r}, as well as "
-                f"values of {listing(name for name in hit if name != lost[0])}. Name each column "
-                f"that you mean, as in --missing {next(n for n in hit if n != lost[0])}:{mark}."
-            )
+        if is_code and (emptied := holding(mark, groups)):
+            others = [name for name in holding(mark, used) if name != emptied[0]]
+            if others:
+                raise ValueError(
+                    f"--missing {mark} would remove the whole group {mark} of {emptied[0]!r}, as "
+                    f"well as values of {listing(others)}. Name each column that you mean, as in "
+                    f"--missing {others[0]}:{mark}."
+                )
 
 
-def _labelled(
-    table: pd.DataFrame,
-    spec: TaskSpec,
-    changes: Mapping[str, Mapping[str, str]],
-    form: FileFormat,
-    all_predicted: bool,
-) -> Task:
-    """The rows that have a class and a group, all as test rows."""
-    table = table.assign(**{name: mapped(table[name], each) for name, each in changes.items()})
-    names, labels, values = spec.label_columns, {}, None
-    is_quantity = spec.numeric and not (
-        spec.target in table and _has_two_classes(table, spec, form)
-    )
-    if len(set(names)) < len(names):
-        raise ValueError(f"The target and sensitive columns must differ: {listing(names)}.")
-    with ErrorCollector() as errors:
-        for name, entry in zip(names, [*[{}] * bool(spec.target), *spec.sensitive], strict=True):
-            with errors.collect():
-                kind = {"continuous": True} if is_quantity and name == spec.target else entry
-                labels[name] = _label_column(table, spec, name, kind, form)
-        known = pd.DataFrame(labels, table.index).dropna()
-        for role in ["weight", "cluster", "control", *["prediction"] * all_predicted]:
-            for name in spec.roles[role]:
-                column = table[name] if len(known) == len(table) else table[name][known.index]
-                with errors.collect():
-                    spec.complete_rows(column, f"The {role} column {name!r}")
-                known = known[column.notna()] if column.hasnans else known
-        table, weights = table if len(known) == len(table) else table.loc[known.index], None
-        if spec.weight:
-            weights = checked_weights(
-                table[spec.weight], f"The weight column {spec.weight!r}", form
-            )
-
-    if is_quantity:
-        y = Labels(np.zeros(len(table), np.int8), QUANTITY_CLASSES)
-        values = _target_values(known[spec.target], spec, form) if spec.target else None
-    elif spec.target:
-        y = encode_classes(known[spec.target], f"The target column {spec.target!r}")
-    else:
-        classes = labels_of(table[list(spec.predictions)], spec.positive, spec.thresholded)
-        y = Labels(np.zeros(len(table), np.int8), classes)
-    names = spec.roles["sensitive"]
-    role = f"The sensitive column {' × '.join(map(repr, names))}"
-    if spec.sensitive[0].get("continuous"):
-        s = encode_levels(known[names[0]], role, MAX_GROUPS)
-    else:
-        s = encode_groups(known[names], role)
-    _check_count(len(s.names), MAX_GROUPS, role)
-    parts = np.full(len(y), PARTS.index("test"), np.int8)
-    audited = table[list(dict.fromkeys([*spec.predictions, *spec.control]))]
-    if spec.numeric:
-        audited = audited.assign(**{name: _amounts(table[name], form) for name in spec.predictions})
-    clusters = encode_clusters(table[list(spec.clusters)]) if spec.clusters else None
-    source = {"settings": {"spec": asdict(spec)}}
-    positive = 1 if is_quantity else spec.positive_code(y)
-    task = Task(audited, y, s, parts, positive, source, weights, clusters, values)
-    groups = [group_named(name, s.names) for name in spec.groups]
-    return task.of_groups(groups) if groups else task
-
-
-def _has_two_classes(table: pd.DataFrame, spec: TaskSpec, form: FileFormat) -> bool:
-    """Two numbers other than 0 and 1 are a quantity, unless one is named as the positive class."""
-    distinct = pd.Series(table[spec.target].dropna().unique())
-    if len(distinct) != 2 or distinct.dtype.kind == "b":
-        return distinct.dtype.kind == "b"
-    numbers, unread = as_numbers(distinct, form)
-    return bool(unread) or spec.positive is not None or set(numbers) == {0, 1}
-
-
-def _target_values(column: pd.Series, spec: TaskSpec, form: FileFormat) -> Floats:
-    role = f"The target column {spec.target!r}"
-    values = quantities(column, role, form)
-    if spec.positive is not None:
-        raise ValueError(f"{role} is a quantity, so it has no positive class.")
-    if not np.ptp(values):
-        raise ValueError(f"{role} is {values[0]:g} in every row, so there is nothing to predict.")
-    return values
+def _relabelled(table: pd.DataFrame, changes: LabelChanges) -> pd.DataFrame:
+    return table.assign(**{name: mapped(table[name], changes[name]) for name in changes})
 
 
 def _amounts(column: pd.Series, form: FileFormat) -> pd.Series:
@@ -236,89 +212,42 @@ def _amounts(column: pd.Series, form: FileFormat) -> pd.Series:
     return numbers
 
 
-def _check_unordered(column: pd.Series, role: str) -> None:
-    if column.dtype.kind not in "iuf":
-        return
-    if (found := column.nunique()) > MAX_CLASSES or (column.dtype.kind == "f" and found > 2):
-        limit = f", and the limit is {MAX_CLASSES} classes" * (found > MAX_CLASSES)
-        raise ValueError(
-            f"{role} holds scores or continuous values. It has {found:,} distinct values{limit}. "
-            f"To predict it as a quantity, {SQUARED_HINT}. Or else cut it into classes."
-        )
-    if found >= MANY_NUMBERS:
-        warn(
-            f"{role} has {found} classes, taken as unordered. If they are ordered, {SQUARED_HINT}."
-        )
-
-
-def _label_column(
-    table: pd.DataFrame, spec: TaskSpec, name: str, entry: Mapping[str, Any], form: FileFormat
-) -> pd.Series:
-    is_target = name == spec.target
-    column_named(table, name, "The target column" if is_target else "A sensitive column")
-    role = f"The {'target' if is_target else 'sensitive'} column {name!r}"
-    if entry.get("continuous"):
-        return spec.complete_rows(table[name], role)
-    column = _binned(label_column(table[name]), entry.get("bins"), form)
-    # The reader has done this for a file.
-    if blank := [label for label in column.unique() if str(label).strip() in ALWAYS_MISSING]:
-        column = column.mask(column.isin(blank))
-    if is_target:
-        _check_unordered(column, role)
-    keeps_gaps = spec.unknown_groups and not is_target and column.hasnans
-    with ErrorCollector() as errors:
-        with errors.collect():
-            spec.complete_rows(column.dropna() if keeps_gaps else column, role)
-        check_spelling(column, role)
-        check_labels(column.dropna(), role, "class" if is_target else "group")
-        _check_count(column.nunique(), MAX_CLASSES if is_target else MAX_GROUPS, role)
-    if keeps_gaps:
-        return column.astype("category").cat.add_categories(UNKNOWN).fillna(UNKNOWN)
-    return column
-
-
-def _binned(column: pd.Series, bins: Sequence[float] | None, form: FileFormat) -> pd.Series:
-    if not bins:
-        return column
-    coded = isinstance(column.dtype, pd.CategoricalDtype)
-    column, unread = (column, column.unique()) if coded else as_numbers(column, form)
-    if len(unread):
-        raise ValueError(
-            f"The column {column.name!r} is not numeric, so it cannot have bins: it holds "
-            f"{listing(unread, 3)}."
-        )
-    if any(low >= high for low, high in pairwise(bins)):
-        raise ValueError(f"The bins of {column.name!r} must rise, unlike {bins}.")
-    between = [f"{low:.12g} to <{high:.12g}" for low, high in pairwise(bins)]
-    names = [f"<{bins[0]:.12g}", *between, f"{bins[-1]:.12g}+"]
-    return pd.cut(
-        as_written(column).astype(float), [-np.inf, *bins, np.inf], right=False, labels=names
-    )
-
-
-def _check_count(found: int, most: int, role: str) -> None:
-    if found > most:
-        raise ValueError(
-            f"{role} has {found:,} distinct values, and the limit is {most}. Choose another "
-            "column, or make fewer values of it, as with bins for a group."
-        )
-
-
-def _with_split(task: Task, table: pd.DataFrame, spec: TaskSpec, split: Split) -> Task:
-    if (size := len(task.y) * len(task.y.names) * len(task.s.names)) > MAX_POSTERIOR_SIZE:
+def _with_split(task: Task, table: pd.DataFrame, split: Split) -> Task:
+    y, s, clusters = task.target.coarse, task.s, task.clusters
+    size = len(task) * len(y.names) * len(s.names)
+    if size > MAX_POSTERIOR_SIZE:
         raise ValueError(
             f"Rows × classes × groups is {size:,}, and the limit is {MAX_POSTERIOR_SIZE:,}. "
             "Take a sample of the rows, or merge groups."
         )
-    shared: dict[str, Any] = {"validation": split.validation, "seed": split.seed}
-    if spec.split_column:
-        given = given_parts(table[spec.split_column].loc[task.features.index])
-        parts = given_split(given, task.coarse_y, task.s, clusters=task.clusters, **shared)
+    validation, seed = split.validation, split.seed
+    if task.spec.split_column:
+        given = given_parts(table[task.spec.split_column].loc[task.features.index])
+        parts = given_split(given, y, s, validation=validation, seed=seed, clusters=clusters)
     elif split.test is None:
-        parts = np.full(len(task.y), PARTS.index("train"), np.int8)
+        parts = np.full(len(task), PARTS.index("train"), np.int8)
     else:
-        parts = split_rows(task.coarse_y, task.s, test=split.test, clusters=task.clusters, **shared)
+        parts = split_rows(
+            y, s, test=split.test, validation=validation, seed=seed, clusters=clusters
+        )
     return replace(task, parts=parts)
+
+
+def _with_copies_together(task: Task, table: pd.DataFrame, split: Split) -> Task:
+    """Split again if rows turn out to be copies, unless the user said which belong together."""
+    if task.clusters is not None:
+        return task
+    copies = copies_as_clusters(task)
+    return task if copies is None else _with_split(replace(task, clusters=copies), table, split)
+
+
+def _undeclared_columns(
+    table: pd.DataFrame, spec: TaskSpec, features: pd.DataFrame | None
+) -> list[pd.DataFrame]:
+    """Those that might be a person's key. Excluding one does not make the rows independent."""
+    declared = (set(spec.named) - set(spec.exclude)) | set(spec.categorical)
+    others = table.drop(columns=list(declared), errors="ignore")
+    return [others] if features is None else [others, features]
 
 
 def _raw_features(table: pd.DataFrame, spec: TaskSpec, given: pd.DataFrame | None) -> pd.DataFrame:
@@ -332,3 +261,15 @@ def _raw_features(table: pd.DataFrame, spec: TaskSpec, given: pd.DataFrame | Non
     if not (names := without_identifiers(given, spec.scores)):
         raise ValueError(NO_FEATURE)
     return given[names]
+
+
+def _with_provenance(
+    task: Task, table: pd.DataFrame, form: FileFormat, split: Split | None
+) -> Task:
+    settings = {
+        "spec": asdict(task.spec),
+        "file_format": asdict(form),
+        "split": None if split is None else asdict(split),
+    }
+    task = replace(task, provenance=storage.provenance(settings))
+    return task.with_origin(n_rows=int(table.index.max()) + 1)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ufate.checks import warn
 from ufate.inputs.features import IDENTIFIER
 from ufate.inputs.split import stream, units
+from ufate.inputs.target import Classes, Quantity
 from ufate.inputs.task import Task
 from ufate.inputs.values import holds_vectors
 from ufate.metrics.labels import Codes
+from ufate.notes import add_note
 
 MAX_ROWS, MAX_COLUMNS = 50_000, 300  # a wider table is an embedding, whose columns mean nothing
 LEAKAGE_THRESHOLD = 0.7  # of a constant's errors. Honest features seldom remove over half
@@ -64,18 +65,18 @@ def copies_as_clusters(task: Task) -> Codes | None:
     repeated = (times > 1) & (times <= MAX_COPIES)
     if repeated.sum() < 30 or (share := times[repeated].sum() / len(kind)) < 0.03:
         return None
-    differing = np.bincount(kind, task.coarse_y.codes != task.coarse_y.codes[first][kind])
+    differing = np.bincount(kind, task.target.coarse.codes != task.target.coarse.codes[first][kind])
     among_duplicates = differing[repeated].sum() / (times[repeated] - 1).sum()
     # If they were different people, duplicates would differ about as often as a model errs on them.
     rows = first[:: 1 + len(first) // MAX_ROWS]
     x = task.features.iloc[rows, :MAX_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
     tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
     folds = KFold(3, shuffle=True, random_state=0)
-    predicted = cross_val_predict(tree, x.to_numpy(), task.coarse_y.codes[rows], cv=folds)
-    errors = (predicted != task.coarse_y.codes[rows])[repeated[kind[rows]]].mean()
+    predicted = cross_val_predict(tree, x.to_numpy(), task.target.coarse.codes[rows], cv=folds)
+    errors = (predicted != task.target.coarse.codes[rows])[repeated[kind[rows]]].mean()
     if among_duplicates >= errors / 4 or share * (errors - among_duplicates) <= 0.01:
         return None
-    warn(
+    add_note(
         f"{share:.0%} of the rows have a duplicate with the same features, and duplicates differ "
         "in class far too seldom to be different people. They are taken for copies, and kept on "
         "one side of every split. To say yourself which rows belong together, give clusters "
@@ -90,12 +91,12 @@ def check_independent(task: Task, tables: Iterable[pd.DataFrame]) -> None:
 
     A model would recognise that person by their other features, and seem to have learnt something.
     """
-    rows = np.sort(units(len(task.y), task.clusters)[0])
+    rows = np.sort(units(len(task), task.clusters)[0])
     rows, found = stream(0, "keys").permutation(rows), {}
     for name, column in (each for table in tables for each in table.items()):
         if _may_be_key(column):
             own = column.loc[task.features.index].iloc[rows]
-            found[name] = _correlation_within(own, task.coarse_y.codes[rows])
+            found[name] = _correlation_within(own, task.target.coarse.codes[rows])
     if found and found[key := max(found, key=found.__getitem__)]:
         raise ValueError(
             f"Rows with the same {key!r} share their class far beyond chance, as one person's rows "
@@ -133,10 +134,10 @@ def _correlation_within(column: pd.Series, classes: Codes) -> float:
 
 
 def warn_of_leakage(task: Task) -> None:
-    threshold = LEAKAGE_THRESHOLD if task.values is None else QUANTITY_THRESHOLD
-    for name, share in _errors_removed(task, task.coarse_y.codes, balanced=False).items():
+    threshold = QUANTITY_THRESHOLD if isinstance(task.target, Quantity) else LEAKAGE_THRESHOLD
+    for name, share in _errors_removed(task, task.target.coarse.codes, balanced=False).items():
         if share >= threshold and task.features.shape[1] > 1:
-            warn(
+            add_note(
                 f"The feature {name!r} may leak the target: alone, by its value or by being "
                 f"present, it removes {share:.0%} of a constant's errors. If a model could not "
                 "know it in time, exclude it (--exclude)."
@@ -173,17 +174,17 @@ def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, f
 
 def _warn_of_fitted_scores(task: Task) -> None:
     """On the rows that trained it, a model is right more often than its own probabilities say."""
-    if task.positive is None or task.values is not None:
+    if not isinstance(task.target, Classes) or task.target.positive is None:
         return
-    truth = task.coarse_y.codes == task.positive
-    for name in task.source.get("scores", []):
+    truth = task.target.values
+    for name in task.spec.scores:
         if (proba := task.features[name].to_numpy(np.float64)).min() < 0 or proba.max() > 1:
             continue
         # Spiegelhalter's test, on the Brier score.
         excess = np.sum((truth - proba) * (1 - 2 * proba))
         noise = np.sqrt(np.sum((1 - 2 * proba) ** 2 * proba * (1 - proba)))
         if -excess > max(4 * noise, 0.1 * np.sum(proba * (1 - proba))):
-            warn(
+            add_note(
                 f"The scores {name!r} are right more often than their probabilities say, as those "
                 "of a model are on the rows that fitted it. If so, the curves are too high: "
                 "give scores from a model that never saw these rows."

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ufate.checks import ErrorCollector, warn
+from ufate.checks import ErrorCollector
+from ufate.notes import add_note
 
 MAX_ROWS, MAX_FITTED_ROWS = 5000, 100_000  # more are thinned
 SHARES = np.arange(1, 20) / 20  # whose quantiles are kept
@@ -96,7 +97,9 @@ def check_drift(fitted: list[ColumnSummary], features: pd.DataFrame, allowed: bo
                     shifts.append(f"The column {each.name!r} {found}.{refit}")
     if shifts:
         others = f" So have {len(shifts) - 3:,} more columns moved." * (len(shifts) > 3)
-        warn(f"{' '.join(shifts[:3])}{others} The tolerance holds only for rows like the fitted.")
+        add_note(
+            f"{' '.join(shifts[:3])}{others} The tolerance holds only for rows like the fitted."
+        )
 
 
 def _numbers(column: pd.Series) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ufate.checks import listing, warn
+from ufate.checks import listing
 from ufate.inputs.spelling import text_of
+from ufate.notes import add_note
 
 LINEAR_RANGE = 3  # in spreads; beyond it a number grows like its logarithm
 
@@ -87,7 +88,7 @@ def _warn_if_unseen(column: pd.Series, places: NDArray[np.intp], known: list[Any
     """Among many categories that is to be expected."""
     unseen = column[(places < 0) & column.notna()]
     if 0 < len(known) <= 200 and len(unseen) >= 0.9 * column.count() > 0:
-        warn(
+        add_note(
             f"Nearly all values of the column {column.name!r} were not seen in the fitting, so it "
             f"is ignored: it has {listing(unseen.unique()[:3])}, and had {listing(known[:3])}."
         )

@@ -8,9 +8,9 @@ from typing import Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from ufate.checks import ErrorCollector, check_lengths, listing, warn
+from ufate.checks import ErrorCollector, check_lengths, listing
+from ufate.inputs.columns import column_named
 from ufate.inputs.frames import as_frame, check_aligned, matched_columns
-from ufate.inputs.reader import column_named
 from ufate.inputs.spelling import mapped, text_of
 from ufate.inputs.values import (
     FileFormat,
@@ -25,6 +25,7 @@ from ufate.inputs.values import (
     numbers_if_plain,
     written,
 )
+from ufate.notes import add_note
 
 FEW = 10  # distinct values, which do as well as categories as they would as numbers
 RARE = 5  # a category with fewer rows teaches little
@@ -188,7 +189,7 @@ def without_identifiers(table: pd.DataFrame, named: Collection[str] = ()) -> lis
     """The names of its other columns."""
     unnamed, alone = (name for name in table.columns if name not in named), table.shape[1] == 1
     if keys := [name for name in unnamed if _is_identifier(table[name], alone)]:
-        warn(
+        add_note(
             f"Taken for an index or an identifier, and so not a feature: {listing(keys)}. To use "
             "one, name the features (--feature), or in Python make it a float or a category."
         )
@@ -241,7 +242,7 @@ def _kind_of(column: pd.Series, form: FileFormat, given: str | None) -> tuple[st
     sizes = column.str.casefold().value_counts()
     learnable = sizes[sizes >= RARE][: MAX_CATEGORIES - 1].sum()
     if len(sizes) > FEW and learnable < sizes.sum() / 2:
-        warn(
+        add_note(
             f"The column {column.name!r} is read as {len(sizes):,} categories, "
             "and most rows fall in ones too rare to learn from. If it "
             "names people or the like, give it as --cluster; if it holds dates, give their format "
@@ -281,4 +282,4 @@ def _warn_of_unread(name: str, column: pd.Series, unread: list[str]) -> None:
         message += f"{listing(unread, 3)}."
         if rows > column.count() / 5:
             raise ValueError(f"{message} Give their format (--date-format).")
-        warn(f"{message} Those count as missing.")
+        add_note(f"{message} Those count as missing.")

@@ -19,14 +19,12 @@ import pyreadstat
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from ufate.checks import check_choice, listing, warn
+from ufate.checks import check_choice, listing
+from ufate.inputs.columns import FIX_HEADER
 from ufate.inputs.values import FileFormat
+from ufate.notes import add_note
 
 BATCH_ROWS = 50_000
-FIX_HEADER = (
-    "If the column names are not in the first row, give header_row (--header-row). If there are "
-    "none, set no_header (--no-header): the columns are then named 1, 2 and so on."
-)
 FIX_SEPARATOR = (
     "If columns were split wrongly, give the separator (--separator), which for spaces is '\\s+'."
 )
@@ -250,7 +248,7 @@ def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
         with_formulas = read(file, engine_kwargs={"data_only": False})
         is_formula = with_formulas.map(lambda cell: str(cell).startswith("="))
         if n_lost := (cells.eq("") & is_formula).to_numpy().sum():
-            warn(
+            add_note(
                 f"{n_lost:,} cells hold formulas whose values were not saved, so they are missing. "
                 "Open the file in a spreadsheet and save it again."
             )

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ufate.checks import check_choice, listing
+from ufate.inputs.columns import column_named
 from ufate.inputs.predictions import label_codes
-from ufate.inputs.reader import column_named, read
+from ufate.inputs.reader import read
 from ufate.inputs.spelling import text_of
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, as_numbers, cleaned
@@ -28,16 +29,17 @@ def read_runs(
     table = _of_task(_columns(table.apply(cleaned, form=form), path, form), path, name, tasks)
     if table.empty:
         return
-    if len(strange := table["row"][~table["row"].between(1, task.source["n_rows"])]):
+    n_rows = task.origin.n_rows or len(task)
+    if len(strange := table["row"][~table["row"].between(1, n_rows)]):
         raise ValueError(
             f"{path} has the rows {listing(strange.unique().tolist(), 3)}, but those of {name} "
-            f"are counted from 1 to {task.source['n_rows']:,}, as in its rows.csv."
+            f"are counted from 1 to {n_rows:,}, as in its rows.csv."
         )
     table["place"] = task.features.index.get_indexer(pd.Index(table["row"] - 1))
     decided = (table["place"] >= 0) & table["decision"].notna()  # the task may have left rows out
     table["code"] = UNDECIDED
     fix = f"Correct them in {path}."
-    table.loc[decided, "code"] = label_codes(table["decision"][decided], task.y, fix=fix)
+    table.loc[decided, "code"] = label_codes(table["decision"][decided], task.y.names, fix=fix)
     if ANY_NOTION in (notions := set(table["notion"])) and len(notions) > 1:
         raise ValueError(
             f"{path} names a notion for some runs only. Name one for all, or for none."
@@ -51,7 +53,7 @@ def read_runs(
                 f"{run}, decides the rows {listing(twice.tolist(), 3)} more than once. Tell runs "
                 "apart by the columns notion, lam and seed."
             )
-        decisions = np.full(len(task.y), UNDECIDED)
+        decisions = np.full(len(task), UNDECIDED)
         decisions[own["place"][own["place"] >= 0]] = own["code"][own["place"] >= 0]
         needs = {"test": "which score it", "validation": "which choose among its λ"}
         for part in list(needs)[: 1 + several[labels["notion"]]]:

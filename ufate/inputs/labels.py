@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from ufate import storage
-from ufate.checks import listing, warn
+from ufate.checks import listing
 from ufate.inputs.frames import matched_columns, one_column
 from ufate.inputs.spelling import group_named
 from ufate.inputs.values import FileFormat, as_numbers, as_written, cleaned
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
+from ufate.notes import add_note
 
 SENSITIVE = "sensitive_features"  # also the name of such a column that has none
 MIN_EFFECTIVE_ROWS = 5
@@ -131,7 +132,7 @@ def _encode_column(column: pd.Series, name: str) -> Labels:
         raise ValueError(f"{name} is missing in {missing:,} of {len(codes):,} rows.")
     names = tuple(distinct.tolist())
     if "nan" in names:
-        warn(
+        add_note(
             f"{name} has the label 'nan', which is what NumPy makes of a missing value among text. "
             "It is taken for a label: drop those rows if it is not one."
         )

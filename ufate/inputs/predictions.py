@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ufate.checks import listing, warn
+from ufate.checks import listing
 from ufate.inputs.frames import check_aligned, one_column, plain_values
 from ufate.inputs.labels import label_column, quantities
 from ufate.inputs.spelling import EVIDENT_PAIRS, label_named, text_of
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, as_written, cleaned, numbers_if_plain
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
+from ufate.notes import add_note
 
 MEDIAN = "median"  # as a threshold: a score above it is selected
 MAX_DECISIONS = 20  # without a target, a column with more values holds scores
@@ -75,7 +77,7 @@ def decisions_of(
     sweep: bool,
 ) -> list[Decisions]:
     """On one part's rows. A column of nothing but the target's labels is never taken for scores."""
-    check_aligned({"predictions": predictions}, task.source.get("indexes"))
+    check_aligned({"predictions": predictions}, task.origin.indexes)
     rows, found = task.rows(part), []
 
     def spread(values: Any) -> Any:
@@ -85,17 +87,18 @@ def decisions_of(
 
     for name, values in predictions.items():
         column = of_part(one_column(values, _role(name)).rename(name), task, part, _role(name))
-        if task.spec.get("numeric"):
+        if task.spec.numeric:
             if thresholds or sweep:
                 raise ValueError("Squared error compares every cut-off, so it takes no threshold.")
             found.append(Decisions(name, name, spread(numbers_of(column, task, rows))))
             continue
-        codes = label_codes(column, task.y, takes_scores=bool(thresholds or sweep))
+        codes = label_codes(column, task.target.labels, takes_scores=bool(thresholds or sweep))
         if codes is not None:
             found.append(Decisions(name, name, spread(codes)))
             continue
         scores, positive = _plain(column).to_numpy(np.float64), _positive_for_scores(column, task)
-        _check_direction(name, scores, task.y.take(rows), positive)
+        if task.has_outcomes:
+            _check_direction(name, scores, task.y.take(rows), positive)
         weights = None if task.weights is None else task.weights[rows]
         cuts = _cuts(name, scores, weights, thresholds, sweep)
         probabilities = spread(scores) if 0 <= scores.min() <= scores.max() <= 1 else None
@@ -111,21 +114,21 @@ def numbers_of(column: pd.Series, task: Task, rows: np.ndarray) -> Floats:
     """A numeric prediction of the marked rows."""
     role = _role(column.name)
     numbers = quantities(column, role)
-    if task.has_outcomes and task.values is None and task.positive is not None:
+    if isinstance(task.target, Classes) and task.target.positive is not None:
         if not 0 <= numbers.min() <= numbers.max() <= 1:
             raise ValueError(
                 f"{role} runs from {numbers.min():g} to {numbers.max():g}. The squared error of a "
                 "target with two classes needs probabilities, from 0 to 1. To compare just the "
                 "groups' scores, leave out the target."
             )
-        _check_direction(str(column.name), numbers, task.y.take(rows), task.positive)
+        _check_direction(str(column.name), numbers, task.y.take(rows), task.target.positive)
     return numbers
 
 
 def of_part(column: pd.Series, task: Task, part: str, role: str) -> pd.Series:
     """From a value for each of the task's rows, or for each of that part's."""
     rows = task.rows(part)
-    if len(column) not in (len(rows), rows.sum()) and len(column) == task.source.get("n_rows"):
+    if len(column) not in (len(rows), rows.sum()) and len(column) == task.origin.n_rows:
         column = column.iloc[task.features.index]  # some groups were left out of the study
     if len(column) not in (len(rows), rows.sum()):
         raise ValueError(
@@ -154,7 +157,7 @@ def _cuts(
         cuts[f"{name} > median"] = float(scores[scores > median].min(initial=np.inf))
     for cut in cuts.values():
         if not scores.min() < cut <= scores.max():
-            warn(
+            add_note(
                 f"{_role(name)} runs from {scores.min():g} to {scores.max():g}, so the threshold "
                 f"{cut if np.isfinite(cut) else MEDIAN} gives every row the same decision."
             )
@@ -188,14 +191,14 @@ def _plain(column: pd.Series) -> pd.Series:
 
 
 def label_codes(
-    column: pd.Series, y: Labels, *, takes_scores: bool = False, fix: str = ""
+    column: pd.Series, labels: tuple[Any, ...], *, takes_scores: bool = False, fix: str = ""
 ) -> Codes | None:
     """None for scores."""
     places, distinct = pd.factorize(label_column(column))
     first = distinct[:200].tolist()  # more than any target has
-    meant = {label: _class_named(label, y.names) for label in first}
-    if not (unknown := [label for label, found in meant.items() if found not in y.names]):
-        return np.array([y.names.index(meant[label]) for label in first], np.int64)[places]
+    meant = {label: _class_named(label, labels) for label in first}
+    if not (unknown := [label for label, found in meant.items() if found not in labels]):
+        return np.array([labels.index(meant[label]) for label in first], np.int64)[places]
     numeric = (numbers := _plain(column)).dtype.kind in "iuf" and numbers.count() == column.count()
     if takes_scores and numeric:
         return None
@@ -206,18 +209,18 @@ def label_codes(
         by_map = "As scores they must be plain numbers; name their decimal mark with --decimal."
     raise ValueError(
         f"{_role(column.name)} holds {listing(unknown[:4])}, but the target has only "
-        f"{listing(y.names)}. {fix or by_map}"
+        f"{listing(labels)}. {fix or by_map}"
     )
 
 
 def _positive_for_scores(column: pd.Series, task: Task) -> int:
-    if len(task.y.names) != 2 or task.positive is None:
+    if len(task.target.labels) != 2 or task.target.positive is None:
         raise ValueError(
             f"{_role(column.name)} holds scores, so the target must have two classes, and "
             "--positive must name the one that a high score means. Its classes are "
-            f"{listing(task.y.names)}."
+            f"{listing(task.target.labels)}."
         )
-    return task.positive
+    return task.target.positive
 
 
 def _class_named(label: Any, classes: tuple[Any, ...]) -> Any:

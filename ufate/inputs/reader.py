@@ -15,7 +15,8 @@ import pandas as pd
 import safetensors.numpy
 
 from ufate.checks import check_choice, listing
-from ufate.inputs.files import FIX_HEADER, FIX_SEPARATOR, cells_of
+from ufate.inputs.columns import FIX_HEADER
+from ufate.inputs.files import FIX_SEPARATOR, cells_of
 from ufate.inputs.values import FileFormat, cleaned, numbers_if_plain
 from ufate.runtime import tracked
 
@@ -94,21 +95,6 @@ def read_embeddings(path: Path, rows: pd.Index | None = None) -> pd.DataFrame:
             f"has the shape {matrix.shape} and the type {matrix.dtype}."
         )
     return pd.DataFrame(matrix.astype(np.float32), rows)
-
-
-def column_named(table: pd.DataFrame, name: str, role: str) -> str:
-    """The column of this name, whatever its letter case."""
-    if name in table:
-        return name
-    spellings = {str(column).casefold(): column for column in table.columns}
-    wanted = name.strip().casefold()
-    if wanted not in spellings and f"{wanted} (2)" in spellings:
-        raise ValueError(
-            f"There is more than one column named {name!r}, and they differ. They go by "
-            f"'{name} (1)', '{name} (2)' and so on."
-        )
-    check_choice(role, spellings.get(wanted, name), table.columns)
-    return spellings[wanted]
 
 
 def _tidied(

@@ -7,12 +7,11 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ufate.checks import ErrorCollector, listing, warn
+from ufate.checks import ErrorCollector, listing
+from ufate.inputs.columns import FIX_HEADER, columns_named
 from ufate.inputs.features import without_identifiers
-from ufate.inputs.files import FIX_HEADER
-from ufate.inputs.reader import column_named
 from ufate.inputs.spelling import label_changes, label_named, positive_class
-from ufate.metrics.labels import Labels
+from ufate.notes import add_note
 
 NO_FEATURE = "No feature column is left to predict from, and there is no score."
 
@@ -38,6 +37,7 @@ class TaskSpec:
     predictions: Sequence[str] = ()  # in an audit, as are the next two
     control: Sequence[str] = ()
     thresholded: bool = False  # whether some predictions may be scores
+    # The options imply these two.
     unknown_groups: bool = False  # keep the rows that lack a group, outside every comparison
     numeric: bool = False  # predictions are numbers. The target is a quantity or has two classes
 
@@ -112,12 +112,12 @@ class TaskSpec:
                 raise ValueError(
                     f"{found} Remove those rows, or for a file set drop_missing (--drop-missing)."
                 )
-            warn(f"{found} They are left out.")
+            add_note(f"{found} They are left out.")
         return column.dropna()
 
-    def positive_code(self, y: Labels) -> int | None:
-        named = None if self.positive is None else label_named(self.positive, y.names)
-        return positive_class(y.names, named)
+    def positive_code(self, labels: tuple[Any, ...]) -> int | None:
+        named = None if self.positive is None else label_named(self.positive, labels)
+        return positive_class(labels, named)
 
     def _check_header(self, table: pd.DataFrame) -> None:
         """Without the right header, whatever else seems wrong is not."""
@@ -145,14 +145,3 @@ class TaskSpec:
         if not (names := [name for name in table.columns if name in wanted - {*self.exclude}]):
             raise ValueError(NO_FEATURE)
         return names
-
-
-def columns_named(
-    table: pd.DataFrame, names: Iterable[str], role: str, errors: ErrorCollector
-) -> list[str]:
-    """Those that are there."""
-    found = []
-    for name in names:
-        with errors.collect():
-            found.append(column_named(table, name, role))
-    return list(dict.fromkeys(found))

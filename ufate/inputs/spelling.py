@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from ufate.checks import listing, warn
+from ufate.checks import listing
 from ufate.inputs.values import (
     MISSING_MARKS,
     NUMBER,
@@ -17,6 +17,7 @@ from ufate.inputs.values import (
     number_of,
     numbers_if_plain,
 )
+from ufate.notes import add_note
 
 # Never signs or comparisons, which do tell "A+" from "A-" and ">50K" from "<=50K".
 IGNORED_MARKS = re.compile(r"""[\s_!'"]|(?<!\d)[.,;:]|[.,;:](?!\d)|(?<=[^\W\d])-(?=[^\W\d])""")
@@ -50,7 +51,9 @@ def check_spelling(column: pd.Series, name: str) -> None:
                     f"{name} has {label!r} beside {listing(others)}. If it marks a missing value, "
                     f"{FIX_MISSING}. If it is a label, give it a name with relabel (--map)."
                 )
-            warn(f"{name} has the label {label!r}. If that marks a missing value, {FIX_MISSING}.")
+            add_note(
+                f"{name} has the label {label!r}. If that marks a missing value, {FIX_MISSING}."
+            )
 
 
 def positive_class(classes: tuple[Any, ...], pos_label: Any = None) -> int | None:
@@ -97,7 +100,7 @@ def _merges(column: pd.Series) -> dict[str, str]:
     commonest = {_folded(label): label for _, label in reversed(ranked)}
     merges = {old: new for _, old in ranked if (new := commonest[_folded(old)]) != old}
     if pairs := [f"{old!r} as {new!r}" for old, new in merges.items()]:
-        warn(
+        add_note(
             f"In the column {column.name!r}, labels that differ only in letter case or spaces were "
             f"merged, reading {', '.join(pairs[:4])}{' and so on' * (len(pairs) > 4)}. To keep two "
             "apart, rename one (--map)."
@@ -128,7 +131,7 @@ def label_changes(
                 f"that you mean, as in {hit[0]}:{key}."
             )
         if not hit:
-            warn(f"No label is spelled {key!r}, so its mapping did nothing.")
+            add_note(f"No label is spelled {key!r}, so its mapping did nothing.")
     for name in (kind[0] for kind in kinds if kind):  # the others are matched to its labels
         own = changes[name]
         merges = _merges(mapped(table[name], own) if own else table[name])

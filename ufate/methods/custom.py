@@ -94,8 +94,8 @@ def decide(task: Task, x: np.ndarray, settings: Mapping[str, Any]) -> tuple[Code
     own, fitting = load_class(settings["class"]), task.fitting_rows(settings["protocol"])
     # Fairness libraries take 1 for the positive class.
     order = np.arange(len(task.y.names))
-    if task.positive is not None:
-        order[[1, task.positive]] = order[[task.positive, 1]]
+    if task.target.positive is not None:
+        order[[1, task.target.positive]] = order[[task.target.positive, 1]]
     y, s = order[task.y.codes], task.s.codes.astype(np.int64)
     np.random.seed(settings["seed"])  # noqa: NPY002  for an estimator that draws from this stream
     estimator = own(**constructor_arguments(own, settings))

@@ -63,7 +63,7 @@ class Probe:
         for layer in range(sum(name.startswith("bias") for name in self.arrays)):
             values = np.maximum(values, 0) if layer else values
             values = values @ self.arrays[f"weight{layer}"] + self.arrays[f"bias{layer}"]
-        # Of two classes, a linear probe or one of format 1 gives just the second's log odds.
+        # Of two classes, a linear probe gives just the second's log odds.
         return np.pad(values, [(0, 0), (1, 0)]) if values.shape[1] == 1 else values
 
     def predict(self, z: np.ndarray) -> Codes:

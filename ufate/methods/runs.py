@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from ufate import storage
+from ufate.inputs.builder import with_embeddings
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.task import Task
 from ufate.methods.checkpoint import Checkpoint
@@ -36,7 +37,7 @@ class Inputs:
             return cls.of_images(task, source, settings["extractor"])
         z = storage.read_arrays(source)[0]["z"]
         if settings["inputs"] == "embeddings":
-            table = task.with_features(z)
+            table = with_embeddings(task, z)
             return cls.of_table(
                 table, settings["protocol"], settings["extractor"], EmbeddingExtractor
             )

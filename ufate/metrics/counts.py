@@ -135,23 +135,24 @@ class Counts:
         low, high = self.shares(right, np.ones_like(right), by_group=False).bounds()
         return Interval(low.item(), high.item())
 
-    def rates(self, stratum: np.ndarray, ordered: bool = False) -> Rates:
-        """[group, decision], among the rows of the classes that `stratum` marks.
+    def rates(self, stratum: np.ndarray, basis: Floats | None = None) -> Rates:
+        """[group, rate], among the rows of the classes that `stratum` marks.
 
-        If the decisions are `ordered`, it is the share that gets at least each but the first.
+        The basis [decision, rate] says whether a decision counts toward a rate. By default each
+        decision has its own.
         """
-        counted = rate_basis(self.table.shape[2], ordered)
+        counted = np.eye(self.table.shape[2]) if basis is None else basis
         if self.by_cluster is None:
             table = self.table[stratum].sum(axis=0)
             hits, sizes = np.broadcast_arrays(table @ counted, table.sum(axis=1, keepdims=True))
             return Rates(_divide(hits, sizes), sizes)
-        if (key := (stratum.tobytes(), ordered)) not in self._known:
+        if (key := (stratum.tobytes(), counted.tobytes())) not in self._known:
             among = np.outer(stratum, np.ones(len(counted), dtype=bool))
             self._known[key] = self._shares(among[:, :, None] * counted, among, by_group=True)
         return self._known[key]
 
     @cached_property
-    def _known(self) -> dict[tuple[bytes, bool], Rates]:
+    def _known(self) -> dict[tuple[bytes, bytes], Rates]:
         """Each stratum's rates, which take several passes over the clusters."""
         return {}
 
@@ -194,11 +195,6 @@ class Counts:
         freedom = np.maximum((totals > 0).sum(axis=0) - 1, 1)[:, None]
         sizes *= (ndtri(ALPHA / 2) / stdtrit(freedom, ALPHA / 2)) ** 2
         return Rates(values, np.minimum(sizes, rows))
-
-
-def rate_basis(n_decisions: int, ordered: bool) -> Floats:
-    """[decision, rate]: whether the decision counts toward the rate."""
-    return np.tri(n_decisions, n_decisions - 1, -1) if ordered else np.eye(n_decisions)
 
 
 def _cells(y: Labels, s: Labels) -> Codes:

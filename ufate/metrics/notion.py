@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ufate.checks import check_choice, check_whole
-from ufate.metrics.counts import Counts, rate_basis
+from ufate.checks import check_choice
+from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.intervals import ALPHA, Floats, Interval, Rates, difference_bounds, ratio_bounds
 from ufate.metrics.labels import check_has_positive
-from ufate.metrics.scores import AnyScore, ErrorScore, Score
+from ufate.metrics.scores import AnyScore, Score
 from ufate.metrics.utility import Utility
 
 # Each gap, as a rising function of how far apart the pairs of groups are: [pair, ...] → [...].
@@ -46,22 +46,24 @@ def strata_of(notion: str, classes: tuple[Any, ...], positive: int | None) -> Ma
     if kind == "each":
         return np.eye(len(classes), dtype=bool)
     check_has_positive(f"The notion {notion!r}", classes, positive)
-    return (np.arange(len(classes))[None] == positive) == (kind == "positive")
+    is_positive = np.arange(len(classes))[None] == positive
+    return is_positive if kind == "positive" else ~is_positive
 
 
 @dataclass(frozen=True, eq=False)
 class Notion:
+    """For decisions that are classes. `ordered.OrderedNotion` is for numbers."""
+
     name: str
     gap: str
     strata: Mask  # [stratum, class]
-    classes: tuple[Any, ...]
+    labels: tuple[Any, ...]  # of the decisions, which are the classes if the target has any
     groups: Groups
     positive: int | None
     favorable: int | None  # the decision that people want
     kept: Mask  # [stratum, group]: whether the group has rows enough to count in the gap
     min_group: float  # a number of rows in a stratum or, if under 1, a share of all rows
     relaxed: bool = False  # whether smaller groups count, since no two others could be compared
-    ordered: bool = False  # predictions are numbers, and are compared at every cut-off
 
     @classmethod
     def of(
@@ -72,20 +74,18 @@ class Notion:
         groups: Groups,
         *,
         positive: int | None,
+        labels: tuple[Any, ...] | None = None,
         favorable: int | None = None,
         gap: str = "max",
         min_group: float = 0,
-        ordered: bool = False,
     ) -> Self:
-        if not (isinstance(min_group, float) and 0 < min_group < 1):
-            check_whole(0, min_group=min_group)
-        check_choice("gap", gap, GAPS)
+        """The decisions' `labels` are by default the classes."""
+        labels = labels or classes
         strata = strata_of(name, classes, positive)
         present = strata @ perfect.rows @ groups.members.T > 0
-        settings = classes, groups, positive, favorable, present, min_group
-        notion = cls(name, gap, strata, *settings, ordered=ordered)
+        notion = cls(name, gap, strata, labels, groups, positive, favorable, present, min_group)
         if gap == "ratio" and not (strata.all() and favorable is not None):
-            check_has_positive("The gap 'ratio'", classes, positive)
+            check_has_positive("The gap 'ratio'", labels, positive)
         notion.comparisons(perfect)  # fails now, and not after the fitting
         return notion.on(perfect)
 
@@ -117,7 +117,7 @@ class Notion:
     @property
     def is_symmetric(self) -> bool:
         """Whether it is the same whichever class is the positive one."""
-        return NOTIONS[self.name].strata in ("all", "each") and self.is_convex and not self.ordered
+        return NOTIONS[self.name].strata in ("all", "each") and self.is_convex
 
     @property
     def is_convex(self) -> bool:
@@ -138,10 +138,43 @@ class Notion:
         wanted = self.favorable == self.selected
         return wanted or self.favorable is None, not wanted
 
+    def rate_basis(self, n_decisions: int) -> Floats:
+        """[decision, rate]: whether the decision counts toward the rate."""
+        return np.eye(n_decisions)
+
     def compared_rates(self, n_rates: int) -> Mask:
-        """Of those of every decision, or of every cut-off."""
-        one_alone = self.gap == "ratio" or NOTIONS[self.name].strata == "negative"
-        return (np.arange(n_rates) == self.selected) | (self.ordered or not one_alone)
+        if self.gap == "ratio" or NOTIONS[self.name].strata == "negative":
+            return np.arange(n_rates) == self.selected
+        return np.full(n_rates, True)
+
+    def distinct_rates(self, n_rates: int) -> np.ndarray:
+        """The places of the compared ones, but of two decisions one's rate says it all."""
+        if len(self.labels) == 2:
+            return np.array([self.selected])
+        return np.flatnonzero(self.compared_rates(n_rates))
+
+    def free_rates(self, n_decisions: int) -> Floats:
+        """[decision, rate]: the rates that a programme is written in, and the others follow from.
+
+        Rates add up to 1, so one decision is left out. It is never the one that a ratio is of,
+        and only of two is it ever the positive one.
+        """
+        selected = self.selected if self.gap == "ratio" else self.positive
+        codes = range(n_decisions)
+        left_out = min(codes, key=lambda code: (code == selected, code == self.positive))
+        return np.delete(np.eye(n_decisions), left_out, axis=1)
+
+    def compared_from_free(self, n_free: int) -> Floats:
+        """[free rate, rate]: sums of the free rates that have the gaps of the compared ones."""
+        is_compared = self.compared_rates(n_free + 1) @ self.free_rates(n_free + 1) > 0
+        sums = np.eye(n_free)[:, is_compared]
+        if sums.shape[1] > 1:  # the sum of all is 1 − the last one's rate, and has the same gap
+            return np.column_stack([sums, np.ones(n_free)])
+        return sums
+
+    def selects_nobody(self, counts: Counts) -> bool:
+        wanted = self.selected if self.favorable is None else self.favorable
+        return not counts.table[:, :, wanted].any()
 
     def sizes(self, counts: Counts) -> Floats:
         """The rows in each [stratum, group]."""
@@ -163,15 +196,15 @@ class Notion:
                 "conditions on has rows in one group only, so there is nothing to compare. Leave "
                 "the notion out, or merge groups."
             )
-        merged, sizes, found = counts.merged(self.groups.members), self.sizes(counts), []
+        merged, sizes = counts.merged(self.groups.members), self.sizes(counts)
+        comparisons = []
         for attribute, stratum in product(range(len(self.groups.compared)), range(len(sizes))):
-            if len(
-                own := np.flatnonzero(compared[stratum] & (self.groups.attribute_of == attribute))
-            ):
-                rates = merged.rates(self.strata[stratum], self.ordered).take(own)
-                rates = _steadied(rates) if self.ordered else rates
-                found.append(Comparison(stratum, own, rates, sizes[stratum, own], counts.levels))
-        return found
+            groups = np.flatnonzero(compared[stratum] & (self.groups.attribute_of == attribute))
+            if len(groups):
+                rates = self._rates(merged, self.strata[stratum]).take(groups)
+                rows = sizes[stratum, groups]
+                comparisons.append(Comparison(stratum, groups, rates, rows, counts.levels))
+        return comparisons
 
     def pairs(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As places in `groups`. A ratio is the first's rate over the second's."""
@@ -246,16 +279,18 @@ class Notion:
         return [comparisons[i] for i in np.argsort(-gaps, kind="stable") if attributes[i] == worst]
 
     def score(self, counts: Counts, utility: Utility) -> AnyScore:
-        gap, bounds = self.unfairness(counts), self.interval(counts)
-        utilities = utility.value(counts), *utility.interval(counts)
-        if counts.errors:
-            rmse, high, low = (abs(each) ** 0.5 for each in utilities)
-            return ErrorScore(rmse, gap, low, high, *bounds, *utilities, counts.errors.auc)
-        return Score(counts.accuracy, gap, *counts.accuracy_interval(), *bounds, *utilities)
+        return Score(
+            counts.accuracy,
+            self.unfairness(counts),
+            *counts.accuracy_interval(),
+            *self.interval(counts),
+            utility.value(counts),
+            *utility.interval(counts),
+        )
 
     def gradient(self, counts: Counts) -> Floats:
         """Of the unfairness, in the rates [stratum, group, decision]."""
-        basis, step = rate_basis(counts.table.shape[2], self.ordered), 1e-7
+        basis, step = self.rate_basis(counts.table.shape[2]), 1e-7
         found = np.zeros((*self.kept.shape, basis.shape[1]))
         comparisons = self.comparisons(counts.without_design)
         deciding = self.deciding(comparisons)[: None if self.is_convex else 1]
@@ -281,7 +316,7 @@ class Notion:
         generator, gaps = np.random.default_rng(0), []
         for _, groups, rates, *_ in (comparisons := self.comparisons(counts)):
             hits = self._by_decision(rates.values).clip(0) * rates.sizes.min(axis=1, keepdims=True)
-            prior = 1 / hits.shape[1] if self.ordered else 0.5  # or many levels would add many rows
+            prior = self._prior(hits.shape[1])
             drawn = generator.gamma(hits[:, None] + prior, size=(len(hits), DRAWS, hits.shape[1]))
             gaps.append(self._gap(self._as_rates(drawn / drawn.sum(axis=2, keepdims=True)), groups))
         return self._by_attribute(gaps, comparisons).max(axis=0)
@@ -302,18 +337,25 @@ class Notion:
         return self._named((self.sizes(counts) == 0) & self.kept)
 
     def n_tests(self, comparisons: list[Comparison]) -> int:
-        distinct_rates = int(self.compared_rates(comparisons[0].rates.values.shape[1]).sum())
-        distinct_rates = distinct_rates if self.ordered or len(self.classes) > 2 else 1
-        return distinct_rates * sum(len(self.pairs(each.groups)[0]) for each in comparisons)
+        n_rates = len(self.distinct_rates(comparisons[0].rates.values.shape[1]))
+        return n_rates * sum(len(self.pairs(each.groups)[0]) for each in comparisons)
 
     def _named(self, marked: Mask) -> list[Any]:
         return [self.groups.names[index] for index in np.flatnonzero(marked.any(axis=0))]
 
+    def _rates(self, counts: Counts, stratum: Mask) -> Rates:
+        return counts.rates(stratum)
+
+    def _prior(self, n_decisions: int) -> float:
+        """The rows that each decision is taken to have had beforehand."""
+        return 0.5
+
     def _by_decision(self, rates: Floats) -> Floats:
-        return -np.diff(rates, prepend=1, append=0) if self.ordered else rates
+        """The share of the rows that gets each decision."""
+        return rates
 
     def _as_rates(self, by_decision: Floats) -> Floats:
-        return by_decision[..., :0:-1].cumsum(axis=-1)[..., ::-1] if self.ordered else by_decision
+        return by_decision
 
     def _gap(self, rates: Floats, groups: np.ndarray) -> Floats:
         """Of one stratum, from rates [group, ..., decision]: the largest over the decisions."""
@@ -336,11 +378,3 @@ class Notion:
         )
         own = (np.asarray(gaps)[attributes == each] for each in np.unique(attributes))
         return np.array([over_strata(each, axis=0) for each in own])
-
-
-def _steadied(rates: Rates) -> Rates:
-    """A far cut-off's effective size rests on a row or two, so it takes the least of the rest."""
-    inner = rates.values * (1 - rates.values) > 0.05
-    inner |= ~inner.any(axis=1, keepdims=True)
-    least = rates.sizes.min(axis=1, keepdims=True, where=inner, initial=np.inf)
-    return Rates(rates.values, np.where(inner, rates.sizes, least))

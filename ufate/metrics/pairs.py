@@ -23,20 +23,21 @@ class Pair(NamedTuple):
     lower_rate: float
     higher_group: Any
     higher_rate: float
-    lower_rows: int | None = None  # behind that rate. Format 2 has neither these nor `sure`
-    higher_rows: int | None = None
-    sure: bool | None = None  # whether they differ beyond chance, allowing for the other pairs
+    # A stored study may lack these three.
+    lower_rows: int | None  # behind that rate
+    higher_rows: int | None
+    sure: bool | None  # whether they differ beyond chance, allowing for the other pairs
 
 
 def widest_pairs(notion: Notion, comparisons: list[Comparison]) -> list[Pair]:
     """That of the widest stratum. Equalised odds with two classes has one for each error."""
     alpha, deciding = ALPHA / notion.n_tests(comparisons), notion.deciding(comparisons)
-    return [_widest(notion, each, alpha) for each in deciding[: 1 + (len(notion.classes) == 2)]]
+    return [_widest(notion, each, alpha) for each in deciding[: 1 + (len(notion.labels) == 2)]]
 
 
 def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
     compared = np.flatnonzero(notion.compared_rates(comparison.rates.values.shape[1]))
-    shown = [notion.selected] if len(notion.classes) == 2 and not notion.ordered else compared
+    shown = notion.distinct_rates(comparison.rates.values.shape[1])
     rates, (one, other) = comparison.rates.values[:, shown], notion.pairs(comparison.groups)
     apart = rates[other] - rates[one]
     apart = np.abs(apart) if notion.is_convex else apart / np.maximum(rates[other], 1e-6)
@@ -50,10 +51,10 @@ def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
         for place in places
     )
     kind, classes = NOTIONS[notion.name].strata, notion.strata[comparison.stratum]
-    among = kind if classes.sum() > 1 else notion.classes[classes.argmax()]
+    among = kind if kind == "all" or classes.sum() > 1 else notion.labels[classes.argmax()]
     sizes = (round(comparison.rows[place]) for place in places)
     if comparison.levels is None:
-        decision = notion.classes[shown[column]]
+        decision = notion.labels[shown[column]]
         errs = None if kind == "all" else not classes[shown[column]]
     else:
         decision, errs = float(comparison.levels[1 + column]), None

@@ -2,20 +2,34 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Row = Mapping[Any, Any]
 
 ENDS = ("", "_low", "_high")
-# By the kind of utility: its name, and what a model does that has some value of it.
+
+
+class Measure(NamedTuple):
+    """The words for a kind of utility."""
+
+    name: str
+    does: str  # what a model does that has some value of it
+    axis: str
+    model: str = "classifier"
+
+
 MEASURES = {
-    "accuracy": ("accuracy", "is right on {} of the rows"),
-    "balanced": ("balanced accuracy", "has a balanced accuracy of {}"),
-    "payoff": ("mean payoff", "earns {}"),
-    "rmse": ("RMSE", "has an RMSE of {}"),
-    "brier": ("Brier score", "has a Brier score of {}"),
+    "accuracy": Measure("accuracy", "is right on {} of the rows", "Accuracy (%)"),
+    "balanced": Measure(
+        "balanced accuracy", "has a balanced accuracy of {}", "Balanced accuracy (%)"
+    ),
+    "payoff": Measure("mean payoff", "earns {}", "Mean payoff of a row"),
+    "rmse": Measure("RMSE", "has an RMSE of {}", "RMSE (lower is better)", "regressor"),
+    "brier": Measure(
+        "Brier score", "has a Brier score of {}", "Brier score (lower is better)", "regressor"
+    ),
 }
 
 
@@ -27,7 +41,8 @@ class Units:
     """A row of a table has each figure as a column, with `_low` and `_high` beside it."""
 
     def __init__(self, gap: str, measure: str, scale: float) -> None:
-        self.measure, self.name = measure, MEASURES[measure][0]
+        self.measure, self.name = measure, MEASURES[measure].name
+        self.model, self.utility_axis = MEASURES[measure].model, MEASURES[measure].axis
         self.is_ratio, self.in_per_cent = gap == "ratio", measure in ("accuracy", "balanced")
         self.is_error = measure in ("rmse", "brier")  # so that less is better
         self.gap_name = "ratio" if self.is_ratio else "gap"
@@ -97,6 +112,6 @@ class Units:
         return f"{self.does(row, prefix)}, with {self.gap(row, f'{prefix}unfairness')}"
 
     def does(self, row: Row, prefix: str = "") -> str:
-        does = MEASURES[self.measure][1].format(self.level(row[f"{prefix}utility"]))
+        does = MEASURES[self.measure].does.format(self.level(row[f"{prefix}utility"]))
         auc = f" and an AUC of {row[f'{prefix}auc']:.3f}" if self.measure == "brier" else ""
         return f"{does} {self.span(self.levels(row, f'{prefix}utility'))}{auc}"

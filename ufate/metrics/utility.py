@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ufate.checks import check_choice, listing
+from ufate.checks import listing
 from ufate.metrics.counts import Counts
 from ufate.metrics.errors import Errors
 from ufate.metrics.intervals import Floats, Interval, Rates
@@ -41,7 +41,6 @@ class Utility:
                 )
             check_has_positive("A budget on the selection rate", classes, positive)
         if not isinstance(utility, Mapping):
-            check_choice("utility", utility, UTILITIES)
             return cls(utility, np.eye(len(classes)), max_selection, positive)
         payoffs = np.zeros((len(classes), len(classes)))
         for outcome, value in utility.items():

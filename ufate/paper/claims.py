@@ -73,7 +73,7 @@ def claim_verdicts(
             limits = dict(zip(("accepted_low", "accepted_high"), claim.accepted, strict=True))
             found = [
                 {"task": name, "departures": tasks[name]["departures"]}
-                | {"reduced": study.provenance["settings"].get("reduced", "")}
+                | {"reduced": study.setup.reduced or ""}
                 | outcome(claim, study, others)
                 for name, study in studies.items()
                 if tasks[name]["of"] == paper_task

@@ -192,4 +192,4 @@ def _ranking(
 
 def _cost(study: StudyResult, notion: str, limit: str, level: float = 0) -> Measured:
     check_notion(study, notion)
-    return Measured.within(*study.curves[notion][limit].cost_at(level))
+    return Measured.within(*study.curves[notion][limit].costs.at(level))

@@ -38,7 +38,7 @@ def second_table(tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> Pape
             "task": name,
             **settings[name],
             "reduced": "" if (how := settings[name]["reduced"]) is None else with_subset(how, task),
-            "r": len(task.y.names) - 1,
+            "r": len(task.target.labels) - 1,
             "training_rows": task.fitting_rows(settings[name]["protocol"]).sum(),
             "rows_besides_test": (~task.rows("test")).sum(),
             "test_rows": task.rows("test").sum(),
@@ -127,7 +127,7 @@ def about_tasks(studies: Mapping[str, StudyResult]) -> Iterator[str]:
     for name, study in studies.items():
         yield f"The task {name} has {scope.scored_rows(study)}."
         yield from scope.coverage(study)
-        if setup := scope.setup(study.provenance):
+        if setup := scope.setup(study.setup):
             yield f"{setup}."
 
 

@@ -132,8 +132,6 @@ def _validation(path: SolutionPath, decisions: np.ndarray) -> tuple[float, float
 
 def _counts(path: SolutionPath, part: str, decisions: np.ndarray) -> Counts:
     """From a class code or the probabilities of every row."""
-    if not path.notion.ordered:
-        return path.task.counts(decisions, part)
     return path.part(part).counts(decisions[path.task.rows(part)])
 
 

@@ -12,6 +12,7 @@ from jsonschema.exceptions import best_match
 
 from ufate.checks import check_choice, listing
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
+from ufate.frontier.options import Options
 from ufate.metrics.definitions import ANY_NOTION, NOTIONS
 from ufate.package import ROOT
 from ufate.pipeline import custom_methods, tuning_plan
@@ -57,7 +58,7 @@ def checked(config: Config) -> Config:
         _check_lambdas(Plan(config), name)
         of_zoo = config["task_settings"][name]["dataset"] in IMAGE_DATASETS
         has_models = of_zoo and (config["zoo"]["models"] or config["zoo"]["local"])
-        if Plan(config).is_numeric(name) and (config["methods"] or has_models):
+        if Options(**Plan(config).scoring(name)).numeric and (config["methods"] or has_models):
             raise ValueError(
                 f"The task {name!r} has the utility squared, and the trained methods and the zoo "
                 "predict classes. Set methods: [], with no model in the zoo."

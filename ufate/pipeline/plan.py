@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
+from ufate.frontier.options import Options
 from ufate.methods.custom import is_network, load_class, taken
 from ufate.methods.registry import METHODS, ON_REFERENCE_FEATURES, REFERENCE
 from ufate.metrics.definitions import ANY_NOTION
@@ -88,10 +89,7 @@ class Plan:
         spec = {key: value for key, value in own.items() if key not in others}
         if own["dataset"] in ("celeba", "fairface"):
             spec["split_column"] = "split"
-        if self.scoring(task)["separately"]:
-            spec["unknown_groups"] = True
-        if self.is_numeric(task):
-            spec["numeric"] = True
+        spec |= Options(**self.scoring(task)).implied
         sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
         return source | sample | {"spec": spec}
 
@@ -103,9 +101,6 @@ class Plan:
                 [each[key] for key in ("truth", "decision", "payoff")] for each in own["utility"]
             ]
         return own | {"notions": sorted(self.config["notions"])}
-
-    def is_numeric(self, task: str) -> bool:
-        return self.scoring(task)["utility"] == "squared"
 
     def base(self, method: str) -> str:
         """The method of which it is a variant, or else itself."""

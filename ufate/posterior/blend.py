@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize, nnls
 from scipy.special import log_softmax, softmax
 
 from ufate.metrics.intervals import Floats
@@ -60,6 +59,8 @@ class Stack:
 
     @classmethod
     def fit(cls, means: Sequence[np.ndarray], rows: LabelledRows) -> Self:
+        from scipy.optimize import nnls  # a stored model is applied without any solver
+
         roots = np.sqrt(rows.weights)
         return cls(nnls(np.transpose(means) * roots[:, None], rows.y * roots)[0])
 
@@ -82,6 +83,8 @@ def _best_weights(
     log_probabilities: Floats, log_prior: Floats, labels: Codes, shares: Floats
 ) -> Floats:
     """From log probabilities [learner, label, row]."""
+    from scipy.optimize import minimize
+
     log_ratios, rows = log_probabilities - log_prior, np.arange(len(labels))
     observed = log_ratios[:, labels, rows] @ shares
 

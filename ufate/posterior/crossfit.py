@@ -13,13 +13,14 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from ufate.inputs.diagnostics import group_columns, proxies
-from ufate.inputs.features import FeatureParser
 from ufate.inputs.split import Split, assign_folds, stream
+from ufate.inputs.target import Quantity
 from ufate.inputs.task import Task
 from ufate.posterior.blend import Blend, Stack
 from ufate.posterior.encoding import RowEncoder
 from ufate.posterior.learners import BaseLearner, Fold, LabelledRows
-from ufate.posterior.model import LEARNERS, Posterior, PosteriorModel, with_means
+from ufate.posterior.model import LEARNERS, Posterior, PosteriorModel
+from ufate.posterior.quantity import with_means
 from ufate.runtime import one_thread, tracked
 
 FOLDS = 5
@@ -56,7 +57,7 @@ class CrossFit:
 
     @classmethod
     def of(cls, task: Task, encoder: RowEncoder, settings: FitSettings, halved: bool) -> Self:
-        fitting, y, s = ~task.rows("test"), task.coarse_y.codes, task.s.codes
+        fitting, y, s = ~task.rows("test"), task.target.coarse.codes, task.s.codes
         seed = settings.seed
         n_folds = FOLDS if settings.thorough or fitting.sum() <= MANY_ROWS else FEWER_FOLDS
         clusters = None if task.clusters is None else task.clusters[fitting]
@@ -69,17 +70,17 @@ class CrossFit:
             seen = [fold_of // half == 1, fold_of // half == 0]
             fold_of[fitting] = fold_of[fitting] >= half
         weights = np.ones(len(y)) if task.weights is None else task.weights
-        shape = len(task.y.names) if task.values is None else 1, len(task.s.names)
+        classes = task.target.counted_by
+        shape = len(classes.names), len(task.s.names)
         weights = weights / weights[fitting].mean()
-        rows = LabelledRows(encoder(task.features), task.y.codes, s, weights, shape)
+        rows = LabelledRows(encoder(task.features), classes.codes, s, weights, shape)
         shuffled = [stream(seed, "rows to fit").permutation(np.flatnonzero(own)) for own in seen]
         return cls(rows, fold_of, shuffled, slice_of, settings, halved)
 
     def of_regression(self, task: Task) -> Self:
         mean, variance = task.moments
-        return replace(
-            self, rows=replace(self.rows, y=(task.outcomes - mean) / variance**0.5, shape=())
-        )
+        standardised = (task.outcomes.values - mean) / variance**0.5
+        return replace(self, rows=replace(self.rows, y=standardised, shape=()))
 
     @cached_property
     def blending_rows(self) -> list[np.ndarray]:
@@ -98,8 +99,7 @@ class CrossFit:
             if not self.settings.thorough and np.sum(self.fold_of >= 0) >= MIN_ROWS_FOR_A_TRIAL:
                 done = self._fit_all([(name, 0) for name in names], trial=True)
                 names = self._useful_learners({name: done[name, 0].unseen for name in names})
-                # A trial cuts the networks short, so they are fitted again.
-                done = {key: own for key, own in done.items() if "Network" not in key[0]}
+                done = {(name, 0): done[name, 0] for name in names if not LEARNERS[name].CUT_SHORT}
         folds = range(len(self.seen))
         done |= self._fit_all([key for key in product(names, folds) if key not in done])
         return [{name: done[name, k] for name in names} for k in folds]
@@ -163,7 +163,8 @@ class CrossFit:
 def check_size(task: Task) -> None:
     fitting = ~task.rows("test")
     sizes = (
-        np.sort(np.bincount(own.codes[fitting], minlength=2))[-2] for own in (task.coarse_y, task.s)
+        np.sort(np.bincount(own.codes[fitting], minlength=2))[-2]
+        for own in (task.target.coarse, task.s)
     )
     if min(sizes) < 2 * FOLDS:
         raise ValueError(
@@ -187,34 +188,48 @@ def fit_posterior(
         others[HALVED] = _cross_fit(task, settings, halved=posterior.model).rows
     revealing = list(group_columns(proxies(task))["feature"]) if HIDDEN in scenarios else []
     if revealing and (hidden := task.features.drop(columns=revealing)).shape[1]:
-        scores = [name for name in task.source.get("scores", []) if name in hidden]
-        blind = replace(task, features=hidden, source={"scores": scores})
+        scores = [name for name in task.spec.scores if name in hidden]
+        blind = replace(task, features=hidden, spec=replace(task.spec, scores=scores))
         others[HIDDEN] = _cross_fit(blind, settings).rows
-    if task.values is not None and KNOWN in scenarios:  # of classes, it follows from the posterior
-        others[KNOWN] = _given_groups(task, settings)
+    if KNOWN in scenarios and isinstance(task.target, Quantity):
+        others[KNOWN] = _regression_given_groups(task, settings)
     return replace(posterior, scenarios=others)
+
+
+def scenarios_of(posterior: Posterior, task: Task) -> dict[str, np.ndarray]:
+    """Those that were fitted. Of classes, knowing the groups takes no fit of its own."""
+    if isinstance(task.target, Quantity):
+        return dict(posterior.scenarios)
+    return posterior.scenarios | {KNOWN: given_groups(posterior.rows, task)}
+
+
+def given_groups(posterior: np.ndarray, task: Task) -> np.ndarray:
+    """By Bayes's rule: the posterior once each row's group is known."""
+    in_own_group = np.arange(len(posterior)), slice(None), task.s.codes
+    known, classes = np.zeros_like(posterior), posterior[in_own_group]
+    known[in_own_group] = classes / classes.sum(axis=1, keepdims=True)
+    return known
 
 
 def _cross_fit(
     task: Task, settings: FitSettings, halved: PosteriorModel | None = None
 ) -> Posterior:
     """With `halved`, that model's base learners are fitted again, each to half as many rows."""
-    scores, fitting = task.source.get("scores", []), ~task.rows("test")
+    scores, fitting = task.spec.scores, ~task.rows("test")
     encoder = halved.encoder if halved else RowEncoder.fit(task.features[fitting], scores)
-    parser = FeatureParser(**task.source["columns"]) if "columns" in task.source else None
     plan = CrossFit.of(task, encoder, settings, bool(halved))
     model, rows = _fitted(plan, encoder, halved)
-    if task.values is not None:
+    if isinstance(task.target, Quantity):
         regression, means = _fitted(plan.of_regression(task), encoder, halved and halved.regression)
         model = replace(model, regression=regression)
         rows = with_means(rows, means).astype(np.float32)
-    return Posterior(replace(model, parser=parser), rows)
+    return Posterior(replace(model, parser=task.parser), rows)
 
 
-def _given_groups(task: Task, settings: FitSettings) -> np.ndarray:
+def _regression_given_groups(task: Task, settings: FitSettings) -> np.ndarray:
     """A quantity's posterior, if each row's group were one more feature."""
     features = task.features.assign(**{KNOWN: pd.Categorical(task.s.codes)})
-    encoder = RowEncoder.fit(features[~task.rows("test")], task.source.get("scores", []))
+    encoder = RowEncoder.fit(features[~task.rows("test")], task.spec.scores)
     plan = CrossFit.of(replace(task, features=features), encoder, settings, halved=False)
     groups = np.eye(len(task.s.names), dtype=np.float32)[task.s.codes, None]
     return with_means(groups, _fitted(plan.of_regression(task), encoder)[1]).astype(np.float32)

@@ -79,6 +79,7 @@ class BaseLearner:
 
     MAX_ROWS = 400_000  # to fit one model to
     MIN_GAIN = 5e-4  # in log loss, which justifies its time
+    CUT_SHORT = False  # in a trial, so that it must be fitted again after one
 
     shape: tuple[int, ...]
 
@@ -188,6 +189,7 @@ class Network(Perceptron):
 
     STEPS_PER_CHECK, BATCH, PATIENCE, MAX_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
     MIN_GAIN = 1.5e-3  # it takes as long as all the others
+    CUT_SHORT = True
     MAX_TO_CHECK = 10_000  # rows
     # Among many cells some probabilities are too small for a normal float32, which is very slow.
     MAX_CELLS_IN_FLOAT32 = 32
@@ -243,6 +245,7 @@ class ClassLinear(Perceptron):
 class ClassNetwork(ClassLinear):
     LEARNER = Network
     MIN_GAIN = BaseLearner.MIN_GAIN
+    CUT_SHORT = True
 
 
 def is_wide(rows: LabelledRows) -> bool:

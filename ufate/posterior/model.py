@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ufate import storage
+from ufate import formats, storage
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
-from ufate.inputs.task import SPAN
 from ufate.metrics.intervals import Floats
 from ufate.posterior.blend import Blend, Stack
-from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting, MeanBoosting
+from ufate.posterior.boosting import ClassBoosting, GroupBoosting, MeanBoosting
 from ufate.posterior.encoding import EncodedRows, RowEncoder
 from ufate.posterior.learners import BaseLearner, ClassLinear, ClassNetwork, Linear, Network, Scores
+from ufate.posterior.quantity import with_means
 from ufate.posterior.tree import Tree
 from ufate.runtime import one_thread
 
@@ -29,8 +29,11 @@ LEARNERS: dict[str, type[BaseLearner]] = {
         *(GroupBoosting, ClassNetwork, Network),
     )
 }
-STORED_LEARNERS = LEARNERS | {"Boosting": Boosting}
 ROWS_AT_ONCE, VALUES_AT_ONCE = 8192, 2**20
+OF_IMAGES = (
+    "This study is of images, and its classifiers cannot be exported or decide new rows. For "
+    "that, fit a study to the images' embeddings (--embeddings)."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,9 +65,13 @@ class PosteriorModel:
 
     def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
         """New rows, read and cleaned as the task's were."""
+        return self.table_parser.of_arrays(X, scores, self.encoder.scores)
+
+    @property
+    def table_parser(self) -> FeatureParser:
         if self.parser is None:
-            raise ValueError("This study is of images, and decides no table's rows.")
-        return self.parser.of_arrays(X, scores, self.encoder.scores)
+            raise ValueError(OF_IMAGES)
+        return self.parser
 
     def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
         return replace(self, encoder=self.encoder.without_rare_categories(fitted))
@@ -87,7 +94,7 @@ class PosteriorModel:
         parser, regression = stored["columns"] and FeatureParser(**stored["columns"]), None
 
         def folds(own: dict[str, Any]) -> list[dict[str, BaseLearner]]:
-            return [{n: STORED_LEARNERS[n](**fold[n]) for n in fold} for fold in own["folds"]]
+            return [{n: LEARNERS[n](**fold[n]) for n in fold} for fold in own["folds"]]
 
         if own := stored.get("regression"):
             regression = cls(None, encoder, folds(own), Stack(**own["blend"]))
@@ -102,12 +109,6 @@ class PosteriorModel:
         return sum(each, next(each)) / len(folds)
 
 
-def with_means(groups: np.ndarray, means: np.ndarray) -> Floats:
-    """A quantity's posterior, from p(s | x) as [row, 1, group] and its standardised mean."""
-    high = 0.5 + means.astype(np.float64).clip(-SPAN, SPAN) / (2 * SPAN)
-    return groups * np.column_stack([1 - high, high])[:, :, None]
-
-
 @dataclass(frozen=True, eq=False)
 class Posterior:
     model: PosteriorModel
@@ -120,9 +121,5 @@ class Posterior:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        stored: dict[str, Any] = storage.read_nested(path)
-        if "folds" not in stored:
-            raise ValueError(
-                f"{path} is of format 1, and holds no models. Delete it, and run again."
-            )
+        stored = formats.read_posterior(path)
         return cls(PosteriorModel.restored(stored), stored["posterior"], stored["scenarios"])

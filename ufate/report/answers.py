@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ufate.inputs.diagnostics import REVEALING, group_columns
-from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.scores import Score
 from ufate.metrics.units import Row, points
@@ -16,10 +15,10 @@ from ufate.report.notes import notes
 from ufate.report.rates import about_gap, between
 from ufate.report.style import method_style
 from ufate.report.verdicts import Verdicts
-from ufate.report.words import Words, quoted
+from ufate.report.words import quoted, words_for
 from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
-from ufate.results.audit import Result
+from ufate.results.audit import AuditResult, Result
 
 MAX_NAMED, MAX_VERDICTS = 4, 2  # models, in all and on the first screen. Of more, the table speaks
 MIN_PROXY = 0.1  # of the errors in guessing the group
@@ -54,10 +53,9 @@ def next_step(result: Result) -> str | None:
     if "audit" in result.tables:
         return None
     seeing = Answer(result, result.options.notions[0]).seeing.removeprefix(",")
-    return f"These costs are{seeing}. " * bool(seeing) + (
-        "Next, set a model of your own against them (ufate audit), or take ours for a tolerance "
-        "(ufate export)."
-    )
+    scope = f"These costs are{seeing}. " if seeing else ""
+    export = ", or take ours for a tolerance (ufate export)" if result.subject.is_table else ""
+    return f"{scope}Next, set a model of your own against them (ufate audit){export}."
 
 
 def about_proxies(result: Result) -> str | None:
@@ -95,7 +93,7 @@ class Answer:
         def rows(table: pd.DataFrame | None) -> list[Row]:
             return [] if table is None else [*table[table["notion"] == notion].to_dict("records")]
 
-        self.words = Words(result.notions[notion], result.utility)
+        self.words = words_for(result.notions[notion], result.utility)
         self._limits = {row["method"]: row for row in rows(result.tables.get("costs"))}
         self._scenarios = {row["scenario"]: row for row in rows(result.tables.get("scenarios"))}
         self._models = rows(outside_models(result))
@@ -104,28 +102,18 @@ class Answer:
         )
         self._audited = "audit" in result.tables
         self._changes = rows(result.tables.get("changes"))
-        target = result.header.get("settings", {}).get("spec", {}).get("target", "the class")
-        self._decides = target and f"predicts {target} ="
-        control, has_dst = result.provenance["settings"].get("control"), "dst" in self._limits
+        self._is_table = result.subject.is_table
+        self._decides = f"predicts {result.subject.target} =" if result.subject.target else ""
+        control = result.control if isinstance(result, AuditResult) else None
+        has_dst = "dst" in self._limits
         self._verdicts = Verdicts(
-            self.words, self._decides, control, has_dst, has_dst and not self._changes
+            self.words,
+            self._decides,
+            control,
+            has_dst=has_dst,
+            has_test_rows=has_dst and not self._changes,
+            has_commands=self._is_table,
         )
-
-    @property
-    def meaning(self) -> str:
-        if self.words.notion.ordered:
-            among = {
-                "dp": "",
-                "eoo": " within each class",
-                "fpr": " among those not recorded as {}",
-            }
-            where = among.get(self.words.notion.name, " among those recorded as {}")
-            return (
-                f"At every cut-off, the same share of each group should be above it{where}.".format(
-                    self.words.positive
-                )
-            )
-        return NOTIONS[self.words.notion.name].meaning.format(positive=self.words.positive)
 
     def headlines(self) -> Iterator[str]:
         """The answer for the first screen."""
@@ -163,7 +151,7 @@ class Answer:
 
     def commands(self, folder: str = "STUDY") -> Iterator[str]:
         """Those that apply the alternatives that were found."""
-        named = self._models if len(self._models) <= MAX_NAMED else []
+        named = self._models if self._is_table and len(self._models) <= MAX_NAMED else []
         found = (model for model in named if model.get("alternative") == "found")
         for level in sorted({model["alternative_level"] for model in found}):
             yield (
@@ -180,7 +168,7 @@ class Answer:
 
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words
-        if pd.isna(limit["parity_cost"]):  # format 1 has no cost below the noise
+        if pd.isna(limit["parity_cost"]):  # without classifiers, no cost is known below the noise
             least = points(limit["unfairness"])
             if pd.notna(limit["half_cost"]):
                 yield f"Halving that gap costs {words.cost(limit, 'half_cost')}."
@@ -237,9 +225,7 @@ class Answer:
             )
 
     def _about_labels(self, limit: Row) -> str:
-        words, oracle = self.words, "A classifier that knew every label"
-        if words.notion.ordered:
-            oracle = "A prediction that knew every row's target"
+        words, oracle = self.words, self.words.oracle
         if limit["parity_cost_high"] == 0 or limit["best_unfairness_high"] == 0:
             return f"{oracle} would lose nothing to fairness."
         found = f"{oracle} would have {words.gap(limit, 'best_unfairness')}"

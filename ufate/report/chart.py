@@ -107,7 +107,7 @@ def _of_limit(curve: Curve, level: float) -> tuple[float, float, str]:
     span = words.span([words.shown(each) for each in (height, *curve.interval_at(level))])
     lines = [method_style(curve.method)[0], f"at a {words.gap_name} of {words.gap_number(level)}"]
     lines.append(f"{words.name} {words.level(height)} {span}")
-    if np.isfinite((cost := curve.cost_at(level)).estimate):
+    if np.isfinite((cost := curve.costs.at(level)).estimate):
         row = dict(zip(("cost", "cost_low", "cost_high"), cost, strict=True))
         lines.append(
             f"costs {words.cost(row | {'best_utility': curve.costs.best.utility}, 'cost')}"

@@ -79,7 +79,7 @@ def draw_methods(
 def row_of(name: str, study: StudyResult) -> Row:
     title = [
         f"{name}: {scope.scored_rows(study)}".removeprefix(": "),
-        scope.setup(study.provenance),
+        scope.setup(study.setup),
     ]
     return Row(". ".join(filter(None, title)), " ".join(scope.coverage(study)), list(study.curves))
 

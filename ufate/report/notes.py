@@ -10,7 +10,7 @@ from ufate.metrics.groups import UNKNOWN
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
 from ufate.report.words import Words, quoted, words_of_result
 from ufate.results import scenarios
-from ufate.results.audit import SEEN_ROWS, Result
+from ufate.results.audit import SEEN_ROWS, AuditResult, Result
 
 # Of the utility's scale, and twice that for an error.
 WIDE = 0.02  # a utility that is known no better leaves most costs open
@@ -72,8 +72,8 @@ def caveats(result: Result) -> Iterator[str]:
         f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals, which allow "
         "only for the chance of which rows were sampled."
     )
-    if words.notion.ordered:
-        yield "A group's rate is its share at or above a cut-off, and the widest gap counts."
+    if words.about_rates:
+        yield words.about_rates
     if SEEN_ROWS in result.notes and not _beats_the_dst(result):
         yield SEEN_ROWS
     if len(compared := words.notion.groups.compared) > 1:
@@ -84,7 +84,7 @@ def caveats(result: Result) -> Iterator[str]:
             "Nobody is named as worse off, since the data cannot say which outcome people want. "
             "Name it with --favorable."
         )
-    if "control" in result.provenance["settings"]:
+    if isinstance(result, AuditResult) and result.control:
         yield (
             "A control may itself be the result of unfairness, so an adjusted gap does not excuse "
             "a raw one."
@@ -97,8 +97,8 @@ def caveats(result: Result) -> Iterator[str]:
     if words.utility.name == "payoff":
         outcomes = (
             f"{value:g} for a row recorded as {quoted(true)} that gets {quoted(decided)}"
-            for true, row in zip(words.notion.classes, words.utility.payoffs, strict=True)
-            for decided, value in zip(words.notion.classes, row, strict=True)
+            for true, row in zip(words.notion.labels, words.utility.payoffs, strict=True)
+            for decided, value in zip(words.notion.labels, row, strict=True)
             if value
         )
         yield f"The payoffs are {', '.join(outcomes)}, and 0 otherwise."
@@ -132,13 +132,8 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
             "test rows seem to differ from those that it learnt from. Don't rely on these figures."
         )
     elif every["commonest_share"] > 0.999:
-        decision = quoted(every["commonest_decision"])
         nearly = "" if every["commonest_share"] > 1 - 1e-9 else "next to "
-        does = f"says {decision} for {nearly}everybody"
-        if words.notion.ordered:
-            does = f"gives {nearly}everybody the same number"
-        elif words.notion.positive is not None and decision != words.positive:
-            does = f"selects {nearly}nobody"
+        does = words.constant(every["commonest_decision"], nearly)
         note = [
             f"Our best {words.model} {does}, because for {words.name} nothing here does better.",
             "So these figures say nothing of what fairness costs a useful one.",
@@ -186,14 +181,12 @@ def _about_groups(result: Result) -> Iterator[str]:
 
 
 def about_unknown_groups(result: Result) -> Iterator[str]:
-    groups = result.tables["groups"]
-    if "attribute" in groups:
-        first = groups.drop_duplicates(["attribute", "group"])
-        for row in first[first["group"] == UNKNOWN].to_dict("records"):
-            yield (
-                f"{quoted(row['attribute'])} is unknown for {row['rows']:,} rows. They are in no "
-                "comparison by that column."
-            )
+    groups = result.tables["groups"].drop_duplicates(["attribute", "group"])
+    for row in groups[groups["group"] == UNKNOWN].to_dict("records"):
+        yield (
+            f"{quoted(row['attribute'])} is unknown for {row['rows']:,} rows. They are in no "
+            "comparison by that column."
+        )
 
 
 def grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]:

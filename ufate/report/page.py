@@ -12,7 +12,7 @@ from ufate import storage
 from ufate.metrics.units import points
 from ufate.report import answers, notes, scope
 from ufate.report.style import REGIONS, method_style
-from ufate.report.words import Words, words_of_result
+from ufate.report.words import words_of_result
 from ufate.results.audit import Result
 
 DISTANCE_HEADINGS = {"dist_dst": "Distance to the DST", "dist_lst": "Distance to the LST"}
@@ -24,7 +24,7 @@ MAX_GROUP_ROWS, MAX_BARS, MAX_PLOTS = 2000, 100, 4
 
 
 def page_of(result: Result, title: str | None = None) -> str:
-    tables, task, record = result.tables, result.header, result.provenance
+    tables, task, record = result.tables, result.subject, result.provenance
     found = [tables.get("distances"), outside := answers.outside_models(result)]
     filled = [each for each in found if each is not None and len(each)]
     models = _named(pd.concat(filled or found[1:]))
@@ -46,14 +46,14 @@ def page_of(result: Result, title: str | None = None) -> str:
     environment.filters["points"] = environment.globals["points"] = points
     environment.filters["extract"] = lambda key, mapping: mapping[key]
     environment.tests["known"] = pd.notna
-    settings = storage.without_folders(task["settings"] | record["settings"])
-    spec, words = task["settings"]["spec"], words_of_result(result)
+    settings = storage.without_folders(task.provenance["settings"] | record["settings"])
+    words = words_of_result(result)
     sensitive = ", and by ".join(each.title for each in words.notion.groups.compared)
-    names = outside["model"].unique() if "audit" in tables else [spec["target"]]
+    names = outside["model"].unique() if "audit" in tables else [task.target]
     subject = f"{len(names)} models" if len(names) > 2 else " and ".join(map(str, names))
     return environment.get_template("page.html").render(
-        title=title or task.get("title") or f"{subject}, by {sensitive}",
-        target=spec["target"],
+        title=title or task.origin.title or f"{subject}, by {sensitive}",
+        target=task.target,
         sensitive=sensitive,
         rows=tables["costs" if result.curves else "audit"].iloc[0],
         has_curves=bool(result.curves),
@@ -61,8 +61,8 @@ def page_of(result: Result, title: str | None = None) -> str:
         weighted=result.sampling.weighted,
         has_dst=notes.has_dst(result),
         words=words,
-        notes=dict.fromkeys([*notes.notes(result), *task.get("notes", [])]),
-        setup=scope.setup(record),
+        notes=dict.fromkeys([*notes.notes(result), *task.origin.notes]),
+        setup=scope.setup(result.setup),
         sections=sections,
         about_proxies=answers.about_proxies(result),
         next_step=answers.next_step(result),
@@ -72,12 +72,12 @@ def page_of(result: Result, title: str | None = None) -> str:
         groups=tables["groups"].head(MAX_GROUP_ROWS).to_dict("records"),
         groups_cut=len(tables["groups"]) > MAX_GROUP_ROWS,
         group_columns=set(tables["groups"]),
-        table=task.get("table", []),
+        table=task.origin.columns,
         caveats=list(notes.caveats(result)),
-        sources=[(PurePath(path).name, digest) for path, digest in task["inputs"].items()],
-        bars=(bars := _bars(tables["groups"], words)),
-        axis=_axis(bars) if bars and words.notion.ordered else None,
-        features=task.get("features", []),
+        sources=[(PurePath(path).name, digest) for path, digest in task.origin.inputs.items()],
+        bars=(bars := _bars(tables["groups"])),
+        axis=_axis(bars) if bars and "p50" in bars[0] else None,
+        features=task.features if "audit" in tables else [],
         is_audit="audit" in tables,
         ours=f"our best {words.model}",
         versions=record["versions"],
@@ -106,12 +106,12 @@ def _axis(bars: list[dict[Any, Any]]) -> tuple[float, float]:
     return start, max(row["p95"] for row in bars) - start or 1
 
 
-def _bars(groups: pd.DataFrame, words: Words) -> list[dict[Any, Any]]:
+def _bars(groups: pd.DataFrame) -> list[dict[Any, Any]]:
     """The rows of the groups table to draw, for as many of its models and classes as fit."""
-    if "attribute" in groups and groups["attribute"].nunique() > 1:  # without the intersection
+    if groups["attribute"].nunique() > 1:  # without the intersection
         groups = groups[groups["attribute"] != groups["attribute"].iloc[-1]]
         groups = groups.assign(group=groups["attribute"] + " = " + groups["group"].astype(str))
-    known = groups.dropna(subset="p50" if words.notion.ordered else "selection_rate")
+    known = groups.dropna(subset="p50" if "p50" in groups else "selection_rate")
     plots = known.groupby([name for name in ("model", "class") if name in known], sort=False)
     shown = known.assign(plot=plots.ngroup())
     return shown[shown["plot"] < min(MAX_PLOTS, MAX_BARS // plots.size().max())].to_dict("records")

@@ -8,14 +8,14 @@ import pandas as pd
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.pairs import Pair
 from ufate.metrics.units import Row, points
-from ufate.report.words import Words, quoted
+from ufate.report.words import OrderedWords, Words, quoted
 
 SMALL = 100  # rows. Behind a rate with fewer, a pair's sizes are given
 OF_PAIRS = {"mean": "the mean over all pairs of groups", "std": "the spread of all groups' rates"}
 
 
 def pairs_of(row: Row, prefix: str = "") -> list[Pair]:
-    """As `pair_columns` put them into a table. A study of format 1 has none."""
+    """As `pair_columns` put them into a table, which may have none."""
     names = (f"{prefix}{which}_" for which in ("pair", "second_pair"))
     found = ([row.get(name + field) for field in Pair._fields] for name in names)
     pairs = (Pair(*(None if pd.isna(value) else value for value in own)) for own in found)  # type: ignore[arg-type]
@@ -34,7 +34,9 @@ def about_gap(
         yield "Every group that is compared gets the same rates on these rows."
         return
     pairs.sort(key=lambda pair: not pair.errs)  # false positives first
-    yield from (_rates(words, pair, decides) for pair in pairs)
+    is_ordered = isinstance(words, OrderedWords)
+    for pair in pairs:
+        yield _at_cut_off(words, pair) if is_ordered else _of_decision(words, pair, decides)
     if row[column] == 0:
         yield f"No group fares worse than {words.references}, which is all that this ratio counts."
         return
@@ -46,7 +48,7 @@ def about_gap(
             not brief
         )
     elif notion.favorable is not None:
-        yield from _worse_off(words, pairs)
+        yield from (_worse_off_at_cut_off if is_ordered else _worse_off)(words, pairs)
 
 
 def between(words: Words, row: Row, column: str) -> str:
@@ -59,34 +61,59 @@ def between(words: Words, row: Row, column: str) -> str:
     return f", {'' if alone else 'most of all '}between {lower} and {higher}"
 
 
-def _rates(words: Words, pair: Pair, decides: str) -> str:
+def _of_decision(words: Words, pair: Pair, decides: str) -> str:
     notion, kind = words.notion, NOTIONS[words.notion.name].strata
-    ends: list[tuple[Any, float, Any]] = [
-        (pair.lower_group, pair.lower_rate, pair.lower_rows),
-        (pair.higher_group, pair.higher_rate, pair.higher_rows),
-    ]
-    decision, binary = pair.decision, len(notion.classes) == 2
-    if kind == "each" and binary and not (pair.errs or words.is_ratio or notion.ordered):
-        # As the other error.
-        decision = next(label for label in notion.classes if label != pair.decision)
-        ends = [(group, 1 - rate, rows) for group, rate, rows in reversed(ends)]
-    sized = pair.lower_rows is not None and min(rows for *_, rows in ends) < SMALL
-    lower, higher = (
-        f"{points(rate)}% of group {quoted(group)}" + (f" ({int(rows):,} rows)" if sized else "")
-        for group, rate, rows in ends
-    )
-    said = f"{decides} {quoted(decision)} for {lower} and {higher}"
-    if notion.ordered:
-        said = f"gives {words.digits(decision)} or more to {lower} and {higher}"
+    is_binary = len(notion.labels) == 2
+    if kind == "each" and is_binary and not (pair.errs or words.is_ratio):
+        pair = _as_other_decision(pair, notion.labels)  # which is the error
+    said = f"{decides} {quoted(pair.decision)} for {_both_rates(pair)}"
     if kind == "all":
-        return f"{'At the cut-off where they differ most, it' if notion.ordered else 'It'} {said}."
-    recorded = f"other than {words.positive}" if pair.among == kind else quoted(pair.among)
-    name = ""
-    if notion.positive is not None and not notion.ordered and (binary or kind == "negative"):
-        positive = decision == notion.classes[notion.positive]
-        name = "true-positive" if decision == pair.among else "false-positive"
-        name = f" Those are its {name if positive else 'false-negative'} rates."
-    return f"Among those recorded as {recorded}, it {said}.{name}"
+        return f"It {said}."
+    sentence = f"Among those recorded as {_recorded(words, pair)}, it {said}."
+    if notion.positive is None or not (is_binary or kind == "negative"):
+        return sentence
+    if pair.decision != notion.labels[notion.positive]:
+        name = "false-negative"
+    elif pair.decision == pair.among:
+        name = "true-positive"
+    else:
+        name = "false-positive"
+    return f"{sentence} Those are its {name} rates."
+
+
+def _at_cut_off(words: Words, pair: Pair) -> str:
+    said = f"gives {words.digits(pair.decision)} or more to {_both_rates(pair)}"
+    if NOTIONS[words.notion.name].strata == "all":
+        return f"At the cut-off where they differ most, it {said}."
+    return f"Among those recorded as {_recorded(words, pair)}, it {said}."
+
+
+def _as_other_decision(pair: Pair, labels: tuple[Any, ...]) -> Pair:
+    return pair._replace(
+        decision=next(label for label in labels if label != pair.decision),
+        lower_group=pair.higher_group,
+        lower_rate=1 - pair.higher_rate,
+        lower_rows=pair.higher_rows,
+        higher_group=pair.lower_group,
+        higher_rate=1 - pair.lower_rate,
+        higher_rows=pair.lower_rows,
+    )
+
+
+def _both_rates(pair: Pair) -> str:
+    lower = f"{points(pair.lower_rate)}% of group {quoted(pair.lower_group)}"
+    higher = f"{points(pair.higher_rate)}% of group {quoted(pair.higher_group)}"
+    if pair.lower_rows is None or pair.higher_rows is None:
+        return f"{lower} and {higher}"
+    if min(pair.lower_rows, pair.higher_rows) >= SMALL:
+        return f"{lower} and {higher}"
+    return f"{lower} ({pair.lower_rows:,.0f} rows) and {higher} ({pair.higher_rows:,.0f} rows)"
+
+
+def _recorded(words: Words, pair: Pair) -> str:
+    if pair.among == NOTIONS[words.notion.name].strata:  # several classes
+        return f"other than {words.positive}"
+    return quoted(pair.among)
 
 
 def _how_it_combines(words: Words, n_pairs: int) -> str:
@@ -107,16 +134,10 @@ def _how_it_combines(words: Words, n_pairs: int) -> str:
 
 def _worse_off(words: Words, pairs: list[Pair]) -> Iterator[str]:
     """Of the two errors, the one that harms denies the favorable decision to its own class."""
-    classes = words.notion.classes
+    classes = words.notion.labels
     wanted = classes[words.notion.favorable or 0]
     for pair in pairs:
-        if words.notion.ordered and pair.sure:
-            high = words.notion.favorable == words.notion.positive
-            worse = pair.lower_group if high else pair.higher_group
-            among = f" among those recorded as {quoted(pair.among)}" * (len(pairs) > 1)
-            wish = f"people want a {'high' if high else 'low'} number"
-            yield f"As {wish}, {quoted(worse)} is worse off at that cut-off{among}."
-        harms = not words.notion.ordered and (len(words.notion.strata) == 1 or pair.among == wanted)
+        harms = len(words.notion.strata) == 1 or pair.among == wanted
         if harms and pair.sure is not False and (pair.decision == wanted or len(classes) == 2):
             worse = pair.lower_group if pair.decision == wanted else pair.higher_group
             among = "" if pair.errs is None else " there"
@@ -126,3 +147,13 @@ def _worse_off(words: Words, pairs: list[Pair]) -> Iterator[str]:
                 f"So {quoted(worse)} is worse off: it gets the favorable decision, "
                 f"{quoted(wanted)}, less often{among}."
             )
+
+
+def _worse_off_at_cut_off(words: Words, pairs: list[Pair]) -> Iterator[str]:
+    wants_high = words.notion.favorable == words.notion.positive
+    wish = f"people want a {'high' if wants_high else 'low'} number"
+    for pair in pairs:
+        if pair.sure:
+            worse = pair.lower_group if wants_high else pair.higher_group
+            among = f" among those recorded as {quoted(pair.among)}" if len(pairs) > 1 else ""
+            yield f"As {wish}, {quoted(worse)} is worse off at that cut-off{among}."

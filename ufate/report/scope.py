@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 
-from ufate import storage
 from ufate.metrics.definitions import NOTIONS
 from ufate.report.notes import about_unknown_groups, grouped
 from ufate.report.words import words_of_result
+from ufate.results.about import Setup
 from ufate.results.study import StudyResult
 
 
-def setup(provenance: storage.Header) -> str:
+def setup(of_run: Setup) -> str:
     """Only a run of one of the paper's tasks can be smaller than the paper's."""
-    settings = provenance["settings"]
-    if settings.get("reduced"):
-        return f"Reduced run: {settings['reduced']}"
-    return f"Run with {settings['setup']}" if settings.get("setup") else ""
+    if of_run.reduced:
+        return f"Reduced run: {of_run.reduced}"
+    return f"Run with {of_run.summary}" if of_run.summary else ""
 
 
 def scored_rows(study: StudyResult) -> str:

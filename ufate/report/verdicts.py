@@ -21,6 +21,7 @@ class Verdicts:
     control: str | None
     has_dst: bool
     has_test_rows: bool
+    has_commands: bool  # that apply an alternative
 
     def brief(self, model: Row) -> Iterator[str]:
         """What was found, whom it concerns, and what to do next."""
@@ -37,7 +38,9 @@ class Verdicts:
             yield f"Adjusted for {quoted(self.control)}, it {finding}."
         if model.get("alternative") == "found":
             scores = words.scores(model, "alternative_")
-            yield f"{self._alternative(model)}: it {scores}. The command to apply it is below."
+            yield f"{self._alternative(model)}: it {scores}."
+            if self.has_commands:
+                yield "The command to apply it is below."
         elif pd.notna(model.get("lead")):
             yield self._lead(model)
         elif "utility" in model and not self.has_dst and model["unfairness_low"] > 0:

@@ -6,6 +6,7 @@ from ufate.frontier.curve import Curve
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
+from ufate.metrics.ordered import OrderedNotion
 from ufate.metrics.units import Units
 from ufate.metrics.utility import Utility
 from ufate.results.audit import Result
@@ -23,25 +24,30 @@ def quoted(label: Any) -> str:
 
 
 class Words(Units):
+    """For decisions that are classes."""
+
+    oracle = "A classifier that knew every label"
+    about_rates = ""  # a caveat, where a rate is not what a reader would assume
+
     def __init__(self, notion: Notion, utility: Utility) -> None:
         super().__init__(notion.gap, utility.measure, utility.scale)
         self.notion, self.utility, self.title = notion, utility, NOTIONS[notion.name].title
-        self.model = "regressor" if notion.ordered else "classifier"
-        self.positive = quoted(None if notion.positive is None else notion.classes[notion.positive])
+        self.positive = quoted(None if notion.positive is None else notion.labels[notion.positive])
 
     @property
-    def utility_axis(self) -> str:
-        if self.is_error:
-            return f"{self.name} (lower is better)"
-        return self.name.capitalize() + (" (%)" if self.in_per_cent else " of a row")
+    def meaning(self) -> str:
+        return NOTIONS[self.notion.name].meaning.format(positive=self.positive)
+
+    @property
+    def gap_measure(self) -> str:
+        return NOTIONS[self.notion.name].measure
 
     @property
     def gap_axis(self) -> str:
         if self.is_ratio:
             return "Ratio of the rates (1 is parity)"
-        measure = "gap over all cut-offs" if self.is_error else NOTIONS[self.notion.name].measure
-        kind = f", {self.notion.gap}" * (self.notion.gap != "max")
-        return f"{measure.capitalize()}{kind} (points)"
+        kind = "" if self.notion.gap == "max" else f", {self.notion.gap}"
+        return f"{self.gap_measure.capitalize()}{kind} (points)"
 
     @property
     def gap_meaning(self) -> str:
@@ -66,11 +72,48 @@ class Words(Units):
         """That rule of thumb is about selection rates."""
         return self.is_ratio and self.notion.name == "dp"
 
+    def constant(self, decision: Any, nearly: str) -> str:
+        """What a model does that gives everybody this decision, or `nearly` everybody."""
+        if self.notion.positive is not None and quoted(decision) != self.positive:
+            return f"selects {nearly}nobody"
+        return f"says {quoted(decision)} for {nearly}everybody"
+
+
+class OrderedWords(Words):
+    """For predictions that are numbers."""
+
+    oracle = "A prediction that knew every row's target"
+    about_rates = "A group's rate is its share at or above a cut-off, and the widest gap counts."
+
+    @property
+    def meaning(self) -> str:
+        among = {
+            "all": "",
+            "each": " within each class",
+            "positive": f" among those recorded as {self.positive}",
+            "negative": f" among those not recorded as {self.positive}",
+        }
+        where = among[NOTIONS[self.notion.name].strata]
+        return f"At every cut-off, the same share of each group should be above it{where}."
+
+    @property
+    def gap_measure(self) -> str:
+        return "gap over all cut-offs"
+
+    def constant(self, decision: Any, nearly: str) -> str:
+        return f"gives {nearly}everybody the same number"
+
+
+def words_for(notion: Notion, utility: Utility) -> Words:
+    if isinstance(notion, OrderedNotion):
+        return OrderedWords(notion, utility)
+    return Words(notion, utility)
+
 
 def words_of(curve: Curve) -> Words:
-    return Words(curve.notion, curve.utility)
+    return words_for(curve.notion, curve.utility)
 
 
 def words_of_result(result: Result) -> Words:
     """For what is the same under all its notions."""
-    return Words(next(iter(result.notions.values())), result.utility)
+    return words_for(next(iter(result.notions.values())), result.utility)

@@ -17,7 +17,7 @@ def adjusted_comparisons(
 ) -> tuple[list[Comparison], int]:
     """And how many rows of the compared groups they leave out."""
     found, left_out = [], np.zeros(len(rows), dtype=bool)
-    for each in notion.comparisons(task.counts(task.y.codes, rows).without_design):
+    for each in notion.comparisons(task.perfect(rows).without_design):
         stratum, members = notion.strata[each.stratum], notion.groups.members[each.groups]
         counts, used = standardised(notion, task, rows, stratum, members, levels, decisions)
         if not used.any():
@@ -25,9 +25,10 @@ def adjusted_comparisons(
                 f"Under {notion.name!r} no value of the control has rows of every compared group. "
                 "Control for a column with fewer values, or raise --min-group."
             )
-        rates, sizes = counts.rates(stratum, notion.ordered), members[:, task.s.codes[used]].sum(1)
+        rates = counts.rates(stratum, notion.rate_basis(counts.table.shape[2]))
+        sizes = members[:, task.s.codes[used]].sum(axis=1)
         found.append(Comparison(each.stratum, each.groups, rates, sizes, counts.levels))
-        left_out |= rows & stratum[task.y.codes] & members.any(axis=0)[task.s.codes] & ~used
+        left_out |= rows & task.rows_in(stratum) & members.any(axis=0)[task.s.codes] & ~used
     return found, int(left_out.sum())
 
 
@@ -45,7 +46,7 @@ def standardised(
     A group's rate at each level of the control is weighted by that level's share of all the rows.
     Only the levels at which every group has rows are used.
     """
-    weights = rows * stratum[task.y.codes] * (1.0 if task.weights is None else task.weights)
+    weights = rows * task.rows_in(stratum) * (1.0 if task.weights is None else task.weights)
     group_of = np.where(members.any(axis=0), members.argmax(axis=0), len(members))[task.s.codes]
     shape = len(members) + 1, levels.max() + 1
     totals = np.bincount(np.ravel_multi_index((group_of, levels), shape), weights, np.prod(shape))

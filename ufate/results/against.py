@@ -1,24 +1,27 @@
 """What a table is audited against: a study of that very table, or of earlier rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ufate.checks import listing, warn
+from ufate.checks import listing
 from ufate.frontier.dst import FairRules
+from ufate.frontier.limits import Limits
 from ufate.frontier.options import Options
 from ufate.frontier.ordered import sample_of
 from ufate.frontier.ordered_lst import oracles_of
 from ufate.inputs.predictions import Decisions
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.spelling import group_named
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Labels
 from ufate.metrics.notion import MIN_RELIABLE_ROWS
-from ufate.metrics.scores import restored_score
+from ufate.metrics.scores import AnyScore, restored_score
+from ufate.notes import add_note
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.results.study import StudyResult
 from ufate.results.tables import with_bounds
@@ -29,14 +32,19 @@ UNCONSTRAINED = "our best classifier"
 
 def inherited(spec: TaskSpec, study: StudyResult, new_rows: bool) -> TaskSpec:
     """With the study's settings, where the user gave none."""
-    fitted = study.task.spec
-    names = ["target", "sensitive", "groups"]
-    names += ["weight", "clusters", "relabel", "drop_missing"] * new_rows
-    names += ["positive"] * study.options.ordered  # it says whether two numbers are classes
-    found = {name: fitted[name] for name in names if fitted.get(name) and not getattr(spec, name)}
-    if new_rows and [{"column": each["column"]} for each in fitted["sensitive"]] == spec.sensitive:
-        found["sensitive"] = fitted["sensitive"]  # with their bins
-    return replace(spec, unknown_groups=study.options.separately, **found)
+    fitted, names = study.task.spec, ["target", "sensitive", "groups"]
+    if new_rows:
+        names += ["weight", "clusters", "relabel", "drop_missing"]
+    if fitted.numeric:
+        names.append("positive")  # it says whether two numbers are classes
+    taken = {
+        name: getattr(fitted, name)
+        for name in names
+        if getattr(fitted, name) and not getattr(spec, name)
+    }
+    if new_rows and [{"column": name} for name in fitted.roles["sensitive"]] == spec.sensitive:
+        taken["sensitive"] = fitted.sensitive  # with their bins
+    return replace(spec, **taken)
 
 
 def model_of(study: StudyResult | None) -> PosteriorModel:
@@ -46,32 +54,36 @@ def model_of(study: StudyResult | None) -> PosteriorModel:
     return study.posterior.model
 
 
-def on_new_rows(
-    study: StudyResult, given: Task, features: pd.DataFrame, asked: Mapping[str, Any]
-) -> StudyResult:
-    """The study's classifiers, scored on later rows. All of those are test rows."""
-    if reason := _other_options(study, asked):
-        raise ValueError(f"The study's curves are of another task: {reason}.")
-    y, s = _as_stored(given.y, study.task.y), _as_stored(given.s, study.task.s)
-    if strange := [name for name in y.names if name not in study.task.y.names]:
+def narrowed(study: StudyResult, given: Task, options: Options) -> Limits:
+    """To the notions that were asked for, provided that the study is of this very table."""
+    task = study.task
+    reason = _other_options(study, options) or _other_rows(task, given)
+    reason = reason or _other_design(task, given)
+    if not reason and given.spec.positive is not None and isinstance(task.target, Classes):
+        fitted, wanted = task.target.positive, given.spec.positive_code(task.target.labels)
+        symmetric = all(study.on_test_rows[n]["lst"].notion.is_symmetric for n in options.notions)
+        if not symmetric and fitted is not None and wanted != fitted:
+            reason = f"their positive class is {task.target.labels[fitted]!r}"
+        task = replace(task, target=replace(task.target, positive=wanted))
+    if reason:
         raise ValueError(
-            f"The new rows have the classes {listing(strange)}, which the study lacks."
+            f"The study's curves are of another task: {reason}. Fit a study of this table, with "
+            "the same options (`ufate tradeoff`). If these are later rows, give --new-rows."
         )
-    sizes = dict(zip(s.names, np.bincount(s.codes), strict=True))
-    if unseen := {name: size for name, size in sizes.items() if name not in study.task.s.names}:
-        found = f"{sum(unseen.values()):,} of the new rows are of groups that the study never saw"
-        if max(unseen.values()) >= MIN_RELIABLE_ROWS:
-            raise ValueError(f"{found}: {listing(unseen)}. Fit it again, or audit without it.")
-        warn(f"{found}, and are left out: {listing(unseen)}.")
-        known = [
-            name for name, ours in zip(given.s.names, s.names, strict=True) if ours not in unseen
-        ]
-        given = given.of_groups(known)
-        y, s = _as_stored(given.y, study.task.y), _as_stored(given.s, study.task.s)
-    task = replace(given, y=_recoded(y, study.task.y), s=_recoded(s, study.task.s))
-    task = replace(task, features=features.loc[given.features.index], positive=study.task.positive)
-    posterior = Posterior(model_of(study), model_of(study)(task.features))
-    options, curves = replace(study.options, **asked), {}
+    curves = {notion: study.on_test_rows[notion] for notion in options.notions}
+    return Limits(task, options, curves, study.max_unfairness)
+
+
+def on_new_rows(
+    study: StudyResult, given: Task, features: pd.DataFrame, options: Options
+) -> Limits:
+    """The study's classifiers, scored on later rows. All of those are test rows."""
+    if reason := _other_options(study, options):
+        raise ValueError(f"The study's curves are of another task: {reason}.")
+    task = _in_the_studys_groups(_with_the_studys_classes(given, study.task), study.task.s)
+    task = replace(task, features=features.loc[task.features.index], parser=study.task.parser)
+    model = model_of(study)
+    posterior, curves = Posterior(model, model(task.features)), {}
     with one_thread():
         for notion in options.notions_of(task):
             earlier = study.on_all_rows[notion.name]["dst"]
@@ -84,81 +96,137 @@ def on_new_rows(
                 "dst": FairRules(path, posterior).tradeoff("test", earlier.costs),
                 "lst": oracles_of(task, "test", notion, earlier.utility).tradeoff(),
             }
-    return replace(study, task=task, options=options, on_test_rows=curves, on_all_rows={})
+    return Limits(task, options, curves, study.max_unfairness)
 
 
 def changes(
-    study: StudyResult, later: StudyResult, audit: pd.DataFrame, earlier: Sequence[Decisions]
+    study: StudyResult, later: Limits, audit: pd.DataFrame, earlier: Sequence[Decisions]
 ) -> pd.DataFrame:
     """The gaps then and now: of our best classifier, and of any model that the study had."""
     rows = []
-    for name, curves in later.on_test_rows.items():
-        dst = study.on_all_rows[name]["dst"]
-        found: dict[str, tuple[Any, Any]] = {UNCONSTRAINED: (dst.costs.best, curves["dst"].best)}
+    for notion, curves in later.curves.items():
+        dst = study.on_all_rows[notion]["dst"]
+        rows.append(_change(UNCONSTRAINED, notion, dst.costs.best, curves["dst"].best))
         sample = sample_of(study.task, study.task.rows("all"), dst.notion, dst.utility)
         for model in earlier:
-            if len(own := audit[(audit["model"] == model.name) & (audit["notion"] == name)]):
-                before = sample.score(sample.one_hot(model.codes))
-                found[model.name] = (
-                    before,
-                    restored_score(own[list(before._fields)].iloc[0].tolist()),
-                )
-        for who, scores in found.items():
-            then, now = (
-                np.array([s.unfairness, s.unfairness_low, s.unfairness_high]) for s in scores
-            )
-            # The two share no rows, so their margins add in quadrature.
-            down, up = np.hypot(now[1:] - now[0], then[:0:-1] - then[0])
-            change = now[0] - then[0] + np.array([0, -down, up])
-            figures = with_bounds("then", then) | with_bounds("now", now)
-            rows.append({"model": who, "notion": name} | figures | with_bounds("change", change))
+            audited = audit[(audit["model"] == model.name) & (audit["notion"] == notion)]
+            if len(audited):
+                then = sample.score(sample.one_hot(model.codes))
+                now = restored_score(audited[list(then._fields)].iloc[0].tolist())
+                rows.append(_change(model.name, notion, then, now))
     return pd.DataFrame(rows)
 
 
-def narrowed(
-    study: StudyResult, given: Task, spec: TaskSpec, asked: Mapping[str, Any]
-) -> StudyResult:
-    """To the notions that were asked for, provided that the study is of this very table."""
-    task, notions = study.task, asked.get("notions", study.options.notions)
-    positive = task.positive
-    reason = _other_options(study, asked) or _other_rows(task, given)
-    reason = reason or _other_design(task, given)
-    if not reason and spec.positive is not None:
-        positive = spec.positive_code(task.y)
-        depends = any(not study.on_test_rows[n]["lst"].notion.is_symmetric for n in notions)
-        if depends and task.positive is not None and positive != task.positive:
-            reason = f"their positive class is {task.y.names[task.positive]!r}"
-    if reason:
+def _change(model: str, notion: str, then: AnyScore, now: AnyScore) -> dict[str, Any]:
+    change = now.unfairness - then.unfairness
+    # The two share no rows, so their margins add in quadrature.
+    down = np.hypot(now.unfairness_low - now.unfairness, then.unfairness_high - then.unfairness)
+    up = np.hypot(now.unfairness_high - now.unfairness, then.unfairness_low - then.unfairness)
+    return {
+        "model": model,
+        "notion": notion,
+        **with_bounds("then", (then.unfairness, then.unfairness_low, then.unfairness_high)),
+        **with_bounds("now", (now.unfairness, now.unfairness_low, now.unfairness_high)),
+        **with_bounds("change", (change, change - down, change + up)),
+    }
+
+
+def _with_the_studys_classes(given: Task, fitted: Task) -> Task:
+    ours, theirs = _as_stored(given.target.counted_by, fitted.target.counted_by), fitted.target
+    if type(given.target) is not type(theirs):
+        raise ValueError(f"The study's curves are of another task: {_other_target(fitted)}.")
+    if not isinstance(theirs, Classes):
+        return given
+    if strange := [name for name in ours.names if name not in theirs.labels]:
         raise ValueError(
-            f"The study's curves are of another task: {reason}. Fit a study of this table, with "
-            "the same options (`ufate tradeoff`). If these are later rows, give --new-rows."
+            f"The new rows have the classes {listing(strange)}, which the study lacks."
         )
-    return replace(
-        study,
-        task=replace(task, positive=positive),
-        options=replace(study.options, **asked),
-        on_test_rows={notion: study.on_test_rows[notion] for notion in notions},
-    )
+    return replace(given, target=Classes(_recoded(ours, theirs.y), theirs.positive))
 
 
-def _other_options(study: StudyResult, asked: Mapping[str, Any]) -> str | None:
-    stored, task = study.options, study.task
-    if absent := [name for name in asked.get("notions", ()) if name not in stored.notions]:
+def _in_the_studys_groups(given: Task, fitted: Labels) -> Task:
+    """A few rows of other groups are left out."""
+    groups = _as_stored(given.s, fitted)
+    sizes = dict(zip(groups.names, np.bincount(groups.codes), strict=True))
+    if unseen := {name: size for name, size in sizes.items() if name not in fitted.names}:
+        problem = f"{sum(unseen.values()):,} of the new rows are of groups that the study never saw"
+        if max(unseen.values()) >= MIN_RELIABLE_ROWS:
+            raise ValueError(f"{problem}: {listing(unseen)}. Fit it again, or audit without it.")
+        add_note(f"{problem}, and are left out: {listing(unseen)}.")
+        spellings = zip(given.s.names, groups.names, strict=True)
+        given = given.of_groups([name for name, stored in spellings if stored not in unseen])
+    return replace(given, s=_recoded(_as_stored(given.s, fitted), fitted))
+
+
+def _other_options(study: StudyResult, wanted: Options) -> str | None:
+    stored = study.options
+    if absent := [name for name in wanted.notions if name not in stored.notions]:
         return f"they have the notions {listing(stored.notions)}, not {listing(absent)}"
-    if (wanted := replace(stored, **asked)).ordered != stored.ordered:
+    if wanted.numeric != stored.numeric:
         return f"they use the utility {stored.utility!r}, not {wanted.utility!r}"
-    ours, theirs = (
-        _resolved(each, task) for each in (wanted, replace(stored, notions=wanted.notions))
-    )
-    if name := next((name for name in ours if ours[name] != theirs[name]), None):
-        return f"they use the {name} {getattr(stored, name)!r}, not {asked[name]!r}"
+    ours = _meaning(wanted, study.task)
+    theirs = _meaning(replace(stored, notions=wanted.notions), study.task)
+    for name in ours:
+        if ours[name] != theirs[name]:
+            return f"they use the {name} {getattr(stored, name)!r}, not {getattr(wanted, name)!r}"
     return None
 
 
+def _meaning(options: Options, task: Task) -> dict[str, Any]:
+    """What each option does to the curves, whatever the spelling of its labels."""
+    utility, notions = options.utility_of(task), options.notions_of(task)
+    groups = notions[0].groups
+    # Only a ratio depends on which decision is the favorable one.
+    ratios = [notion for notion in notions if not notion.is_convex]
+    return {
+        "gap": options.gap,
+        "max_selection": options.max_selection,
+        "min_group": options.min_group,
+        "separately": options.separately,
+        "utility": (utility.name, utility.payoffs.tolist()),
+        "reference": groups.references,
+        "favorable": [(each.selected, groups.is_reference.any() and each.harms) for each in ratios],
+    }
+
+
+def _other_rows(task: Task, given: Task) -> str | None:
+    """The table must have all of the task's rows, or just its test rows, in the same order."""
+    if type(given.target) is not type(task.target):
+        return _other_target(task)
+    labels = {
+        "classes": (given.target.counted_by, task.target.counted_by),
+        "groups": (given.s, task.s),
+    }
+    labels = {kind: (_as_stored(ours, theirs), theirs) for kind, (ours, theirs) in labels.items()}
+    for kind, (ours, theirs) in labels.items():
+        if not set(ours.names) <= set(theirs.names):
+            return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
+    n_test_rows = task.rows("test").sum()
+    if len(given) not in (len(task), n_test_rows):
+        return (
+            f"they are of {len(task):,} rows, {n_test_rows:,} of them test rows, and this table "
+            f"has {len(given):,}"
+        )
+    rows = _rows_of(task, given)
+    differ = np.zeros(len(given), dtype=bool)
+    if not isinstance(task.target, Classes):
+        differ |= ~np.isclose(given.outcomes.values, task.outcomes.values[rows], 1e-6, 0)
+    for ours, theirs in labels.values():
+        differ |= _recoded(ours, theirs).codes != theirs.codes[rows]
+    if differ.any():
+        return f"{differ.sum():,} rows have another target or group, as after sorting the table"
+    return None
+
+
+def _other_target(task: Task) -> str:
+    if isinstance(task.target, Classes):
+        return f"their target has the classes {listing(task.target.labels)}, unlike this one"
+    return "their target is a quantity, unlike this one"
+
+
 def _other_design(task: Task, given: Task) -> str | None:
-    part = task.rows("all" if len(given.y) == len(task.y) else "test")
     if given.weights is not None and (
-        task.weights is None or (given.weights != task.weights[part]).any()
+        task.weights is None or (given.weights != task.weights[_rows_of(task, given)]).any()
     ):
         return "they have other weights, or none"
     if given.clusters is not None and task.clusters is None:
@@ -166,41 +234,13 @@ def _other_design(task: Task, given: Task) -> str | None:
     return None
 
 
-def _resolved(options: Options, task: Task) -> dict[str, Any]:
-    """Whatever the spelling of their labels."""
-    utility, notions = options.utility_of(task), options.notions_of(task)
-    found = {name: getattr(options, name) for name in ("gap", "max_selection", "min_group")}
-    found |= {"separately": options.separately, "utility": (utility.name, utility.payoffs.tolist())}
-    # Only a ratio depends on which decision is the favorable one.
-    groups, ratios = notions[0].groups, [each for each in notions if not each.is_convex]
-    harms = [(each.selected, groups.is_reference.any() and each.harms) for each in ratios]
-    return found | {"reference": groups.references, "favorable": harms}
-
-
-def _other_rows(task: Task, given: Task) -> str | None:
-    """The table must have all of the task's rows, or just its test rows, in the same order."""
-    y, s = _as_stored(given.y, task.y), _as_stored(given.s, task.s)
-    for kind, ours, theirs in (("classes", y, task.y), ("groups", s, task.s)):
-        if not set(ours.names) <= set(theirs.names):
-            return f"their {kind} are {listing(theirs.names)}, not {listing(ours.names)}"
-    test = task.rows("test")
-    if len(y) not in (len(test), test.sum()):
-        return (
-            f"they are of {len(test):,} rows, {test.sum():,} of them test rows, and this table "
-            f"has {len(y):,}"
-        )
-    differ, part = np.zeros(len(y), dtype=bool), "all" if len(y) == len(test) else "test"
-    if task.values is not None:
-        differ |= ~np.isclose(given.outcomes, task.values[task.rows(part)], 1e-6, 0)
-    for ours, theirs in zip((y, s), task.labels(part), strict=True):
-        differ |= _recoded(ours, theirs).codes != theirs.codes
-    if differ.any():
-        return f"{differ.sum():,} rows have another target or group, as after sorting the table"
-    return None
+def _rows_of(task: Task, given: Task) -> np.ndarray:
+    """Those of the task that the user's table has."""
+    return task.rows("all" if len(given) == len(task) else "test")
 
 
 def _as_stored(ours: Labels, theirs: Labels) -> Labels:
-    """Spelled as the study has them. One of format 1 holds a label such as 02134 as a number."""
+    """Spelled as the study has them, which may hold a label such as 02134 as a number."""
     return Labels(ours.codes, tuple(group_named(name, theirs.names) for name in ours.names))
 
 

@@ -3,147 +3,144 @@
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from ufate import storage
-from ufate.checks import ErrorCollector, check_positive, recorded_warnings
+from ufate.checks import check_positive
+from ufate.frontier.limits import Curves, Limits
 from ufate.frontier.options import Options
 from ufate.frontier.ordered import counts_under
-from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
-from ufate.inputs.builder import make_task
 from ufate.inputs.frames import as_frame, column_names
 from ufate.inputs.labels import encode_clusters
-from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, label_codes, of_part
-from ufate.inputs.spec import TaskSpec
+from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, of_part
 from ufate.inputs.split import units
 from ufate.inputs.task import Task
-from ufate.inputs.values import FileFormat, number_of
+from ufate.inputs.values import number_of
 from ufate.metrics.intervals import ROUNDING
 from ufate.metrics.labels import Codes, group_name
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import widest_pairs
 from ufate.metrics.units import ENDS
 from ufate.metrics.utility import SquaredError, Utility
-from ufate.results import against, tables
+from ufate.results import tables
+from ufate.results.about import Sampling, Setup, Subject
 from ufate.results.adjusted import adjusted_comparisons
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
-from ufate.results.study import Curves, Sampling, StudyResult
+from ufate.results.study import StudyResult
 
 SEEN_ROWS = (
     "Models are set against the curves on the test rows. One that was trained on those rows looks "
     "better than it is, and may seem to lie beyond the DST."
 )
-FIRST = [
+FIRST_COLUMNS = [
     *("model", "notion", "accuracy", "rmse", "unfairness", "unfairness_low", "unfairness_high"),
     *("accuracy_low", "accuracy_high", "lst_accuracy", "gap"),
     *("dst_accuracy", "dst_accuracy_low", "dst_accuracy_high", *DISTANCES.values()),
     *("region", "region_uncertain", "max_unfairness"),
 ]
+# An alternative's columns, as far as its score has them.
+ALTERNATIVE_SCORES = [
+    *(name + end for name in ("unfairness", "utility", "accuracy", "rmse") for end in ENDS),
+    "auc",
+]
+
+Threshold = float | str | Sequence[float | str]  # a number or "median", or several
 
 
 class AuditSettings(NamedTuple):
-    threshold: float | str | Sequence[float | str] | None = None
+    threshold: Threshold | None = None
     sweep: bool = False
     margin: float = 0
-    control: Any = None  # a column or a table, with rows as the predictions have
 
     @property
     def thresholds(self) -> list[float | str]:
-        given: Any = [] if self.threshold is None else np.ravel(np.array(self.threshold, object))
-        found = [MEDIAN if each == MEDIAN else number_of(str(each)) for each in given]
-        if not all(isinstance(each, str) or np.isfinite(each) for each in found):
+        if self.threshold is None:
+            return []
+        given = np.ravel(np.array(self.threshold, object))
+        cuts = [MEDIAN if each == MEDIAN else number_of(str(each)) for each in given]
+        if not all(isinstance(cut, str) or np.isfinite(cut) for cut in cuts):
             raise ValueError(f"A threshold must be a number or 'median', not {self.threshold!r}.")
-        return found
+        return cuts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AuditResult:
     """It holds no row of the table."""
 
-    header: storage.Header  # of the task
+    subject: Subject
     sampling: Sampling
     options: Options
     notions: dict[str, Notion]  # on the rows that gave the models' gaps
     utility: Utility
     curves: Curves  # on the test rows. Without outcomes there are none
     tables: dict[str, pd.DataFrame]
+    control: str | None  # the columns that its adjusted rates are standardised over
     provenance: storage.Header
     notes: Sequence[str]
+    setup: Setup = field(default_factory=Setup)
 
     def over(self, max_unfairness: float) -> list[str]:
         """A line for each model and notion that fails this limit, adjusted for any control."""
-        found = []
+        lines = []
         for row in self.tables["audit"].to_dict("records"):
-            adjusted = "adjusted_unfairness" in row
-            gap = row["adjusted_unfairness" if adjusted else "unfairness"]
+            gap = row["unfairness" if self.control is None else "adjusted_unfairness"]
             name = f"{row['model']}, {row['notion']}"
             if row["gap"] == "ratio" and row["selects_nobody"]:
-                found.append(f"{name}: it selects nobody, so there is no ratio")
+                lines.append(f"{name}: it selects nobody, so there is no ratio")
             elif not round(gap, 12) <= max_unfairness:  # a gap of exactly the limit is within it
-                found.append(f"{name} {gap:.4f}" + ", adjusted" * adjusted)
-        return found
+                lines.append(f"{name} {gap:.4f}" + ("" if self.control is None else ", adjusted"))
+        return lines
+
+    def with_origin(self, **fields: Any) -> Self:
+        origin = replace(self.subject.origin, **fields)
+        return replace(self, subject=self.subject._replace(origin=origin))
+
+    def with_notes(self, notes: Sequence[str]) -> Self:
+        """Those that arose as its input was read."""
+        return self.with_origin(notes=[*self.subject.origin.notes, *notes])
+
+    def against(self, study: StudyResult) -> Self:
+        """With what a reader must know of the study that gave its curves."""
+        findings = {n: t for n, t in study.stored_tables.items() if n in ("scenarios", "proxies")}
+        setup = Setup(study.setup.summary, study.setup.reduced or None)
+        return replace(
+            self,
+            sampling=self.sampling._replace(subsampled=study.sampling.subsampled),
+            tables=setup.marked(self.tables | findings),
+            provenance=self.provenance | {"inputs": study.provenance["inputs"]},
+            notes=[*study.notes, *self.notes],
+            setup=setup,
+        )
 
 
 Result = StudyResult | AuditResult
 
 
-def audit_table(
-    table: pd.DataFrame,
-    spec: TaskSpec,
-    asked: Mapping[str, Any],
-    settings: AuditSettings,
-    study: StudyResult | None = None,
-    form: FileFormat | None = None,
-    new_rows: pd.DataFrame | None = None,
-) -> AuditResult:
-    """Of the columns that `spec` names as predictions.
-
-    `asked` has the options that the user gave. The others are the study's, or else the defaults.
-    If the study is of earlier rows than these, `new_rows` has their features.
-    """
-    numeric = (study.options if study else Options.of(asked)).ordered
-    spec = replace(spec, thresholded=settings.sweep or bool(settings.thresholds), numeric=numeric)
-    if study is None:
-        scored = _without_a_study(table, spec, asked, form)
-        task = scored.task
-    elif new_rows is None:
-        task = make_task(table, spec, None, form=form, all_predicted=False)
-        scored = against.narrowed(study, task, spec, asked)
-    else:
-        task = make_task(table, spec, None, form=form)
-        scored = against.on_new_rows(study, task, new_rows, asked)
-    given = task.features if new_rows is None else task.features.loc[scored.task.features.index]
-    columns = {name: given[name].array for name in task.spec["predictions"]}
-    control = given[task.spec["control"]] if task.spec["control"] else None
-    audit = audit_models(scored, columns, settings._replace(control=control))
-    if study and new_rows is not None:
-        earlier = _on_the_studys_rows(study, list(columns), settings)
-        audit.tables["changes"] = against.changes(study, scored, audit.tables["audit"], earlier)
-    described = {key: task.source[key] for key in ("settings", "versions", "table")}
-    return replace(audit, header=audit.header | described)
-
-
 def audit_models(
-    study: StudyResult, predictions: Mapping[str, Any], settings: AuditSettings
+    limits: Limits, predictions: Mapping[str, Any], settings: AuditSettings, control: Any = None
 ) -> AuditResult:
-    """From each model's predictions for all of the study's rows, or for its test rows."""
+    """From each model's predictions for all of the task's rows, or for its test rows.
+
+    A `control` is a column or a table, with rows as the predictions have.
+    """
     if settings.margin != 0:
         check_positive(margin=settings.margin)
-    task, curves, references = study.task, study.on_test_rows, study.references()
+    task, options, references = limits.task, limits.options, limits.references()
     part, models, notes = _fairly_scored(task, predictions, settings)
-    perfect = task.counts(task.y.codes, part).without_design
-    notions = {each.name: each.on(perfect) for each in study.options.notions_of(task)}
-    used = asdict(study.options) | {"predictions": list(predictions)}
-    used["thresholds"], levels = settings.thresholds, None
-    if settings.control is not None:
-        used["control"], levels = _levels(settings.control, task, part)
+    perfect = task.perfect(part).without_design
+    notions = {notion.name: notion.on(perfect) for notion in options.notions_of(task)}
+    used = asdict(options) | {"predictions": list(predictions), "thresholds": settings.thresholds}
+    control_name, levels = None, None
+    if control is not None:
+        control_name, levels = _levels(control, task, part)
+        used["control"] = control_name
 
     rows = []
     for name, notion in notions.items():
@@ -154,49 +151,28 @@ def audit_models(
             row |= _gap(notion, task, part, model.codes, levels)
             rows.append(row | {"column": model.column, "threshold": model.threshold})
     table = tables.table_of(rows)
-    first = [name for name in FIRST if name in table]
-    found = tables.limits(task, curves, study.max_unfairness, "test") if curves else {}
-    found |= {n: own for n, own in study.stored_tables.items() if n in ("scenarios", "proxies")}
-    found["audit"] = table[[*first, *table.columns.drop(first)]]
-    found["groups"] = _groups(task, part, list(notions.values()), models, levels)
+    first = [name for name in FIRST_COLUMNS if name in table]
+    every_table = {}
+    if limits.curves:
+        every_table = tables.limits(task, limits.curves, limits.max_unfairness, "test")
+    every_table["audit"] = table[[*first, *table.columns.drop(first)]]
+    every_table["groups"] = _groups(limits, part, list(notions.values()), models, levels)
 
-    for key in filter(study.provenance["settings"].get, ("reduced", "setup")):
-        used[key] = study.provenance["settings"][key]
-    provenance = storage.provenance(used) | {"inputs": study.provenance["inputs"]}
-    found, utility = tables.marked_if_reduced(found, provenance), study.options.utility_of(task)
+    utility = options.utility_of(task)
     if isinstance(utility, SquaredError) and not task.has_outcomes:  # for the predictions' digits
         utility = replace(utility, variance=float(models[0].codes.var()) or 1)
-    has_dst = any("dst" in own for own in curves.values())
-    header = task.header | ({"features": list(task.features)} if has_dst else {})
-    shared = header, study.sampling, study.options, notions, utility, curves
-    return AuditResult(*shared, found, provenance, [*study.notes, *notes])
-
-
-def _without_a_study(
-    table: pd.DataFrame, spec: TaskSpec, asked: Mapping[str, Any], form: FileFormat | None
-) -> StudyResult:
-    """Without features there is only the LST, and without outcomes no curve at all."""
-    options = Options.of(asked)
-    if not spec.target:
-        options = replace(options, notions=asked.get("notions", ["dp"]))
-        needless = {"max_selection", *["utility"] * (not options.ordered)}
-        if list(options.notions) != ["dp"] or needless & set(asked):
-            raise ValueError("Without --target, only selection rates (dp) can be compared.")
-    unknown = options.separately or not (spec.target and spec.drop_missing)
-
-    def check(task: Task) -> None:
-        with ErrorCollector() as errors:
-            for name in [] if spec.numeric else task.spec["predictions"]:
-                with errors.collect():
-                    label_codes(task.features[name], task.y, takes_scores=spec.thresholded)
-            options.check(task)
-
-    task = make_task(table, replace(spec, unknown_groups=unknown), None, form=form, check=check)
-    curves = {
-        notion.name: {"lst": oracles_of(task, "test", notion, options.utility_of(task)).tradeoff()}
-        for notion in (options.notions_of(task) if spec.target else [])
-    }
-    return StudyResult(task, options, curves, {}, {}, {}, storage.provenance(asdict(options)))
+    return AuditResult(
+        subject=Subject.of(task),
+        sampling=Sampling.of(task),
+        options=options,
+        notions=notions,
+        utility=utility,
+        curves=limits.curves,
+        tables=every_table,
+        control=control_name,
+        provenance=storage.provenance(used),
+        notes=notes,
+    )
 
 
 def _fairly_scored(
@@ -206,60 +182,69 @@ def _fairly_scored(
 
     That is all rows, unless the models may have been fitted to all but the test rows.
     """
-    arguments, test = (settings.thresholds, settings.sweep), task.rows("test")
-    # A study of format 2 that was fitted from Python has only the first.
-    if test.all() or task.source.get("given_split") or task.spec.get("split_column"):
-        return "test", decisions_of(predictions, task, "test", *arguments), []
+
+    def decided(part: str) -> list[Decisions]:
+        return decisions_of(predictions, task, part, thresholds, settings.sweep)
+
+    thresholds = settings.thresholds
+    if task.rows("test").all() or task.spec.split_column:
+        return "test", decided("test"), []
     notes = [SEEN_ROWS]
     with suppress(ValueError):  # the other rows need no prediction
-        models = decisions_of(predictions, task, "all", *arguments)
-        if not (odd := [each.column for each in models if _differs(task, each.codes)]):
+        models = decided("all")
+        fitted = [model.column for model in models if _differs(task, model.codes)]
+        if not fitted:
             return "all", models, notes
         notes.append(
-            f"The model “{odd[0]}” does otherwise on the test rows than on the rest, as if it was "
-            "fitted to those. So gaps are measured on the test rows alone."
+            f"The model “{fitted[0]}” does otherwise on the test rows than on the rest, as if it "
+            "was fitted to those. So gaps are measured on the test rows alone."
         )
-    return "test", decisions_of(predictions, task, "test", *arguments), notes
+    return "test", decided("test"), notes
 
 
-def _differs(task: Task, decisions: Codes) -> bool:
-    """Whether its accuracy or its decisions on the test rows are not those on the rest."""
-    test, n_units = task.rows("test"), len(units(len(task.y), task.clusters)[0])
-    measures = [decisions == task.y.codes, decisions == decisions[0]]
-    if task.spec.get("numeric"):
-        measures = [abs(decisions - task.outcomes), decisions]
-    for hits in measures:
-        noise = np.sqrt(hits.var() / test.var() / n_units) + ROUNDING * abs(hits.mean())
-        if abs(hits[test].mean() - hits[~test].mean()) > 3 * noise:
+def _differs(task: Task, decisions: np.ndarray) -> bool:
+    """Whether its errors or its decisions on the test rows are not those on the rest."""
+    test, n_units = task.rows("test"), len(units(len(task), task.clusters)[0])
+    if task.spec.numeric:
+        measures = [abs(decisions - task.outcomes.values), decisions]
+    else:
+        measures = [decisions == task.y.codes, decisions == decisions[0]]
+    for values in measures:
+        noise = np.sqrt(values.var() / test.var() / n_units) + ROUNDING * abs(values.mean())
+        if abs(values[test].mean() - values[~test].mean()) > 3 * noise:
             return True
     return False
 
 
 def _levels(control: Any, task: Task, part: str) -> tuple[str, Codes]:
     """The control's name, and a code for each row. Several columns make one key."""
-    frame, levels = as_frame(control, "control"), np.zeros(len(task.y), np.int64)
+    frame = as_frame(control, "control")
     names = column_names(frame, "control")
-    own = [of_part(frame.iloc[:, i], task, part, f"The control {n!r}") for i, n in enumerate(names)]
-    levels[task.rows(part)] = encode_clusters(pd.concat(own, axis=1))
+    columns = [
+        of_part(frame.iloc[:, place], task, part, f"The control {name!r}")
+        for place, name in enumerate(names)
+    ]
+    levels = np.zeros(len(task), np.int64)
+    levels[task.rows(part)] = encode_clusters(pd.concat(columns, axis=1))
     return group_name(names), levels
 
 
 def _gap(
     notion: Notion, task: Task, part: str, decisions: Codes, levels: Codes | None
 ) -> dict[str, Any]:
-    counts, row = counts_under(notion, task, task.rows(part), decisions), {}
-    kinds = {"": notion.comparisons(counts)}
+    counts = counts_under(notion, task, task.rows(part), decisions)
+    row: dict[str, Any] = {}
+    by_prefix = {"": notion.comparisons(counts)}
     if levels is not None:
-        kinds["adjusted_"], row["adjusted_rows_left_out"] = adjusted_comparisons(
+        by_prefix["adjusted_"], row["adjusted_rows_left_out"] = adjusted_comparisons(
             notion, task, task.rows(part), levels, decisions
         )
-    for prefix, own in kinds.items():
-        gap = notion.gap_of(own), *notion.interval_of(own)
+    for prefix, comparisons in by_prefix.items():
+        gap = notion.gap_of(comparisons), *notion.interval_of(comparisons)
         row |= tables.with_bounds(f"{prefix}unfairness", gap)
-        row |= tables.pair_columns(widest_pairs(notion, own), prefix)
-    wanted = notion.selected if notion.favorable is None else notion.favorable
+        row |= tables.pair_columns(widest_pairs(notion, comparisons), prefix)
     return row | {
-        "selects_nobody": not (notion.ordered or counts.table[:, :, wanted].any()),
+        "selects_nobody": notion.selects_nobody(counts),
         "scored_on": "all rows" if task.rows(part).all() else "test rows",
         "rows": round(counts.rows.sum()),
         "groups_left_out": json.dumps(notion.left_out(counts)),
@@ -267,42 +252,29 @@ def _gap(
 
 
 def _groups(
-    task: Task, part: str, notions: list[Notion], models: list[Decisions], control: Codes | None
+    limits: Limits, part: str, notions: list[Notion], models: list[Decisions], control: Codes | None
 ) -> pd.DataFrame:
     decisions = {model.name: model.codes for model in models}
-    if notions[0].ordered:
-        return group_scores(task, part, notions, decisions)
+    if limits.options.numeric:
+        return group_scores(limits.task, part, notions, decisions)
     scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
-    return group_rates(task, part, notions, decisions, scores, control)
+    return group_rates(limits.task, part, notions, decisions, scores, control)
 
 
 def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
     """On the test rows."""
-    row = reference.place(proba := reference.sample.one_hot(decisions)) | {"margin": margin}
+    proba = reference.sample.one_hot(decisions)
+    row = reference.place(proba) | {"margin": margin}
     if "dst" in reference.curves:
         row |= {f"test_{name}": row[name] for name in row if name.startswith("unfairness")}
     if not reference.rules:
         return row
-    found = alternative_to(
-        reference.rules.selector.aimed_decisions(), reference.sample, proba, margin
-    )
-    own = ("rmse", "auc") if reference.sample.notion.ordered else ("accuracy",)
-    ranged = (name + end for name in ("unfairness", "utility", own[0]) for end in ENDS)
-    names = [*ranged, *own[1:]]
+    ours = reference.rules.selector.aimed_decisions()
+    alternative = alternative_to(ours, reference.sample, proba, margin)
+    scores = alternative.score._asdict() if alternative else {}
+    names = [name for name in ALTERNATIVE_SCORES if name in row]
     return row | {
-        "alternative": "found" if found else "not found",
-        **{f"alternative_{n}": getattr(found.score, n) if found else np.nan for n in names},
-        "alternative_level": found.level if found else np.nan,
+        "alternative": "found" if alternative else "not found",
+        **{f"alternative_{name}": scores.get(name, np.nan) for name in names},
+        "alternative_level": alternative.level if alternative else np.nan,
     }
-
-
-def _on_the_studys_rows(
-    study: StudyResult, names: Sequence[str], settings: AuditSettings
-) -> list[Decisions]:
-    """The decisions of those models whose columns were among the study's features."""
-    found: list[Decisions] = []
-    for name in (name for name in names if name in study.task.features):
-        with suppress(ValueError), recorded_warnings(show=False):  # it may have had gaps
-            columns = {name: study.task.features[name].to_numpy()}
-            found += decisions_of(columns, study.task, "all", settings.thresholds, False)
-    return found

@@ -8,16 +8,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ufate import storage
+from ufate import formats, storage
 from ufate.checks import listing
 
 RECORD = "provenance.json"  # also lists our other files in its folder
 STAGING, REPLACED = ".partial-results", ".partial-replaced"
-# What ufate 0.1 staged, and what it wrote without listing it.
-OLD_STAGING = ".partial-" + "[a-z0-9_]" * 8
-OLD_AUDIT = ["curves.csv", "costs.csv", "groups.csv", "report.html", "audit.csv"]
-OLD_STUDY = [*OLD_AUDIT[:-1], "points.csv", "distances.csv", "table1.csv", "rows.csv"]
-OLD_STUDY += ["task.parquet", "tradeoff.png", "tradeoff.pdf"]
 
 
 def check_writable(out: Path, names: Collection[str], inputs: Iterable[Path] = ()) -> None:
@@ -67,7 +62,7 @@ def _undo(out: Path) -> None:
         arriving.unlink()
     for path in (out / STAGING).glob("earlier/*"):
         path.rename(out / path.name)
-    for folder in [out / STAGING, out / REPLACED, *out.glob(OLD_STAGING)]:
+    for folder in [out / STAGING, out / REPLACED]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
@@ -86,8 +81,6 @@ def _replaceable(out: Path, names: Collection[str]) -> list[str]:
 
 def _listed(out: Path) -> list[str]:
     try:
-        record = storage.read_header(out / RECORD)
-        is_audit = "predictions" in record["settings"]
-        return [*record.get("files", OLD_AUDIT if is_audit else OLD_STUDY), RECORD]
+        return [*formats.read_record(out / RECORD).get("files", []), RECORD]
     except (OSError, ValueError, KeyError):  # there is none, or it is the user's own
         return []

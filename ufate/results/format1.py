@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ufate import storage
+from ufate import formats, storage
 from ufate.frontier.curve import Classifiers, Cost, Costs, Curve
 from ufate.frontier.envelope import concave_fit
 from ufate.frontier.lst import CHORD_ERROR, Oracles
@@ -21,9 +21,11 @@ from ufate.metrics.notion import Notion
 from ufate.metrics.scores import Score
 from ufate.metrics.utility import Utility
 from ufate.results import folder
+from ufate.results.about import Setup
 from ufate.results.study import StudyResult
 
 COLUMNS = ["unfairness", "accuracy", "accuracy_low", "accuracy_high"]
+TASK = "task.parquet"
 MODELS = ("points", "distances", "table1", "groups")
 SHAPED_BY_RUNS = (
     "This study is of format 1, where a trained run could join the DST, and here one did. A lucky "
@@ -33,7 +35,7 @@ SHAPED_BY_RUNS = (
 
 def read(path: Path, task: Task) -> StudyResult:
     record = storage.read_header(path / folder.RECORD)
-    if json.loads((path / folder.RECORD).read_bytes())["format"] > 1:
+    if storage.format_of(path / folder.RECORD) > 1:
         raise ValueError(f"{path} lacks study.safetensors. Restore it, or fit the study again.")
     try:
         return _checked(path, task, record)
@@ -45,7 +47,7 @@ def read(path: Path, task: Task) -> StudyResult:
 
 
 def _checked(path: Path, task: Task, record: storage.Header) -> StudyResult:
-    _require(record.pop("task") == json.loads(json.dumps(task.header)), "task.parquet is another's")
+    _require(record.pop("task") == storage.read_table(path / TASK)[1], f"{TASK} is another's")
     settings = record["settings"].get("scoring", record["settings"])
     options = Options(
         settings["notions"], settings["gap"], settings["distance_weight"], min_group=0
@@ -64,8 +66,9 @@ def _checked(path: Path, task: Task, record: storage.Header) -> StudyResult:
 
     # The file's labels have lost their types, and may have gained an apostrophe.
     groups, classes = list(map(group_name, task.s.names)), task.y.names
-    shown = classes if len(classes) > 2 else [classes[0 if task.positive == 0 else 1]]
+    shown = classes if len(classes) > 2 else [classes[0 if task.target.positive == 0 else 1]]
     labels = {"group": groups * len(shown), "class": [name for name in shown for _ in groups]}
+    labels["attribute"] = group_name(task.sensitive_columns)
     sizes = np.bincount(task.labels("test")[1].codes, minlength=len(groups))
     _require(list(tables["groups"]["rows"]) == [*sizes] * len(shown), "groups.csv has other rows")
     models = {name: tables[name] for name in MODELS} | {"groups": tables["groups"].assign(**labels)}
@@ -73,8 +76,8 @@ def _checked(path: Path, task: Task, record: storage.Header) -> StudyResult:
     if (path / "rows.csv").exists():
         models["rows"] = _table(path / "rows.csv")
     shaped = tables["points"].query("in_dst and method != 'dst'")
-    notes = [SHAPED_BY_RUNS][: len(shaped)]
-    return StudyResult(task, options, curves, {}, scales, models, record, notes=notes)
+    notes, setup = [SHAPED_BY_RUNS] if len(shaped) else [], Setup(*formats.setup_of(record))
+    return StudyResult(task, options, curves, {}, scales, models, record, notes=notes, setup=setup)
 
 
 def _curves(
@@ -83,7 +86,7 @@ def _curves(
     _require(sorted(costs.index) == ["dst", "lst"], "costs.csv lacks a limit")
     _require(costs["max_unfairness"].notna().all(), "costs.csv ends within a row")
     _require((costs["gap"] == notion.gap).all(), "costs.csv has another gap")
-    utility, test = Utility.of("accuracy", task.y.names), task.counts(task.y.codes, "test")
+    utility, test = Utility.of("accuracy", task.y.names), task.perfect("test")
     curves, oracles = {}, Oracles(task, "test", notion, utility)
     trivial, n_rows = utility.trivial(test), int(test.rows.sum())
     for method, own in vertices.groupby("method", sort=False):
@@ -126,20 +129,21 @@ def _check_curves(task: Task, curves: dict[str, Curve], points: pd.DataFrame) ->
     methods = {"lst", *points["method"]}
     _require(set(curves) == methods, "curves.csv and points.csv differ in methods")
     dst, lst = curves["dst"], curves["lst"]
-    levels = np.array([0, 0.5, 1]) * lst.unconstrained.unfairness
-    fits = np.allclose(lst.height_at(levels), lst.accuracy_at(levels), atol=2 * CHORD_ERROR)
+    levels = np.array([0, 0.5, 1]) * lst.best.unfairness
+    exact: Any = lst.classifiers.exact_utility(levels)
+    fits = np.allclose(lst.height_at(levels), exact, atol=2 * CHORD_ERROR)
     _require(fits, "the LST in curves.csv is not that of task.parquet")
-    chosen, best = points[points["in_dst"]], dst.unconstrained
+    chosen, best = points[points["in_dst"]], dst.best
     commonest = np.bincount(task.y.codes[~task.rows("test")]).argmax()
     constant = np.mean(task.labels("test")[0].codes == commonest)
     others = chosen[
         ~np.isclose(chosen["unfairness"], best.unfairness, rtol=0, atol=1e-12)
-        | ~np.isclose(chosen["accuracy"], best.accuracy)
+        | ~np.isclose(chosen["accuracy"], best.utility)
     ]
     _require(len(others) < len(chosen), "the best classifier of costs.csv is not in points.csv")
     line = concave_fit(
         np.array([0, *others["unfairness"], best.unfairness]),
-        np.array([constant, *others["accuracy"], best.accuracy]),
+        np.array([constant, *others["accuracy"], best.utility]),
     )
     knots = np.union1d(line[0], dst.vertices[0])
     fits = np.allclose(dst.height_at(knots), np.interp(knots, *line), atol=1e-4)

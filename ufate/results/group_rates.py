@@ -27,9 +27,9 @@ def group_rates(
     control: Codes | None = None,
 ) -> pd.DataFrame:
     """A row for each model, attribute, class and group. Of two classes, one says it all."""
-    notion, classes, rows, parts = notions[0], task.y.names, task.rows(part), []
-    positive = notion.selected if task.positive is None else task.positive
-    everybody = np.ones(len(classes), dtype=bool)
+    notion, classes, rows, parts = notions[0], task.target.labels, task.rows(part), []
+    positive = notion.selected if task.target.positive is None else task.target.positive
+    everybody = np.ones(len(task.target.counted_by.names), dtype=bool)
     for model, own in decisions.items():
         by_subgroup = task.counts(own, part)
         for attribute in notion.groups.attributes:
@@ -62,7 +62,7 @@ def group_rates(
 
 
 def _rates(counts: Counts, code: int, has_outcomes: bool) -> dict[str, Any]:
-    truly, decided = np.indices((len(counts.table),) * 2) == code
+    truly, decided = np.indices(counts.table[:, 0].shape) == code
     shares = {
         "base_rate": (truly, truly | ~truly),
         "selection_rate": (decided, truly | ~truly),
@@ -90,7 +90,7 @@ def _impact(
     Of two decisions it is the rate of the favorable one. Of more, only that one's ratio is marked.
     """
     favorable, found = notion.favorable, {}
-    if favorable is not None and len(notion.classes) == 2 and code != favorable:
+    if favorable is not None and len(notion.labels) == 2 and code != favorable:
         code, found = (
             favorable,
             _bounded("favorable_rate", Rates(*(a[:, favorable] for a in by_decision))),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.metrics.errors import Mean, auc_of_scores
 from ufate.metrics.intervals import Floats
@@ -22,7 +23,7 @@ def group_scores(
 ) -> pd.DataFrame:
     """A row for each model, attribute and group."""
     weights = np.where(task.rows(part), 1.0 if task.weights is None else task.weights, 0)
-    perfect, tables = task.counts(task.y.codes, part).without_design, []
+    perfect, tables = task.perfect(part).without_design, []
     for model, own in scores.items():
         for attribute in notions[0].groups.attributes:
             places = (np.flatnonzero(weights * each[task.s.codes]) for each in attribute.members)
@@ -46,10 +47,10 @@ def _described(task: Task, rows: np.ndarray, scores: Floats, weights: Floats) ->
     found |= {f"p{each:02}": value for each, value in zip(PERCENTILES, quantiles, strict=True)}
     if not task.has_outcomes:
         return found
-    outcomes = task.outcomes[rows]
+    outcomes = task.outcomes.values[rows]
     squared = Mean.of((scores - outcomes) ** 2, weights, clusters)
     found["mean_target"] = np.average(outcomes, weights=weights)
     found |= with_bounds("rmse", np.sqrt([squared.value, *squared.log_interval]))
-    return found | (
-        {"auc": auc_of_scores(scores, outcomes, weights)} if task.values is None else {}
-    )
+    if isinstance(task.target, Classes):
+        found["auc"] = auc_of_scores(scores, outcomes, weights)
+    return found

@@ -7,8 +7,7 @@ import numpy as np
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.sample import Estimate, Sample
-from ufate.inputs.task import Task
-from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
+from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN, given_groups, scenarios_of
 from ufate.posterior.model import Posterior
 from ufate.results.tables import with_bounds
 
@@ -17,33 +16,23 @@ SHARES = (0.5, 0)
 
 
 def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[dict[str, Any]]:
-    task, others = path.task, dict(posterior.scenarios)
+    task, others = path.task, scenarios_of(posterior, path.task)
     if sees == "yes":
         others.pop(KNOWN, None)
-    elif task.values is None:
-        others[KNOWN] = _given_groups(posterior.rows, task)
     rows = [_row(AS_FITTED, path, "all", sees), _row(TEST_ROWS, path, "test", sees)]
     for name, proba in others.items():
         other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
         rows.append(row := _row(name, other, "all", {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
         if name != HALVED:
-            halved = others.get(HALVED) if name == KNOWN else None
-            row |= with_bounds("parity_cost", costs_of(other, _given_groups(halved, task)).at(0))
+            halved = None
+            if name == KNOWN and HALVED in others:
+                halved = given_groups(others[HALVED], task)
+            row |= with_bounds("parity_cost", costs_of(other, halved).at(0))
         # On the rows that one model each predicted, since an average of models hides the loss.
         for end, level in {"": np.inf, "_at_parity": 0}.items():
             change = other.value(other.fitting, level) - path.value(path.fitting, level)
             row |= _bounded(f"change{end}", path.fitting, change)
     return rows
-
-
-def _given_groups(posterior: Any, task: Task) -> Any:
-    """Given each row's group too, which takes no further fit."""
-    if posterior is None:
-        return None
-    own = np.arange(len(posterior)), slice(None), task.s.codes
-    known, classes = np.zeros_like(posterior), posterior[own]
-    known[own] = classes / classes.sum(axis=1, keepdims=True)
-    return known
 
 
 def _row(name: str, path: SolutionPath, part: str, sees: str) -> dict[str, Any]:

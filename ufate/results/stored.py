@@ -4,23 +4,27 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ufate import storage
-from ufate.frontier.curve import Cost, Costs, Curve
+from ufate import formats, storage
+from ufate.frontier.curve import Classifiers, Cost, Costs, Curve
 from ufate.frontier.dst import FairRules
+from ufate.frontier.limits import Curves
 from ufate.frontier.options import Options
 from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.rule import Multipliers, Rule
-from ufate.inputs.task import Task, names_of
+from ufate.inputs.task import Origin, Task, names_of
 from ufate.metrics.groups import Groups
+from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair
 from ufate.metrics.scores import restored_score
-from ufate.metrics.utility import Utility, restored_utility
+from ufate.metrics.utility import SquaredError, Utility, restored_utility
 from ufate.posterior.model import Posterior
+from ufate.posterior.quantity import outcome_values
 from ufate.results import folder, format1
+from ufate.results.about import Sampling, Setup, Subject
 from ufate.results.audit import AuditResult, Result
-from ufate.results.study import Curves, Sampling, StudyResult
+from ufate.results.study import StudyResult
 
 TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
 AUDIT, PAGE = "audit.safetensors", "report.html"
@@ -34,21 +38,24 @@ STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, *FIGURES, *(f"{name}.csv" for name 
 
 def write_study(out: Path, study: StudyResult) -> None:
     """What follows from the task and the posterior, which are in this folder already."""
-    rules = {name: curves["dst"].classifiers for name, curves in study.on_test_rows.items()}
-    sources = [TASK, *[POSTERIOR] * bool(study.posterior)]
+    rules = {}
+    for name, curves in study.on_test_rows.items():
+        if isinstance(classifiers := curves["dst"].classifiers, FairRules):
+            rules[name] = [
+                rule._asdict() | {"multipliers": rule.multipliers._asdict()}
+                for rule in classifiers.path.rules
+            ]
+    sources = [TASK, POSTERIOR] if study.posterior else [TASK]
     content = {
         "made_from": {name: storage.sha256(out / name) for name in sources},
         "options": asdict(study.options),
         "curves": {"test": _plain(study.on_test_rows), "all": _plain(study.on_all_rows)},
-        "rules": {
-            name: [r._asdict() | {"multipliers": r.multipliers._asdict()} for r in each.path.rules]
-            for name, each in rules.items()
-            if isinstance(each, FairRules)
-        },
-        "utility": asdict(study.utility),  # with the levels of a numeric prediction
+        "rules": rules,
+        "levels": study.utility.levels if isinstance(study.utility, SquaredError) else None,
         "max_unfairness": study.max_unfairness,
         "tables": study.stored_tables,
         "notes": study.notes,
+        "setup": study.setup,
     }
     storage.write_nested(out / STUDY, study.provenance | content)
     for name, table in study.tables.items():
@@ -64,67 +71,78 @@ def read_study(path: Path) -> StudyResult:
             f"{path} holds no study. --against takes the --out of `ufate tradeoff`, or a task's "
             "folder from the workflow."
         )
+    task = Task.load(path / TASK)
     if not (path / STUDY).exists():
-        return format1.read(path, Task.load(path / TASK))
-    content = storage.read_nested(path / STUDY)
+        return format1.read(path, task)
+    target = task.target
+    positive = None if target.positive is None else target.labels[target.positive]
+    content = formats.read_study(path / STUDY, positive, group_name(task.sensitive_columns))
     made_from = content.pop("made_from")
     for name, digest in made_from.items():
         if not (path / name).exists() or storage.sha256(path / name) != digest:
             raise ValueError(
                 f"{path / name} is missing, or not the one that this study was made from."
             )
-    task, stored_options = Task.load(path / TASK), content.pop("options")
-    if stored_options["gap"] == "ratio" and stored_options["reference"] is not None:
-        # In format 2 only a lower rate of the positive decision than the reference's counted.
-        positive = None if task.positive is None else task.y.names[task.positive]
-        stored_options.setdefault("favorable", positive)
-    options = Options(**stored_options)
     posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
-    notions = {each.name: each for each in options.notions_of(task)}
-    stored_rules, own = content.pop("rules"), content.pop("utility", None)  # format 2 has none
-    utility = restored_utility(own) if own else options.utility_of(task)
+    options, stored_rules = Options(**content.pop("options")), content.pop("rules")
+    notions = {notion.name: notion for notion in options.notions_of(task)}
+    utility, levels = options.utility_of(task), content.pop("levels")
+    if isinstance(utility, SquaredError):
+        utility = utility.on(levels, outcome_values(task))
 
-    def curve(part: str, name: str, stored: dict[str, Any]) -> Curve:
-        notion = replace(notions[name], **stored.get("counted", {}))
-        if stored["method"] == "lst":
-            stored["classifiers"] = oracles_of(task, part, notion, utility)
-        elif stored["method"] == "dst" and posterior:
+    def curve_of(stored: dict[str, Any], name: str, part: str) -> Curve:
+        curve = _curve(stored, notions[name], utility)
+        classifiers = Classifiers()
+        if curve.method == "lst":
+            classifiers = oracles_of(task, part, curve.notion, utility)
+        elif curve.method == "dst" and posterior:
             rules = [
                 Rule(**rule | {"multipliers": Multipliers(**rule["multipliers"])})
                 for rule in stored_rules[name]
             ]
             solved = SolutionPath(task, posterior.rows, notions[name], utility, rules)
-            stored["classifiers"] = FairRules(solved, posterior)
-        return _curve(stored, notion, utility)
+            classifiers = FairRules(solved, posterior)
+        return replace(curve, classifiers=classifiers)
 
-    curves = {
-        part: {
-            name: {each["method"]: curve(part, name, each) for each in stored}
-            for name, stored in by_notion.items()
+    def curves_on(part: str) -> Curves:
+        return {
+            name: {stored["method"]: curve_of(stored, name, part) for stored in of_notion}
+            for name, of_notion in stored_curves[part].items()
         }
-        for part, by_notion in content.pop("curves").items()
-    }
-    gaps, tables, notes = (content.pop(key) for key in ("max_unfairness", "tables", "notes"))
+
+    stored_curves = content.pop("curves")
     return StudyResult(
-        task, options, curves["test"], curves["all"], gaps, tables, content, posterior, notes
+        task=task,
+        options=options,
+        on_test_rows=curves_on("test"),
+        on_all_rows=curves_on("all"),
+        max_unfairness=content.pop("max_unfairness"),
+        stored_tables=content.pop("tables"),
+        posterior=posterior,
+        notes=content.pop("notes"),
+        setup=Setup(*content.pop("setup")),
+        provenance=content,
     )
 
 
 def write_audit(out: Path, audit: AuditResult) -> None:
     """With its notions and its utility, since it has no task to find them from."""
     content = {
-        "task": audit.header,
+        "subject": audit.subject._asdict() | {"origin": asdict(audit.subject.origin)},
         "sampling": audit.sampling,
         "options": asdict(audit.options),
         "notions": {name: asdict(notion) for name, notion in audit.notions.items()},
         "utility": asdict(audit.utility),
         "curves": _plain(audit.curves),
         "tables": audit.tables,
+        "control": audit.control,
         "notes": audit.notes,
+        "setup": audit.setup,
     }
     storage.write_nested(out / AUDIT, audit.provenance | content)
-    for name in filter(audit.tables.__contains__, AUDIT_TABLES):
-        storage.write_csv(out / f"{name}.csv", audit.tables[name])
+    for name in AUDIT_TABLES:
+        if name in audit.tables:
+            storage.write_csv(out / f"{name}.csv", audit.tables[name])
 
 
 def read_audit(path: Path) -> AuditResult:
@@ -134,31 +152,41 @@ def read_audit(path: Path) -> AuditResult:
             f"{path} has no {AUDIT}. Before version 0.3 an audit was stored only as its CSV files "
             "and its report: read those, or run it again. A study opens with ufate.Study.load."
         )
-    content = storage.read_nested(path / AUDIT)
-    utility, notions = restored_utility(content.pop("utility")), {}
-    for name, stored in content.pop("notions").items():
-        lists = {key: names_of(own) for key, own in stored["groups"].items() if key != "separately"}
-        own = {"groups": Groups(**stored["groups"] | lists), "classes": tuple(stored["classes"])}
-        notions[name] = Notion(**stored | own)
+    content = formats.read_audit(path / AUDIT)
+    options, utility = Options(**content.pop("options")), restored_utility(content.pop("utility"))
+    notions = {name: _notion(stored, options) for name, stored in content.pop("notions").items()}
     curves = {
-        name: {each["method"]: _curve(each, notions[name], utility) for each in stored}
-        for name, stored in content.pop("curves").items()
+        name: {stored["method"]: _curve(stored, notions[name], utility) for stored in of_notion}
+        for name, of_notion in content.pop("curves").items()
     }
-    sampling, options = Sampling(*content.pop("sampling")), Options(**content.pop("options"))
-    header, tables, notes = (content.pop(key) for key in ("task", "tables", "notes"))
-    return AuditResult(header, sampling, options, notions, utility, curves, tables, content, notes)
+    subject = content.pop("subject")
+    return AuditResult(
+        subject=Subject(**subject | {"origin": Origin(**subject["origin"])}),
+        sampling=Sampling(*content.pop("sampling")),
+        options=options,
+        notions=notions,
+        utility=utility,
+        curves=curves,
+        tables=content.pop("tables"),
+        control=content.pop("control"),
+        notes=content.pop("notes"),
+        setup=Setup(*content.pop("setup")),
+        provenance=content,
+    )
 
 
 def write_record(out: Path, result: Result, *, lists_files: bool) -> None:
     """The files that it lists are ours, and a later save into this folder may replace them."""
-    files = {"files": sorted(path.name for path in out.iterdir())} if lists_files else {}
-    record = storage.without_folders(result.provenance | {"task": result.header})
-    storage.write_header(out / folder.RECORD, record | files)
+    task = result.subject.provenance | asdict(result.subject.origin)
+    record = storage.without_folders(result.provenance | {"task": task})
+    if lists_files:
+        record["files"] = sorted(path.name for path in out.iterdir())
+    storage.write_header(out / folder.RECORD, record)
 
 
 def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
     def plain(curve: Curve) -> dict[str, Any]:
-        stored = {each.name: getattr(curve, each.name) for each in fields(curve)}
+        stored = {field.name: getattr(curve, field.name) for field in fields(curve)}
         del stored["notion"], stored["utility"], stored["classifiers"]
         counted = {"kept": curve.notion.kept, "relaxed": curve.notion.relaxed}
         return stored | {"costs": curve.costs._asdict(), "counted": counted}
@@ -168,12 +196,33 @@ def _plain(curves: Curves) -> dict[str, list[dict[str, Any]]]:
 
 def _curve(stored: dict[str, Any], notion: Notion, utility: Utility) -> Curve:
     costs = stored["costs"]
-    costs |= {"half": Cost(*costs["half"]), "best": restored_score(costs["best"])}
-    pairs = costs["pairs"] if "pairs" in costs else filter(None, [costs.pop("pair")])  # format 2
-    stored["costs"] = Costs(**costs | {"pairs": [Pair(*each) for each in pairs]})
-    notion = replace(notion, **stored.pop("counted", {}))
-    stored |= {
-        "best": restored_score(stored["best"]),
-        "small_groups": [*names_of(stored["small_groups"])],
-    }
-    return Curve(notion=notion, utility=utility, **stored)
+    return Curve(
+        method=stored["method"],
+        notion=replace(notion, **stored["counted"]),
+        utility=utility,
+        vertices=stored["vertices"],
+        best=restored_score(stored["best"]),
+        noise_floor=stored["noise_floor"],
+        resolved_from=stored["resolved_from"],
+        small_groups=list(names_of(stored["small_groups"])),
+        protocol=stored["protocol"],
+        costs=Costs(
+            vertices=costs["vertices"],
+            half=Cost(*costs["half"]),
+            best=restored_score(costs["best"]),
+            trivial=costs["trivial"],
+            rows=costs["rows"],
+            pairs=[Pair(*pair) for pair in costs["pairs"]],
+        ),
+    )
+
+
+def _notion(stored: dict[str, Any], options: Options) -> Notion:
+    groups = Groups(
+        subgroups=names_of(stored["groups"]["subgroups"]),
+        columns=names_of(stored["groups"]["columns"]),
+        references=names_of(stored["groups"]["references"]),
+        separately=stored["groups"]["separately"],
+    )
+    stored |= {"groups": groups, "labels": tuple(stored["labels"])}
+    return options.notion_type(**stored)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ufate import storage
 from ufate.frontier.curve import Curve
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -27,7 +26,7 @@ def limits(
 ) -> dict[str, pd.DataFrame]:
     """curves.csv, costs.csv and cost_table.csv. `part` names the rows that scored the curves."""
     every = [curve for own in curves.values() for curve in own.values()]
-    scored, test = (task.counts(task.y.codes, each) for each in (part, "test"))
+    scored, test = (task.perfect(each) for each in (part, "test"))
     rows = [
         _cost_row(curve, scored, test, max_unfairness.get(curve.notion.name))
         for curve in every
@@ -48,18 +47,9 @@ def limits(
     }
 
 
-def marked_if_reduced(
-    tables: dict[str, pd.DataFrame], provenance: storage.Header
-) -> dict[str, pd.DataFrame]:
-    """A workflow's tables say how their run is smaller than the paper's."""
-    if (reduced := provenance["settings"].get("reduced")) is None:
-        return tables
-    return {name: table.assign(reduced=reduced) for name, table in tables.items()}
-
-
 def with_subset(how: str, task: Task) -> str:
     """Only the prepared task knows whether all of its dataset was there."""
-    return ", ".join(filter(None, [task.source.get("subset"), how]))
+    return ", ".join(filter(None, [task.origin.subset, how]))
 
 
 def table_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -84,7 +74,7 @@ def pair_columns(pairs: Sequence[Pair], prefix: str = "") -> dict[str, Any]:
 
 def _rmse_at(curve: Curve, level: float) -> dict[str, float]:
     """That of the best within the tolerance, since a cost in squared units is hard to read."""
-    if not curve.notion.ordered:
+    if "rmse" not in curve.best._fields:
         return {}
     return {"rmse": (curve.costs.at(level).estimate - curve.costs.best.utility) ** 0.5}
 
@@ -105,7 +95,7 @@ def _cost_row(limit: Curve, scored: Counts, test: Counts, scale: float | None) -
         "method": limit.method,
         "notion": notion.name,
         "unfairness": limit.resolved_from,
-        **with_bounds("cost", limit.cost_at()),
+        **with_bounds("cost", limit.resolved_cost),
         **with_bounds("half_cost", costs.half),
         **{name: best.pop(name) for name in list(best)[: len(AccuracyScore._fields)]},
         "gap": notion.gap,

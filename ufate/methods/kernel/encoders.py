@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ufate.checks import check_choice, check_lambda, check_lengths, check_positive, check_whole
 from ufate.inputs.arrays import table_of_arrays
-from ufate.inputs.builder import make_task
+from ufate.inputs.builder import make_audited
 from ufate.inputs.features import FeatureParser
 from ufate.inputs.frames import (
     as_frame,
@@ -105,7 +105,7 @@ def fair_encoders(
     where = choose_device(device)
     check_aligned({"features": features, "y": y, "sensitive_features": sensitive_features})
     labels = {"pos_label": pos_label, "continuous": is_continuous(sensitive_kernel)}
-    task = make_task(*table_of_arrays(y, sensitive_features, **labels), None)
+    task = make_audited(*table_of_arrays(y, sensitive_features, **labels)).task
     matrix, columns = _as_matrix(features)
     check_lengths(features=matrix, y=task.y)
     check_whole(len(task.y.names), rff_dim=rff_dim)

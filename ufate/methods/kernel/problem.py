@@ -27,7 +27,7 @@ class Problem:
 
     @classmethod
     def of(cls, task: Task, notion: str, sensitive_kernel: str, device: torch.device) -> Self:
-        strata = torch.from_numpy(strata_of(notion, task.y.names, task.positive))
+        strata = torch.from_numpy(strata_of(notion, task.y.names, task.target.positive))
         return cls(strata.to(device), group_factor(task.s, sensitive_kernel).to(device))
 
     @property

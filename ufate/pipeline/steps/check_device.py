@@ -16,6 +16,7 @@ from PIL import Image
 from ufate import storage
 from ufate.data import archive
 from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.builder import with_embeddings
 from ufate.inputs.task import IMAGE_COLUMN, Task
 from ufate.methods import runs
 from ufate.methods.kernel.encoders import fair_encoders
@@ -108,12 +109,12 @@ class TrialRun:
             self._task = Task.load(workload.task_file(task))
         generator, extractor = np.random.default_rng(0), workload.plan.network(task)["extractor"]
         if self.kind == "features":
-            features = generator.normal(size=(len(self._task.y), extractor["width"]))
+            features = generator.normal(size=(len(self._task), extractor["width"]))
             features[:, 0] += self._task.y.codes
             self._inputs = Inputs.of_features(features.astype(np.float32))
         elif self.kind == "embeddings":
-            features = generator.normal(size=(len(self._task.y), TYPICAL_WIDTH))
-            embedded = self._task.with_features(features + self._task.y.codes[:, None])
+            features = generator.normal(size=(len(self._task), TYPICAL_WIDTH))
+            embedded = with_embeddings(self._task, features + self._task.y.codes[:, None])
             self._inputs = Inputs.of_table(embedded, settings["protocol"], extractor)
         elif self.kind == "images":
             np.save(folder / "pixels.npy", _made_up_images(self._task, settings["size"]))
@@ -126,7 +127,7 @@ class TrialRun:
         """Between the representations after a few steps, of rows that those did not see. A
         solver fits its own few rows whatever their features, even if those are noise."""
         brief, found = replace(self._schedule, epochs=1, batch_size=SMALL_BATCH), []
-        order = torch.from_numpy(np.random.default_rng(0).permutation(len(self._task.y)))
+        order = torch.from_numpy(np.random.default_rng(0).permutation(len(self._task)))
         seen = min(STEPS * SMALL_BATCH, 3 * len(order) // 4)
         for where in (CPU, device):
             rows = self._inputs.rows(self._task, where)
@@ -161,7 +162,7 @@ class TrialRun:
         return runs.build(self._task, self._inputs, self._settings, device)
 
     def _some(self, n: int, device: torch.device) -> Rows:
-        chosen = np.random.default_rng(0).integers(len(self._task.y), size=n)
+        chosen = np.random.default_rng(0).integers(len(self._task), size=n)
         return self._inputs.rows(self._task, device)[torch.from_numpy(chosen)]
 
 
@@ -172,7 +173,7 @@ def _made_up_task(n: int = 128) -> Task:
 
 def _made_up_images(task: Task, side: int) -> np.ndarray:
     """Patches of colour, which tell the class."""
-    colours = np.random.default_rng(0).integers(128, size=(len(task.y), 8, 8, 3))
+    colours = np.random.default_rng(0).integers(128, size=(len(task), 8, 8, 3))
     colours[..., 0] += 100 * task.y.codes[:, None, None]
     stretched = np.arange(side) * 8 // side
     return colours.astype(np.uint8)[:, stretched][:, :, stretched]

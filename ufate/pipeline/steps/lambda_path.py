@@ -20,7 +20,7 @@ def lambda_path(
     fitting, y = ~own.rows("test"), own.y.codes
     for notion in [] if outcome["failure"] else notions:
         x = arrays["features"][own.image_rows]
-        labels: Any = {"sensitive_features": own.s.codes[fitting], "pos_label": own.positive}
+        labels: Any = {"sensitive_features": own.s.codes[fitting], "pos_label": own.target.positive}
         for encoder in fair_encoders(x[fitting], y[fitting], notion=notion, **labels, **solver):
             z = encoder(x)
             fitted = Probe.fit(z[fitting], y[fitting], seed=0, **probe)

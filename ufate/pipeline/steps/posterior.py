@@ -1,6 +1,7 @@
 """The step from a task to the models of p(y, s | x)."""
 
 from ufate import storage
+from ufate.inputs.builder import with_embeddings
 from ufate.inputs.task import Task
 from ufate.pipeline.command import File, Int, Json, OptionalFile, Text, log
 from ufate.posterior.crossfit import FitSettings, fit_posterior
@@ -20,7 +21,7 @@ def posterior(
     if features:
         arrays = storage.read_arrays(features)[0]
         key, prefix = ("z", "feature ") if "z" in arrays else ("evidence", "log odds ")
-        loaded = loaded.with_features(arrays[key], prefix)
+        loaded = with_embeddings(loaded, arrays[key], prefix)
     fitted = fit_posterior(loaded, FitSettings(seed, jobs, thorough))
     settings = {"seed": seed, "thorough": thorough, "code": code}
     fitted.save(out, storage.provenance(settings, filter(None, [task, features])))

@@ -1,23 +1,21 @@
 """The steps from a dataset's name or a user's files to a task."""
 
 import json
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-import pandas as pd
-
 from ufate import storage
-from ufate.checks import recorded_warnings
 from ufate.data import celeba
 from ufate.data.image_set import read_labels
 from ufate.data.registry import DATASETS, IMAGE_DATASETS
 from ufate.frontier.options import Options
 from ufate.inputs import reader
-from ufate.inputs.builder import make_task
+from ufate.inputs.builder import make_image_task, make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
-from ufate.inputs.task import IMAGE_COLUMN
 from ufate.inputs.values import FileFormat
+from ufate.notes import logged_notes
 from ufate.pipeline.command import File, Json, Text, log
 
 
@@ -47,36 +45,37 @@ def prepare(
     """
     files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
     settings = {"dataset": dataset, "options": options, "spec": spec, "split": split}
-    header = storage.provenance(settings | {"max_rows": max_rows, "code": code}, files)
+    provenance = storage.provenance(settings | {"max_rows": max_rows, "code": code}, files)
     roles, form = TaskSpec(**spec), FileFormat(**options.get("file_format", {}))
-    with recorded_warnings() as notes:
+    check = Options(**json.loads(bytes.fromhex(scoring))).check_for_dst if scoring else None
+    subset = ""
+    with logged_notes() as notes:
         if dataset in IMAGE_DATASETS:
             table, archived = storage.read_table(source)
             if label_file := options.get("labels"):
                 # Read afresh: an edit of a user's labels leaves the archive as it is.
                 table = read_labels(**options)[0]
-                header["inputs"][Path(label_file).name] = storage.sha256(Path(label_file))
-            header["inputs"] |= archived["inputs"]
+                provenance["inputs"][Path(label_file).name] = storage.sha256(Path(label_file))
+            provenance["inputs"] |= archived["inputs"]
             if dataset == "celeba":
                 table, roles = celeba.by_person(table, roles, Split(**split))
                 if len(table) < celeba.N_IMAGES:
-                    header["subset"] = f"{len(table):,} of CelebA's {celeba.N_IMAGES:,} images"
+                    subset = f"{len(table):,} of CelebA's {celeba.N_IMAGES:,} images"
         elif dataset == "table":
             table, form, _ = reader.read(source, form, roles.label_columns)
         else:
             table = import_module(DATASETS[dataset][0]).load(source, **options)
-        header |= {"n_rows": int(table.index.max()) + 1, "title": out.parent.name}
+        n_rows = int(table.index.max()) + 1
         if max_rows and max_rows < len(table):
             table = table.sample(max_rows, random_state=split["seed"])
-        images = pd.DataFrame({IMAGE_COLUMN: table.index}, table.index)
-        task = make_task(
-            table,
-            roles,
-            Split(**split),
-            features=images if dataset in IMAGE_DATASETS else None,
-            form=form,
-            check=Options(**json.loads(bytes.fromhex(scoring))).check_for_dst if scoring else id,
-        )
-    header["settings"]["spec"] = spec | ({"clusters": roles.clusters} if roles.clusters else {})
-    task.save(out, header | {"notes": notes})
-    log.info("%d rows; classes %s; groups %s", len(task.y), task.y.names, task.s.names)
+        make = make_image_task if dataset in IMAGE_DATASETS else make_task
+        task = make(table, roles, Split(**split), form=form, check=check)
+    task = task.with_origin(
+        title=out.parent.name,
+        inputs=provenance["inputs"],
+        n_rows=n_rows,
+        subset=subset,
+        notes=notes,
+    )
+    replace(task, provenance=provenance).save(out)
+    log.info("%d rows; labels %s; groups %s", len(task), task.target.labels, task.s.names)

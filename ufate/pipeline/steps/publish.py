@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -36,13 +37,14 @@ def publish(out: File, code: Text) -> None:
         storage.write_text(out / "tuning" / path.name, without_folders_in(path.read_text("utf-8")))
     for name, about in asked["tasks"].items():
         task = Task.load(results / name / TASK)
-        source = storage.without_folders(task.source)
-        tasks[name] = {"has_rows": about["has_rows"], "inputs": source["inputs"]}
+        provenance = storage.without_folders(task.provenance)
+        task = replace(task, provenance=provenance).with_origin(inputs=provenance["inputs"])
+        tasks[name] = {"has_rows": about["has_rows"], "inputs": task.origin.inputs}
         if not about["has_rows"]:
             continue
         _write_decisions(out / name / DECISIONS, task, list(map(Path, about["predictions"])))
         if about["has_images"]:
-            task.with_source(source).save(out / name / TASK)
+            task.save(out / name / TASK)
             shutil.copyfile(results / name / POSTERIOR, out / name / POSTERIOR)
         for path in map(Path, about["zoo"]):
             table, header = storage.read_table(path)
@@ -77,7 +79,7 @@ def _scored_rows(task: Task) -> pd.DataFrame:
 def decisions(task: File, file: File, out: File, wanted: Json, inputs: Json, code: Text) -> None:
     """The published decisions → those of the `wanted` runs, for every row of the task."""
     loaded, (table, header) = Task.load(task), storage.read_table(file)
-    if sorted(loaded.source["inputs"].values()) != sorted(inputs.values()):
+    if sorted(loaded.origin.inputs.values()) != sorted(inputs.values()):
         named = ", ".join(f"{name} (SHA-256 {digest})" for name, digest in inputs.items())
         raise ValueError(
             f"The run in {file.parent} was made from another file: {named}. Set the task's path "
@@ -94,7 +96,7 @@ def decisions(task: File, file: File, out: File, wanted: Json, inputs: Json, cod
     for labels, name in zip(header["runs"], table.columns.drop(["row", "part"]), strict=True):
         if _is_wanted(labels, wanted):
             runs.append(labels)
-            columns[name] = np.full(len(loaded.y), -1, np.int16)
+            columns[name] = np.full(len(loaded), -1, np.int16)
             columns[name][~loaded.rows("train")] = table[name]
     provenance = storage.provenance({"wanted": wanted, "code": code}, [task])
     storage.write_table(out, pd.DataFrame(columns), provenance | {"runs": runs})

@@ -43,7 +43,7 @@ def search(
     references = [each for name, each in plan["references"].items() if name in winners]
     references = references or list(plan["references"].values())
 
-    utility, perfect = options.utility_of(loaded), loaded.counts(loaded.y.codes, "validation")
+    utility, perfect = options.utility_of(loaded), loaded.perfect("validation")
     notions = [
         each.on(perfect) for each in options.notions_of(loaded) if notion in (each.name, ANY_NOTION)
     ]

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from ufate.paper.representative import PointRule, Run
 from ufate.paper.trained import with_runs
 from ufate.pipeline.command import File, Files, Json, Text, log
 from ufate.posterior.model import Posterior
+from ufate.results.about import Setup
 from ufate.results.stored import read_study, write_record, write_study
 from ufate.results.study import study_of
 from ufate.results.tables import with_subset
@@ -39,12 +41,20 @@ def summarise(
 
     `reduced` is null for a task that is not one of the paper's.
     """
-    loaded, settings = Task.load(task), {"scoring": scoring, "table1": table1, "code": code}
-    settings["setup"] = with_subset(setup, loaded)
-    settings["reduced"] = "" if reduced is None else with_subset(reduced, loaded)
+    loaded = Task.load(task)
+    setup = with_subset(setup, loaded)
+    reduced = "" if reduced is None else with_subset(reduced, loaded)
+    settings = {
+        "scoring": scoring,
+        "table1": table1,
+        "code": code,
+        "setup": setup,
+        "reduced": reduced,
+    }
     provenance = storage.provenance(settings, [task, posterior, *predictions])
     frontier = Frontier.solve(loaded, Options(**scoring), Posterior.load(posterior))
-    study = with_runs(study_of(frontier, provenance), stored_runs(predictions), PointRule(**table1))
+    study = replace(study_of(frontier, provenance), setup=Setup(setup, reduced))
+    study = with_runs(study, stored_runs(predictions), PointRule(**table1))
     write_study(task.parent, study)
     write_record(task.parent, study, lists_files=False)
 
@@ -111,7 +121,7 @@ def leaderboard(study: File, out: File, code: Text) -> None:
         raise ValueError(
             f"Every model failed. Once that is fixed, retry those in {folder / 'retry.txt'}."
         )
-    board = boards.leaderboard(own.placed(decisions), pd.DataFrame(described))
+    board = boards.leaderboard(own.limits.placed(decisions), pd.DataFrame(described))
     tables = {
         "leaderboard": board,
         "zoo_summary": boards.summary(board),

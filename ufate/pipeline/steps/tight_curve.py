@@ -5,6 +5,7 @@ import pandas as pd
 from ufate import storage
 from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
+from ufate.inputs.builder import with_embeddings
 from ufate.inputs.task import Task
 from ufate.pipeline.command import File, Int, Json, Text
 from ufate.posterior.crossfit import FitSettings
@@ -17,7 +18,7 @@ def tight_curve(
     own, rows = Task.load(task), []
     arrays, outcome = storage.read_arrays(features)
     if not outcome["failure"]:
-        embedded = own.with_features(arrays["features"][own.image_rows])
+        embedded = with_embeddings(own, arrays["features"][own.image_rows])
         frontier = Frontier.fit(embedded, Options(**scoring), FitSettings(seed, jobs), scenarios=())
         for name, rules in frontier.rules.items():
             path, notion = rules.path, rules.path.notion.on(rules.counts(1, "test"))

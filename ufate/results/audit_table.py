@@ -1,0 +1,102 @@
+"""The audit of a user's table: on its own, against a study of it, or as that study's later rows."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from ufate.checks import ErrorCollector
+from ufate.frontier.limits import Limits
+from ufate.frontier.options import Options
+from ufate.inputs.builder import Audited, make_audited
+from ufate.inputs.predictions import Decisions, decisions_of, label_codes
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.values import FileFormat
+from ufate.notes import discarded_notes
+from ufate.results import against
+from ufate.results.audit import AuditResult, AuditSettings, audit_models
+from ufate.results.study import StudyResult
+
+
+def audit_options(given: Mapping[str, Any], spec: TaskSpec, study: StudyResult | None) -> Options:
+    """Those that the user did not give are the study's, or else the defaults."""
+    if study:
+        return Options.of(study.options, **given)
+    if not spec.target:
+        return Options.of(Options(notions=["dp"]), **given)
+    return Options.of(**given)
+
+
+def audit_table(
+    table: pd.DataFrame,
+    spec: TaskSpec,
+    options: Options,
+    settings: AuditSettings,
+    study: StudyResult | None = None,
+    form: FileFormat | None = None,
+    new_rows: pd.DataFrame | None = None,
+) -> AuditResult:
+    """Of the columns that `spec` names as predictions.
+
+    If the study is of earlier rows than these, `new_rows` has their features.
+    """
+    spec = replace(spec, thresholded=settings.sweep or bool(settings.thresholds))
+    if study is None:
+        audited = _on_its_own(table, options.applied_to(spec), options, form)
+        return _audit(Limits.of_labels(audited.task, options), audited, settings)
+    spec = study.options.applied_to(spec)
+    if new_rows is None:
+        audited = make_audited(table, spec, form=form, all_predicted=False)
+        limits = against.narrowed(study, audited.task, options)
+        return _audit(limits, audited, settings).against(study)
+
+    audited = make_audited(table, spec, form=form)
+    limits = against.on_new_rows(study, audited.task, new_rows, options)
+    kept = limits.task.features.index  # without groups that the study never saw
+    audited = Audited(audited.task, audited.predictions.loc[kept], audited.control.loc[kept])
+    audit = _audit(limits, audited, settings).against(study)
+    earlier = _on_the_studys_rows(study, list(audited.predictions.columns), settings)
+    audit.tables["changes"] = against.changes(study, limits, audit.tables["audit"], earlier)
+    return audit
+
+
+def _on_its_own(
+    table: pd.DataFrame, spec: TaskSpec, options: Options, form: FileFormat | None
+) -> Audited:
+    def check(audited: Audited) -> None:
+        with ErrorCollector() as errors:
+            if not spec.numeric:
+                for _, column in audited.predictions.items():
+                    with errors.collect():
+                        label_codes(column, audited.task.target.labels, takes_scores=thresholded)
+            options.check(audited.task)
+
+    thresholded = spec.thresholded
+    # An audit must account for people whose group is unknown, unless the user would drop them.
+    if not (spec.target and spec.drop_missing):
+        spec = replace(spec, unknown_groups=True)
+    return make_audited(table, spec, form=form, check=check)
+
+
+def _audit(limits: Limits, audited: Audited, settings: AuditSettings) -> AuditResult:
+    """Its subject describes the columns of the user's table, even if the limits are a study's."""
+    predictions = {str(name): column.array for name, column in audited.predictions.items()}
+    control = audited.control if audited.control.shape[1] else None
+    audit, task = audit_models(limits, predictions, settings, control), audited.task
+    subject = audit.subject._replace(target=task.spec.target, provenance=task.provenance)
+    return replace(audit, subject=subject).with_origin(columns=task.origin.columns)
+
+
+def _on_the_studys_rows(
+    study: StudyResult, names: Sequence[str], settings: AuditSettings
+) -> list[Decisions]:
+    """The decisions of those models whose columns were among the study's features."""
+    decisions: list[Decisions] = []
+    for name in names:
+        if name in study.task.features:
+            with suppress(ValueError), discarded_notes():  # it may have had gaps
+                columns = {name: study.task.features[name].to_numpy()}
+                decisions += decisions_of(columns, study.task, "all", settings.thresholds, False)
+    return decisions
