@@ -21,7 +21,6 @@ dependencies:
   - pooch >=1.8,<2
   - protobuf >=4
   - pyarrow >=16
-  - pyreadstat >=1.3.4,<2
   - python-duckdb >=1.5,<3
   - pytorch >=2.6,<3
   - pyyaml >=6,<7
@@ -36,3 +35,6 @@ dependencies:
   - tqdm >=4.66,<5
   - transformers >=4.50
   - typer >=0.18,<1
+  - pip
+  - pip:
+      - pyreadstat >=1.3.4,<2 # conda-forge's may be older

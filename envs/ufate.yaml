@@ -20,7 +20,6 @@ dependencies:
   - pillow >=10
   - pooch >=1.8,<2
   - pyarrow >=16
-  - pyreadstat >=1.3.4,<2
   - python-duckdb >=1.5,<3
   - pytorch >=2.6,<3
   - pyyaml >=6,<7
@@ -32,3 +31,6 @@ dependencies:
   - torchvision >=0.21
   - tqdm >=4.66,<5
   - typer >=0.18,<1
+  - pip
+  - pip:
+      - pyreadstat >=1.3.4,<2 # conda-forge's may be older

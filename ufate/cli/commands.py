@@ -12,7 +12,7 @@ import typer
 from ufate.cli.audit import audit
 from ufate.cli.predict import export, predict
 from ufate.cli.tradeoff import tradeoff
-from ufate.package import ROOT
+from ufate.package import ROOT, require
 from ufate.runtime import showing_progress
 
 BAD_INPUT = 2  # an exit status
@@ -33,6 +33,7 @@ for command in (tradeoff, audit, export, predict):
 )
 def run(context: typer.Context) -> None:
     """Run the bundled workflow in this folder. It takes Snakemake's targets and options."""
+    require("snakemake", "`ufate run`")
     # A name such as config/paper.yaml means the bundled one, unless this folder has it.
     arguments = [
         str(ROOT / name) if _is_bundled(name) and not Path(name).exists() else name
@@ -57,7 +58,7 @@ def main() -> None:
     try:
         with showing_progress():
             app()
-    except (ValueError, FloatingPointError, OSError, MemoryError) as error:
+    except (ValueError, FloatingPointError, OSError, MemoryError, ModuleNotFoundError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     except Exception as error:

@@ -23,6 +23,7 @@ from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat
 from ufate.methods.registry import METHODS
 from ufate.notes import logged_notes
+from ufate.package import require
 from ufate.paper.trained import with_runs
 from ufate.posterior.crossfit import FitSettings
 from ufate.report.answers import summary
@@ -73,6 +74,7 @@ def tradeoff(
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
     for name in (methods := sorted(set(method or []))):
         check_choice("--method", name, METHODS)
+        require("torch", "--method")
     options, form = Options.of(**asked), FileFormat(**written)
     if methods and options.numeric:
         raise ValueError("The trained methods predict classes. Leave --method out.")
