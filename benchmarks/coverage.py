@@ -10,15 +10,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 import ufate
-from benchmarks.synthetic import Steps, draw_labels, known_posterior, notion_of, true_counts
+from benchmarks.synthetic import (
+    Steps,
+    draw_labels,
+    known_posterior,
+    notion_of,
+    true_counts,
+    unchecked_task,
+)
 from benchmarks.timing import verdict
 from ufate.frontier.curve import Curve
 from ufate.frontier.dst import FairRules
 from ufate.frontier.paired import costs_of
 from ufate.inputs.arrays import table_of_arrays
-from ufate.inputs.builder import make_task
+from ufate.inputs.builder import make_audited
 from ufate.inputs.split import split_rows
-from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.metrics.labels import Labels
@@ -103,7 +109,7 @@ def label_space_coverage(base: Sequence[float], trials: int = TRIALS) -> float:
     for _ in range(trials):
         s = generator.integers(len(base), size=rows)
         y = generator.random(rows) < np.take(base, s)
-        curves.append(ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp"))
+        curves.append(ufate.label_space_tradeoff(y, sensitive_features=s, notion="dp").curve)
     levels = np.linspace(0, np.ptp(base) + 0.04, 23)
     return least_coverage(curves, levels, 1 - np.maximum(np.ptp(base) - levels, 0) / 2)
 
@@ -115,9 +121,7 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
     x = world.sample(20_000, generator)
     classes, groups = draw_labels(world.posterior(x), generator)
     y, s = Labels(classes, (0, 1)), Labels(groups, (0, 1, 2))
-    task = Task(
-        pd.DataFrame(x), y, s, split_rows(y, s, validation=0, test=0.3, seed=0, clusters=None), 1
-    )
+    task = unchecked_task(x, y, s, split_rows(y, s, validation=0, test=0.3, seed=0, clusters=None))
     posterior, accuracy = known_posterior(task, world.posterior(x)), Utility.of("accuracy", (0, 1))
     rules = FairRules.fit(task, posterior, notion_of(notion, (2, 3)), accuracy)
     costs = costs_of(rules.path)
@@ -128,7 +132,7 @@ def data_space_coverage(notion: str, trials: int = TRIALS) -> float:
 
     shares = world.boxes / world.boxes.sum()
     truth = scored_on(1e9 * shares)
-    levels = np.linspace(0, 1.2 * truth.unconstrained.unfairness, 25)
+    levels = np.linspace(0, 1.2 * truth.best.unfairness, 25)
     curves = [scored_on(cells) for cells in samples(shares, 3000, trials)]
     return least_coverage(curves, levels, truth.height_at(levels))
 
@@ -143,7 +147,7 @@ def weighted_coverage(kind: str, trials: int = TRIALS) -> tuple[dict[str, float]
         y, s, decided = np.unravel_index(cells, truth.shape)
         with suppress(ValueError):
             table, spec = table_of_arrays(y, s, sample_weight=WEIGHTS[kind](generator, 2000))
-            found = notion.score(make_task(table, spec, None).counts(decided, "all"), payoffs)
+            found = notion.score(make_audited(table, spec).task.counts(decided, "all"), payoffs)
             ends = found._asdict()
             held.append({k: ends[f"{k}_low"] <= true[k] <= ends[f"{k}_high"] for k in MEASURES})
     return {k: float(np.mean([own[k] for own in held])) for k in MEASURES}, 1 - len(held) / trials

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import oxonfair
@@ -43,7 +44,7 @@ def profits(task: Task, decisions: Iterable[np.ndarray]) -> np.ndarray:
 def ours(task: Task) -> tuple[list[ufate.Tradeoff], ufate.Study]:
     """Without the groups, and with them."""
     x, y, s = task.features, task.y.codes, task.s.codes
-    options = {
+    options: dict[str, Any] = {
         "sensitive_features": s,
         "gap": "ratio",
         "utility": PAYOFFS,

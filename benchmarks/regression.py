@@ -114,7 +114,7 @@ class World:
         return NOISE**2 + np.mean((predicted - means) ** 2), np.ptp(rates, axis=0).max()
 
 
-def curve(x: Any, y: Any, s: Any, **options: Any) -> Any:
+def curve(x: Any, y: Any, s: Any, **options: Any) -> ufate.Tradeoff:
     with warnings.catch_warnings(action="ignore"):
         return ufate.data_space_tradeoff(
             x, y, sensitive_features=s, notion="dp", utility="squared", n_jobs=1, **options
@@ -149,7 +149,7 @@ def covered(world: World, seed: int) -> list[bool]:
     """Whether three costs' intervals hold the truth, and whether the default keeps half the gap."""
     x, y, s = world.draw(2000, seed)
     dst, (least, gap) = curve(x, y, s, seed=seed), world.optimum(1)
-    found = [dst.costs.half, dst.cost_at(gap / 4), dst.cost_at(0)]
+    found = [dst.curve.costs.half, dst.cost_at(gap / 4), dst.cost_at(0)]
     truths = [world.optimum(share * gap)[0] - least for share in (0.5, 0.25, 0)]
     with warnings.catch_warnings(action="ignore"):
         kept = world.scores_of(dst.classifier(gap / 2), 60_000)[1] <= gap / 2

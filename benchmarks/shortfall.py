@@ -19,7 +19,7 @@ def explained(values: np.ndarray, groups: np.ndarray) -> float:
 def main(folder: Path) -> None:
     """`folder` holds a task with two classes, and its runs under demographic parity."""
     study = Study.load(folder)
-    task, points = study.task, study.tables["points"]
+    task, points = study.result.task, study.tables["points"]
     runs = points.query("notion == 'dp'").dropna(subset="lam").set_index(["method", "lam", "seed"])
     table = runs[["accuracy", "unfairness"]].sort_index()
     for method, lam, seed in table.index:

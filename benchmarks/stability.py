@@ -26,7 +26,7 @@ def outside(name: str, seeds: list[dict[str, ufate.Tradeoff]]) -> int:
     """How many times one seed's gap or cost lies outside another's interval."""
     misses = 0
     for notion in seeds[0]:
-        costs = [each[notion].costs for each in seeds]
+        costs = [each[notion].curve.costs for each in seeds]
         figures = {
             "gap": [
                 (c.best.unfairness, c.best.unfairness_low, c.best.unfairness_high) for c in costs
@@ -51,7 +51,7 @@ def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
     """
     found, generator = {}, np.random.default_rng(0)
     for dst, part in product(curves.values(), ("all", "test")):
-        path = dst.classifiers.path  # type: ignore[attr-defined]
+        path = dst.curve.classifiers.path  # type: ignore[attr-defined]
         uniforms = generator.random(len(path.posterior))
         kinds = {
             "expected": [rule.proba(path.posterior) for rule in path.fairest_first],
@@ -64,13 +64,13 @@ def without_lots(curves: dict[str, ufate.Tradeoff]) -> pd.DataFrame:
         for kind, each in kinds.items():
             counts = [path.task.counts(proba, part) for proba in each]
             lines[kind] = np.transpose(
-                sorted((dst.notion.unfairness(c), c.accuracy) for c in counts)
+                sorted((dst.curve.notion.unfairness(c), c.accuracy) for c in counts)
             )
         expected = lines.pop("expected")
         for kind, (gaps, accuracies) in lines.items():
             resolved = gaps >= max(dst.resolved_from * (part == "test"), expected[0, 0])
             apart = np.abs(np.interp(gaps, *expected) - accuracies)[resolved]
-            found[part, kind, dst.notion.name] = 100 * apart.max()
+            found[part, kind, dst.curve.notion.name] = 100 * apart.max()
     return pd.Series(found).unstack()
 
 

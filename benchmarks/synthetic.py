@@ -11,10 +11,10 @@ from scipy.optimize import linprog
 from scipy.special import softmax
 
 from ufate import storage
-from ufate.api.fitting import fields_of
-from ufate.api.study import Study
 from ufate.frontier.dst import Frontier
 from ufate.frontier.options import Options
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.groups import Groups, Mask
@@ -25,7 +25,7 @@ from ufate.paper.trained import with_runs
 from ufate.posterior.blend import Blend
 from ufate.posterior.encoding import RowEncoder
 from ufate.posterior.model import Posterior, PosteriorModel
-from ufate.results.study import study_of
+from ufate.results.study import StudyResult, study_of
 
 WIDTH = 6
 
@@ -138,9 +138,23 @@ class KnownModel(PosteriorModel):
         return self.rows[features.index]
 
 
+def unchecked_task(
+    x: np.ndarray,
+    y: Labels,
+    s: Labels,
+    parts: np.ndarray,
+    weights: np.ndarray | None = None,
+    clusters: np.ndarray | None = None,
+) -> Task:
+    """Of simulated rows, with 1 as the positive class. It spares each trial the builder's time."""
+    spec = TaskSpec(target="y", sensitive=[{"column": "s"}])
+    return Task(pd.DataFrame(x), Classes(y, positive=1), s, parts, spec, weights, clusters)
+
+
 def known_posterior(task: Task, rows: np.ndarray) -> Posterior:
     """In place of a fitted one."""
-    model = KnownModel(None, RowEncoder.fit(task.features), [], Blend(*np.ones((3, 1))), rows)
+    encoder = RowEncoder.fit(task.features)
+    model = KnownModel(task.parser, encoder, [], Blend(*np.ones((3, 1))), rows)
     return Posterior(model, rows)
 
 
@@ -151,8 +165,8 @@ def study_from(
     runs: Sequence[Run] = (),
     provenance: storage.Header | None = None,
     rule: PointRule | None = None,
-) -> Study:
+) -> StudyResult:
     """Of a posterior that is known, or was fitted already."""
     frontier = Frontier.solve(task, options, posterior)
     study = study_of(frontier, provenance or storage.provenance({}))
-    return Study(**fields_of(with_runs(study, runs, rule)))
+    return with_runs(study, runs, rule)

@@ -28,9 +28,10 @@ def main(adult: Path, income: Path) -> None:
     for name, path in {"census": None, "adult-sex": adult, "income": income}.items():
         task, gains = load(name, path, 0), {}
         (default, quick), (thorough, slow) = fitted(task, False), fitted(task, True)
-        for notion, curve in default.items():
+        for notion, dst in default.items():
+            curve, better = dst.curve, thorough[notion].curve
             levels = SHARES * curve.best.unfairness
-            gains[notion] = 100 * (thorough[notion].height_at(levels) - curve.height_at(levels))
+            gains[notion] = 100 * (better.height_at(levels) - curve.height_at(levels))
         print(f"{name}: {quick:.0f} s, and {slow:.0f} s if thorough, which gains these points:")
         print(pd.DataFrame(gains, SHARES).round(2), flush=True)
 

@@ -46,13 +46,13 @@ def shortfalls(world: Mixture | Steps, generator: np.random.Generator) -> list[d
     y, s = draw_labels(world.posterior(x), generator)
     truth = world.posterior(fresh)
     rows: list[dict[str, object]] = []
-    for name, curve in ufate.data_space_tradeoffs(x, y, sensitive_features=s, pos_label=1).items():
+    for name, dst in ufate.data_space_tradeoffs(x, y, sensitive_features=s, pos_label=1).items():
         for share in SHARES:
-            level = share * bayes_gap(truth, curve.notion)
+            level = share * bayes_gap(truth, dst.curve.notion)
             found = shortfall(
                 truth,
-                curve.classifier(level, cautious=False, deterministic=False).predict_proba(fresh),
-                curve.notion,
+                dst.classifier(level, cautious=False, deterministic=False).predict_proba(fresh),
+                dst.curve.notion,
                 level,
             )
             rows.append({"notion": name, "share": share, **found})

@@ -9,7 +9,14 @@ import typer
 from joblib import Parallel, delayed
 from scipy.optimize import brentq
 
-from benchmarks.synthetic import Mixture, draw_labels, known_posterior, notion_of, true_counts
+from benchmarks.synthetic import (
+    Mixture,
+    draw_labels,
+    known_posterior,
+    notion_of,
+    true_counts,
+    unchecked_task,
+)
 from benchmarks.timing import verdict
 from ufate.frontier.paired import alternative_to, costs_of, lead_of
 from ufate.frontier.path import SolutionPath
@@ -97,9 +104,7 @@ def weighted(name: str, trials: int, population: int = 200_000) -> dict[str, flo
         )
         rows, clusters = rows[kept], np.nonzero(kept)[0]
         labels = Labels(y[rows], (0, 1)), Labels(s[rows], (0, 1, 2))
-        task = Task(
-            pd.DataFrame(x[rows]), *labels, 0 * rows, 1, {}, 1 / probability[rows], clusters
-        )
+        task = unchecked_task(x[rows], *labels, 0 * rows, 1 / probability[rows], clusters)
         score = notion.score(task.counts(guess[rows], "all"), lending)._asdict()
         cost = costs_of(SolutionPath.fit(task, truth[rows], notion, ACCURACY, (0.5, 0))).at(0)
         own = {

@@ -94,7 +94,7 @@ def compare(task: Task, names: Sequence[str]) -> tuple[list[Contest], dict[str, 
     )
     # On the rows that score the peers.
     curves = {
-        name: cast(FairRules, own.classifiers).tradeoff("test", own.costs)
+        name: cast(FairRules, own.curve.classifiers).tradeoff("test", own.curve.costs)
         for name, own in fitted.items()
     }
     seconds = {"ufate": time.process_time() - start} | dict.fromkeys(names, 0.0)
@@ -111,7 +111,7 @@ def compare(task: Task, names: Sequence[str]) -> tuple[list[Contest], dict[str, 
 
 def report(splits: Sequence[Contest]) -> bool:
     """The leads over each peer are averaged over its splits, at the same levels."""
-    gap = np.mean([ours.unconstrained.unfairness for ours, _ in splits])
+    gap = np.mean([ours.best.unfairness for ours, _ in splits])
     floor = np.mean([ours.noise_floor for ours, _ in splits])
     start = max(gap / 4, 2 * floor)
     levels = np.append(gap * np.array(SHARES), np.linspace(start, 1, 1000))
