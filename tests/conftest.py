@@ -127,7 +127,7 @@ def made_up():
         models.append(about)
         decisions[about["model"]] = (score > 0.4).astype(int)
     # Placing a model takes a while, so each tenth also gives its scores to the nine after it.
-    placed = study.placed(dict(list(decisions.items())[::10]))
+    placed = study.limits.placed(dict(list(decisions.items())[::10]))
     numbers = placed["model"].str.removeprefix("model ").astype(int)
     copies = (placed.assign(model="model " + (numbers + step).astype(str)) for step in range(10))
     board = leaderboard(pd.concat(copies), pd.DataFrame(models))

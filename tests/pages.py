@@ -7,8 +7,9 @@ from ufate.report.answers import Answer, about_proxies
 from ufate.report.notes import notes
 
 
-def said(result):
+def said(study_or_audit):
     """Its notes, and its answers in full."""
+    result = study_or_audit.result
     found = list(notes(result))
     for notion in result.options.notions:
         answer = Answer(result, notion)

@@ -1,7 +1,6 @@
 """Costs, verdicts and sentences, on awkward tasks too."""
 
 import re
-import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +18,7 @@ from ufate.frontier.paired import costs_of
 from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.split import assign_folds
+from ufate.notes import discarded_notes
 from ufate.report.answers import Answer
 from ufate.report.notes import caveats, notes
 
@@ -44,9 +44,8 @@ def known_task(shares=(1, 1), rows=4000, shift=0.8, slope=2.0, bias=0.0, seed=0)
 
 
 def study_of(task, posterior, **options):
-    return study_from(
-        task, known_posterior(task, posterior), Options(**{"notions": ["dp"]} | options)
-    )
+    options = Options(**{"notions": ["dp"]} | options)
+    return Study(study_from(task, known_posterior(task, posterior), options))
 
 
 @pytest.mark.exhaustive
@@ -192,10 +191,10 @@ def test_a_task_that_needs_more_rows_says_so():
     assert "more rows would probably lift it" in said(study)
 
 
-def warnings_of(x, y, **given):
+def notes_on(x, y, **given):
     s = np.random.default_rng(1).integers(2, size=len(y))
-    with warnings.catch_warnings(action="ignore"):
-        return " ".join(task_of_arrays(x, y, s, **given).source["notes"])
+    with discarded_notes():
+        return " ".join(task_of_arrays(x, y, s, **given).origin.notes)
 
 
 def test_copies_are_warned_of_but_people_who_are_alike_are_not():
@@ -203,17 +202,17 @@ def test_copies_are_warned_of_but_people_who_are_alike_are_not():
     x = rng.integers(4, size=(1500, 5))
     y = rng.random(1500) < expit(x[:, 0] - x[:, 1])
     assert pd.DataFrame(x).duplicated().mean() > 0.4
-    assert warnings_of(x, y) == ""
+    assert notes_on(x, y) == ""
     x, copies = np.column_stack([x, rng.normal(size=1500)]), np.repeat(np.arange(1500), 3)
-    assert "--cluster" in warnings_of(x[copies], y[copies])
-    assert warnings_of(x[copies], y[copies], clusters=copies) == ""
+    assert "--cluster" in notes_on(x[copies], y[copies])
+    assert notes_on(x[copies], y[copies], clusters=copies) == ""
 
 
 def test_a_feature_that_leaks_the_class_by_being_present_is_named():
     rng = np.random.default_rng(0)
     y = rng.random(3000) < 0.15
     since = np.where(y & (rng.random(3000) < 0.8), rng.integers(20, 70, 3000), np.nan)
-    found = warnings_of(pd.DataFrame({"age": rng.normal(y), "since": since}), y)
+    found = notes_on(pd.DataFrame({"age": rng.normal(y), "since": since}), y)
     assert re.findall("The feature '(.*?)'", found) == ["since"]
 
 
@@ -248,10 +247,10 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
     notion, gap = ["dp", "eo", "eoo", "fpr"][seed % 4], ["max", "ratio", "mean"][seed % 3]
     options = {"gap": gap, "min_group": int(rng.choice([0, 30])), "favorable": 1}
     study = study_of(task, posterior, notions=[notion], **options)
-    guess = (task.features["0"] + rng.normal(size=len(task.y)) > 0) * 1
+    guess = (task.features["0"] + rng.normal(size=len(task)) > 0) * 1
     audited = study.with_models({"m": guess})
     model, best = audited.tables["audit"].iloc[0], study.tables["costs"].iloc[0]
-    about_model, about_best, about_costs, *_ = Answer(audited, notion).sentences()
+    about_model, about_best, about_costs, *_ = Answer(audited.result, notion).sentences()
     for text, low, value in [
         (about_model, model["unfairness_low"], model["unfairness"]),
         (about_best, best["best_unfairness_low"], best["best_unfairness"]),
@@ -262,7 +261,7 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
         assert ("the same rates" in text) == (value == 0)
     assert ("may cost nothing" in about_costs) == (best["parity_cost_low"] <= 0)
     assert ("may be chance" in about_model) == (model["lead_low"] <= 0 <= model["lead_high"])
-    everything = said(audited) + " ".join(notes(audited))
+    everything = said(audited) + " ".join(notes(audited.result))
     assert not re.search(r"\bnan\b|\bNone\b(?! of)", everything)
     number = r"(−?[\d.]+)"
     for found in re.findall(
@@ -281,7 +280,7 @@ def test_where_a_coin_flip_sets_the_gap_the_cost_of_halving_either_gap_is_allowe
     )
     believed = np.where(probability == 0.5, 0.49, probability)
     rows = np.column_stack([1 - believed, believed])[:, :, None] * np.eye(2)[task.s.codes][:, None]
-    half = study_from(task, known_posterior(task, rows), Options(["dp"])).dst["dp"].costs.half
+    half = study_of(task, rows).dst["dp"].curve.costs.half
     assert half.estimate < 0.005
     assert half.high > 0.1 * 0.5 * 0.8 - 0.005  # a tenth of one group, at 0.8 of a row each
 
@@ -293,4 +292,4 @@ def test_a_study_whose_models_spared_rows_says_how_to_use_them(monkeypatch):
     y = x[:, 0] + rng.normal(size=400) > s
     for thorough in (False, True):
         study = Study.fit(x, y, sensitive_features=s, notions=["dp"], thorough=thorough)
-        assert ("--thorough" in " ".join(caveats(study))) != thorough
+        assert ("--thorough" in " ".join(caveats(study.result))) != thorough

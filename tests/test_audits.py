@@ -163,7 +163,7 @@ def test_without_outcomes_unknown_groups_are_shown_and_nothing_is_said_of_accura
 
 def test_a_model_that_selects_nobody_does_not_pass_a_ratio_gate():
     audit = ufate.audit({"m": [0] * 100}, sensitive_features=[0, 1] * 50, gap="ratio")
-    assert audit.over(0.2) == ["m, dp: it selects nobody, so there is no ratio"]
+    assert audit.result.over(0.2) == ["m, dp: it selects nobody, so there is no ratio"]
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -181,8 +181,8 @@ def test_adjusted_rates_are_those_of_direct_standardisation(weighted):
     row = audit.tables["audit"].iloc[0]
     assert row["adjusted_unfairness"] == pytest.approx(np.ptp(expected))
     assert "leaves out 40 rows" in said(audit)
-    assert not audit.over((row["unfairness"] + row["adjusted_unfairness"]) / 2)
-    assert audit.over(row["adjusted_unfairness"] - 0.001)[0].endswith("adjusted")
+    assert not audit.result.over((row["unfairness"] + row["adjusted_unfairness"]) / 2)
+    assert audit.result.over(row["adjusted_unfairness"] - 0.001)[0].endswith("adjusted")
 
 
 def test_an_adjusted_gaps_interval_holds_the_truth():
@@ -218,7 +218,7 @@ def test_every_figure_of_a_sentence_follows_from_the_groups_table(seed):
     given = {"notions": notion, "gap": gap, "favorable": favorable}
     audit = ufate.audit(table[["hired"]], sensitive_features=table["race"], y=table["y"], **given)
     text, groups = (
-        next(Answer(audit, notion).sentences()),
+        next(Answer(audit.result, notion).sentences()),
         audit.tables["groups"].set_index("group"),
     )
     columns = {"": "selection_rate", "0": "false_positive_rate", "1": "true_positive_rate"}
@@ -250,7 +250,7 @@ def test_a_models_own_gap_does_not_depend_on_the_studys_seed():
         study = ufate.Study.fit(table[["skill"]], table["y"], seed=seed, **given)
         row = study.audit(table[["hired"]]).iloc[0]
         assert (row["unfairness"], row["scored_on"]) == (pytest.approx(expected), "all rows")
-    memorised = np.where(study.task.rows("test"), table["hired"], table["y"])
+    memorised = np.where(study.result.task.rows("test"), table["hired"], table["y"])
     assert study.audit({"m": memorised})["scored_on"].item() == "test rows"
 
 

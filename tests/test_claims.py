@@ -16,6 +16,7 @@ from ufate.paper.claims import claim_verdicts
 from ufate.paper.claims_table import claims_table, findings
 from ufate.paper.method_claims import BASELINES
 from ufate.paper.model_claims import Correlation
+from ufate.results.about import Setup
 
 CLAIMS = [*method_claims.claims(), *model_claims.claims()]
 
@@ -69,8 +70,10 @@ def made_up(task, agrees, error=1e-4, seeds=3):
             utility=best, utility_low=best - error, utility_high=best + error, unfairness=0.5
         )
         return SimpleNamespace(
-            cost_at=lambda level: (cost * (level == 0) + np.array([0, -error, error])).tolist(),
-            costs=SimpleNamespace(best=score),
+            costs=SimpleNamespace(
+                at=lambda level: (cost * (level == 0) + np.array([0, -error, error])).tolist(),
+                best=score,
+            ),
             height_at=lambda _: 0.8,
             interval_at=lambda _: Interval(0.8 - error, 0.8 + error),
         )
@@ -93,14 +96,13 @@ def made_up(task, agrees, error=1e-4, seeds=3):
     listed = pd.DataFrame(product(METHODS, DEFAULT_NOTIONS), columns=["method", "notion"])
     return SimpleNamespace(
         curves=curves,
-        dst={notion: own["dst"] for notion, own in curves.items()},
         tables={
             "comparison": listed.assign(seeds=seeds),
             "comparison_pairs": pd.DataFrame(pairs, columns=columns),
             "leaderboard": board,
         },
         options=SimpleNamespace(distance_weight=0.5),
-        provenance={"settings": {"reduced": "made up"}},
+        setup=Setup(reduced="made up"),
     )
 
 

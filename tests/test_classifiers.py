@@ -110,7 +110,7 @@ def test_a_tolerance_that_the_rows_cannot_show_is_refused_with_the_one_that_they
     with pytest.raises(ValueError, match=r"“group 2” has only \d\d rows") as refusal:
         dst.classifier(0.02)
     shown = float(str(refusal.value).split("a tolerance of ")[1].split(". ")[0])
-    assert dst.classifier(shown).estimate.accuracy > dst.costs.trivial + 0.01
+    assert dst.classifier(shown).estimate.accuracy > dst.curve.costs.trivial + 0.01
 
 
 @pytest.mark.parametrize("scores_only", [True, False])

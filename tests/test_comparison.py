@@ -22,11 +22,11 @@ from ufate.paper.methods_figure import draw_curves
 from ufate.paper.representative import PointRule, Run
 from ufate.report.figure import draw_tradeoffs
 from ufate.report.layout import Look, drawing
+from ufate.results.about import Setup
 
 LAMBDAS, SEEDS = (0.0, 0.4, 0.8), (0, 1, 2)
 BLURS = {"sharp": 0.3, "blunt_&": 0.6}
 RULE = {"rule": "within-share", "within": 0.02, "share": 0.8}
-PROVENANCE = {"settings": {"reduced": ""}}
 
 
 def world(seed, n=6000, seeds=SEEDS):
@@ -47,10 +47,16 @@ def world(seed, n=6000, seeds=SEEDS):
     return task, known_posterior(task, posterior), runs
 
 
+def study_with_runs(task, posterior, runs, rule):
+    """As the workflow makes it, of a task that is not reduced."""
+    study = study_from(task, posterior, Options(["dp"]), runs, rule=rule)
+    return replace(study, setup=Setup(reduced=""))
+
+
 @pytest.fixture(scope="module")
 def study():
     task, posterior, runs = world(0)
-    return study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE))
+    return study_with_runs(task, posterior, runs, PointRule(**RULE))
 
 
 def test_the_measures_follow_from_the_curves_and_points(study):
@@ -72,7 +78,7 @@ def test_a_methods_best_utility_counts_also_beyond_the_unconstrained_gap(study):
     task, test = study.task, study.task.rows("test")
     run = world(0)[2][0]
     decisions = np.where(np.arange(len(test)) % 2, run.decisions, task.s.codes)  # half by group
-    path = study.dst["dp"].classifiers.path
+    path = study.on_all_rows["dp"]["dst"].classifiers.path
     curves = MethodCurves(path, [Run(run.labels, decisions)], "test", 0.1)
     found = curves.measures("sharp", LeftOut())
     assert found["best_utility"] == pytest.approx(np.mean((decisions == task.y.codes)[test]))
@@ -82,7 +88,7 @@ def test_a_methods_best_utility_counts_also_beyond_the_unconstrained_gap(study):
 def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
     runs = [run for run in world(0)[2] if run.labels["method"] == "sharp"]
     runs += [Run(run.labels | {"method": "blunt_&"}, run.decisions) for run in runs]
-    path, first = study.dst["dp"].classifiers.path, study.tables["table1"]
+    path, first = study.on_all_rows["dp"]["dst"].classifiers.path, study.tables["table1"]
     pairs = comparison_tables(path, runs, first, 0.05, 0.5)["comparison_pairs"]
     copies = pairs.query("method == 'blunt_&' and other == 'sharp'")
     assert len(copies) > 5
@@ -91,7 +97,7 @@ def test_a_method_differs_from_its_copy_by_nothing_with_certainty(study):
 
 @pytest.mark.exhaustive
 def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(study):
-    path, first, found = study.dst["dp"].classifiers.path, study.tables["table1"], []
+    path, first, found = study.on_all_rows["dp"]["dst"].classifiers.path, study.tables["table1"], []
     for seed in range(1, 41):
         task, posterior, runs = world(seed, n=2000)
         own = replace(path, task=task, posterior=posterior.rows)
@@ -106,7 +112,7 @@ def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seed
 
 
 def test_tuning_never_looks_at_the_test_rows(study):
-    path, runs = study.dst["dp"].classifiers.path, world(0)[2]
+    path, runs = study.on_all_rows["dp"]["dst"].classifiers.path, world(0)[2]
     spoilt = [Run(run.labels, run.decisions * ~study.task.rows("test")) for run in runs]
     areas = [
         [MethodCurves(path, each, "validation", 0.1, blocks=0).area_to_dst(name) for name in BLURS]
@@ -150,7 +156,7 @@ def test_table_1_shows_lambda_and_spread_marks_the_best_and_has_no_empty_column(
 def with_rule(runs=None, **rule):
     task, posterior, every = world(0)
     runs = every if runs is None else list(filter(runs, every))
-    study = study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE | rule))
+    study = study_with_runs(task, posterior, runs, PointRule(**RULE | rule))
     return study, *table_1(study, RULE | rule)
 
 
@@ -168,7 +174,7 @@ def test_by_default_the_point_is_constrained_even_where_lambda_zero_is_within_th
 def test_where_a_users_lambda_is_a_tolerance_zero_is_its_fairest_and_may_be_picked():
     task, posterior, runs = world(0)
     runs = [Run(run.labels | {"lam": 0.8 - run.labels["lam"]}, run.decisions) for run in runs]
-    study = study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(share=0.5))
+    study = study_with_runs(task, posterior, runs, PointRule(share=0.5))
     point = study.tables["table1"].set_index("method").loc["sharp"]
     assert (point["lam"], point["unconstrained"]) == (0, False)
 
@@ -179,7 +185,7 @@ def test_a_share_within_noise_does_not_pick_a_collapsed_model():
     fair = (task.features["x"].to_numpy() > 0) * 1  # x is independent of the group
     for lam, decisions in [(0.5, fair), (0.9, 0 * fair)]:
         runs += [Run(run.labels | {"lam": lam}, decisions) for run in runs[: len(SEEDS)]]
-    study = study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(share=0.001))
+    study = study_with_runs(task, posterior, runs, PointRule(share=0.001))
     assert study.tables["table1"].set_index("method").loc["sharp", "lam"] == 0.5
 
 
@@ -204,12 +210,12 @@ def test_the_dsts_point_lies_on_the_drawn_curve_and_is_marked_within_noise(runs)
 @pytest.fixture(scope="module")
 def with_a_small_group():
     task, _, runs = world(0)
-    s = np.where(np.arange(len(task.y)) < 40, "few", np.array(["a", "b"])[task.s.codes])
+    s = np.where(np.arange(len(task)) < 40, "few", np.array(["a", "b"])[task.s.codes])
     task = task_of_arrays(task.features, task.y.codes, s, test_rows=0.5)
     probability = expit(2 * task.features["x"].to_numpy())
     classes = np.column_stack([1 - probability, probability])[:, :, None]
     posterior = known_posterior(task, classes * np.eye(3)[task.s.codes][:, None])
-    return study_from(task, posterior, Options(["dp"]), runs, PROVENANCE, PointRule(**RULE))
+    return study_with_runs(task, posterior, runs, PointRule(**RULE))
 
 
 def test_tables_and_figures_name_the_groups_that_they_leave_out(with_a_small_group, tmp_path):
@@ -310,10 +316,10 @@ def test_figure_3_keeps_its_band_and_its_text_in_view_at_any_size(study, tmp_pat
 
 def test_figure_3_names_each_method_and_marks_only_the_lambdas_on_its_curve(tmp_path):
     task, posterior, runs = world(0, seeds=(0,))
-    flipped = np.random.default_rng(0).random(len(task.y)) < 0.1
+    flipped = np.random.default_rng(0).random(len(task)) < 0.1
     spoilt = Run(runs[0].labels | {"lam": 0.1}, runs[0].decisions ^ flipped)
     every = [*runs, spoilt]
-    study = study_from(task, posterior, Options(["dp"]), every, PROVENANCE, PointRule(**RULE))
+    study = study_with_runs(task, posterior, every, PointRule(**RULE))
     with drawing([tmp_path / "figure.png"], Look(dpi=100)) as figure:
         draw_curves(figure, {"t": study}, Look())
     ax = figure.axes[0]

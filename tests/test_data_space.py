@@ -106,7 +106,7 @@ def test_a_subsample_leads_to_the_multipliers_that_all_rows_give(known, monkeypa
 
 
 def on_test_rows(dst):
-    return dst.classifiers.tradeoff("test", dst.costs)
+    return ufate.Tradeoff(dst.curve.classifiers.tradeoff("test", dst.curve.costs))
 
 
 @pytest.fixture(scope="module")
@@ -118,12 +118,12 @@ def fitted():
 @pytest.mark.parametrize("notion", NOTIONS)
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = on_test_rows(fitted[3][notion]), sample(rows=4000, seed=1)
-    for level in dst.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
+    for level in dst.curve.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
         accuracy, reached = true_score(
-            truth, dst.classifier(level, **AIMED).predict_proba(fresh), dst.notion
+            truth, dst.classifier(level, **AIMED).predict_proba(fresh), dst.curve.notion
         )
         assert reached < level + dst.noise_floor
-        assert accuracy > optimum(truth, dst.notion.strata, reached) - 0.01
+        assert accuracy > optimum(truth, dst.curve.notion.strata, reached) - 0.01
         low, high = dst.interval_at(reached)
         assert low < accuracy < high
 
@@ -156,8 +156,8 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
         test_rows=test,
         n_jobs=2,
     )["eoo"]
-    assert [r[2:] for r in other.classifiers.path.rules] == [
-        r[2:] for r in curves["eoo"].classifiers.path.rules
+    assert [r[2:] for r in other.curve.classifiers.path.rules] == [
+        r[2:] for r in curves["eoo"].curve.classifiers.path.rules
     ]
     for level in (0, 0.05, 1):
         np.testing.assert_array_equal(
@@ -185,7 +185,7 @@ def test_left_of_the_floor_there_is_a_cost_but_no_region(fitted):
     truth = sample(rows=4000, seed=1)[1]
     for level in (0, dst.resolved_from):
         cost = dst.cost_at(level)
-        free, fair = (optimum(truth, dst.notion.strata, each) for each in (1, level))
+        free, fair = (optimum(truth, dst.curve.notion.strata, each) for each in (1, level))
         assert 0 < cost.low <= free - fair < cost.high < cost.low + 0.03
     with pytest.warns(UserWarning, match="noise and not a cost"):
         dst.accuracy_at(0)
@@ -193,7 +193,7 @@ def test_left_of_the_floor_there_is_a_cost_but_no_region(fitted):
     def verdict(accuracy, level):
         bounds = accuracy - 0.005, accuracy + 0.005
         model = Score(accuracy, level, *bounds, level - 0.005, level + 0.005, accuracy, *bounds)
-        return region_of(model, dst, lst)
+        return region_of(model, dst.curve, lst.curve)
 
     level = 3 * dst.noise_floor
     on_dst, on_lst = dst.accuracy_at(level), lst.accuracy_at(level)

@@ -195,11 +195,11 @@ def test_celeba_in_each_layout(tmp_path, server, layout):
         )
     assert names(task.y) == list(CELEBA["High_Cheekbones"])
     assert names(task.s) == list(zip(CELEBA["Male"], CELEBA["Young"], strict=True))
-    assert task.y.names[task.positive] is True
+    assert task.y.names[task.target.positive] is True
     np.testing.assert_array_equal(task.parts, PARTITION)
     assert_in_order(task, pixels)
     if layout == "kaggle":  # which names no people
-        assert "the intervals are too narrow" in task.source["notes"][0]
+        assert "the intervals are too narrow" in task.origin.notes[0]
     else:
         np.testing.assert_array_equal(pd.factorize(task.clusters)[0], PEOPLE)
 
@@ -216,7 +216,7 @@ def test_some_of_celebas_images_keep_its_split_and_say_how_many_they_are(tmp_pat
     assert names(task.y) == list(CELEBA["High_Cheekbones"][rows])
     np.testing.assert_array_equal(task.parts, PARTITION[rows])
     assert_in_order(task, pixels, rows)
-    assert task.source["subset"] == f"{len(rows)} of CelebA's 202,599 images"
+    assert task.origin.subset == f"{len(rows)} of CelebA's 202,599 images"
 
 
 @pytest.mark.parametrize("layout", ["torchvision", "hub"])

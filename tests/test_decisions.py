@@ -26,7 +26,6 @@ from benchmarks.synthetic import (
     study_from,
     true_counts,
 )
-from ufate.api.fitting import sorted_out
 from ufate.frontier.dst import Frontier
 from ufate.frontier.dual import GroupRates
 from ufate.frontier.options import Options
@@ -105,7 +104,9 @@ def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
         for level in (0, 0.13):
             expected = best_by_programme(mass, level=level, **options)
             assert lst.utility_at(level) == pytest.approx(expected, abs=1e-5)
-            assert lst.height_at(level) == pytest.approx(expected, abs=2e-4 * lst.utility.scale)
+            assert lst.curve.height_at(level) == pytest.approx(
+                expected, abs=2e-4 * lst.curve.utility.scale
+            )
 
 
 def uncorrected(self, expected, labelled, proba):
@@ -123,9 +124,7 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
     task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=None)
     for variant in VARIANTS:
-        asked = Options(
-            **sorted_out({"notions": notion, "gap": gap, "utility": utility} | variant, ())[1]
-        )
+        asked = Options.of(notions=notion, gap=gap, utility=utility, **variant)
         (own,), mean_utility = asked.notions_of(task), asked.utility_of(task)
         path = SolutionPath.fit(task, posterior[row], own, mean_utility, ())
         level = path.rules[1].unfairness / 2
@@ -196,7 +195,7 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
             "sample_weight": weights,
         }
         lst = ufate.label_space_tradeoff(y[rows], utility=LENDING, **shared)
-        path = SolutionPath.fit(task, posterior[rows], lst.notion, lst.utility, (0.5,))
+        path = SolutionPath.fit(task, posterior[rows], lst.curve.notion, lst.curve.utility, (0.5,))
         value = path.value(path.fitting, path.rules[2].tolerance)
         exact = [ufate.unfairness(y[rows], guess[rows], **shared), lst.utility_at(0.05)]
         return exact, value.value, [*lst.cost_at(0), *path.fitting.interval(value)]
@@ -226,7 +225,6 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
         ({"y": ["a", "b"] * 100, "gap": "ratio"}, "'ratio' needs a positive class"),
         ({"y": ["a", "b"] * 100, "max_selection": 0.5}, "budget .* needs a positive class"),
         ({"y": ["a", "b"] * 100, "notions": "fpr"}, "'fpr' needs a positive class"),
-        ({"refrence": 1}, "Did you mean 'reference'"),
         ({"groups": [0, 5]}, "group to study must be one of"),
     ],
 )
@@ -235,6 +233,12 @@ def test_bad_input_stops_before_any_fitting(options, message, monkeypatch):
     x, _, y, s = world(rows=200)
     with pytest.raises(ValueError, match=message):
         ufate.Study.fit(x, sensitive_features=s, **{"y": y, "notions": "dp"} | options)
+
+
+def test_an_unknown_option_is_refused_by_its_name():
+    x, _, y, s = world(rows=200)
+    with pytest.raises(TypeError, match="unexpected keyword argument 'refrence'"):
+        ufate.Study.fit(x, y, sensitive_features=s, refrence=1)
 
 
 def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
@@ -247,7 +251,7 @@ def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
         assert dst.accuracy_at(1) > alone - 0.005
         assert (dst.classifier(1).predict(features, scores=truth) == (truth > 0.5)).mean() > 0.96
 
-    assert not task_of_arrays(x, y, s, scores=truth).source["notes"]
+    assert not task_of_arrays(x, y, s, scores=truth).origin.notes
     with pytest.warns(UserWarning, match="rows that fitted it"):
         task_of_arrays(x, y, s, scores=(2 * truth + y) / 3)
 
@@ -255,7 +259,7 @@ def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
 def test_an_audit_has_each_threshold_the_impact_ratio_precision_and_calibration():
     x, posterior, y, s = world(rows=3000)
     task, score = task_of_arrays(x, y, s, test_rows=0.5), posterior.sum(axis=2)[:, 1]
-    study = study_from(task, known_posterior(task, posterior), Options(["dp"]))
+    study = ufate.Study(study_from(task, known_posterior(task, posterior), Options(["dp"])))
     audited = study.with_models({"m": score, "high": np.sqrt(score)}, [0.3, 0.6])
     assert list(audited.tables["audit"]["model"]) == [
         "m ≥ 0.3",

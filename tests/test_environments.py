@@ -34,9 +34,11 @@ FOR_IMAGES_ONLY = "# tables need no"  # the comment on such an import within a f
 def listed_in(environment):
     """Each library's versions, by its name on PyPI."""
     entries = yaml.safe_load((ROOT / f"envs/{environment}.yaml").read_text())["dependencies"]
+    from_conda = [entry for entry in entries if isinstance(entry, str) and entry != "pip"]
+    from_pip = [line for entry in entries if isinstance(entry, dict) for line in entry["pip"]]
     return {
         canonicalize_name(PYPI_NAMES.get(name, name)): SpecifierSet(versions)
-        for name, versions in map(str.split, entries)
+        for name, versions in map(str.split, from_conda + from_pip)
     }
 
 

@@ -3,7 +3,6 @@
 import gzip
 import os
 import re
-import warnings
 import zipfile
 
 import numpy as np
@@ -17,6 +16,7 @@ from ufate.inputs import reader
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
+from ufate.notes import discarded_notes
 
 RNG, N = np.random.default_rng(0), 240
 CLEAN = pd.DataFrame(
@@ -39,14 +39,14 @@ def _no_diagnostics(monkeypatch):
 
 
 def read(tmp_path, content, name="a.csv", spec=None, **form):
-    """The task, and all its warnings."""
+    """The task, and all its notes."""
     path, form = tmp_path / name, reader.FileFormat(**form)
     content(path) if callable(content) else path.write_bytes(content.encode())
     spec = TaskSpec(**{"target": "repaid", "sensitive": [{"column": "sex"}]} | (spec or {}))
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with discarded_notes() as notes:
         table, form, _ = reader.read(path, form, spec.label_columns)
         task = make_task(table, spec, Split(), form=form)
-    return task, " ".join(str(each.message) for each in caught if each.category is UserWarning)
+    return task, " ".join(notes)
 
 
 def assert_clean(task):
@@ -176,8 +176,13 @@ def test_other_kinds_of_file(tmp_path, name, write):
 @pytest.mark.parametrize(
     ("name", "write"),
     [
-        ("a.parquet", CLEAN.set_axis(pd.Index(RNG.permutation(999)[:N], name="index")).to_parquet),
-        ("a.csv", ISO.assign(n=RNG.permutation(N) + 1).to_csv(index=False)),
+        (
+            "a.parquet",
+            CLEAN.set_axis(
+                pd.Index(np.random.default_rng(1).permutation(999)[:N], name="index")
+            ).to_parquet,
+        ),
+        ("a.csv", ISO.assign(n=np.random.default_rng(1).permutation(N) + 1).to_csv(index=False)),
         ("a.csv", ISO.assign(name=[f"Person {n}" for n in range(N)]).to_csv(index=False)),
         ("a.csv", ISO.assign(customerID=7 * np.arange(N)).to_csv(index=False)),
     ],
@@ -186,9 +191,7 @@ def test_other_kinds_of_file(tmp_path, name, write):
 def test_an_index_or_identifier_is_no_feature_unless_it_is_named(tmp_path, name, write):
     task, said = read(tmp_path, write, name)
     assert_clean(task)
-    (key,) = (
-        row["column"] for row in task.source["table"] if row["role"] == "identifier, not used"
-    )
+    (key,) = (row["column"] for row in task.origin.columns if row["role"] == "identifier, not used")
     assert f"not a feature: '{key}'" in said
     assert list(read(tmp_path, write, name, {"features": [key]})[0].features) == [key]
 
@@ -216,7 +219,7 @@ def test_a_mark_among_dates_is_missing_and_counted(tmp_path):
         tmp_path, ISO.assign(applied=ISO["applied"].mask(ISO.index < 9, "NA")).to_csv(index=False)
     )
     assert list(task.features["applied"][9:]) == list(CLEAN["applied"][9:])
-    listed = pd.DataFrame(task.source["table"]).set_index("column")
+    listed = pd.DataFrame(task.origin.columns).set_index("column")
     assert list(listed.loc["applied", ["role", "read_as", "missing"]]) == [
         "feature",
         "times, as ISO8601",

@@ -8,6 +8,7 @@ import pytest
 
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.given_runs import read_runs
+from ufate.inputs.task import Origin
 from ufate.inputs.values import FileFormat
 from ufate.methods import custom
 
@@ -18,7 +19,7 @@ TASK = replace(
     ),
     features=pd.DataFrame({"x": range(6)}, index=[7, 0, 3, 4, 1, 5]),
     parts=np.array([2, 2, 1, 0, 2, 0]),
-    source={"n_rows": 9},
+    origin=Origin(n_rows=9),
 )
 TEST = "8,yes\n1,no\n2,YES\n"
 

@@ -7,7 +7,7 @@ import timm
 import torch
 from torch.nn import functional
 
-from ufate.inputs.builder import make_task
+from ufate.inputs.builder import make_image_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.methods import runs
@@ -71,7 +71,7 @@ def image_task(tmp_path, signal):
     labels = pd.DataFrame({"y": y, "s": s}).sample(frac=1, random_state=0)
     split = {"validation": 0.1, "test": 0.3, "seed": 0}
     spec = TaskSpec(target="y", sensitive=[{"column": "s"}])
-    task = make_task(labels, spec, Split(**split), features=pd.DataFrame({"image": np.arange(400)}))
+    task = make_image_task(labels, spec, Split(**split))
     return task, Inputs.of_images(task, tmp_path / "pixels.npy", TINY)
 
 

@@ -18,7 +18,7 @@ from benchmarks.coverage import (
 )
 from benchmarks.synthetic import notion_of
 from ufate.inputs.arrays import table_of_arrays
-from ufate.inputs.builder import make_task
+from ufate.inputs.builder import make_audited
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
 from ufate.metrics.groups import Groups
@@ -111,7 +111,7 @@ def test_a_weight_is_no_sample_size_and_copies_of_a_row_add_nothing():
 
     def score(rows=slice(None), weights=None, clusters=None):
         table, spec = table_of_arrays(y[rows], s[rows], sample_weight=weights, clusters=clusters)
-        task = make_task(table, spec, None)
+        task = make_audited(table, spec).task
         return own.score(task.counts(decided[rows], "all"), Utility.of("accuracy", (0, 1)))
 
     assert score(weights=np.full(2000, 50.0)) == pytest.approx(score(), abs=3e-4)

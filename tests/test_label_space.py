@@ -129,9 +129,9 @@ def test_its_classifiers_reach_it_and_no_classifier_lies_above(seed, gap):
 
     def score(proba):
         counts = Counts.of(
-            Labels(y, lst.notion.classes), Labels(s, lst.notion.groups.subgroups), proba
+            Labels(y, lst.curve.notion.labels), Labels(s, lst.curve.notion.groups.subgroups), proba
         )
-        return counts.accuracy, lst.notion.unfairness(counts)
+        return counts.accuracy, lst.curve.notion.unfairness(counts)
 
     for level in rng.uniform(0, lst.unconstrained.unfairness, 3):
         best = lst.classifier(level).predict_proba(y, sensitive_features=s)
@@ -200,9 +200,11 @@ def test_pooling_a_groups_errors_loses_nothing_against_a_choice_for_each_cell(op
     assert pooled.utility_at(levels) == pytest.approx(by_cell.utility_at(levels), abs=1e-6)
     proba = pooled.classifier(levels[1]).predict_proba(y, sensitive_features=s)
     counts = Counts.of(
-        Labels(y, pooled.notion.classes), Labels(s, pooled.notion.groups.subgroups), proba
+        Labels(y, pooled.curve.notion.labels),
+        Labels(s, pooled.curve.notion.groups.subgroups),
+        proba,
     )
-    assert pooled.notion.unfairness(counts) <= levels[1] + 1e-6
+    assert pooled.curve.notion.unfairness(counts) <= levels[1] + 1e-6
 
 
 def test_a_class_of_no_weight_is_no_part_of_the_balanced_lst():

@@ -18,14 +18,12 @@ import ufate
 from benchmarks.synthetic import known_posterior, study_from
 from ufate.frontier.options import Options
 from ufate.inputs.arrays import task_of_arrays
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.task import Origin
 from ufate.paper import typeset
 from ufate.report import layout
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
-SOURCE = {
-    "settings": {"spec": {"target": HOSTILE, "sensitive": [{"column": HOSTILE}]}},
-    **{"inputs": {HOSTILE: "0" * 64}, "notes": [HOSTILE]},
-}
 
 
 @pytest.fixture(scope="module")
@@ -40,10 +38,16 @@ def browser():
 def opened(browser, made_up, tmp_path):
     def open_with(models):
         classes = replace(made_up.task.y, names=("no", HOSTILE))
-        study = replace(made_up, task=replace(made_up.task, y=classes, source=SOURCE))
+        task = replace(
+            made_up.task,
+            target=replace(made_up.task.target, y=classes),
+            spec=TaskSpec(target=HOSTILE, sensitive=[{"column": HOSTILE}]),
+            origin=Origin(inputs={HOSTILE: "0" * 64}, notes=[HOSTILE]),
+        )
         groups = made_up.tables["groups"].assign(group=HOSTILE)
         file = tmp_path / "report.html"
-        study.with_tables({"groups": groups, "leaderboard": models}).report(file, HOSTILE)
+        study = replace(made_up, task=task).with_tables({"groups": groups, "leaderboard": models})
+        ufate.Study(study).report(file, HOSTILE)
         page = browser.new_context(offline=True).new_page()
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request))
@@ -92,10 +96,8 @@ def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
 def test_the_first_screen_has_a_line_for_each_notion_and_a_chart(
     browser, made_up, tmp_path, width, height
 ):
-    spec = {"spec": {"target": "y", "sensitive": [{"column": "s"}]}}
-    task = replace(made_up.task, source={"settings": spec, "inputs": {}})
     tables = {name: table for name, table in made_up.stored_tables.items() if name != "leaderboard"}
-    replace(made_up, task=task, stored_tables=tables).report(file := tmp_path / "report.html")
+    ufate.Study(replace(made_up, stored_tables=tables)).report(file := tmp_path / "report.html")
     page = browser.new_page(viewport={"width": width, "height": height})
     page.goto(file.as_uri())
     assert ["Parity costs" in line for line in page.locator("#answers li").all_inner_texts()] == [
@@ -126,7 +128,7 @@ def lenders_audit(path, groups=2, models=1):
     scores = {
         f"score {'of a long name ' * i}": chance + rng.normal(0, 0.3, 6000) for i in range(models)
     }
-    (audit := study.with_models(scores, 0.7)).report(path)
+    (audit := ufate.Study(study).with_models(scores, 0.7)).report(path)
     return audit
 
 
@@ -149,7 +151,7 @@ def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, 
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
     assert all(ratio in page.inner_text(table) for table in ("table.models", "#groups"))
     assert page.locator("#four-fifths").count() == page.locator(".bar").count() / 2 == 1
-    cost = 100 * audit.curves["dp"]["dst"].cost_at(0.1).estimate
+    cost = 100 * audit.result.curves["dp"]["dst"].costs.at(0.1).estimate
     assert f"0.9\t{cost:.1f} " in page.inner_text("table.costs")
 
     page.locator("svg").scroll_into_view_if_needed()

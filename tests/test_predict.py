@@ -158,7 +158,7 @@ def test_the_other_options_reach_the_study_the_audit_and_the_classifier(tmp_path
     ]
     assert ufate("tradeoff", *task, *features, "--out", tmp_path / "s")[0] == 0
     study = Study.load(tmp_path / "s")
-    assert (list(study.task.features), study.task.s.names) == (
+    assert (list(study.result.task.features), study.result.task.s.names) == (
         ["job", "score"],
         ("care", "sales", "trade"),
     )

@@ -7,13 +7,14 @@ import pyarrow as pa
 import pytest
 import torch
 from scipy import sparse
-from test_files import CLEAN, RNG, N
+from test_files import CLEAN, N
 
 import ufate
 from ufate.inputs.encoder import TableEncoder
 
 Y, G = CLEAN["repaid"].to_numpy(), CLEAN["sex"].to_numpy(str)
-P, OLD = np.where(RNG.random(N) < 0.8, Y, 1 - Y), RNG.random(N) < 0.5
+P = np.where(np.random.default_rng(2).random(N) < 0.8, Y, 1 - Y)
+OLD = np.random.default_rng(3).random(N) < 0.5
 
 
 def gap(y, predicted, groups):
@@ -27,7 +28,14 @@ def gap(y, predicted, groups):
         ((torch.tensor(Y * 1.0, requires_grad=True), pl.Series(P), pa.chunked_array([G])), G),
         ((pd.Series(Y, pd.MultiIndex.from_arrays([G, range(N)])), pd.Series(P), G), G),
         (
-            (Y, P, {"g": pd.Series(G, RNG.permutation(N) + N), "o": pd.Series(OLD)}),
+            (
+                Y,
+                P,
+                {
+                    "g": pd.Series(G, np.random.default_rng(1).permutation(N) + N),
+                    "o": pd.Series(OLD),
+                },
+            ),
             {"g": G, "o": OLD},
         ),
         ((Y, P, pl.DataFrame({"g": G, "o": OLD})), {"g": G, "o": OLD}),
@@ -41,11 +49,12 @@ def test_what_python_inputs_hide_is_warned_of_or_refused():
     with pytest.warns(UserWarning, match="label 'nan'"):
         gap(Y, P, np.array([np.nan, *G[1:]]))
     with pytest.raises(ValueError, match="different orders"):
-        gap(Y, P, {"g": pd.Series(G, RNG.permutation(N)), "o": pd.Series(OLD)})
+        gap(Y, P, {"g": pd.Series(G, np.random.default_rng(1).permutation(N)), "o": pd.Series(OLD)})
 
 
 def test_data_frames_of_any_library_go_by_column_name():
-    x = pd.DataFrame({"test": Y + RNG.normal(0, 0.6, N), "age": RNG.integers(18, 80, N)})
+    rng = np.random.default_rng(4)
+    x = pd.DataFrame({"test": Y + rng.normal(0, 0.6, N), "age": rng.integers(18, 80, N)})
     dst = ufate.data_space_tradeoff(pa.table(x), Y, sensitive_features=G, notion="dp", n_jobs=1)
     expected = dst.classifier(1).predict(x)
     assert (expected == Y).mean() > 0.75

@@ -1,7 +1,5 @@
 """Files as people save them give the clean file's task, or a message that names the cause."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +7,6 @@ import pytest
 from ufate import storage
 from ufate.inputs import reader
 from ufate.inputs.builder import make_task
-from ufate.inputs.diagnostics import warn_of_leakage
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 
@@ -33,10 +30,9 @@ def task_of(tmp_path, content, name="data.csv", form=None, **spec):
     else:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
     settings = {"target": "income", "sensitive": [{"column": "region"}], "positive": ">50k"}
-    with warnings.catch_warnings(action="ignore"):
-        named = [settings["target"], "region"]
-        table, read_as, _ = reader.read(path, reader.FileFormat(**form or {}), named)
-        return make_task(table, TaskSpec(**settings | spec), Split(**SPLIT), form=read_as)
+    named = [settings["target"], "region"]
+    table, read_as, _ = reader.read(path, reader.FileFormat(**form or {}), named)
+    return make_task(table, TaskSpec(**settings | spec), Split(**SPLIT), form=read_as)
 
 
 def changed(**columns):
@@ -82,7 +78,7 @@ def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
     np.testing.assert_array_equal(task.features["score"], CLEAN["score"])
     assert list(task.features["job"]) == list(CLEAN["job"])
     assert list(np.take(task.s.names, task.s.codes)) == list(CLEAN["region"])
-    np.testing.assert_array_equal(task.y.codes == task.positive, CLEAN["income"] == ">50K")
+    np.testing.assert_array_equal(task.y.codes == task.target.positive, CLEAN["income"] == ">50K")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +133,7 @@ def test_labels_can_be_mapped_and_rows_dropped_on_request(tmp_path):
 )
 def test_labels_of_any_spelling(tmp_path, labels, positive, meant):
     task = task_of(tmp_path, changed(income=labels * 100), positive=positive)
-    assert task.y.names[task.positive] == meant
+    assert task.y.names[task.target.positive] == meant
 
 
 def test_a_mapping_never_changes_a_column_that_it_was_not_meant_for(tmp_path):
@@ -183,7 +179,7 @@ def test_a_feature_that_leaks_the_target_is_named(tmp_path):
         "band": [f"{i % 5}{r}" for i, r in enumerate(rich)],
     }
     with pytest.warns(UserWarning, match="may leak the target") as caught:
-        warn_of_leakage(task_of(tmp_path, changed(**leaks)))
+        task_of(tmp_path, changed(**leaks))
     assert [str(each.message).split("'")[1] for each in caught] == ["pay", "band"]
 
 

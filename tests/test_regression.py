@@ -191,7 +191,7 @@ def test_scores_of_two_classes_get_their_brier_score_and_auc(tmp_path):
     scores = expit(rng.normal(size=500) + y + s).round(1)
     audit = ufate.audit({"m": scores}, sensitive_features=s, y=y, utility="squared")
     audit.save(tmp_path / "audit")
-    said = " ".join(Answer(ufate.Audit.load(tmp_path / "audit"), "dp").sentences())
+    said = " ".join(Answer(ufate.Audit.load(tmp_path / "audit").result, "dp").sentences())
     assert f"has a Brier score of {brier_score_loss(y, scores):.4f} (" in said
     assert f"an AUC of {roc_auc_score(y, scores):.3f}" in said
 
@@ -207,13 +207,13 @@ def test_prices_need_no_target_and_a_control_can_explain_their_gap():
     assert own["unfairness"] == pytest.approx(0.5, abs=0.04)
     assert own["adjusted_unfairness_low"] == 0 == flat["unfairness"]
     assert own["adjusted_unfairness"] < 0.06
-    assert "people want a low number, “1” is worse off" in " ".join(summary(audit).split())
+    assert "people want a low number, “1” is worse off" in " ".join(summary(audit.result).split())
 
 
 def test_the_commands_speak_in_the_targets_units_and_predict_scores(study, pay):
     folder, printed = study
     dst = ufate.Study.load(folder / "study").dst["dp"]
-    top = dst.costs.best.rmse
+    top = dst.curve.costs.best.rmse
     cost = (top**2 + dst.cost_at(0).estimate) ** 0.5 - top
     assert f"between “F” and “M”. Parity costs {cost:,.0f} in RMSE" in printed
     assert top == pytest.approx(0.2 * np.sqrt(np.mean(pay["pay"] ** 2)), rel=0.2)

@@ -133,10 +133,10 @@ def test_the_fitted_parser_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
     ]
     assert ufate("tradeoff", tmp_path / "a.csv", "--target", "repaid", *options)[0] == 0
     study = Study.load(tmp_path / "s")
-    test, model = study.task.rows("test"), study.posterior.model
+    test, model = study.result.task.rows("test"), study.result.posterior.model
     for rows in (table, table.astype(str)):
         np.testing.assert_allclose(
-            model(model.features(rows[test])), study.posterior.rows[test], atol=1e-6
+            model(model.features(rows[test])), study.result.posterior.rows[test], atol=1e-6
         )
     with pytest.raises(ValueError, match="'job' is missing"):
         study.dst["dp"].classifier(1).predict(table.drop(columns="job"))
@@ -155,7 +155,7 @@ def test_labels_of_any_kind_survive_storage(tmp_path):
 
 
 def test_an_audit_takes_labels_or_scores_of_all_rows_or_the_test_rows(study, tmp_path):
-    test, guess = study.task.rows("test"), np.where(LOANS["score"] >= 0.5, "yes", "no")
+    test, guess = study.result.task.rows("test"), np.where(LOANS["score"] >= 0.5, "yes", "no")
     models = {"all": list(guess), "test": guess[test], "score": LOANS["score"].where(test)}
     found = study.audit(models, threshold=0.5)
     assert (found.drop(columns=["model", "column"]).groupby("notion").nunique() <= 1).all(axis=None)
@@ -185,20 +185,22 @@ def test_no_run_shapes_the_dst_and_one_that_beats_it_shows_it_to_be_loose(seed):
     def study_of(probability, *decisions, **change):
         rows = np.column_stack([1 - probability, probability])[:, :, None] * np.eye(4)[s][:, None]
         runs = [Run(labels | change | {"lam": i}, d * 1) for i, d in enumerate(decisions)]
-        return study_from(task, known_posterior(task, rows), Options(["eo"]), runs)
+        return Study(study_from(task, known_posterior(task, rows), Options(["eo"]), runs))
 
     alone, beside = study_of(p), study_of(p, *(x + rng.normal(0, 0.6, (14, n)) > 0))
     np.testing.assert_array_equal(beside.dst["eo"].vertices, alone.dst["eo"].vertices)
-    np.testing.assert_array_equal(beside.dst["eo"].costs.vertices, alone.dst["eo"].costs.vertices)
-    assert "loose" not in summary(beside)
+    np.testing.assert_array_equal(
+        beside.dst["eo"].curve.costs.vertices, alone.dst["eo"].curve.costs.vertices
+    )
+    assert "loose" not in summary(beside.result)
 
     blurred = expit(1.5 * (x + rng.normal(size=n)) + 0.5 * (s - 1.5))
     loose = study_of(blurred, p > 0.5)
     assert loose.tables["distances"]["region"].item() == "possible"
-    assert "the DST is loose" in " ".join(summary(loose).split())
+    assert "the DST is loose" in " ".join(summary(loose.result).split())
     in_sample = study_of(blurred, p > 0.5, protocol="in-sample")
     assert in_sample.tables["distances"]["region"].item() == "extra-data"
-    assert "loose" not in summary(in_sample)
+    assert "loose" not in summary(in_sample.result)
 
 
 def rewritten(name, change):
@@ -287,7 +289,7 @@ def test_a_users_file_is_never_replaced_and_nothing_is_fitted_first(
 
 
 def test_a_killed_runs_copy_of_the_data_goes_at_the_next_run(tmp_path):
-    for name in (".partial-results/new", ".partial-k3j_x9ab"):
+    for name in (".partial-results/new", ".partial-replaced/earlier"):
         (tmp_path / name).mkdir(parents=True)
         shutil.copy(FILE, tmp_path / name)
     assert ufate(*AUDIT, "--out", tmp_path)[0] == 0
@@ -306,6 +308,6 @@ def test_a_method_gets_settings_of_its_tables_size_and_none_of_the_census_tasks(
     edited["task_settings"]["census"] |= {"sensitive_kernel": "gaussian", "training": {"epochs": 0}}
     monkeypatch.setattr(in_process, "defaults", lambda: edited)
     edited["method_settings"]["arl"]["lambdas"] = [0.0]
-    ((_, decisions),) = in_process.trained_runs(study.task, ["arl"], ["dp"], 0, "cpu")
+    ((_, decisions),) = in_process.trained_runs(study.result.task, ["arl"], ["dp"], 0, "cpu")
     best = study.dst["dp"].unconstrained.accuracy
-    assert study.task.counts(decisions, "test").accuracy > best - 0.02
+    assert study.result.task.counts(decisions, "test").accuracy > best - 0.02

@@ -82,10 +82,10 @@ def test_only_the_in_sample_protocol_fits_on_scored_rows(table):
 def test_a_task_is_stored_whole(table, tmp_path):
     clashing = table.rename(columns={"SCHL": "y", "MAR": "x:part"})
     task = task_of(clashing, sensitive=[BANDS, {"column": "SEX"}])
-    task.save(tmp_path / "task.parquet", {})
+    task.save(tmp_path / "task.parquet")
     stored = Task.load(tmp_path / "task.parquet")
     pd.testing.assert_frame_equal(stored.features, task.features)
-    assert (stored.y.names, stored.s.names, stored.positive) == ((0, 1), task.s.names, 1)
+    assert (stored.y.names, stored.s.names, stored.target.positive) == ((0, 1), task.s.names, 1)
     assert stored.s.names[1] == ("<25", 2)
     np.testing.assert_array_equal(
         [stored.y.codes, stored.s.codes, stored.parts], [task.y.codes, task.s.codes, task.parts]
