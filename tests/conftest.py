@@ -1,8 +1,6 @@
 import gc
 import logging
 import os
-import re
-import shutil
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,24 +11,49 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from projects import SMALL, copy_project, run_once
 from scipy.special import expit
 
+import ufate
 from benchmarks.synthetic import known_posterior, study_from
+from tests.support.commands import HOSTILE_TEAM, TEAMS_TASK, command, printed_by
+from tests.support.lending import PAST_LOANS
+from tests.support.methods import RULE, study_with_runs, world
+from tests.support.stored import CURVES, LOANS, LOANS_FEATURES, LOANS_FILE
 from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
+from ufate.paper.representative import PointRule
+from ufate.posterior.learners import Linear
+from ufate.posterior.tree import Tree
 from ufate.zoo.catalogue import CORPORA
 from ufate.zoo.leaderboard import leaderboard
 
 # The problems here are small, and threads would only wait for each other.
 torch.set_num_threads(1)
 
+# Those that several files share.
+COSTLY_FIXTURES = [
+    "small_run",
+    "made_up",
+    "teams_folder",
+    "methods_study",
+    "pay_study",
+    "lending_study",
+]
 
+
+@pytest.hookimpl(tryfirst=True)  # before xdist reads the groups
 def pytest_collection_modifyitems(items):
-    """The longest files go first, so that the workers end together."""
-    items.sort(key=lambda item: not re.search("workflow|own_methods|publish", item.path.name))
+    """The longest files go first, so that the workers end together.
+
+    One worker takes all the tests of a costly fixture, and otherwise all those of a file.
+    """
+    items.sort(key=lambda item: item.path.parent.name != "workflow")
+    for item in items:
+        costly = [name for name in COSTLY_FIXTURES if name in item.fixturenames]
+        group = costly[0] if costly else f"{item.path.parent.name}/{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 def pytest_collection_finish():
@@ -50,20 +73,6 @@ def leaky():
         return hints + rng.normal(size=hints.shape), y, s
 
     return make
-
-
-@pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """A run of the small config. A module that needs another defines its own."""
-    return run_once(copy_project(tmp_path_factory.mktemp("workflow"), SMALL))
-
-
-@pytest.fixture
-def project(finished):
-    """The finished run, put back as it was after the test."""
-    yield finished
-    shutil.rmtree(finished)
-    shutil.copytree(finished.with_name("pristine"), finished, symlinks=True)
 
 
 @pytest.fixture(scope="session")
@@ -145,3 +154,97 @@ def _default_log_levels():
 def without_bfloat16(monkeypatch):
     """For features that are compared exactly, whatever the processor."""
     monkeypatch.setattr("ufate.zoo.encoder._has_bfloat16", lambda: False)
+
+
+@pytest.fixture(scope="session")
+def lending_study():
+    given = {"sensitive_features": PAST_LOANS["sex"], "notions": "dp", "n_jobs": 1}
+    return ufate.Study.fit(PAST_LOANS[["income", "debt", "job"]], PAST_LOANS["repaid"], **given)
+
+
+@pytest.fixture(scope="session")
+def lending_classifier(lending_study):
+    return lending_study.dst["dp"].classifier(0.15)
+
+
+@pytest.fixture(scope="session")
+def exported_classifier(lending_classifier, tmp_path_factory):
+    lending_classifier.save(path := tmp_path_factory.mktemp("export") / "model.safetensors")
+    return path
+
+
+@pytest.fixture(scope="session")
+def teams():
+    rng = np.random.default_rng(0)
+    team = rng.choice(["north", HOSTILE_TEAM], 3000)
+    skill = rng.normal(size=3000) + (team == "north")
+    test = skill + rng.normal(0, 0.6, 3000)
+    return pd.DataFrame(
+        {
+            "test": test,
+            "post": np.where(rng.random(3000) < 0.9, team == "north", team != "north"),
+            "team": team,
+            "hired": np.where(skill > 0.5, "yes", "no"),
+            "strict": np.where(test > 1.2, "YES", "NO"),
+            "chance": 1 / (1 + np.exp(0.5 - test)),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def teams_folder(teams, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("commands")
+    teams.to_csv(folder / "$a^$.csv", index=False)
+    features = ["--feature", "test", "--feature", "post", "--method", "k-topt", "--device", "cpu"]
+    status, printed = command(
+        "tradeoff", folder / "$a^$.csv", *TEAMS_TASK, *features, "--out", folder / "curves"
+    )
+    assert status == 0, printed
+    (folder / "printed.txt").write_text(printed)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def methods_study():
+    task, posterior, runs = world(0)
+    return study_with_runs(task, posterior, runs, PointRule(**RULE))
+
+
+@pytest.fixture
+def quick_learners(monkeypatch):
+    monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Tree": Tree, "Linear": Linear})
+
+
+@pytest.fixture(scope="session")
+def pay():
+    """A skewed quantity, far from 0 and 1."""
+    rng = np.random.default_rng(0)
+    s, skill = rng.integers(2, size=3000), rng.normal(size=3000)
+    table = pd.DataFrame({"skill": skill + s, "noise": rng.random(3000)})
+    y = 30_000 * np.exp(0.5 * table["skill"] + rng.normal(0, 0.2, 3000))
+    table = table.assign(sex=np.array(["F", "M"])[s], pay=y.round())
+    return table.assign(mine=30_000 * np.exp(0.5 * skill + 1.1 * s - 0.3))
+
+
+@pytest.fixture(scope="session")
+def pay_study(pay, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pay")
+    pay.to_csv(folder / "pay.csv", index=False)
+    roles = ["--target", "pay", "--sensitive", "sex", "--exclude", "mine", "--sensitive-as-input"]
+    options = ["--utility", "squared", "--favorable", "high", "--out", folder / "study"]
+    return folder, printed_by("tradeoff", folder / "pay.csv", *roles, *options)
+
+
+@pytest.fixture(scope="session")
+def loans_study():
+    bands = pd.cut(
+        LOANS["balance"], [-99, -5, 0, 99], right=False, labels=["<-5", "-5 to <0", "0+"]
+    )
+    return ufate.Study.fit(LOANS_FEATURES, LOANS["repaid"], sensitive_features=bands, n_jobs=1)
+
+
+@pytest.fixture(scope="session")
+def loans_folder(tmp_path_factory):
+    out = tmp_path_factory.mktemp("study") / "curves"
+    assert command("tradeoff", LOANS_FILE, *CURVES, "--out", out)[0] == 0
+    return out

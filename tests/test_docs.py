@@ -9,18 +9,18 @@ import numpy as np
 import pytest
 import torch
 import yaml
-from pages import text_of
 from snakemake.utils import update_config
 from typer.testing import CliRunner
 
 import ufate
+from tests.support.pages import text_of
+from tests.support.projects import ROOT
 from ufate import cli
 from ufate.inputs.arrays import task_of_arrays
 from ufate.pipeline.config import checked, defaults
 from ufate.pipeline.in_process import Trainer
 from ufate.pipeline.plan import Plan
 
-ROOT = Path(__file__).parents[1]
 NUMBER = r"−?\d+(?:[.,]\d+)*"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 

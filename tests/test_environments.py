@@ -14,8 +14,8 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from projects import ROOT
 
+from tests.support.projects import ROOT
 from ufate.data.registry import DATASETS
 from ufate.methods.registry import METHODS
 from ufate.zoo.catalogue import LIBRARIES

@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.files import ISO, read_task
+from tests.support.tables import N_ROWS, census_task_of
+
+SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
+
+
+@pytest.mark.usefixtures("no_diagnostics")
+def test_the_census_task(census_table):
+    task = census_task_of(census_table)
+    assert task.features.shape == (70_131, 16)
+    assert task.s.names == ("<25", "25 to <45", "45 to <65", "65+")
+    np.testing.assert_array_equal(
+        task.s.codes, sum(census_table["AGEP"] >= age for age in (25, 45, 65))
+    )
+    assert np.ptp(census_table.groupby(task.s.codes)["employed"].mean()) == pytest.approx(
+        0.59686, abs=1e-5
+    )
+
+
+@pytest.mark.usefixtures("no_diagnostics")
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"target": "Employd"}, "Did you mean 'employed'"),
+        ({"sensitive": [{"column": "age"}]}, "Did you mean 'AGEP'"),
+        ({"sensitive": [{"column": "AGEP", "bins": [200]}]}, "'AGEP' has only one group"),
+        ({"sensitive": [{"column": "AGEP", "bins": [45, 25]}]}, "must rise"),
+        ({"sensitive": [{"column": "SEX", "bins": [2]}]}, "not numeric"),
+        ({"positive": 2}, "not among the classes"),
+        ({"split": SPLIT | {"test": 0.9}}, "leave rows to train on"),
+        ({"split": SPLIT | {"validation": 1e-6}}, "Too few rows"),
+    ],
+)
+def test_bad_settings_are_named(census_table, change, message):
+    with pytest.raises(ValueError, match=message):
+        census_task_of(census_table, **change)
+
+
+def test_a_code_for_a_missing_value_keeps_to_its_column(first_row):
+    rows = [(2, 1, 1)] * 120 + [(2, 3, 3)] * 80 + [(5, 1, 1)] * 80 + [(5, 3, 3)] * 120
+    table = pd.DataFrame([*rows, *[(2, 4, 1), (2, 5, 1)] * 20], columns=["g", "y", "model"])
+    options = ["--prediction", "model", "--positive", 1, "--gap", "ratio", "--drop-missing"]
+    found = first_row("audit", table, *options, "--missing", "y:4", "--missing", "Y:5")
+    assert found["unfairness"] == pytest.approx(1 / 3)
+    said = first_row("audit", table, *options, "--missing", 4, "--missing", 5)
+    assert "whole group 5 of 'g', as well as values of 'y'" in said
+    assert "--missing y:5" in said
+    assert "The column in --missing why:4" in first_row(
+        "audit", table, *options, "--missing", "why:4"
+    )
+
+
+def test_a_mark_of_a_missing_value_hides_no_other_fault(first_row):
+    rng = np.random.default_rng(0)
+    bands = [*range(36, 50), ">60%", "<20%", "20%-<30%", "30%-<36%", "50%-60%", "Exempt"]
+    values = [*range(300), "Exempt"]
+    table = pd.DataFrame({"ratio": np.resize(bands, N_ROWS), "value": np.resize(values, N_ROWS)})
+    table[["g", "y"]] = rng.integers(2, size=(N_ROWS, 2))
+    said = first_row("tradeoff", table)
+    assert "'ratio' holds numbers" in said
+    assert "'value' holds numbers" in said
+    assert (
+        first_row("tradeoff", table, "--missing", "Exempt", "--categorical", "ratio")["rows"]
+        == N_ROWS
+    )
+
+
+@pytest.mark.usefixtures("no_diagnostics")
+def test_all_faults_are_named_in_one_run(tmp_path):
+    table = ISO.assign(
+        sex=ISO["sex"].mask(ISO.index < 3, "male."), repaid=ISO["repaid"].mask(ISO.index > 230)
+    )
+    table = table.assign(income=table["income"].astype(object).mask(ISO.index < 2, "unknown"), w=-1)
+    with pytest.raises(ValueError, match="5 things are wrong") as caught:
+        read_task(tmp_path, table.to_csv(index=False), spec={"exclude": ["jobs"], "weight": "w"})
+    for fix in (
+        "--map",
+        "--drop-missing",
+        "'unknown' cannot be read",
+        "Did you mean 'job'",
+        "negative",
+    ):
+        assert fix in str(caught.value)

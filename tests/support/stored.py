@@ -1,0 +1,45 @@
+"""The table and the settings behind the folders that earlier releases stored."""
+
+import pandas as pd
+
+from tests.support.projects import ROOT
+
+FORMAT_1 = ROOT / "tests/format1"
+LOANS = pd.read_csv(FORMAT_1 / "loans.csv")
+X, Y, S = LOANS[["income", "job"]], LOANS["repaid"], LOANS["sex"]
+LOANS_TASK = ["--target", "repaid", "--sensitive", "balance", "--bins=-5,0"]
+MODELS = ["--prediction", "decision", "--prediction", "score", "--threshold", "0.5"]
+FORMAT_1_TABLES = ["points", "curves", "costs", "distances", "table1", "groups"]
+
+
+def has_the_columns_of(new, old):
+    released = list(pd.read_csv(old).columns)
+    if old.name == "table1.csv":  # as the changelog says for 0.4.0
+        released = [f"point_{n}" if n.startswith(("dist_", "max_")) else n for n in released]
+    return [name for name in pd.read_csv(new).columns if name in released] == released
+
+
+LOANS_FILE = FORMAT_1 / "loans.csv"
+LOANS_FEATURES = LOANS[["income", "job", "sex"]]
+CURVES = [*LOANS_TASK, "--exclude", "decision", "--exclude", "score"]
+AUDIT = ["audit", LOANS_FILE, *LOANS_TASK, "--prediction", "decision"]
+TABLES = [
+    "points",
+    "curves",
+    "costs",
+    "cost_table",
+    "distances",
+    "table1",
+    "groups",
+    "scenarios",
+    "proxies",
+    "rows",
+]
+
+
+def same_tables(one, other, names=TABLES):
+    for name in names:
+        ours, theirs = (
+            each.tables[name].drop(columns="reduced", errors="ignore") for each in (one, other)
+        )
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=name)

@@ -1,0 +1,35 @@
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from ufate.package import PACKAGE
+
+
+@pytest.mark.usefixtures("quick_learners")
+def test_packages_only_export_and_only_heavy_libraries_are_imported_late():
+    late = set()
+    for path in PACKAGE.rglob("*.py"):
+        tree = ast.parse(path.read_bytes())
+        if path.name == "__init__.py":
+            assert not any(isinstance(n, ast.FunctionDef | ast.ClassDef) for n in tree.body), path
+        inner = (node for node in ast.walk(tree) if node not in tree.body)
+        late |= {
+            ast.unparse(n).split()[1] for n in inner if isinstance(n, ast.Import | ast.ImportFrom)
+        }
+    ours = {"ufate.pipeline.in_process", "ufate.methods.image_extractor", "ufate.zoo"}
+    not_in_an_audit = {"lightgbm", "sklearn", "ufate.api.study", "ufate.report"}
+    late = {"sklearn" if name.startswith("sklearn.") else name for name in late}
+    assert late == {"huggingface_hub", "transformers", *ours, *not_in_an_audit}
+
+
+@pytest.mark.slow
+def test_scoring_and_reporting_need_neither_torch_nor_snakemake():
+    code = (
+        "import sys, ufate; from ufate.pipeline.steps import present, probe, summarise;"
+        "ufate.unfairness, ufate.distance; assert 'torch' not in sys.modules;"
+        "import ufate.pipeline.steps.train; ufate.UFaTE, ufate.fair_encoders;"
+        "assert 'snakemake' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
