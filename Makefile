@@ -11,7 +11,7 @@ run: $(INSTALLED)
 
 # The problems are small, so threads would only wait for each other. ARGS='-m ""' runs all tests.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m "not slow and not exhaustive" $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 -m "not slow" $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -136,7 +136,7 @@ def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(gro
         assert (dst.classifier(0, **AIMED).predict(x) == y).mean() > dst.accuracy_at(1) - 0.02
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_with_two_attributes_the_dst_is_near_the_optimum():
     assert audits.shortfall(0, "dp", rows=20_000) < 0.01
 

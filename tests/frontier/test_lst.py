@@ -221,7 +221,7 @@ def test_the_std_gap_takes_a_payoff_a_budget_and_a_reference():
         assert std.utility_at(0.02) == pytest.approx(largest.utility_at(0.02 * 2**0.5), abs=1e-6)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("base", [(0.2, 0.6), (0.4, 0.4, 0.4)])
 def test_the_band_of_the_exact_curve_covers_the_populations(base):
     assert label_space_coverage(base, trials=200) >= 0.93

@@ -41,7 +41,7 @@ def test_separately_the_lst_equals_a_plain_transport_programme(tolerance):
     assert -lst.utility_at(tolerance) == pytest.approx(best.fun, rel=0.02)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_the_lsts_interval_is_as_wide_as_its_estimate_varies():
     found = []
     for seed in range(16):

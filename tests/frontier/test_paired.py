@@ -11,7 +11,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.inputs.arrays import task_of_arrays
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.parametrize("notion", ["dp", "eoo"])
 def test_with_the_true_posterior_a_costs_interval_holds_the_true_cost_and_is_no_wider_than_it_must(
     notion,

@@ -12,7 +12,7 @@ from ufate.frontier.dst import FairRules
 from ufate.frontier.options import Options
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_by_default_the_tolerance_holds_on_new_rows_and_an_aim_often_misses():
     _, fresh = known_task(rows=100_000, seed=1000)
     met = {True: [], False: []}

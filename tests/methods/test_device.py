@@ -40,7 +40,7 @@ sys.stdin.read()
 """
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_jobs_side_by_side_spread_over_the_cards_and_a_killed_one_frees_its_own(
     tmp_path, monkeypatch
 ):

@@ -24,7 +24,7 @@ from ufate.metrics.groups import Groups
 from ufate.metrics.utility import Utility
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 # Each case meets every notion and every gap, and benchmarks/coverage.py tries every pair.
 @pytest.mark.parametrize("turn", range(3))
 @pytest.mark.parametrize("case", CASES)

@@ -51,7 +51,7 @@ def test_a_method_differs_from_its_copy_by_nothing_with_certainty(methods_study)
     assert not copies[["difference", "low", "high"]].any(axis=None)
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_the_interval_of_a_difference_in_area_covers_its_mean_over_rows_and_seeds(methods_study):
     path, first, found = (
         methods_study.on_all_rows["dp"]["dst"].classifiers.path,

@@ -72,7 +72,7 @@ def test_with_more_threads_or_no_server_a_job_runs_by_itself(preloaded, commands
     assert int((tmp_path / "parent").read_text()) == running.pid
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_no_preloaded_module_fixes_what_must_be_each_jobs_own():
     steps = ", ".join(path.stem for path in PACKAGE.glob("pipeline/steps/[a-z]*.py"))
     code = f"from ufate.pipeline.steps import {steps}; import sys, torch\n"

@@ -71,7 +71,7 @@ def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
     assert page.locator("img").count() == 0
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_a_thousand_models_sort_by_number_and_by_name(opened, made_up):
     page = opened(made_up.tables["leaderboard"])
     assert page.locator("circle.model").count() == 3000

@@ -25,7 +25,7 @@ from tests.support.projects import (
 from ufate import storage
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @no_gpu
 def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     overlay, target = "training: {epochs: 40}", RUN / "representation.safetensors"
@@ -49,7 +49,7 @@ def test_a_killed_training_job_goes_on_from_its_last_epoch(project):
     assert not (project / RUN / "checkpoint.safetensors").exists()
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @no_gpu
 def test_check_says_that_there_is_no_gpu_and_estimates_the_plans_hours(project):
     output = snakemake(project, "check")

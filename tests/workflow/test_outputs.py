@@ -171,7 +171,6 @@ def rerun(project, overlay):
     return z, *storage.read_table(project / RUN / "predictions.parquet")
 
 
-@pytest.mark.exhaustive
 @no_gpu
 def test_the_same_seed_gives_the_same_numbers_in_a_fork_and_in_a_new_process(project):
     z = storage.read_arrays(project / RUN / "representation.safetensors")[0]["z"]

@@ -116,7 +116,6 @@ def test_fair_methods_are_fairer_and_table_1_shows_their_lambda(project):
     assert list(first.loc[["fairhsic", "reductions"], "unconstrained"]) == [True, False]
 
 
-@pytest.mark.exhaustive
 def test_editing_a_methods_file_reruns_only_its_jobs(project):
     def edit(file, old, new):
         (project / file).write_text((project / file).read_text().replace(old, new, 1))
@@ -129,7 +128,6 @@ def test_editing_a_methods_file_reruns_only_its_jobs(project):
     assert planned(project) == {"estimate": 2, "train": 1, "probe": 1, "given": 1, **SUMMARIES}
 
 
-@pytest.mark.exhaustive
 def test_tuning_chooses_on_validation_rows_and_its_overlay_applies(project):
     grids = "logistic: {C: [1e-6, 1]}, wider: {training: {learning_rate: [1e-7, 0.01]}}"
     tuning = f"tuning: {{candidates: 2, points: 3, grids: {{{grids}}}}}"

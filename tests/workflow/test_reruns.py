@@ -44,7 +44,6 @@ def test_a_config_edit_reruns_what_it_affects(project, overlay, jobs):
     assert planned(project, overlay) == jobs
 
 
-@pytest.mark.exhaustive
 def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
     output = snakemake(project, overlay="{methods: [ufate-lst], notions: [eo]}")
     assert jobs_in(output) == SUMMARIES | {"table2": 1}  # its caption names U-FaTE's D

@@ -106,7 +106,7 @@ def test_every_config_key_and_target_is_planned(tmp_path):
     )
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_the_workflow_takes_a_quantity_without_methods(pay_study, tmp_path):
     (tmp_path / "pay.yaml").write_text(f"""
 tasks: [pay]
@@ -126,7 +126,7 @@ task_settings:
     assert str(pay_study[0]) not in (tmp_path / "results/pay/provenance.json").read_text()
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 def test_the_api_the_command_and_the_workflow_give_the_same_tables(
     loans_study, loans_folder, tmp_path
 ):

@@ -169,7 +169,6 @@ def test_zero_shot_equals_open_clip_and_flips_with_the_prompts_without_embedding
     assert (predictions(project, "open_clip")[0] != predicted).all()
 
 
-@pytest.mark.exhaustive
 def test_a_new_sensitive_attribute_embeds_only_a_zero_shot_models_new_test_rows(project):
     jobs = planned(project, "task_settings: {shapes: {sensitive: [{column: site}]}}")
     assert jobs["score"] == 6
@@ -223,7 +222,6 @@ def test_a_published_folder_needs_no_image_and_no_model(project, tmp_path):
         ).read_text()
 
 
-@pytest.mark.exhaustive
 def test_the_retry_command_runs_only_the_failed_models(project, hub):
     hub.files[weights_url(GATED)] = hub.serve(GATED)
     retry = (project / "results/shapes/retry.txt").read_text().split()
@@ -295,7 +293,6 @@ zoo:
     assert curves.dropna(subset="tolerance")["accuracy"].max() > 0.7
 
 
-@pytest.mark.exhaustive
 def test_with_a_cap_on_a_probes_rows_no_others_are_embedded(project):
     overlay = "zoo: {models: [], local: [{library: open_clip, path: clip}], also_probe: [clip], "
     (target,) = project.glob("results/shapes/zoo/open_clip*/predictions.parquet")
@@ -307,7 +304,6 @@ def test_with_a_cap_on_a_probes_rows_no_others_are_embedded(project):
     assert np.mean(probed[test] == task.y.codes[test]) > 0.65
 
 
-@pytest.mark.exhaustive
 def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(project, hub):
     name = "convit_tiny.fb_in1k"
     for file in ("model.safetensors", "pytorch_model.bin"):
@@ -320,7 +316,6 @@ def test_an_outage_of_the_hub_fails_the_job_and_is_not_blamed_on_the_model(proje
     assert "embed" not in jobs_in(output)
 
 
-@pytest.mark.exhaustive
 def test_check_counts_the_image_jobs_and_fails_on_inputs_that_cannot_be_reached(project, hub):
     hub.files[weights_url("resnet18.a1_in1k")] = b"weights"
     overlay = f"""

@@ -8,7 +8,7 @@ from ufate.zoo import clip_models
 pytestmark = pytest.mark.usefixtures("without_bfloat16")
 
 
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_initial_values")
 def test_every_clip_architecture_of_the_paper_config_builds(monkeypatch):
     from transformers import AutoConfig

@@ -34,7 +34,7 @@ def test_weights_with_no_hub_id_are_fetched_by_their_url_and_load_without_it(
 
 
 @pytest.mark.usefixtures("without_bfloat16")
-@pytest.mark.exhaustive
+@pytest.mark.slow
 @pytest.mark.usefixtures("no_initial_values")
 def test_every_timm_model_of_the_paper_config_has_weights_and_every_family_builds():
     models = selected_by_the_paper("timm")
