@@ -204,7 +204,7 @@ def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
 
 def format_of(path: Path) -> int:
     """Of a file that one of the readers above has opened."""
-    if path.suffix == ".parquet":
+    if _is_parquet(path):
         from pyarrow import parquet
 
         with path.open("rb") as file:
@@ -215,6 +215,12 @@ def format_of(path: Path) -> int:
         with safetensors.safe_open(path, "numpy") as arrays:
             header = arrays.metadata()["ufate"]
     return int(json.loads(header)["format"])
+
+
+def _is_parquet(path: Path) -> bool:
+    """By its first bytes, since a table may be written under any name."""
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def _digest(arrays: dict[str, np.ndarray], header: str) -> str:
