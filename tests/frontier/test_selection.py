@@ -5,27 +5,41 @@ import pandas as pd
 import pytest
 
 import ufate
-from benchmarks.synthetic import known_posterior, true_counts
+from benchmarks import tolerance
+from benchmarks.synthetic import draw_labels, notion_of, true_counts
+from tests.support.notes import only_aims
 from tests.support.synthetic import known_study, known_task
 from tests.support.tables import hiring
-from ufate.frontier.dst import FairRules
-from ufate.frontier.options import Options
 
 
 @pytest.mark.slow
+@only_aims
 def test_by_default_the_tolerance_holds_on_new_rows_and_an_aim_often_misses():
-    _, fresh = known_task(rows=100_000, seed=1000)
-    met = {True: [], False: []}
+    """A promise of 95% is missed in 2 of 40 fits, and a mere aim in about 20."""
+    world, fresh, truth = tolerance.world(groups=2)
+    fresh, truth, parity = fresh[:20_000], truth[:20_000], notion_of("dp", (2, 2))
+
+    def scored(decisions):
+        counts = true_counts(truth, np.eye(2)[decisions])
+        return {"gap": parity.unfairness(counts), "accuracy": counts.accuracy}
+
+    level = scored(truth.sum(axis=2).argmax(axis=1))["gap"] / 2
+    by_default, aimed = [], []
     for seed in range(40):
-        task, posterior = known_task(rows=1500, seed=seed)
-        (notion,), utility = Options(["dp"]).notions_of(task), Options().utility_of(task)
-        known = known_posterior(task, posterior)
-        selector = FairRules.fit(task, known, notion, utility).selector
-        for cautious, found in met.items():
-            policy = selector.policy(0.15, deterministic=False, cautious=cautious)
-            found.append(notion.unfairness(true_counts(fresh, policy.of_posterior(fresh))) <= 0.15)
-    assert np.mean(met[True]) >= 0.9
-    assert 0.2 < np.mean(met[False]) < 0.8
+        rng = np.random.default_rng([seed, 1])
+        x = world.sample(2000, rng)
+        y, s = draw_labels(world.posterior(x), rng)
+        dst = ufate.data_space_tradeoff(
+            x, y, sensitive_features=s, notion="dp", seed=seed, n_jobs=1
+        )
+        by_default.append(scored(dst.classifier(level).predict(fresh)))
+        aimed.append(scored(dst.classifier(level, cautious=False).predict(fresh)))
+    by_default, aimed = pd.DataFrame(by_default), pd.DataFrame(aimed)
+    assert (by_default["gap"] > level).sum() <= 4
+    assert 12 <= (aimed["gap"] > level).sum() < 32
+    # A constant would keep the tolerance too.
+    assert by_default["gap"].mean() > level / 2
+    assert by_default["accuracy"].mean() > aimed["accuracy"].mean() - 0.02
 
 
 def test_the_margin_is_no_wider_than_it_must_be_and_an_aim_says_how_likely_it_misses():
