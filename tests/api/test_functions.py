@@ -74,6 +74,7 @@ def test_a_group_without_rows_in_a_stratum_is_left_out_and_named():
         ({"sensitive_features": list("abab")}, "undefined"),
         ({"notion": "EO"}, "Did you mean 'eo'"),
         ({"gap": "range"}, "gap must be one of"),
+        ({"utility": "nonsense"}, "utility must be one of"),
     ],
 )
 def test_bad_input_to_unfairness_is_named(change, message):

@@ -4,6 +4,9 @@ import pytest
 
 from tests.support.files import ISO, read_task
 from tests.support.tables import N_ROWS, census_task_of
+from ufate.inputs.builder import make_image_task, with_embeddings
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split
 
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 
@@ -85,3 +88,24 @@ def test_all_faults_are_named_in_one_run(tmp_path):
         "negative",
     ):
         assert fix in str(caught.value)
+
+
+@pytest.fixture
+def image_task():
+    labels = pd.DataFrame({"y": np.arange(200) % 2, "s": np.arange(200) // 100})
+    return make_image_task(labels, TaskSpec(target="y", sensitive=[{"column": "s"}]), Split())
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_embeddings_that_are_not_finite_are_refused(image_task, value):
+    matrix = np.random.default_rng(0).normal(size=(200, 4))
+    np.testing.assert_array_equal(with_embeddings(image_task, matrix).features, matrix)
+    matrix[[3, 7], 1:] = value
+    with pytest.raises(ValueError, match="features of 2 images are missing or infinite"):
+        with_embeddings(image_task, matrix)
+
+
+@pytest.mark.parametrize("shape", [(199, 4), (200,)])
+def test_embeddings_need_a_row_for_each_image(image_task, shape):
+    with pytest.raises(ValueError, match="has 200 images, but their features have the shape"):
+        with_embeddings(image_task, np.ones(shape))
