@@ -1,3 +1,5 @@
+"""Folders of formats 1 and 2 load, audit and decide as they did when they were stored."""
+
 import json
 import shutil
 

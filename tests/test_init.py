@@ -7,7 +7,6 @@ import pytest
 from ufate.package import PACKAGE
 
 
-@pytest.mark.usefixtures("quick_learners")
 def test_packages_only_export_and_only_heavy_libraries_are_imported_late():
     late = set()
     for path in PACKAGE.rglob("*.py"):

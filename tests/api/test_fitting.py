@@ -1,3 +1,5 @@
+"""Every way in cleans and checks a table alike, and gives the same curve and decisions."""
+
 import numpy as np
 import pandas as pd
 import polars as pl

@@ -1,3 +1,5 @@
+"""Payoffs, ratios, references, budgets and weights, against a linear programme of their own."""
+
 from itertools import permutations, product
 
 import cvxpy as cp

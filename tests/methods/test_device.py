@@ -1,3 +1,5 @@
+"""What can be known of the CUDA path without a card."""
+
 import subprocess
 import sys
 import threading

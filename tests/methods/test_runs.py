@@ -1,3 +1,5 @@
+"""Every method through the one training loop and the one probe."""
+
 import numpy as np
 import pytest
 import torch

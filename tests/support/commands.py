@@ -37,15 +37,10 @@ def audit_teams(table, tmp_path, *options):
 
 
 def printed_by(*arguments):
+    """Unlike `command`, it lets an error through."""
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     return " ".join(result.stdout.split())
 
 
 def status_of(*arguments):
-    with (
-        mock.patch("sys.argv", ["ufate", *map(str, arguments)]),
-        contextlib.redirect_stdout(io.StringIO()),
-        pytest.raises(SystemExit) as stop,
-    ):
-        cli.main()
-    return stop.value.code
+    return command(*arguments)[0]

@@ -5,21 +5,12 @@ import pandas as pd
 from tests.support.projects import ROOT
 
 FORMAT_1 = ROOT / "tests/format1"
-LOANS = pd.read_csv(FORMAT_1 / "loans.csv")
+LOANS_FILE = FORMAT_1 / "loans.csv"
+LOANS = pd.read_csv(LOANS_FILE)
 X, Y, S = LOANS[["income", "job"]], LOANS["repaid"], LOANS["sex"]
 LOANS_TASK = ["--target", "repaid", "--sensitive", "balance", "--bins=-5,0"]
 MODELS = ["--prediction", "decision", "--prediction", "score", "--threshold", "0.5"]
 FORMAT_1_TABLES = ["points", "curves", "costs", "distances", "table1", "groups"]
-
-
-def has_the_columns_of(new, old):
-    released = list(pd.read_csv(old).columns)
-    if old.name == "table1.csv":  # as the changelog says for 0.4.0
-        released = [f"point_{n}" if n.startswith(("dist_", "max_")) else n for n in released]
-    return [name for name in pd.read_csv(new).columns if name in released] == released
-
-
-LOANS_FILE = FORMAT_1 / "loans.csv"
 LOANS_FEATURES = LOANS[["income", "job", "sex"]]
 CURVES = [*LOANS_TASK, "--exclude", "decision", "--exclude", "score"]
 AUDIT = ["audit", LOANS_FILE, *LOANS_TASK, "--prediction", "decision"]
@@ -35,6 +26,13 @@ TABLES = [
     "proxies",
     "rows",
 ]
+
+
+def has_the_columns_of(new, old):
+    released = list(pd.read_csv(old).columns)
+    if old.name == "table1.csv":  # as the changelog says for 0.4.0
+        released = [f"point_{n}" if n.startswith(("dist_", "max_")) else n for n in released]
+    return [name for name in pd.read_csv(new).columns if name in released] == released
 
 
 def same_tables(one, other, names=TABLES):

@@ -1,3 +1,5 @@
+"""The workflow as another way in: `ufate run`, and its agreement with the commands and the API."""
+
 import os
 import re
 import shutil
