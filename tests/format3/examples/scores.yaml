@@ -1,0 +1,3 @@
+methods: []
+notions: [dp]
+scoring: {utility: squared}

@@ -1,0 +1,153 @@
+"""What version 0.3.0 stored opens whole, and the examples of its manual still run."""
+
+import contextlib
+import shlex
+import shutil
+from pathlib import Path
+
+import matplotlib
+import pandas as pd
+import pytest
+import yaml
+from snakemake.utils import update_config
+from typer.testing import CliRunner
+
+import ufate
+from ufate import cli, storage
+from ufate.pipeline.config import checked, defaults
+
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests/format3"
+LOANS = ROOT / "tests/format1/loans.csv"
+CLASSES = "--target repaid --sensitive balance --bins=-5,0"
+QUANTITY = "--target income --sensitive sex --utility squared --favorable high"
+# Each stored audit's table, options and study.
+AUDITS = {
+    "audit": (
+        LOANS,
+        f"{CLASSES} --prediction decision --prediction score --threshold 0.5 --control job",
+        "classes",
+    ),
+    "audit_quantity": (LOANS, f"{QUANTITY} --prediction balance", "quantity"),
+    "audit_backbone": (
+        STORED / "shapes.csv",
+        "--target colour --sensitive shape --prediction guess",
+        "backbone",
+    ),
+    "audit_rates": (
+        LOANS,
+        "--sensitive sex --sensitive job --separately --prediction decision --gap ratio",
+        None,
+    ),
+    "audit_scores": (
+        LOANS,
+        "--sensitive sex --utility squared --favorable low --prediction score",
+        None,
+    ),
+}
+EXPORTS = {"classifier": "classes", "regressor": "quantity"}
+
+
+def run(*arguments):
+    result = CliRunner().invoke(cli.app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+def assert_has_the_tables_of(folder, stored):
+    paths = sorted(stored.glob("*.csv"))
+    assert paths
+    for path in paths:
+        expected = pd.read_csv(path)
+        pd.testing.assert_frame_equal(
+            pd.read_csv(folder / path.name)[expected.columns], expected, atol=1e-6, obj=path.name
+        )
+
+
+def examples(pattern):
+    return pytest.mark.parametrize(
+        "path", sorted((STORED / "examples").glob(pattern)), ids=lambda path: path.name
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [(ufate.Study, name) for name in ("classes", "quantity", "backbone")]
+    + [(ufate.Audit, name) for name in AUDITS],
+)
+def test_a_result_has_its_tables_also_once_saved_in_todays_format(kind, name, tmp_path):
+    kind.load(STORED / name).save(tmp_path / "once")
+    kind.load(tmp_path / "once").save(tmp_path / "twice")
+    assert storage.format_of(tmp_path / "once/provenance.json") == storage.FORMAT
+    assert_has_the_tables_of(tmp_path / "twice", STORED / name)
+
+
+@pytest.mark.parametrize("name", AUDITS)
+def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name, tmp_path):
+    table, options, study = AUDITS[name]
+    against = ["--against", STORED / study] if study else []
+    run("audit", table, *options.split(), *against, "--out", tmp_path / "today")
+    assert_has_the_tables_of(tmp_path / "today", STORED / name)
+
+    ufate.Audit.load(STORED / name).report(tmp_path / "stored.html")
+    pages = [tmp_path / "today/report.html", tmp_path / "stored.html"]
+    # Its last section has the version and the settings, and the charts have unrounded numbers.
+    today, stored = (
+        [line for line in page.read_text("utf-8").splitlines() if line.startswith("<p")][:-1]
+        for page in pages
+    )
+    assert len(stored) > 3
+    assert stored == today
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_exported_model_and_its_study_decide_as_they_did(name, tmp_path):
+    exported = STORED / f"{name}.safetensors"
+    tolerance = ["--notion", "dp", "--max-unfairness", 0.2]
+    run("predict", LOANS, "--from", exported, "--out", tmp_path / "file.csv")
+    study = STORED / EXPORTS[name]
+    run("predict", LOANS, "--from", study, *tolerance, "--out", tmp_path / "study.csv")
+    expected = pd.read_csv(STORED / f"decisions/{name}.csv")
+    for source in ("file", "study"):
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / f"{source}.csv"), expected)
+    described = (STORED / f"decisions/{name}.txt").read_text("utf-8")
+    assert f"{ufate.load_classifier(exported).description}\n" == described
+
+
+def test_a_stored_study_of_images_refuses_to_export(tmp_path):
+    options = ["--max-unfairness", 0.2, "--out", tmp_path / "model.safetensors"]
+    with pytest.raises(ValueError, match="This study is of images"):
+        run("export", "--from", STORED / "backbone", *options)
+
+
+@pytest.mark.slow
+@examples("*.python.txt")
+def test_its_python_examples_run(path, monkeypatch, tmp_path):
+    matplotlib.use("agg")
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    exec(path.read_text("utf-8"), names)
+    assert 0.5 < names["dst"].accuracy_at(0.2) < names["lst"].accuracy_at(0.2)
+
+
+@pytest.mark.slow
+@examples("*.commands.txt")
+def test_its_commands_run(path, tmp_path):
+    shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)
+    for command in path.read_text("utf-8").splitlines():
+        arguments = shlex.split(command)[1:]
+        with contextlib.chdir(tmp_path):
+            run(*arguments)
+        assert (tmp_path / arguments[-1]).exists()
+
+
+@examples("*.yaml")
+def test_its_configs_are_valid(path, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    for name in ("loans.csv", "scans.csv", "scans", "checkpoints/mine"):
+        Path(name).mkdir(parents=True)
+    for name in ("decisions.csv", "features.npy"):
+        Path(name).touch()
+    shutil.copy(ROOT / "docs/examples/reductions.py", tmp_path)
+    for overlay in yaml.safe_load_all(path.read_text("utf-8")):
+        update_config(config := defaults(), overlay)
+        assert checked(config) != defaults()
