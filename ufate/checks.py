@@ -56,7 +56,7 @@ class ErrorCollector:
     """Gathers the errors of checks that don't depend on each other, and raises them as one."""
 
     def __init__(self) -> None:
-        self.found: list[str] = []
+        self.messages: list[str] = []
 
     def __enter__(self) -> Self:
         return self
@@ -64,8 +64,8 @@ class ErrorCollector:
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
         if isinstance(error, ValueError):
             self._keep(error)
-        if self.found and (error is None or isinstance(error, ValueError)):
-            raise CollectedError(self.found) from None
+        if self.messages and (error is None or isinstance(error, ValueError)):
+            raise CollectedError(self.messages) from None
 
     @contextmanager
     def collect(self) -> Iterator[None]:
@@ -75,8 +75,8 @@ class ErrorCollector:
             self._keep(error)
 
     def _keep(self, error: ValueError) -> None:
-        new = error.errors if isinstance(error, CollectedError) else [str(error)]
-        self.found += [problem for problem in new if problem not in self.found]
+        messages = error.errors if isinstance(error, CollectedError) else [str(error)]
+        self.messages += [message for message in messages if message not in self.messages]
 
 
 class CollectedError(ValueError):

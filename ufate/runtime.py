@@ -1,4 +1,4 @@
-"""How long work runs: its progress bars, its threads, and reading ahead."""
+"""For work that takes long: progress bars, limits on threads, and reading ahead."""
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -31,7 +31,8 @@ def tracked(
     """With a `delay`, there is no bar unless the phase lasts that many seconds."""
     if not _SHOWN.get():
         return iter(items)
-    return iter(tqdm(items, phase, total, unit=f" {unit}", delay=delay, mininterval=0.5))
+    bar = tqdm(items, desc=phase, total=total, unit=f" {unit}", delay=delay, mininterval=0.5)
+    return iter(bar)
 
 
 def one_thread() -> AbstractContextManager[object]:

@@ -36,7 +36,8 @@ def storable(value: Any) -> Any:
     """A value that JSON has no type for, such as an interval from pandas.cut, becomes its text."""
     if isinstance(value, tuple):
         return tuple(map(storable, value))
-    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, np.generic):
+        value = value.item()
     return value if isinstance(value, str | int | float) else str(value)
 
 
@@ -46,30 +47,36 @@ def sha256(path: Path) -> str:
 
 
 def provenance(settings: dict[str, Any], inputs: Iterable[Path] = ()) -> Header:
-    """Results are passed on, so a file goes by its path from the folder that all of them share."""
+    """Results get shared, so each input is named relative to the folder that holds them all."""
     paths = [path.absolute() for path in inputs]
-    shared = os.path.commonpath([path.parent for path in paths] or [Path()])
-    digests = {readable(path.relative_to(shared)): sha256(path) for path in paths}
+    digests = {}
+    if paths:
+        folder = os.path.commonpath([path.parent for path in paths])
+        digests = {readable(path.relative_to(folder)): sha256(path) for path in paths}
     return {"settings": settings, "versions": dict(_versions()), "inputs": digests}
 
 
 def without_folders(header: Header) -> Header:
-    """For passing on. Settings may name a user's files, and so may the inputs of an old study."""
-    found = {}
+    """For sharing. Settings may hold a user's paths, and so may the inputs of an old study."""
+    stripped = {}
     for key, value in header.items():
         if key == "inputs" and isinstance(value, dict):
-            value = {Path(p).name if re.search("(^| )/", p) else p: h for p, h in value.items()}
+            value = {_name_if_absolute(path): digest for path, digest in value.items()}
         elif key in PATH_SETTINGS and isinstance(value, str):
             value = Path(value).name
-        found[key] = without_folders(value) if isinstance(value, dict) else value
-    return found
+        stripped[key] = without_folders(value) if isinstance(value, dict) else value
+    return stripped
+
+
+def _name_if_absolute(path: str) -> str:
+    return Path(path).name if re.search("(^| )/", path) else path
 
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """A place to write to, which becomes `path` only once the writing has succeeded.
 
-    Each writer has its own, so of two at once the file is wholly one's.
+    Each writer has its own place, so if two write at once, the file is wholly the work of one.
     """
     partial = path.with_name(f".partial-{secrets.token_hex(4)}-{path.name}")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -91,8 +98,8 @@ def write_text(path: Path, text: str) -> None:
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     with atomic_write(path) as partial, partial.open("w", encoding="utf-8") as file:
-        for start in range(0, len(frame) or 1, CSV_ROWS_AT_ONCE):
-            file.write(as_csv(frame[start : start + CSV_ROWS_AT_ONCE], header=not start))
+        for start in range(0, max(len(frame), 1), CSV_ROWS_AT_ONCE):  # no rows still get a header
+            file.write(as_csv(frame[start : start + CSV_ROWS_AT_ONCE], header=start == 0))
 
 
 def as_csv(frame: pd.DataFrame, header: bool = True) -> str:
@@ -117,22 +124,24 @@ def read_header(path: Path) -> Header:
 def write_arrays(path: Path, arrays: dict[str, np.ndarray], header: Header) -> None:
     # safetensors copies raw memory, whatever the strides say.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    metadata = {"ufate": (text := _dump(header)), "sha256": _digest(contiguous, text)}
+    text = _dump(header)
+    metadata = {"ufate": text, "sha256": _digest(contiguous, text)}
     with atomic_write(path) as partial:
         partial.touch()
-        usual = partial.stat().st_mode
+        usual_mode = partial.stat().st_mode
         try:
             safetensors.numpy.save_file(contiguous, partial, metadata)
         except safetensors.SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from error
-        partial.chmod(usual)  # safetensors would keep it from everyone else
+        partial.chmod(usual_mode)  # safetensors makes it readable by its owner alone
 
 
 def read_arrays(path: Path) -> tuple[dict[str, np.ndarray], Header]:
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}
-        arrays, header = safetensors.numpy.load_file(path), _load(metadata.get("ufate"), path)
+        arrays = safetensors.numpy.load_file(path)
+        header = _load(metadata.get("ufate"), path)
     except safetensors.SafetensorError as error:
         raise ValueError(f"{path} is cut off or damaged ({error}).") from error
     has_digest = "sha256" in metadata or json.loads(metadata["ufate"])["format"] >= 3
@@ -150,11 +159,11 @@ def write_nested(path: Path, content: Header) -> None:
 
     def plain(value: Any, place: str) -> Any:
         if isinstance(value, np.ndarray):
-            arrays[place[1:]] = value
-            return {"$array": place[1:]}
+            name = place.removeprefix("/")
+            arrays[name] = value
+            return {"$array": name}
         if isinstance(value, pd.DataFrame):
-            cells = value.astype(object).where(value.notna(), None)
-            return {"$table": [(n, str(value[n].dtype), cells[n].tolist()) for n in value]}
+            return {"$table": _stored_columns(value)}
         if isinstance(value, dict):
             return {key: plain(item, f"{place}/{key}") for key, item in value.items()}
         if isinstance(value, list | tuple):
@@ -175,11 +184,24 @@ def read_nested(path: Path) -> Header:
         if "$array" in value:
             return arrays[value["$array"]]
         if "$table" in value:
-            columns = {name: pd.Series(cells, dtype=t) for name, t, cells in value["$table"]}
-            return pd.DataFrame({n: own.where(own.notna(), np.nan) for n, own in columns.items()})
+            return _restored_table(value["$table"])
         return {key: restored(item) for key, item in value.items()}
 
     return restored(header)
+
+
+def _stored_columns(table: pd.DataFrame) -> list[tuple[Any, str, list[Any]]]:
+    """Each column's name, dtype and cells, with None for a missing one."""
+    cells = table.astype(object).where(table.notna(), None)
+    return [(name, str(table[name].dtype), cells[name].tolist()) for name in table]
+
+
+def _restored_table(stored_columns: list[Any]) -> pd.DataFrame:
+    columns = {}
+    for name, dtype, cells in stored_columns:
+        column = pd.Series(cells, dtype=dtype)
+        columns[name] = column.where(column.notna(), np.nan)
+    return pd.DataFrame(columns)
 
 
 def write_table(path: Path, frame: pd.DataFrame, header: Header) -> None:
@@ -203,7 +225,7 @@ def read_table(path: Path) -> tuple[pd.DataFrame, Header]:
 
 
 def format_of(path: Path) -> int:
-    """Of a file that one of the readers above has opened."""
+    """The format version of a file that one of the readers above has already opened."""
     if path.suffix == ".parquet":
         from pyarrow import parquet
 
@@ -236,7 +258,8 @@ def _load(text: str | bytes | None, path: Path) -> Header:
         raise ValueError(f"{path} is cut off or damaged ({error}).") from error
     if not (isinstance(header, dict) and isinstance(header.get("format"), int)):
         raise ValueError(f"{path} was not written by ufate.")
-    if (stored := header.pop("format")) > FORMAT:
+    stored = header.pop("format")
+    if stored > FORMAT:
         raise ValueError(
             f"{path} has format {stored}, and this ufate reads up to {FORMAT}. Upgrade."
         )

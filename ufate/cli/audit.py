@@ -3,7 +3,7 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -64,10 +64,12 @@ def audit(
         spec = inherited(spec, study, new_rows)
     options = audit_options(asked, spec, study)
     parser = model_of(study).parser if new_rows else None
-    form = replace(FileFormat(missing=parser.missing if parser else ()), **written)
+    default_form = FileFormat(missing=parser.missing) if parser else FileFormat()
+    form = replace(default_form, **written)
     folder.check_writable(out, AUDIT_FILES, [data])
+
     in_header = spec.label_columns
-    if not (spec.target or options.numeric):  # one sensitive column alone might be any cell
+    if not (spec.target or options.numeric):  # one name alone could match a cell of any row
         in_header.append(prediction[0])
     used = [*spec.named, *parser.kinds] if parser else spec.named
     with logged_notes() as notes:
@@ -80,15 +82,20 @@ def audit(
     print(summary(result, readable(against or "STUDY")))
     print(f"The report is {readable(out / PAGE)}")
     if max_unfairness is not None:
-        if control:
-            print(f"The limit applies to the gap adjusted for {listing(control)}.")
-        failures = result.over(max_unfairness)
-        for line in failures:
-            print(f"Over the limit of {max_unfairness:g}: {line}")
-        sys.exit(TOO_UNFAIR if failures else 0)
+        _exit_by_limit(result, max_unfairness, control)
+
+
+def _exit_by_limit(result: AuditResult, max_unfairness: float, control: shared.Texts) -> NoReturn:
+    if control:
+        print(f"The limit applies to the gap adjusted for {listing(control)}.")
+    failures = result.over(max_unfairness)
+    for line in failures:
+        print(f"Over the limit of {max_unfairness:g}: {line}")
+    sys.exit(TOO_UNFAIR if failures else 0)
 
 
 def _with_files(result: AuditResult, data: Path, digest: str, study: Path | None) -> AuditResult:
+    """With the names and checksums of the table and the study, in its origin and provenance."""
     inputs = shared.inputs_of(data, digest, study / folder.RECORD if study else None)
     settings = result.provenance["settings"] | {"against": readable(study.name) if study else None}
     provenance = result.provenance | {"settings": settings, "inputs": inputs}

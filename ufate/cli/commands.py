@@ -49,7 +49,7 @@ def _is_bundled(name: str) -> bool:
 
 
 def main() -> None:
-    gc.freeze()  # or each collection of garbage would sweep all that was imported
+    gc.freeze()  # or each garbage collection would scan all that was imported
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that is not UTF-8
     logging.basicConfig(format="%(message)s")
@@ -64,6 +64,6 @@ def main() -> None:
     except Exception as error:
         if sys.flags.dev_mode:
             raise
-        # Python's own status would be that of a model over the limit.
+        # An uncaught exception exits with 1, which here means that a model is over the limit.
         print(f"Unexpected error: {error!r}. PYTHONDEVMODE=1 shows where.", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -23,8 +23,13 @@ NotionName = StrEnum("NotionName", list(NOTIONS))  # type: ignore[misc]
 GapName = StrEnum("GapName", list(GAPS))  # type: ignore[misc]
 UtilityName = StrEnum("UtilityName", list(UTILITIES))  # type: ignore[misc]
 
-LABELS, FILE, FEATURES = "Labels", "Reading the file", "Features"
-UTILITY, SAMPLE = "Utility", "The sample"
+# The panels of --help.
+LABELS = "Labels"
+FILE = "Reading the file"
+FEATURES = "Features"
+UTILITY = "Utility"
+SAMPLE = "The sample"
+
 FORMATS = "A CSV, TSV, Parquet, xlsx, Feather, JSON Lines, Stata, SAS or SPSS file."
 EQUALS = r"(?<![<>=!])=(?!=)"  # a label may hold <=, >= or == itself
 
@@ -33,7 +38,8 @@ Texts = list[str] | None  # of an option that may be repeated
 
 
 def option(say: str, panel: str | None = None, value: str | None = None, name: str = "") -> Any:
-    return typer.Option(*filter(None, [name]), help=say, rich_help_panel=panel, metavar=value)
+    names = [name] if name else []
+    return typer.Option(*names, help=say, rich_help_panel=panel, metavar=value)
 
 
 Data = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help=FORMATS)]
@@ -41,19 +47,27 @@ Out = Annotated[Path, option("The folder for the results.", value="DIR")]
 
 
 def with_options(**groups: Callable[..., Any]) -> Callable[[Command], Command]:
-    """Each named argument of the command is made by a function, from that function's options."""
+    """Lets commands share groups of options.
+
+    With `spec=task_spec`, the command line shows the parameters of `task_spec` in place of `spec`,
+    and the command receives what `task_spec` returns for them.
+    """
 
     def decorate(command: Command) -> Command:
         @wraps(command)
-        def expanded(**given: Any) -> None:
+        def expanded(**arguments: Any) -> None:
             for name, make in groups.items():
-                given[name] = make(**{key: given.pop(key) for key in signature(make).parameters})
-            command(**given)
+                group_arguments = {key: arguments.pop(key) for key in signature(make).parameters}
+                arguments[name] = make(**group_arguments)
+            command(**arguments)
 
-        options: list[Parameter] = []
-        for name, own in signature(command).parameters.items():
-            options += signature(groups[name]).parameters.values() if name in groups else [own]
-        keywords = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in options]
+        parameters: list[Parameter] = []
+        for name, parameter in signature(command).parameters.items():
+            if name in groups:
+                parameters.extend(signature(groups[name]).parameters.values())
+            else:
+                parameters.append(parameter)
+        keywords = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in parameters]
         expanded.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
         return expanded
 
@@ -134,15 +148,20 @@ def study_options(
     """Those fields of `Options` that the user gave."""
     if utility and payoff:
         raise ValueError("Give --utility or --payoff, not both.")
-    return _given(
+    chosen_utility: Any = None
+    if payoff:
+        chosen_utility = [_payoff(text) for text in payoff]
+    elif utility:
+        chosen_utility = str(utility)
+    return _without_none(
         notions=sorted(set(map(str, notion))) if notion else None,
-        utility=list(map(_payoff, payoff)) if payoff else utility and str(utility),
-        gap=gap and str(gap),
-        reference=_references(reference or []),
+        utility=chosen_utility,
+        gap=str(gap) if gap else None,
+        reference=_references(reference) if reference else None,
         favorable=favorable,
-        separately=separately or None,
+        separately=True if separately else None,
         max_selection=max_selection,
-        min_group=min_group and _size(min_group),
+        min_group=_size(min_group) if min_group else min_group,
     )
 
 
@@ -164,15 +183,23 @@ def file_options(
     date_format: Annotated[Texts, option("As in born=%d/%m/%Y.", FILE, "COL=FORMAT")] = None,
 ) -> dict[str, Any]:
     """Those fields of `FileFormat` that the user gave."""
-    layout = _given(separator=separator, header_row=header_row, sheet=sheet, no_header=no_header)
-    marks = _given(missing=missing or None, decimal=decimal, thousands=thousands)
-    return layout | marks | _given(encoding=encoding, date_formats=_date_formats(date_format))
+    return _without_none(
+        separator=separator,
+        header_row=header_row,
+        sheet=sheet,
+        no_header=no_header,
+        missing=missing or None,
+        decimal=decimal,
+        thousands=thousands,
+        encoding=encoding,
+        date_formats=_date_formats(date_format or []),
+    )
 
 
 def inputs_of(data: Path, digest: str, other: Path | None) -> dict[str, str]:
-    """The SHA-256 of a result's files. A pipe can be read only once, so it comes hashed.
+    """The SHA-256 of each input file, by its name alone, since results get shared.
 
-    Results are passed on, so it names no folder.
+    The table comes with its `digest`, since a pipe can be read only once.
     """
     inputs = {readable(data.name): digest}
     if other:
@@ -185,7 +212,8 @@ def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, An
     entries: dict[str, dict[str, Any]] = {name.casefold(): {"column": name} for name in columns}
     for text in bins:
         name, _, edges = text.rpartition("=")
-        name = name or (columns[0] if len(columns) == 1 else "")
+        if not name and len(columns) == 1:
+            name = columns[0]
         try:
             entries[name.casefold()]["bins"] = [float(edge) for edge in edges.split(",")]
         except (KeyError, ValueError):
@@ -195,22 +223,28 @@ def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, An
     return list(entries.values())
 
 
-def _given(**options: Any) -> dict[str, Any]:
+def _without_none(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _references(texts: list[str]) -> Any:
-    sides = [re.split(EQUALS, text, maxsplit=1) for text in texts]
-    if all(len(each) == 2 for each in sides):
-        return {column.strip(): group.strip() for column, group in sides} or None
+def _references(texts: list[str]) -> dict[str, str] | str:
+    """A group for each column that is named, or else the one group."""
+    pairs = [re.split(EQUALS, text, maxsplit=1) for text in texts]
+    if all(len(pair) == 2 for pair in pairs):
+        return {column.strip(): group.strip() for column, group in pairs}
     if len(texts) > 1:
         raise ValueError("To give --reference several times, name each column: race=White.")
     return texts[0]
 
 
 def _size(text: str) -> float:
-    size = number_of(text.strip()) / (100 if "%" in text else 1)
-    if not (0 <= size < 1 or (size.is_integer() and size > 0 and "%" not in text)):
+    in_per_cent = "%" in text
+    size = number_of(text.strip())
+    if in_per_cent:
+        size /= 100
+    is_share = 0 <= size < 1
+    is_count = size.is_integer() and size > 0 and not in_per_cent
+    if not (is_share or is_count):
         raise ValueError(f"--min-group takes a number of rows or a share, as in 2%, not {text!r}.")
     return int(size) if size.is_integer() else size
 
@@ -226,18 +260,22 @@ def _payoff(text: str) -> list[Any]:
         ) from None
 
 
-def _date_formats(pairs: Texts) -> dict[str, str]:
-    for pair in pairs or []:
+def _date_formats(pairs: list[str]) -> dict[str, str]:
+    formats = {}
+    for pair in pairs:
         if "=%" not in pair:
             raise ValueError(f"--date-format takes COL=FORMAT, as in born=%d/%m/%Y, not {pair!r}.")
-    return {name: f"%{rest}" for name, rest in (pair.split("=%", 1) for pair in pairs or [])}
+        name, rest = pair.split("=%", 1)
+        formats[name] = f"%{rest}"
+    return formats
 
 
 def _mapping(pairs: list[str]) -> dict[str, str]:
-    found = {}
+    mapping = {}
     for pair in pairs:
         sides = re.split(EQUALS, pair)
         if len(sides) != 2 or not all(sides):
             raise ValueError(f"--map takes OLD=NEW, as in '>50K.=>50K', not {pair!r}.")
-        found[sides[0].strip()] = sides[1].strip()
-    return found
+        old, new = sides
+        mapping[old.strip()] = new.strip()
+    return mapping

@@ -24,7 +24,7 @@ from ufate.inputs.values import FileFormat
 from ufate.notes import add_note, logged_notes
 from ufate.results.stored import read_study
 
-HEADERS = ([b"row", b"decision"], [b"row", b"score"])
+HEADERS = ([b"row", b"decision"], [b"row", b"score"])  # how a file of our decisions starts
 
 Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
 Cautious = Annotated[
@@ -76,48 +76,39 @@ def predict(
     """Decide new rows with a classifier. A row always gets the same decision."""
     _check_replaceable(out, data)
     with logged_notes():
-        if not source.is_file():
-            classifier = _of_study(source, notion, max_unfairness, cautious, not lots_by)
-        elif (max_unfairness, notion, cautious) != (None, None, None):
-            raise ValueError(
-                f"{source} has its own notion and tolerance. Export another for others."
-            )
-        elif (classifier := load_classifier(source)).policy.deterministic == bool(lots_by):
-            fix = "--lots-by needs the study" if lots_by else "it needs --lots-by"
-            raise ValueError(
-                f"{source} is {'deterministic' if lots_by else 'randomised'}, so {fix}."
-            )
-        decided, matrix = Counter[Any](), embeddings and reader.read_embeddings(embeddings)
-        is_number = classifier.description.units.is_error
+        classifier = _classifier(source, notion, max_unfairness, cautious, lots_by)
+        matrix = reader.read_embeddings(embeddings) if embeddings else None
         named = [] if embeddings else classifier.model.table_parser.kinds
+        decided: Counter[Any] = Counter()
         with (
             reader.streamed(data, FileFormat(**written), named) as (form, batches),
             storage.atomic_write(out) as partial,
             partial.open("w", encoding="utf-8") as file,
         ):
-            if isinstance(matrix, pd.DataFrame):
+            if matrix is not None:
                 batches = _with_embeddings(batches, matrix, classifier.model.table_parser)
             for batch, features in _checked(classifier, batches, form, allow_drift):
-                keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
-                proba = classifier.policy.of_features(features, classifier.model)
-                decisions = classifier.decisions(proba, keys)
-                table = pd.DataFrame({"row": batch.index + 1}, batch.index)
-                table["score" if is_number else "decision"] = decisions
-                if id_column:
-                    name = column_named(batch, id_column, "--id")
-                    table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
+                table = _decisions(classifier, batch, features, lots_by, id_column)
                 file.write(storage.as_csv(table, header=not decided))
                 decided.update(table.iloc[:, 1].value_counts().to_dict())
         _warn_of_traits(classifier)
-    counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
-    print(textwrap.fill(" ".join(classifier.description.sentences()), 100))
-    if is_number:
-        low, high = (classifier.description.units.digits(end(decided)) for end in (min, max))
-        print(
-            f"Its {decided.total():,} scores run from {low} to {high}, and are in {readable(out)}"
-        )
-    else:
-        print(f"It decided {counts}. The decisions are in {readable(out)}")
+    _print_summary(classifier, decided, out)
+
+
+def _classifier(
+    source: Path, notion: Any, level: float | None, cautious: bool | None, lots_by: str | None
+) -> RuleClassifier:
+    """From a study's folder, or from an exported file."""
+    if not source.is_file():
+        return _of_study(source, notion, level, cautious, deterministic=not lots_by)
+    if level is not None or notion is not None or cautious is not None:
+        raise ValueError(f"{source} has its own notion and tolerance. Export another for others.")
+    classifier = load_classifier(source)
+    if lots_by and classifier.policy.deterministic:
+        raise ValueError(f"{source} is deterministic, so --lots-by needs the study.")
+    if not lots_by and not classifier.policy.deterministic:
+        raise ValueError(f"{source} is randomised, so it needs --lots-by.")
+    return classifier
 
 
 def _of_study(
@@ -127,10 +118,47 @@ def _of_study(
     if level is None:
         raise ValueError("A study has a classifier for each tolerance. Give --max-unfairness.")
     notions = study.options.notions
-    chosen = str(notion) if notion else notions[0] if len(notions) == 1 else None
+    chosen = None
+    if notion:
+        chosen = str(notion)
+    elif len(notions) == 1:
+        chosen = notions[0]
     check_choice("--notion", chosen, notions)
     curve = study.curves[str(chosen)]["dst"]
     return curve.classifiers.at(level, seed=0, deterministic=deterministic, cautious=cautious)
+
+
+def _decisions(
+    classifier: RuleClassifier,
+    batch: pd.DataFrame,
+    features: pd.DataFrame,
+    lots_by: str | None,
+    id_column: str | None,
+) -> pd.DataFrame:
+    """One batch's lines of the output: the row's number, its decision, and perhaps its ID."""
+    keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
+    proba = classifier.policy.of_features(features, classifier.model)
+    heading = "score" if classifier.description.units.is_error else "decision"
+    table = pd.DataFrame({"row": batch.index + 1}, batch.index)
+    table[heading] = classifier.decisions(proba, keys)
+    if id_column:
+        name = column_named(batch, id_column, "--id")
+        table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
+    return table
+
+
+def _print_summary(classifier: RuleClassifier, decided: Counter[Any], out: Path) -> None:
+    print(textwrap.fill(" ".join(classifier.description.sentences()), 100))
+    units = classifier.description.units
+    if units.is_error:
+        low = units.digits(min(decided))
+        high = units.digits(max(decided))
+        print(
+            f"Its {decided.total():,} scores run from {low} to {high}, and are in {readable(out)}"
+        )
+    else:
+        counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
+        print(f"It decided {counts}. The decisions are in {readable(out)}")
 
 
 def _with_embeddings(
@@ -141,13 +169,16 @@ def _with_embeddings(
         raise ValueError(
             f"The embeddings have {matrix.shape[1]} columns, and the study's had {had}."
         )
-    done, matrix = 0, matrix.rename(columns=str)
+    matrix = matrix.rename(columns=str)
+    n_rows = 0
     for batch in batches:
-        if len(own := matrix[done : (done := done + len(batch))]) == len(batch):
-            others = batch.drop(columns=matrix.columns, errors="ignore")
-            yield others.join(own.set_axis(batch.index))
-    if done != len(matrix):
-        raise ValueError(f"The embeddings have {len(matrix):,} rows, and the table has {done:,}.")
+        embedded = matrix[n_rows : n_rows + len(batch)]
+        n_rows += len(batch)
+        if len(embedded) == len(batch):  # or else the rows are only counted, for the error below
+            other_columns = batch.drop(columns=matrix.columns, errors="ignore")
+            yield other_columns.join(embedded.set_axis(batch.index))
+    if n_rows != len(matrix):
+        raise ValueError(f"The embeddings have {len(matrix):,} rows, and the table has {n_rows:,}.")
 
 
 def _checked(
@@ -157,27 +188,32 @@ def _checked(
     # A file's columns always have names, and those that the fit lacked are ignored.
     parser = replace(classifier.model.table_parser.read_as(form), n_columns=None)
     unseen: dict[str, Counter[Any]] = defaultdict(Counter)
-    generator, rows, some = np.random.default_rng(0), 0, None
+    generator = np.random.default_rng(0)
+    sample = None
+    n_rows = 0
     for batch in batches:
-        if not rows:
+        if n_rows == 0:
             parser.check_unambiguous(batch, form)
-        features, rows = parser(batch), rows + len(batch)
+        features = parser(batch)
+        n_rows += len(batch)
         for name, values in classifier.model.encoder.tokens.unseen(features).items():
             unseen[name].update(values.astype(object).value_counts().to_dict())
-        drawn = features.set_axis(generator.random(len(features)))
-        some = pd.concat([some, drawn]).sort_index().iloc[: drift.MAX_ROWS - 1]
+        # Reservoir sampling: each row gets a random key, and those with the smallest are kept.
+        keyed = features.set_axis(generator.random(len(features)))
+        sample = pd.concat([sample, keyed]).sort_index().iloc[: drift.MAX_ROWS - 1]
         yield batch, features
-    assert some is not None
-    drift.check_drift(classifier.fitted, some, allow_drift)
+    assert sample is not None
+    drift.check_drift(classifier.fitted, sample, allow_drift)
     for name, times in unseen.items():
         add_note(
-            f"In {times.total():,} of {rows:,} rows, {name!r} holds a category that the study saw "
-            f"too seldom to learn, or never: {listing(times, 4)}."
+            f"In {times.total():,} of {n_rows:,} rows, {name!r} holds a category that the study "
+            f"saw too seldom to learn, or never: {listing(times, 4)}."
         )
 
 
 def _warn_of_traits(classifier: RuleClassifier) -> None:
-    if seen := [each.name for each in classifier.description.columns if each.sensitive]:
+    seen = [column.name for column in classifier.description.columns if column.sensitive]
+    if seen:
         add_note(
             f"This classifier reads the sensitive column, as {listing(seen)}. Where the law "
             "forbids that, fit the study again without it."
@@ -193,7 +229,10 @@ def _warn_of_traits(classifier: RuleClassifier) -> None:
 def _check_replaceable(out: Path, data: Path) -> None:
     if out.is_dir():
         raise ValueError(f"--out must be a file, but {out} is a folder.")
-    if out.exists():
-        with out.open("rb") as file:
-            if out.samefile(data) or file.readline(100).strip().split(b",")[:2] not in HEADERS:
-                raise ValueError(f"{out} is not a file of earlier decisions. Choose another --out.")
+    if out.exists() and (out.samefile(data) or not _holds_decisions(out)):
+        raise ValueError(f"{out} is not a file of earlier decisions. Choose another --out.")
+
+
+def _holds_decisions(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(100).strip().split(b",")[:2] in HEADERS

@@ -72,24 +72,32 @@ def tradeoff(
     """Find what fairness costs on a table: the curves, a figure and a report."""
     if embeddings and (feature or exclude or categorical or sensitive_as_input):
         raise ValueError("--embeddings replaces the columns, so no other feature option applies.")
-    for name in (methods := sorted(set(method or []))):
+    methods = sorted(set(method or []))
+    for name in methods:
         check_choice("--method", name, METHODS)
         require("torch", "--method")
-    options, form = Options.of(**asked), FileFormat(**written)
+    options = Options.of(**asked)
+    form = FileFormat(**written)
     if methods and options.numeric:
         raise ValueError("The trained methods predict classes. Leave --method out.")
+
+    features = feature or None  # None stands for every free column
+    if scores_only:
+        features = []
     spec = replace(
         options.applied_to(spec),
-        features=[] if scores_only else feature or None,
+        features=features,
         scores=score or [],
         exclude=exclude or [],
         categorical=categorical or [],
         sensitive_as_input=sensitive_as_input,
         split_column=split_column,
     )
-    folder.check_writable(out, STUDY_FILES, filter(None, [data, embeddings]))
+    folder.check_writable(out, STUDY_FILES, [data, embeddings] if embeddings else [data])
+
     task = _read_task(data, embeddings, form, spec, Split(test_share, seed=seed), options)
-    frontier, runs = Frontier.fit(task, options, FitSettings(seed, thorough=thorough)), []
+    frontier = Frontier.fit(task, options, FitSettings(seed, thorough=thorough))
+    runs = []
     if methods:
         from ufate.pipeline.in_process import trained_runs  # it imports torch
 
@@ -119,7 +127,10 @@ def _read_task(
             table, spec, split, features=features, form=form, check=options.check_for_dst
         )
     classes = f" Classes: {len(task.y.names)}." if isinstance(task.target, Classes) else ""
-    sizes = f"{len(task):,}", task.features.shape[1], classes, len(task.s.names)
-    log.info("Rows: %s. Features: %d.%s Groups: %d.", *sizes)
+    n_rows = f"{len(task):,}"
+    n_features = task.features.shape[1]
+    log.info(
+        "Rows: %s. Features: %d.%s Groups: %d.", n_rows, n_features, classes, len(task.s.names)
+    )
     inputs = shared.inputs_of(data, digest, embeddings)
     return task.with_origin(title=readable(data.name), inputs=inputs, notes=notes)

@@ -22,7 +22,7 @@ SCHEMA = pa.schema({"name": pa.string(), "content": pa.binary()})
 
 
 class BrokenImageError(ValueError):
-    """The data's fault, and so never a model's."""
+    """The fault is the data's, and so must never be put down to a model."""
 
 
 def write_archive(images: Encoded, path: Path) -> str:
@@ -46,9 +46,8 @@ def count(archive: Path) -> int:
 def encoded(archive: Path) -> Encoded:
     file = parquet.ParquetFile(archive, pre_buffer=False)
     for group in range(file.num_row_groups):
-        yield from zip(
-            *file.read_row_group(group, use_threads=False).to_pydict().values(), strict=True
-        )
+        block = file.read_row_group(group, use_threads=False).to_pydict()
+        yield from zip(block["name"], block["content"], strict=True)
 
 
 def decode(name: str, content: bytes) -> Image.Image:
@@ -67,15 +66,21 @@ def decode(name: str, content: bytes) -> Image.Image:
 def write_pixels(archive: Path, size: int | None, path: Path) -> None:
     """A .npy file of bytes [image, height, width, channel]: each image's central square at this
     size, or with None the whole image."""
-    width, height = (size, size) if size else decode(*next(encoded(archive))).size
+    if size:
+        width = height = size
+    else:
+        first_name, first_content = next(encoded(archive))
+        width, height = decode(first_name, first_content).size
     header = {"descr": "|u1", "fortran_order": False, "shape": (count(archive), height, width, 3)}
     with storage.atomic_write(path) as partial, partial.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for name, content in tqdm(encoded(archive), total=count(archive), mininterval=5):
             image = decode(name, content)
-            if not size and image.size != (width, height):
+            if size:
+                image = ImageOps.fit(image, (size, size))
+            elif image.size != (width, height):
                 raise ValueError(
                     f"zoo.decode_once needs images of one size, but the first is {width} × "
                     f"{height} and {name} is {image.width} × {image.height}."
                 )
-            file.write((ImageOps.fit(image, (size, size)) if size else image).tobytes())
+            file.write(image.tobytes())

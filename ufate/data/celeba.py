@@ -12,9 +12,12 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import PARTS, Split, stream
 from ufate.notes import add_note
 
-REPOSITORY, CONFIG = "flwrlabs/celeba", "img_align+identity+attr"
+REPOSITORY = "flwrlabs/celeba"
+CONFIG = "img_align+identity+attr"
 HUB_SPLITS = dict(zip(("train", "valid", "test"), PARTS, strict=True))
-IMAGES, IDENTITIES, PERSON = "img_align_celeba", "identity_CelebA.txt", "celeb_id"
+IMAGES = "img_align_celeba"
+IDENTITIES = "identity_CelebA.txt"
+PERSON = "celeb_id"
 N_IMAGES = 202_599
 
 
@@ -38,8 +41,10 @@ def load(path: Path) -> ImageSet:
         attributes = _read(folder / "list_attr_celeba.csv", index_col=0)
         parts = _read(folder / "list_eval_partition.csv", index_col=0)
     else:
-        there = [split for split in HUB_SPLITS if any(folder.glob(f"{split}-*.parquet"))]
-        return ImageSet.in_shards(folder, {split: HUB_SPLITS[split] for split in there})
+        present = {
+            hub: ours for hub, ours in HUB_SPLITS.items() if any(folder.glob(f"{hub}-*.parquet"))
+        }
+        return ImageSet.in_shards(folder, present)
     if not attributes.isin([-1, 1]).all(axis=None) or set(attributes.index) != set(parts.index):
         raise ValueError(
             f"The attribute and partition lists in {folder} are cut off or do not match. They "
@@ -71,12 +76,18 @@ def by_person(labels: pd.DataFrame, spec: TaskSpec, split: Split) -> tuple[pd.Da
         )
         return labels, spec
     if not has_own_split:
-        # No label plays a part, so all tasks on these images have the same test rows.
-        people, person_of = np.unique(labels[PERSON], return_inverse=True)
-        places = (stream(split.seed, "people").permutation(len(people)) + 0.5) / len(people)
-        edges = 1 - np.array([split.validation, 0]) - (split.test or 0)
-        labels = labels.assign(split=np.array(PARTS)[np.digitize(places, edges)][person_of])
+        labels = labels.assign(split=_split_of_people(labels[PERSON], split))
     return labels, replace(spec, clusters=spec.clusters or [PERSON])
+
+
+def _split_of_people(persons: pd.Series, split: Split) -> np.ndarray:
+    """Each image's part. It ignores labels, so all tasks on these images share their test rows."""
+    people, person_of = np.unique(persons, return_inverse=True)
+    positions = (stream(split.seed, "people").permutation(len(people)) + 0.5) / len(people)
+    test_share = split.test or 0
+    edges = [1 - split.validation - test_share, 1 - test_share]
+    part_of_person = np.array(PARTS)[np.digitize(positions, edges)]
+    return part_of_person[person_of]
 
 
 def _people(path: Path, images: pd.Index) -> pd.Series:

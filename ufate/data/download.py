@@ -32,7 +32,13 @@ def fetch(
         if check:
             check(Path(partial))
 
-    files = pooch.Pooch(path.parent, "", {path.name: sha256}, {path.name: url}, RETRIES)
+    files = pooch.Pooch(
+        path.parent,
+        base_url="",
+        registry={path.name: sha256},
+        urls={path.name: url},
+        retry_if_failed=RETRIES,
+    )
     try:
         files.fetch(path.name, downloader=get)
     except (OSError, ValueError) as error:
@@ -64,7 +70,7 @@ def fetch_shards(repository: str, config: str, folder: Path, mirror: str | None)
 
 
 def size_at(url: str) -> int:
-    """In bytes. It asks for the file itself, since a firewall may stop where it redirects to."""
+    """In bytes. It starts a real download, since a firewall may block where that redirects to."""
     try:
         with requests.get(url, stream=True, timeout=30) as response:
             response.raise_for_status()

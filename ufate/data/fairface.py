@@ -40,7 +40,7 @@ def load(path: Path, *, padding: float) -> ImageSet:
             ignore_index=True,
         )
         return ImageSet.in_files(labels.drop(columns="file"), folder, list(labels["file"]))
-    if folder.name in {"0.25", "1.25"} - {str(padding)}:
+    if folder.name in ("0.25", "1.25") and folder.name != str(padding):
         raise ValueError(f"{folder} holds the padding {folder.name}, but the task has {padding}.")
     images = ImageSet.in_shards(folder, {"train": "train", "validation": "test"})
     spelled = {

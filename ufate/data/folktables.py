@@ -20,7 +20,7 @@ FIPS = {state: code for code, state in enumerate(STATES.split(), 1) if state != 
 
 
 def remotes(mirror: str | None, *, state: str, year: int) -> list[downloads.Remote]:
-    archive = _names(state, year)[0]
+    archive, _ = _names(state, year)
     survey = "experimental/2020/data/pums" if year == 2020 else f"data/pums/{year}"
     url = f"{mirror or SERVER}/programs-surveys/acs/{survey}/1-Year/{archive}"
     return [downloads.Remote(url, archive)]
@@ -37,19 +37,22 @@ def load(path: Path, *, state: str, year: int) -> pd.DataFrame:
     archive, name = _names(state, year)
     if path.is_dir():
         places = [path / name, path / str(year) / "1-Year" / name, path / archive]
-        if not (found := [place for place in places if place.exists()]):
+        existing = [place for place in places if place.exists()]
+        if not existing:
             raise ValueError(f"{path} holds neither {name} nor {archive}.")
-        path = found[0]
+        path = existing[0]
     downloads.refuse_web_page(path)
     if path.suffix != ".zip":
         return _employment(path, year)
     _check_archive(path)
-    if not (member := zipfile.Path(path, name)).exists():
+    member = zipfile.Path(path, name)
+    if not member.exists():
         raise ValueError(f"{path} does not hold {name}. Is it of {state} in {year}?")
     return _employment(member, year)
 
 
 def _names(state: str, year: int) -> tuple[str, str]:
+    """The Bureau's names for the zip file, and for the CSV file in it."""
     check_choice("state", state, FIPS)
     table = f"psam_p{FIPS[state]:02}" if year > 2016 else f"ss{year % 100:02}p{state.lower()}"
     return f"csv_p{state.lower()}.zip", f"{table}.csv"
@@ -65,7 +68,9 @@ def _check_archive(path: Path) -> None:
 
 
 def _employment(file: Path | zipfile.Path, year: int) -> pd.DataFrame:
-    features = (FEATURES.replace("RELP", "RELSHIPP") if year > 2018 else FEATURES).split()
+    features = FEATURES.split()
+    if year > 2018:
+        features[features.index("RELP")] = "RELSHIPP"
     columns = [*features, "ESR"]
     with file.open("rb") as content:
         table = pd.read_csv(content, usecols=lambda name: name in columns, skipinitialspace=True)

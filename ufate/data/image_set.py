@@ -46,10 +46,14 @@ class ImageSet:
         labels = [_labels(path).assign(split=part) for path, part in shards]
 
         def read(wanted: Mask) -> Encoded:
-            masks = np.split(wanted, np.cumsum([len(each) for each in labels])[:-1])
+            ends = np.cumsum([len(shard_labels) for shard_labels in labels])
+            masks = np.split(wanted, ends[:-1])
             for (path, _), mask in zip(shards, masks, strict=True):
-                images = enumerate(_images(path) if mask.any() else ())
-                yield from ((f"row {row} of {path}", image) for row, image in images if mask[row])
+                if not mask.any():
+                    continue
+                for row, image in enumerate(_images(path)):
+                    if mask[row]:
+                        yield f"row {row} of {path}", image
 
         return cls(pd.concat(labels, ignore_index=True), read)
 
@@ -57,17 +61,20 @@ class ImageSet:
 def folder_with(root: Path, *patterns: str) -> Path:
     """The one folder, at or a little below `root`, that holds a file of one of these names."""
     for depth in range(4):
-        found = {path.parent for name in patterns for path in root.glob("*/" * depth + name)}
-        if len(found) > 1:
-            raise ValueError(f"Give one of these as the path: {listing(sorted(map(str, found)))}.")
-        if found:
-            return found.pop()
+        folders = {path.parent for name in patterns for path in root.glob("*/" * depth + name)}
+        if len(folders) > 1:
+            shown = listing(sorted(map(str, folders)))
+            raise ValueError(f"Give one of these as the path: {shown}.")
+        if folders:
+            return folders.pop()
     raise ValueError(f"{root} holds none of the files {listing(patterns)}.")
 
 
 def _shards(folder: Path, split: str) -> list[Path]:
     paths = sorted(folder.glob(f"{split}-*-of-*.parquet"))
-    expected = int(re.findall(r"-of-(\d+)", paths[0].name)[0]) if paths else "its"
+    if not paths:
+        raise ValueError(f"{folder} has 0 of its {split} files. Get the rest.")
+    expected = int(re.findall(r"-of-(\d+)", paths[0].name)[0])
     if len(paths) != expected:
         raise ValueError(f"{folder} has {len(paths)} of {expected} {split} files. Get the rest.")
     return paths
@@ -99,7 +106,7 @@ def read_labels(
     labels: str, file_column: str = "file", file_format: dict[str, Any] | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The table, with a row for each image, and the images' paths."""
-    form = FileFormat(**file_format or {})
+    form = FileFormat(**(file_format or {}))
     table = reader.read(Path(labels), form, [file_column]).rows.reset_index(drop=True)
     names = table[column_named(table, file_column, "file_column")]
     if names.isna().any():

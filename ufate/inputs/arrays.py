@@ -1,6 +1,6 @@
 """A Python caller's inputs, as the table and the spec that `make_task` takes."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from numbers import Real
 from typing import Any, cast
@@ -43,7 +43,7 @@ def task_of_arrays(
     implied: Mapping[str, Any] | None = None,
     check: Callable[[Task], None] | None = None,
 ) -> Task:
-    """To fit to.
+    """The task that a fit takes.
 
     Args:
         test_rows: A share, a boolean for each row, or None to hold none out.
@@ -51,11 +51,18 @@ def task_of_arrays(
         check: As for `make_task`.
     """
     if test_rows is None or isinstance(test_rows, Real):
-        test_mask, split = None, Split(cast(float | None, test_rows), seed=seed)
+        test_mask = None
+        split = Split(cast(float | None, test_rows), seed=seed)
     else:
-        test_mask, split = test_rows, Split(seed=seed)
-    inputs = {"X": X, "y": y, SENSITIVE: sensitive_features, "scores": scores}
-    inputs["test_rows"] = test_mask
+        test_mask = test_rows
+        split = Split(seed=seed)
+    inputs = {
+        "X": X,
+        "y": y,
+        SENSITIVE: sensitive_features,
+        "scores": scores,
+        "test_rows": test_mask,
+    }
     check_aligned(inputs | {"sample_weight": sample_weight, "clusters": clusters})
     table, spec = table_of_arrays(
         y,
@@ -79,11 +86,14 @@ def task_of_arrays(
 def _index_digests(inputs: Iterable[Any], task: Task) -> dict[str, str]:
     """So that predictions can be refused if they come in another order than these rows."""
     kept = task.features.index
-    digests: list[tuple[str, str]] = []
+    digests = {}
     for values in inputs:
         for index in pandas_indexes(values):
-            digests += map(index_digest, [index, index[kept], index[kept[task.rows("test")]]])
-    return dict(digests)
+            kept_test_rows = kept[task.rows("test")]
+            for rows in (index, index[kept], index[kept_test_rows]):
+                labels_digest, order_digest = index_digest(rows)
+                digests[labels_digest] = order_digest
+    return digests
 
 
 def table_of_arrays(
@@ -101,59 +111,91 @@ def table_of_arrays(
     continuous: bool = False,
 ) -> tuple[pd.DataFrame, TaskSpec]:
     """With `continuous`, the sensitive attribute is one numeric column, and not groups."""
-    design = {"sample_weight": sample_weight, "clusters": clusters, "control": control}
-    check_aligned({"y": y, SENSITIVE: sensitive_features, **design, "predictions": predictions})
-    frame, columns = as_frame(sensitive_features, SENSITIVE), {}
-    first = {SENSITIVE: frame} if y is None and predictions else {"y": one_column(y, "y")}
-
-    def add(column: pd.Series, name: str, argument: str) -> str:
-        check_lengths(**first | {argument: column})
-        while name in columns:
-            name += f" ({argument})"
-        columns[name] = column
-        return name
-
-    def add_all(frame: pd.DataFrame, stem: str, argument: str) -> list[str]:
-        named = zip(frame.items(), column_names(frame, stem), strict=True)
-        return [add(column, name, argument) for (_, column), name in named]
-
-    def add_one(values: Any, argument: str) -> str:
-        column = one_column(values, argument)
-        return add(column, str(column.name or argument), argument)
+    check_aligned(
+        {
+            "y": y,
+            SENSITIVE: sensitive_features,
+            "sample_weight": sample_weight,
+            "clusters": clusters,
+            "control": control,
+            "predictions": predictions,
+        }
+    )
+    sensitive = as_frame(sensitive_features, SENSITIVE)
+    has_target = y is not None or not predictions
+    if has_target:
+        table = _NewTable(as_long_as={"y": one_column(y, "y")})
+    else:
+        table = _NewTable(as_long_as={SENSITIVE: sensitive})
 
     # Predictions and scores come first, since later calls look for them under their own names.
     spec: dict[str, Any] = {"positive": pos_label, "groups": [] if groups is None else list(groups)}
     spec["predictions"] = [
-        add(one_column(values, f"The prediction column {name!r}"), name, name)
+        table.add(one_column(values, f"The prediction column {name!r}"), name, name)
         for name, values in (predictions or {}).items()
     ]
     if scores is not None:
-        own = as_frame(scores, "scores")
-        own = own if own.shape[1] > 1 else own.set_axis([0], axis=1)
-        spec["scores"] = add_all(own, SCORE, "scores")
-    spec["target"] = add_one(y, "y") if "y" in first else None
-    if frame.shape[1] > max(len(frame), 10):
+        score_columns = as_frame(scores, "scores")
+        if score_columns.shape[1] == 1:
+            score_columns = score_columns.set_axis([0], axis=1)  # drops its name
+        spec["scores"] = table.add_all(score_columns, SCORE, "scores")
+    spec["target"] = table.add_one(y, "y") if has_target else None
+    spec["sensitive"] = _add_sensitive(table, sensitive, continuous)
+    if sample_weight is not None:
+        spec["weight"] = table.add_one(sample_weight, "sample_weight")
+    if clusters is not None:
+        spec["clusters"] = table.add_all(as_frame(clusters, "clusters"), "clusters", "clusters")
+    if control is not None:
+        control_columns = as_frame(control, "control")
+        if control_columns.shape[1] > 1:
+            spec["control"] = table.add_all(control_columns, "control", "control")
+        else:
+            spec["control"] = [table.add_one(control_columns, "control")]
+    if test_mask is not None:
+        parts = _parts(test_mask, len(sensitive))
+        spec["split_column"] = table.add(parts, "test_rows", "test_rows")
+    return pd.DataFrame(table.columns, copy=False), TaskSpec(**spec)
+
+
+class _NewTable:
+    """Gathers a caller's arguments as columns. Each method returns the names that it gave them."""
+
+    def __init__(self, as_long_as: dict[str, Sized]) -> None:
+        self.as_long_as = as_long_as
+        self.columns: dict[str, pd.Series] = {}
+
+    def add(self, column: pd.Series, name: str, argument: str) -> str:
+        arguments = self.as_long_as | {argument: column}
+        check_lengths(**arguments)
+        while name in self.columns:
+            name += f" ({argument})"
+        self.columns[name] = column
+        return name
+
+    def add_all(self, frame: pd.DataFrame, stem: str, argument: str) -> list[str]:
+        named = zip(frame.items(), column_names(frame, stem), strict=True)
+        return [self.add(column, name, argument) for (_, column), name in named]
+
+    def add_one(self, values: Any, argument: str) -> str:
+        column = one_column(values, argument)
+        return self.add(column, str(column.name or argument), argument)
+
+
+def _add_sensitive(
+    table: _NewTable, sensitive: pd.DataFrame, continuous: bool
+) -> list[dict[str, Any]]:
+    """Returns the entries of `TaskSpec.sensitive`."""
+    n_rows, n_columns = sensitive.shape
+    if n_columns > max(n_rows, 10):
         raise ValueError(
-            f"{SENSITIVE} has {len(frame)} rows and {frame.shape[1]:,} columns. Pass several "
+            f"{SENSITIVE} has {n_rows} rows and {n_columns:,} columns. Pass several "
             "sensitive columns as a DataFrame or a dict."
         )
-    if frame.shape[1] == 1:
-        spec["sensitive"] = [{"column": add_one(frame, SENSITIVE), "continuous": continuous}]
-    elif continuous:
+    if n_columns == 1:
+        return [{"column": table.add_one(sensitive, SENSITIVE), "continuous": continuous}]
+    if continuous:
         raise ValueError(f"The Gaussian kernel needs {SENSITIVE} to be one numeric column.")
-    else:
-        spec["sensitive"] = [{"column": name} for name in add_all(frame, SENSITIVE, SENSITIVE)]
-    if sample_weight is not None:
-        spec["weight"] = add_one(sample_weight, "sample_weight")
-    if clusters is not None:
-        spec["clusters"] = add_all(as_frame(clusters, "clusters"), "clusters", "clusters")
-    if control is not None:
-        own = as_frame(control, "control")
-        many = own.shape[1] > 1
-        spec["control"] = add_all(own, "control", "control") if many else [add_one(own, "control")]
-    if test_mask is not None:
-        spec["split_column"] = add(_parts(test_mask, len(frame)), "test_rows", "test_rows")
-    return pd.DataFrame(columns, copy=False), TaskSpec(**spec)
+    return [{"column": name} for name in table.add_all(sensitive, SENSITIVE, SENSITIVE)]
 
 
 def _parts(test_mask: Any, n_rows: int) -> pd.Series:

@@ -14,25 +14,29 @@ from ufate.inputs.values import holds_vectors
 from ufate.metrics.labels import Codes
 from ufate.notes import add_note
 
-MAX_ROWS, MAX_COLUMNS = 50_000, 300  # a wider table is an embedding, whose columns mean nothing
-LEAKAGE_THRESHOLD = 0.7  # of a constant's errors. Honest features seldom remove over half
-QUANTITY_THRESHOLD = 0.9  # likewise, of a quantity's halves, which an honest feature may well split
+MAX_ROWS = 50_000  # a longer table is subsampled
+MAX_COLUMNS = 300  # a wider table is an embedding, whose single columns mean nothing
+# A feature may leak the target if it alone removes this share of a constant prediction's errors.
+LEAKAGE_THRESHOLD = 0.7  # honest features seldom remove over half
+QUANTITY_THRESHOLD = 0.9  # an honest feature may well tell a quantity's upper half from its lower
 REVEALING = 0.98  # a feature that predicts a sensitive column this well is that column
-MAX_COPIES = 20  # a row that is there more often is a common kind of person
+MAX_COPIES = 20  # a row that occurs more often is a common kind of person
 MIN_KEYS = 30  # a column with fewer repeated values is a category
-# The intraclass correlation of the class, from which a column is taken for a key. An occupation has
-# about 0.25, so only a column that is named as a key is held to less.
-KEY_CORRELATION, NAMED_KEY_CORRELATION = 0.5, 0.1
+# A column is taken for a key if the class has this intraclass correlation within its values. An
+# occupation has about 0.25, so the lower limit applies only to a column that is named like a key.
+KEY_CORRELATION = 0.5
+NAMED_KEY_CORRELATION = 0.1
 
 
 def proxies(task: Task) -> pd.DataFrame:
     """How well each feature alone predicts each sensitive column, from 0 (chance) to 1."""
     names = [name if isinstance(name, tuple) else (name,) for name in task.s.names]
     rows = []
-    for index, part in enumerate(zip(*names, strict=True)):
-        if len(set(part)) > 1:
-            codes = pd.factorize(pd.Series(part))[0][task.s.codes]
-            rows += [(*each, index) for each in _errors_removed(task, codes, balanced=True).items()]
+    for index, values in enumerate(zip(*names, strict=True)):  # each group's, in one column
+        if len(set(values)) > 1:
+            code_of_group = pd.factorize(pd.Series(values))[0]
+            removed = _errors_removed(task, code_of_group[task.s.codes], balanced=True)
+            rows += [(feature, share, index) for feature, share in removed.items()]
     table = pd.DataFrame(rows, columns=["feature", "tells", "sensitive_column"])
     return table.sort_values("tells", ascending=False, kind="stable", ignore_index=True)
 
@@ -43,11 +47,11 @@ def group_columns(proxy_scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def sees_groups(proxy_scores: pd.DataFrame) -> str:
-    """yes, no, or in part: some of several sensitive columns."""
-    seen = group_columns(proxy_scores)["sensitive_column"].nunique()
-    if not seen:
+    """Whether the features reveal the sensitive columns: "yes", "no", or "in part"."""
+    n_seen = group_columns(proxy_scores)["sensitive_column"].nunique()
+    if n_seen == 0:
         return "no"
-    return "yes" if seen == proxy_scores["sensitive_column"].nunique() else "in part"
+    return "yes" if n_seen == proxy_scores["sensitive_column"].nunique() else "in part"
 
 
 def copies_as_clusters(task: Task) -> Codes | None:
@@ -58,46 +62,60 @@ def copies_as_clusters(task: Task) -> Codes | None:
     from sklearn.model_selection import KFold, cross_val_predict  # an audit does without them
     from sklearn.tree import DecisionTreeClassifier
 
+    # A pattern is a distinct row of features.
     hashes = pd.util.hash_pandas_object(task.features, index=False).to_numpy()
-    _, first, kind, times = np.unique(
+    _, first_rows, pattern_of, sizes = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
-    repeated = (times > 1) & (times <= MAX_COPIES)
-    if repeated.sum() < 30 or (share := times[repeated].sum() / len(kind)) < 0.03:
+    is_repeated = (sizes > 1) & (sizes <= MAX_COPIES)
+    if is_repeated.sum() < 30:
         return None
-    differing = np.bincount(kind, task.target.coarse.codes != task.target.coarse.codes[first][kind])
-    among_duplicates = differing[repeated].sum() / (times[repeated] - 1).sum()
+    share = sizes[is_repeated].sum() / len(pattern_of)
+    if share < 0.03:
+        return None
+
+    classes = task.target.coarse.codes
+    n_differing = np.bincount(pattern_of, classes != classes[first_rows][pattern_of])
+    disagreement = n_differing[is_repeated].sum() / (sizes[is_repeated] - 1).sum()
+
     # If they were different people, duplicates would differ about as often as a model errs on them.
-    rows = first[:: 1 + len(first) // MAX_ROWS]
-    x = task.features.iloc[rows, :MAX_COLUMNS].apply(lambda own: pd.factorize(own, sort=True)[0])
+    rows = first_rows[:: 1 + len(first_rows) // MAX_ROWS]
+    features = task.features.iloc[rows, :MAX_COLUMNS]
+    ranks = features.apply(lambda column: pd.factorize(column, sort=True)[0])
     tree = DecisionTreeClassifier(min_samples_leaf=10, random_state=0)
     folds = KFold(3, shuffle=True, random_state=0)
-    predicted = cross_val_predict(tree, x.to_numpy(), task.target.coarse.codes[rows], cv=folds)
-    errors = (predicted != task.target.coarse.codes[rows])[repeated[kind[rows]]].mean()
-    if among_duplicates >= errors / 4 or share * (errors - among_duplicates) <= 0.01:
+    is_wrong = cross_val_predict(tree, ranks.to_numpy(), classes[rows], cv=folds) != classes[rows]
+    error_rate = is_wrong[is_repeated[pattern_of[rows]]].mean()
+    if disagreement >= error_rate / 4 or share * (error_rate - disagreement) <= 0.01:
         return None
+
     add_note(
         f"{share:.0%} of the rows have a duplicate with the same features, and duplicates differ "
         "in class far too seldom to be different people. They are taken for copies, and kept on "
         "one side of every split. To say yourself which rows belong together, give clusters "
         "(--cluster)."
     )
-    originals = np.where(repeated[kind], first[kind], np.arange(len(kind)))
+    originals = np.where(
+        is_repeated[pattern_of], first_rows[pattern_of], np.arange(len(pattern_of))
+    )
     return np.unique(originals, return_inverse=True)[1]
 
 
 def check_independent(task: Task, tables: Iterable[pd.DataFrame]) -> None:
-    """Refuses rows that a column of these tables shows to be of one person, or the like.
+    """Refuses the task if a column of these tables shows that several rows are of one person.
 
     A model would recognise that person by their other features, and seem to have learnt something.
     """
-    rows = np.sort(units(len(task), task.clusters)[0])
-    rows, found = stream(0, "keys").permutation(rows), {}
-    for name, column in (each for table in tables for each in table.items()):
-        if _may_be_key(column):
-            own = column.loc[task.features.index].iloc[rows]
-            found[name] = _correlation_within(own, task.target.coarse.codes[rows])
-    if found and found[key := max(found, key=found.__getitem__)]:
+    first_rows, _ = units(len(task), task.clusters)
+    rows = stream(0, "keys").permutation(np.sort(first_rows))
+    correlations = {}
+    for table in tables:
+        for name, column in table.items():
+            if _may_be_key(column):
+                values = column.loc[task.features.index].iloc[rows]
+                correlations[name] = _correlation_within(values, task.target.coarse.codes[rows])
+    if any(correlations.values()):
+        key = max(correlations, key=lambda name: correlations[name])
         raise ValueError(
             f"Rows with the same {key!r} share their class far beyond chance, as one person's rows "
             f"do. If {key!r} names a person or the like, give --cluster {key} (clusters=), which "
@@ -114,23 +132,34 @@ def _may_be_key(column: pd.Series) -> bool:
 
 
 def _correlation_within(column: pd.Series, classes: Codes) -> float:
-    """Of the class, among rows with the same value. It is 0 unless it is surely that of a key."""
-    codes: Codes = pd.factorize(
-        column.astype(str) if column.dtype == object else column, sort=True
-    )[0]
-    codes, classes = (each[column.notna().to_numpy()] for each in (codes, classes))
+    """The correlation of the class among rows with the same value, or 0 unless surely a key's."""
+    is_known = column.notna().to_numpy()
+    if column.dtype == object:
+        column = column.astype(str)
+    codes: Codes = pd.factorize(column, sort=True)[0][is_known]
+    classes = classes[is_known]
     sizes = np.bincount(codes)
     if np.sum(sizes > 1) < MIN_KEYS or sizes[sizes > 1].sum() < len(codes) / 10:
         return 0
+
+    # Whether the class changes from one row to the next, within a value and between values.
     order = np.argsort(codes, kind="stable")
-    same, differ = np.diff(codes[order]) == 0, np.diff(classes[order]) != 0
-    # Neighbouring values of a quantity share their class too, and those of a key do not.
-    apart, least = differ[~same], KEY_CORRELATION
+    same_value = np.diff(codes[order]) == 0
+    class_changes = np.diff(classes[order]) != 0
+    within = class_changes[same_value]
     if IDENTIFIER.fullmatch(str(column.name)):
-        apart, least = np.diff(classes) != 0, NAMED_KEY_CORRELATION
-    gain = apart.mean() - differ[same].mean()
-    noise = np.sqrt(apart.var() / len(apart) + differ[same].var() / same.sum())
-    return float(gain / apart.mean()) if gain > max(4 * noise, least * apart.mean()) else 0
+        between = np.diff(classes) != 0
+        min_correlation = NAMED_KEY_CORRELATION
+    else:
+        # Neighbouring values of a quantity share their class too, and those of a key do not.
+        between = class_changes[~same_value]
+        min_correlation = KEY_CORRELATION
+
+    gain = between.mean() - within.mean()
+    noise = np.sqrt(between.var() / len(between) + within.var() / same_value.sum())
+    if gain > max(4 * noise, min_correlation * between.mean()):
+        return float(gain / between.mean())
+    return 0
 
 
 def warn_of_leakage(task: Task) -> None:
@@ -146,30 +175,43 @@ def warn_of_leakage(task: Task) -> None:
 
 
 def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, float]:
-    """By each feature alone, as a share of a constant's errors on the test rows."""
+    """The share of a constant prediction's test errors that each feature alone removes."""
     from sklearn.tree import DecisionTreeClassifier
 
-    every = slice(None, None, 1 + len(labels) // MAX_ROWS)
-    test, labels, found = task.rows("test")[every], labels[every], {}
+    subsample = slice(None, None, 1 + len(labels) // MAX_ROWS)
+    test = task.rows("test")[subsample]
+    labels = labels[subsample]
     if not test.any():
         test = stream(0, "diagnostics").random(len(test)) < 1 / 3
+    train = ~test
+
     sizes = np.bincount(labels)
-    # Each class counts alike if balanced, but a tiny one would be all noise.
-    weights = ((sizes >= 10) / np.maximum(sizes, 1) if balanced else np.ones(len(sizes)))[labels]
-    if task.features.shape[1] > MAX_COLUMNS or not (weights[test].any() and weights[~test].any()):
+    if balanced:
+        # Each class counts alike, but a tiny one would be all noise.
+        class_weights = np.where(sizes >= 10, 1 / np.maximum(sizes, 1), 0)
+    else:
+        class_weights = np.ones(len(sizes))
+    weights = class_weights[labels]
+    if task.features.shape[1] > MAX_COLUMNS or not (weights[test].any() and weights[train].any()):
         return {}
-    constant = np.bincount(labels[~test], weights[~test]).argmax()
-    guessing = np.average(labels[test] != constant, weights=weights[test])
-    for name, column in task.features[every].items() if guessing else ():
+
+    constant = np.bincount(labels[train], weights[train]).argmax()
+    constant_error = np.average(labels[test] != constant, weights=weights[test])
+    if constant_error == 0:
+        return {}
+
+    removed = {}
+    for name, column in task.features[subsample].items():
         codes = pd.factorize(column, sort=True)[0]  # a missing value comes first
         if isinstance(column.dtype, pd.CategoricalDtype):
             # In the order of their mean label, categories can be cut like numbers.
-            codes = pd.Series(labels[~test]).groupby(codes[~test]).mean().reindex(codes).to_numpy()
+            mean_labels = pd.Series(labels[train]).groupby(codes[train]).mean()
+            codes = mean_labels.reindex(codes).to_numpy()
         tree = DecisionTreeClassifier(max_leaf_nodes=4 * len(sizes), random_state=0)
-        tree.fit(codes[~test, None], labels[~test], weights[~test])
-        errors = 1 - tree.score(codes[test, None], labels[test], weights[test])
-        found[name] = max(1 - errors / guessing, 0.0)
-    return found
+        tree.fit(codes[train, None], labels[train], weights[train])
+        error = 1 - tree.score(codes[test, None], labels[test], weights[test])
+        removed[name] = max(1 - error / constant_error, 0.0)
+    return removed
 
 
 def _warn_of_fitted_scores(task: Task) -> None:
@@ -178,7 +220,8 @@ def _warn_of_fitted_scores(task: Task) -> None:
         return
     truth = task.target.values
     for name in task.spec.scores:
-        if (proba := task.features[name].to_numpy(np.float64)).min() < 0 or proba.max() > 1:
+        proba = task.features[name].to_numpy(np.float64)
+        if proba.min() < 0 or proba.max() > 1:
             continue
         # Spiegelhalter's test, on the Brier score.
         excess = np.sum((truth - proba) * (1 - 2 * proba))

@@ -29,7 +29,9 @@ class TableEncoder:
 
     @classmethod
     def fit(cls, table: pd.DataFrame) -> Self:
-        categories, scales, flagged = {}, {}, []
+        categories = {}
+        scales = {}
+        flagged = []
         for name, column in table.items():
             if not pd.api.types.is_numeric_dtype(column) and column.dtype.kind not in "mM":
                 categories[name] = pd.factorize(column, sort=True)[1].tolist()
@@ -51,18 +53,24 @@ class TableEncoder:
 
     def unseen(self, table: pd.DataFrame) -> dict[Any, pd.Series]:
         """Each categorical column's values that no fitted row had."""
-        found = {name: table[name].dropna() for name in self.categories}
-        found = {name: own[self._places(name, own) < 0] for name, own in found.items()}
-        return {name: own for name, own in found.items() if len(own)}
+        unseen = {}
+        for name in self.categories:
+            values = table[name].dropna()
+            new_values = values[self._places(name, values) < 0]
+            if len(new_values) > 0:
+                unseen[name] = new_values
+        return unseen
 
     def __call__(self, table: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         tokens = np.empty((len(table), len(self.categories)), dtype=np.int64)
-        first = 0
+        first_token = 0
         for index, (name, known) in enumerate(self.categories.items()):
-            tokens[:, index] = first + 1 + (places := self._places(name, table[name]))
+            places = self._places(name, table[name])
+            tokens[:, index] = first_token + 1 + places
             if places.min(initial=0) < 0:
                 _warn_if_unseen(table[name], places, known)
-            first += len(known) + 1
+            first_token += len(known) + 1
+
         numbers = np.empty((len(table), self.n_numbers), dtype=np.float32)
         for index, (name, (centre, spread)) in enumerate(self.scales.items()):
             scaled = np.nan_to_num((_numbers(table[name]) - centre) / spread)
@@ -72,22 +80,28 @@ class TableEncoder:
         return tokens, numbers
 
     def _places(self, name: Any, column: pd.Series) -> NDArray[np.intp]:
-        """Among the known categories, or −1. A code is the same as a number and as text."""
-        (codes, distinct), (by_value, by_text) = pd.factorize(column.array), self._known[name]
+        """Each row's place among the known categories, or −1. The code 7 matches "7" too."""
+        by_value, by_text = self._known[name]
+        codes, distinct = pd.factorize(column.array)
         places = [by_value.get(value, by_text.get(text_of(value), -1)) for value in distinct]
-        return np.array([*places, -1])[codes]
+        return np.array([*places, -1])[codes]  # a missing value's code is −1, the last entry
 
     @cached_property
     def _known(self) -> dict[Any, tuple[dict[Any, int], dict[str, int]]]:
-        """Each column's places, by value and by text."""
-        by_value = {n: {v: i for i, v in enumerate(own)} for n, own in self.categories.items()}
-        return {n: (own, {text_of(v): i for v, i in own.items()}) for n, own in by_value.items()}
+        """For each column, the place of a category by its value and by its text."""
+        lookups = {}
+        for name, categories in self.categories.items():
+            by_value = {value: place for place, value in enumerate(categories)}
+            by_text = {text_of(value): place for value, place in by_value.items()}
+            lookups[name] = (by_value, by_text)
+        return lookups
 
 
 def _warn_if_unseen(column: pd.Series, places: NDArray[np.intp], known: list[Any]) -> None:
-    """Among many categories that is to be expected."""
+    """Warns if nearly all values are new, unless the categories are so many that this is usual."""
     unseen = column[(places < 0) & column.notna()]
-    if 0 < len(known) <= 200 and len(unseen) >= 0.9 * column.count() > 0:
+    n_values = column.count()
+    if 0 < len(known) <= 200 and n_values > 0 and len(unseen) >= 0.9 * n_values:
         add_note(
             f"Nearly all values of the column {column.name!r} were not seen in the fitting, so it "
             f"is ignored: it has {listing(unseen.unique()[:3])}, and had {listing(known[:3])}."
@@ -98,8 +112,10 @@ def _centre_and_spread(known: NDArray[np.float64]) -> tuple[float, float]:
     """From medians, so that a code such as 9999999 doesn't flatten the rest of its column."""
     centre = float(np.median(known)) if len(known) else 0.0
     deviations = np.abs(known[known != centre] - centre)
+    if len(deviations) == 0:
+        return centre, 1.0
     # The factor makes it the standard deviation of a Gaussian.
-    return centre, 1.4826 * float(np.median(deviations)) if len(deviations) else 1.0
+    return centre, 1.4826 * float(np.median(deviations))
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:

@@ -36,23 +36,32 @@ def one_column(values: Any, name: str) -> pd.Series:
 
 
 def plain_values(values: Any) -> Any:
-    """As pandas or NumPy takes them, with the names of their columns."""
+    """The values in a form that pandas or NumPy takes, keeping the names of their columns."""
     if isinstance(values, pd.DataFrame | pd.Series | np.ndarray):
         return values
     if hasattr(values, "toarray"):  # before mappings, since one kind of sparse matrix is a dict
         return values.toarray()
     if isinstance(values, Mapping):
-        own = {name: plain_values(column) for name, column in values.items()}
-        return own | {name: each.array for name, each in own.items() if isinstance(each, pd.Series)}
+        columns = {}
+        for name, column in values.items():
+            plain = plain_values(column)
+            # Without its index, or pandas would match the rows by that and not by position.
+            columns[name] = plain.array if isinstance(plain, pd.Series) else plain
+        return columns
     if hasattr(values, "detach"):  # a tensor, which may have a gradient, be sparse or be on a GPU
         tensor = values.detach().cpu().to_dense()
-        return (tensor.float() if "bfloat" in str(tensor.dtype) else tensor).numpy()
+        if "bfloat" in str(tensor.dtype):  # NumPy has no such type
+            tensor = tensor.float()
+        return tensor.numpy()
     if isinstance(values, list | tuple):
-        of_tensors = bool(values) and hasattr(values[0], "detach")
-        return np.array(list(map(plain_values, values))) if of_tensors else values
-    found = narwhals.from_native(values, pass_through=True, allow_series=True)
-    if isinstance(found, narwhals.DataFrame | narwhals.LazyFrame | narwhals.Series):
-        return (found.collect() if isinstance(found, narwhals.LazyFrame) else found).to_pandas()
+        if values and hasattr(values[0], "detach"):
+            return np.array([plain_values(tensor) for tensor in values])
+        return values
+    wrapped = narwhals.from_native(values, pass_through=True, allow_series=True)
+    if isinstance(wrapped, narwhals.LazyFrame):
+        return wrapped.collect().to_pandas()
+    if isinstance(wrapped, narwhals.DataFrame | narwhals.Series):
+        return wrapped.to_pandas()
     if hasattr(values, "to_pandas"):
         return values.to_pandas()
     if hasattr(values, "__arrow_c_stream__"):
@@ -74,7 +83,7 @@ def has_names(frame: pd.DataFrame) -> bool:
 
 
 def column_names(frame: pd.DataFrame, stem: str) -> list[str]:
-    """Its own, or for a bare array `stem 1`, `stem 2` and so on."""
+    """The frame's column names, or for a bare array `stem 1`, `stem 2` and so on."""
     if has_names(frame):
         return [str(name).strip() for name in frame.columns]
     return [f"{stem} {index + 1}" for index in range(frame.shape[1])]
@@ -83,7 +92,8 @@ def column_names(frame: pd.DataFrame, stem: str) -> list[str]:
 def matched_columns(values: Any, fitted: Sequence[str], stem: str, name: str) -> pd.DataFrame:
     """The columns that a fit had, by name, or by position if either side has no names."""
     frame = as_frame(values, name)
-    was_named = list(fitted) != column_names(pd.DataFrame(columns=range(len(fitted))), stem)
+    default_names = column_names(pd.DataFrame(columns=range(len(fitted))), stem)
+    was_named = list(fitted) != default_names
     if was_named and has_names(frame) and max(frame.shape[1], len(fitted)) > 1:
         frame = frame.set_axis(column_names(frame, stem), axis=1)
         if absent := [column for column in fitted if column not in frame]:
@@ -95,17 +105,19 @@ def matched_columns(values: Any, fitted: Sequence[str], stem: str, name: str) ->
 
 
 def check_aligned(inputs: Mapping[str, Any], study: Mapping[str, str] | None = None) -> None:
-    """Rows are matched by position, which after sorting one input makes any model look fair.
+    """Refuses inputs whose indexes hold the same labels in different orders.
 
+    Rows are matched by position, so sorting just one input would make any model look fair.
     `study` has the `index_digest` of each index that a study was fitted with.
     """
-    first = {labels: (order, "the study's rows") for labels, order in (study or {}).items()}
+    first_seen = {labels: (order, "the study's rows") for labels, order in (study or {}).items()}
     for name, values in inputs.items():
         for index in pandas_indexes(values):
             labels, order = index_digest(index)
-            if first.setdefault(labels, (order, name))[0] != order:
+            first_order, first_name = first_seen.setdefault(labels, (order, name))
+            if order != first_order:
                 raise ValueError(
-                    f"The indexes of {first[labels][1]} and {name} hold the same labels in "
+                    f"The indexes of {first_name} and {name} hold the same labels in "
                     "different orders, but rows are matched by position. Put them in one order, "
                     "as with .loc, or pass arrays if the positions are right."
                 )
@@ -113,10 +125,10 @@ def check_aligned(inputs: Mapping[str, Any], study: Mapping[str, str] | None = N
 
 def pandas_indexes(values: Any) -> list[pd.Index]:
     columns = values.values() if isinstance(values, Mapping) else [values]
-    return [each.index for each in columns if isinstance(each, pd.Series | pd.DataFrame)]
+    return [column.index for column in columns if isinstance(column, pd.Series | pd.DataFrame)]
 
 
 def index_digest(index: pd.Index) -> tuple[str, str]:
-    """One of its labels in any order, and one of their order. Neither reveals a label."""
+    """A digest of its labels that ignores their order, and one that doesn't. Both hide labels."""
     hashes = pd.util.hash_pandas_object(index).to_numpy()
     return f"{hashes.sum():x}", hashlib.sha256(hashes.tobytes()).hexdigest()[:16]

@@ -16,7 +16,7 @@ from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
 from ufate.notes import add_note
 
-SENSITIVE = "sensitive_features"  # also the name of such a column that has none
+SENSITIVE = "sensitive_features"  # the argument, and the name of an unnamed sensitive column
 MIN_EFFECTIVE_ROWS = 5
 MIN_ROWS_TO_SUM = 10  # with fewer, one value may be the sum of the rest by chance
 
@@ -33,7 +33,8 @@ def encode_groups(columns: pd.DataFrame, name: str) -> Labels:
 def encode_levels(column: pd.Series, name: str, most: int) -> Labels:
     """A continuous attribute, with each value rounded to the nearest of at most `most` levels."""
     numbers = finite_numbers(column, name)
-    if len(levels := np.unique(numbers)) == 1:
+    levels = np.unique(numbers)
+    if len(levels) == 1:
         raise ValueError(f"{name} has only one group, {levels[0]}; two are needed.")
     if len(levels) > most:
         # Quantiles resolve the bulk, and an even grid the tails.
@@ -67,8 +68,11 @@ def checked_weights(column: pd.Series, name: str, form: FileFormat) -> Floats:
 
 
 def finite_numbers(values: Any, name: str, form: FileFormat | None = None) -> Floats:
-    column, form = one_column(values, name), form or FileFormat()
-    column = cleaned(column.astype("Float64") if column.dtype.kind == "b" else column, form)
+    form = form or FileFormat()
+    column = one_column(values, name)
+    if column.dtype.kind == "b":
+        column = column.astype("Float64")
+    column = cleaned(column, form)
     parsed, unread = as_numbers(column, form)
     numbers = parsed.to_numpy(np.float64, na_value=np.nan)
     bad_rows = {
@@ -86,25 +90,28 @@ def finite_numbers(values: Any, name: str, form: FileFormat | None = None) -> Fl
 def quantities(column: pd.Series, name: str, form: FileFormat | None = None) -> Floats:
     """A numeric target or prediction. One row of totals would swamp its squared error."""
     numbers = finite_numbers(as_written(column), name, form)
-    for end, own, rest in (("first", numbers[0], numbers[1:]), ("last", numbers[-1], numbers[:-1])):
-        is_largest = len(rest) >= MIN_ROWS_TO_SUM and abs(own) > abs(rest).max()
-        if is_largest and np.isclose(own, rest.sum(), 1e-4, 0):
+    ends = [("first", numbers[0], numbers[1:]), ("last", numbers[-1], numbers[:-1])]
+    for end, value, rest in ends:
+        is_largest = len(rest) >= MIN_ROWS_TO_SUM and abs(value) > abs(rest).max()
+        if is_largest and np.isclose(value, rest.sum(), rtol=1e-4, atol=0):
             raise ValueError(
-                f"{name} is {own:,.10g} in its {end} row, which is the sum of all the others. "
+                f"{name} is {value:,.10g} in its {end} row, which is the sum of all the others. "
                 "Remove that row of totals."
             )
     return numbers
 
 
 def check_labels(column: pd.Series, name: str, kind: str) -> None:
-    """One of several sensitive columns may have a single value, but not scores or identifiers."""
-    if len((labels := _encode_column(column, name)).names) > 1:
+    """Refuses scores and identifiers, but not one value: it may be one of several columns."""
+    labels = _encode_column(column, name)
+    if len(labels.names) > 1:
         _distinct(labels, name, kind)
 
 
 def recode_classes(y: Any, classes: tuple[Any, ...]) -> Codes:
     """New rows' codes among the classes of a fit."""
-    return _recode(_encode_column(label_column(one_column(y, "y")), "y"), classes, "y", "classes")
+    labels = _encode_column(label_column(one_column(y, "y")), "y")
+    return _recode(labels, classes, "y", "classes")
 
 
 def recode_groups(values: Any, groups: tuple[Any, ...], columns: Sequence[str]) -> Codes:
@@ -171,10 +178,10 @@ def _distinct(labels: Labels, name: str, kind: str) -> Labels:
 
 def _recode(labels: Labels, known: tuple[Any, ...], name: str, kinds: str) -> Codes:
     code_of = {label: code for code, label in enumerate(storage.storable(known))}
-    given = [group_named(label, code_of) for label in storage.storable(labels.names)]
-    if unknown := [label for label in given if label not in code_of]:
+    names = [group_named(label, code_of) for label in storage.storable(labels.names)]
+    if unknown := [label for label in names if label not in code_of]:
         raise ValueError(f"{name} holds {listing(unknown)}, but the {kinds} are {listing(known)}.")
-    return np.array([code_of[label] for label in given])[labels.codes]
+    return np.array([code_of[label] for label in names])[labels.codes]
 
 
 def _nearest_level(numbers: Floats, levels: Floats) -> Codes:

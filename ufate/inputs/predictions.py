@@ -24,11 +24,11 @@ SWEEP = np.arange(1, 20) / 20  # the quantiles of a score that are tried as thre
 
 
 class Decisions(NamedTuple):
-    """One model's, for all of a task's rows, of which only the scored ones count."""
+    """One model's decision for each of a task's rows. Only those of the scored rows count."""
 
     name: str
     column: str
-    codes: Any  # of the classes, or else its numeric predictions
+    codes: Any  # class codes, or else its numeric predictions
     threshold: float = np.nan
     probabilities: Floats | None = None  # its scores, if they run from 0 to 1
 
@@ -48,7 +48,9 @@ def labels_of(predictions: pd.DataFrame, positive: Any, thresholded: bool) -> tu
     """Without a target: the decisions that these columns hold, or else 0 and 1 for scores."""
     labels: list[Any] = []
     for name, column in predictions.items():
-        column = label_column(column if column.dtype.kind == "b" else _plain(column)).dropna()
+        if column.dtype.kind != "b":
+            column = _plain(column)
+        column = label_column(column).dropna()
         if thresholded and column.dtype.kind in "iuf":
             continue
         if column.dtype.kind == "f" or column.nunique() > MAX_DECISIONS:
@@ -56,12 +58,14 @@ def labels_of(predictions: pd.DataFrame, positive: Any, thresholded: bool) -> tu
                 f"{_role(name)} holds scores. Give --threshold, a number or median, "
                 "or --utility squared to compare the groups at every cut-off."
             )
-        found = sorted(column.unique().tolist())
-        labels += [label for label in found if _class_named(label, tuple(labels)) not in labels]
+        distinct = sorted(column.unique().tolist())
+        labels += [label for label in distinct if _class_named(label, tuple(labels)) not in labels]
+
+    # A model may give everybody the same decision, and then the other one must be inferred.
     if len(labels) == 1 and positive is not None and label_named(positive, labels) not in labels:
         labels.append(positive)
-    for pair in EVIDENT_PAIRS:  # a model may give everybody one of the two
-        missing = [each for each in pair if label_named(each, labels) not in labels]
+    for pair in EVIDENT_PAIRS:
+        missing = [label for label in pair if label_named(label, labels) not in labels]
         if len(labels) < 2 and len(labels) + len(missing) == 2:
             labels += missing
     if len(labels) < 2:
@@ -78,36 +82,59 @@ def decisions_of(
 ) -> list[Decisions]:
     """On one part's rows. A column of nothing but the target's labels is never taken for scores."""
     check_aligned({"predictions": predictions}, task.origin.indexes)
-    rows, found = task.rows(part), []
-
-    def spread(values: Any) -> Any:
-        every = np.zeros(len(rows), dtype=np.asarray(values).dtype)
-        every[rows] = values
-        return every
-
+    rows = task.rows(part)
+    takes_scores = bool(thresholds or sweep)
+    models = []
     for name, values in predictions.items():
-        column = of_part(one_column(values, _role(name)).rename(name), task, part, _role(name))
+        role = _role(name)
+        column = of_part(one_column(values, role).rename(name), task, part, role)
         if task.spec.numeric:
-            if thresholds or sweep:
+            if takes_scores:
                 raise ValueError("Squared error compares every cut-off, so it takes no threshold.")
-            found.append(Decisions(name, name, spread(numbers_of(column, task, rows))))
+            numbers = numbers_of(column, task, rows)
+            models.append(Decisions(name=name, column=name, codes=_on_all_rows(numbers, rows)))
             continue
-        codes = label_codes(column, task.target.labels, takes_scores=bool(thresholds or sweep))
-        if codes is not None:
-            found.append(Decisions(name, name, spread(codes)))
-            continue
-        scores, positive = _plain(column).to_numpy(np.float64), _positive_for_scores(column, task)
-        if task.has_outcomes:
-            _check_direction(name, scores, task.y.take(rows), positive)
-        weights = None if task.weights is None else task.weights[rows]
-        cuts = _cuts(name, scores, weights, thresholds, sweep)
-        probabilities = spread(scores) if 0 <= scores.min() <= scores.max() <= 1 else None
-        for title, cut in cuts.items():
-            decided = spread(np.where(scores >= cut, positive, 1 - positive))
-            found.append(
-                Decisions(title if len(cuts) > 1 else name, name, decided, cut, probabilities)
-            )
-    return found
+        codes = label_codes(column, task.target.labels, takes_scores=takes_scores)
+        if codes is None:
+            models += _thresholded(name, column, task, rows, thresholds, sweep)
+        else:
+            models.append(Decisions(name=name, column=name, codes=_on_all_rows(codes, rows)))
+    return models
+
+
+def _thresholded(
+    name: str,
+    column: pd.Series,
+    task: Task,
+    rows: np.ndarray,
+    thresholds: Sequence[float | str],
+    sweep: bool,
+) -> list[Decisions]:
+    """A model for each threshold of this column of scores."""
+    scores = _plain(column).to_numpy(np.float64)
+    positive = _positive_for_scores(column, task)
+    if task.has_outcomes:
+        _check_direction(name, scores, task.y.take(rows), positive)
+    weights = None if task.weights is None else task.weights[rows]
+    cuts = _cuts(name, scores, weights, thresholds, sweep)
+    probabilities = _on_all_rows(scores, rows) if 0 <= scores.min() <= scores.max() <= 1 else None
+    return [
+        Decisions(
+            name=title if len(cuts) > 1 else name,
+            column=name,
+            codes=_on_all_rows(np.where(scores >= cut, positive, 1 - positive), rows),
+            threshold=cut,
+            probabilities=probabilities,
+        )
+        for title, cut in cuts.items()
+    ]
+
+
+def _on_all_rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values at the marked rows, and 0 at the others."""
+    padded = np.zeros(len(rows), dtype=values.dtype)
+    padded[rows] = values
+    return padded
 
 
 def numbers_of(column: pd.Series, task: Task, rows: np.ndarray) -> Floats:
@@ -126,16 +153,19 @@ def numbers_of(column: pd.Series, task: Task, rows: np.ndarray) -> Floats:
 
 
 def of_part(column: pd.Series, task: Task, part: str, role: str) -> pd.Series:
-    """From a value for each of the task's rows, or for each of that part's."""
+    """The part's values, from a column of all the task's rows or of just that part's."""
     rows = task.rows(part)
-    if len(column) not in (len(rows), rows.sum()) and len(column) == task.origin.n_rows:
+    lengths = (len(rows), rows.sum())
+    if len(column) not in lengths and len(column) == task.origin.n_rows:
         column = column.iloc[task.features.index]  # some groups were left out of the study
-    if len(column) not in (len(rows), rows.sum()):
+    if len(column) not in lengths:
         raise ValueError(
             f"{role} has {len(column):,} rows, but the study has {len(rows):,}, "
             f"{task.rows('test').sum():,} of them test rows."
         )
-    column = (column[rows] if len(column) == len(rows) else column).infer_objects()
+    if len(column) == len(rows):
+        column = column[rows]
+    column = column.infer_objects()
     if gaps := column.isna().sum():
         raise ValueError(
             f"{role} is missing in {gaps:,} of the {len(column):,} test rows. A model must be "
@@ -147,10 +177,11 @@ def of_part(column: pd.Series, task: Task, part: str, role: str) -> pd.Series:
 def _cuts(
     name: str, scores: Floats, weights: Floats | None, wanted: Sequence[float | str], sweep: bool
 ) -> dict[str, float]:
-    """The least score that is selected, by the name of the model that it makes."""
-    swept = [float(f"{cut:.3g}") for cut in np.quantile(scores, SWEEP)] if sweep else []
+    """Each threshold, as the least score that it selects, by the name of the model it makes."""
     numbers = {cut for cut in wanted if not isinstance(cut, str)}
-    numbers |= {cut for cut in swept if scores.min() < cut <= scores.max()}
+    if sweep:
+        swept = [float(f"{cut:.3g}") for cut in np.quantile(scores, SWEEP)]
+        numbers |= {cut for cut in swept if scores.min() < cut <= scores.max()}
     cuts = {f"{name} ≥ {cut:.12g}": cut for cut in sorted(numbers)}
     if MEDIAN in wanted:
         median = np.quantile(scores, 0.5, weights=weights, method="inverted_cdf")
@@ -161,18 +192,24 @@ def _cuts(
                 f"{_role(name)} runs from {scores.min():g} to {scores.max():g}, so the threshold "
                 f"{cut if np.isfinite(cut) else MEDIAN} gives every row the same decision."
             )
-    return cuts or {name: scores.max()}
+    if not cuts:  # a sweep of scores that hardly vary
+        return {name: scores.max()}
+    return cuts
 
 
 def _check_direction(name: str, scores: Floats, y: Labels, positive: int) -> None:
-    """By Mann and Whitney's test, on some of the rows."""
-    some = slice(None, None, 1 + len(scores) // 20_000)
-    is_positive, ranks = y.codes[some] == positive, pd.Series(scores[some]).rank().to_numpy()
-    if not (n_pairs := is_positive.sum() * (~is_positive).sum()):
+    """Refuses scores that fall with the positive class, by a Mann–Whitney test on a subsample."""
+    subsample = slice(None, None, 1 + len(scores) // 20_000)
+    is_positive = y.codes[subsample] == positive
+    n_pairs = is_positive.sum() * (~is_positive).sum()
+    if n_pairs == 0:
         return
+    ranks = pd.Series(scores[subsample]).rank().to_numpy()
     auc = 0.5 + (ranks[is_positive].mean() - ranks[~is_positive].mean()) / len(ranks)
-    if auc < min(0.45, 0.5 - 3 * np.sqrt((len(ranks) + 1) / (12 * n_pairs))):
-        wrong, right = y.names[positive], y.names[1 - positive]
+    standard_error = np.sqrt((len(ranks) + 1) / (12 * n_pairs))
+    if auc < min(0.45, 0.5 - 3 * standard_error):
+        wrong = y.names[positive]
+        right = y.names[1 - positive]
         raise ValueError(
             f"The scores {name!r} run the other way: a high score is taken to mean {wrong!r}, but "
             f"high scores go with {right!r} (an AUC of {auc:.2f}). Give --positive {right} "
@@ -186,30 +223,33 @@ def _role(name: Any) -> str:
 
 
 def _plain(column: pd.Series) -> pd.Series:
-    """As the reader gives a file's column."""
+    """The column as the reader would give it from a file."""
     return as_written(numbers_if_plain(cleaned(column, FileFormat()), FileFormat()))
 
 
 def label_codes(
     column: pd.Series, labels: tuple[Any, ...], *, takes_scores: bool = False, fix: str = ""
 ) -> Codes | None:
-    """None for scores."""
+    """Each row's place among the labels, or None if the column holds scores."""
     places, distinct = pd.factorize(label_column(column))
-    first = distinct[:200].tolist()  # more than any target has
-    meant = {label: _class_named(label, labels) for label in first}
-    if not (unknown := [label for label, found in meant.items() if found not in labels]):
-        return np.array([labels.index(meant[label]) for label in first], np.int64)[places]
-    numeric = (numbers := _plain(column)).dtype.kind in "iuf" and numbers.count() == column.count()
-    if takes_scores and numeric:
+    values = distinct[:200].tolist()  # more than any target has classes
+    class_of = {value: _class_named(value, labels) for value in values}
+    unknown = [value for value, label in class_of.items() if label not in labels]
+    if not unknown:
+        return np.array([labels.index(class_of[value]) for value in values], np.int64)[places]
+
+    numbers = _plain(column)
+    is_numeric = numbers.dtype.kind in "iuf" and numbers.count() == column.count()
+    if takes_scores and is_numeric:
         return None
-    by_map = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
-    if numeric:
-        by_map += " If they are scores, give --threshold."
+    advice = f"Map them to its labels with --map '{column.name}:OLD=NEW'."
+    if is_numeric:
+        advice += " If they are scores, give --threshold."
     elif takes_scores:
-        by_map = "As scores they must be plain numbers; name their decimal mark with --decimal."
+        advice = "As scores they must be plain numbers; name their decimal mark with --decimal."
     raise ValueError(
         f"{_role(column.name)} holds {listing(unknown[:4])}, but the target has only "
-        f"{listing(labels)}. {fix or by_map}"
+        f"{listing(labels)}. {fix or advice}"
     )
 
 
@@ -224,11 +264,12 @@ def _positive_for_scores(column: pd.Series, task: Task) -> int:
 
 
 def _class_named(label: Any, classes: tuple[Any, ...]) -> Any:
-    """A comparison such as score > 0.5 gives true and false, which are 1 and 0."""
+    """As `label_named`, but true and false, as from score > 0.5, also match 1 and 0."""
 
     def bit(name: Any) -> str:
         return BITS.get(text_of(name).casefold(), text_of(name))
 
-    bits = {bit(name): name for name in classes}
-    found = bits.get(bit(label), label) if set(bits) == {"0", "1"} else label
-    return label_named(found, classes)
+    class_of_bit = {bit(name): name for name in classes}
+    if set(class_of_bit) == {"0", "1"}:
+        label = class_of_bit.get(bit(label), label)
+    return label_named(label, classes)

@@ -32,11 +32,12 @@ class Table(NamedTuple):
 def read(
     path: Path, form: FileFormat, named: Collection[str] = (), only: Collection[str] | None = None
 ) -> Table:
-    """A column is numbers if that loses nothing, or else text. `form.missing` is not yet applied.
+    """A column becomes numbers if that loses nothing, or else text. `form.missing` is not applied.
 
-    The `named` columns show which row is the header. Columns beyond `only` are not tidied.
+    The `named` columns show which row is the header. Columns other than `only` are not tidied.
     """
-    if (size := path.stat().st_size) > MAX_GIB * 2**30:
+    size = path.stat().st_size
+    if size > MAX_GIB * 2**30:
         raise ValueError(
             f"{path} has {size / 2**30:.1f} GiB, and the limit is {MAX_GIB}. Take a sample."
         )
@@ -45,7 +46,8 @@ def read(
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)
         form, parts = cells_of(path, file, form, named)
-        table = _tidied(pd.concat(tracked(parts, "Reading", "batches", delay=2)), path, form, only)
+        batches = tracked(parts, "Reading", "batches", delay=2)
+        table = _tidied(pd.concat(batches), path, form, only)
     if table.empty or table.shape[1] < 2:
         raise ValueError(
             f"{path} has {len(table):,} rows under the columns {listing(table.columns)}. "
@@ -64,11 +66,14 @@ def streamed(
     """Some rows at a time. Text stays text, or how a row is read would depend on the others."""
 
     def batches(parts: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        tables = filter(len, (_tidied(cells, path, form) for cells in parts))
-        if (first := next(tables, None)) is None:
+        has_rows = False
+        for cells in parts:
+            table = _tidied(cells, path, form)
+            if len(table) > 0:
+                has_rows = True
+                yield table
+        if not has_rows:
             raise ValueError(f"{path} has no rows. {FIX_HEADER}")
-        yield first
-        yield from tables
 
     with path.open("rb") as file:
         form, parts = cells_of(path, file, form, named)
@@ -78,17 +83,9 @@ def streamed(
 def read_embeddings(path: Path, rows: pd.Index | None = None) -> pd.DataFrame:
     """From a .npy, .npz or safetensors file that holds one matrix, with a row for each of these."""
     check_choice("The suffix of --embeddings", path.suffix, [".npy", ".npz", ".safetensors"])
-    try:
-        stored = (
-            safetensors.numpy.load_file(path) if path.suffix == ".safetensors" else np.load(path)
-        )
-        arrays = {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
-    except (ValueError, TypeError, EOFError, BadZipFile, safetensors.SafetensorError) as error:
-        raise ValueError(f"Cannot read {path} as a matrix of numbers: {error}") from error
-    if len(arrays) > 1 and len(arrays := {n: a for n, a in arrays.items() if a.ndim == 2}) != 1:
-        raise ValueError(f"{path} must hold one matrix, but holds {listing(arrays) or 'none'}.")
-    matrix = next(iter(arrays.values()), np.empty(0))
-    rows = pd.RangeIndex(len(np.atleast_1d(matrix))) if rows is None else rows
+    matrix = _only_matrix(path)
+    if rows is None:
+        rows = pd.RangeIndex(len(np.atleast_1d(matrix)))
     if matrix.ndim != 2 or len(matrix) != len(rows) or matrix.dtype.kind not in "iuf":
         raise ValueError(
             f"{path} must hold a row of numbers for each of the table's {len(rows):,} rows, but "
@@ -97,37 +94,91 @@ def read_embeddings(path: Path, rows: pd.Index | None = None) -> pd.DataFrame:
     return pd.DataFrame(matrix.astype(np.float32), rows)
 
 
+def _only_matrix(path: Path) -> np.ndarray:
+    """The file's only array, whatever its shape, or else its only array of two dimensions."""
+    try:
+        if path.suffix == ".safetensors":
+            arrays = safetensors.numpy.load_file(path)
+        else:
+            stored = np.load(path)
+            arrays = {"": stored} if isinstance(stored, np.ndarray) else dict(stored)
+    except (ValueError, TypeError, EOFError, BadZipFile, safetensors.SafetensorError) as error:
+        raise ValueError(f"Cannot read {path} as a matrix of numbers: {error}") from error
+    if not arrays:
+        return np.empty(0)
+    if len(arrays) > 1:
+        arrays = {name: array for name, array in arrays.items() if array.ndim == 2}
+        if len(arrays) != 1:
+            raise ValueError(f"{path} must hold one matrix, but holds {listing(arrays) or 'none'}.")
+    (matrix,) = arrays.values()
+    return matrix
+
+
 def _tidied(
     cells: pd.DataFrame, path: Path, form: FileFormat, only: Collection[str] | None = None
 ) -> pd.DataFrame:
-    """A column without a name is the index that pandas or R wrote, or a spreadsheet's margin."""
-    names, form = [str(name).strip() for name in cells.columns], replace(form, missing=())
-    times = Counter(name.casefold() for name in names)
-    copies: dict[str, list[tuple[str, pd.Series]]] = {}
-    for name, (_, column) in zip(names, cells.items(), strict=True):
-        if name:
-            own = copies.setdefault(name.casefold(), [])
-            if _is_among(name, only) or times[name.casefold()] > 1:
-                column = cleaned(column, form)
-            own += [(name, column)] * (not any(column.equals(other) for _, other in own))
-    columns = {
-        name + f" ({index + 1})" * (len(own) > 1): column
-        for own in copies.values()
-        for index, (name, column) in enumerate(own)
-    }
-    table = pd.DataFrame(columns, copy=False)
-    gaps = table[[name for name in table if _is_among(name, only)]].isna().all(axis=1)
-    if gaps.any():
-        empty = table[gaps].apply(cleaned, form=form).isna().all(axis=1)
-        table = table.drop(index=empty.index[empty])
-    text = table.select_dtypes(["object", "string"])
-    if text.shape[1] == table.shape[1] > 1 and not form.no_header:
-        first = next((name for name in text if _is_among(name, only)), text.columns[0])
-        suspects = text[text[first] == first].apply(cleaned, form=form)
-        if again := int(suspects.eq(pd.Series(text.columns, text.columns)).all(axis=1).sum()):
-            raise ValueError(f"{path} repeats its header in {again} of its rows. Remove those.")
+    form = replace(form, missing=())
+    table = _distinct_columns(cells, form, only)
+    table = _without_empty_rows(table, form, only)
+    if not form.no_header:
+        _check_one_header(table, path, form, only)
     return table
 
 
+def _distinct_columns(
+    cells: pd.DataFrame, form: FileFormat, only: Collection[str] | None
+) -> pd.DataFrame:
+    """Cleaned. Of columns that share a name, copies are dropped and the others are numbered."""
+    names = [str(name).strip() for name in cells.columns]
+    n_named = Counter(name.casefold() for name in names)
+    by_name: dict[str, list[tuple[str, pd.Series]]] = {}
+    for name, (_, column) in zip(names, cells.items(), strict=True):
+        if not name:  # the index that pandas or R wrote, or a spreadsheet's margin
+            continue
+        if _is_among(name, only) or n_named[name.casefold()] > 1:
+            column = cleaned(column, form)
+        namesakes = by_name.setdefault(name.casefold(), [])
+        if not any(column.equals(earlier) for _, earlier in namesakes):
+            namesakes.append((name, column))
+
+    columns = {}
+    for namesakes in by_name.values():
+        for number, (name, column) in enumerate(namesakes, 1):
+            distinct_name = f"{name} ({number})" if len(namesakes) > 1 else name
+            columns[distinct_name] = column
+    return pd.DataFrame(columns, copy=False)
+
+
+def _without_empty_rows(
+    table: pd.DataFrame, form: FileFormat, only: Collection[str] | None
+) -> pd.DataFrame:
+    # The other columns are not cleaned yet, and need be only in the rows that may be empty.
+    cleaned_names = [name for name in table if _is_among(name, only)]
+    may_be_empty = table[cleaned_names].isna().all(axis=1)
+    if not may_be_empty.any():
+        return table
+    is_empty = table[may_be_empty].apply(cleaned, form=form).isna().all(axis=1)
+    return table.drop(index=is_empty.index[is_empty])
+
+
+def _check_one_header(
+    table: pd.DataFrame, path: Path, form: FileFormat, only: Collection[str] | None
+) -> None:
+    text = table.select_dtypes(["object", "string"])
+    if text.shape[1] < table.shape[1] or table.shape[1] < 2:
+        return
+    # One column finds the rows that may be headers, and only those are compared in full.
+    cleaned_names = [name for name in text if _is_among(name, only)]
+    name = cleaned_names[0] if cleaned_names else text.columns[0]
+    suspects = text[text[name] == name].apply(cleaned, form=form)
+    header = pd.Series(text.columns, text.columns)
+    n_repeats = int(suspects.eq(header).all(axis=1).sum())
+    if n_repeats:
+        raise ValueError(f"{path} repeats its header in {n_repeats} of its rows. Remove those.")
+
+
 def _is_among(name: object, wanted: Collection[str] | None) -> bool:
-    return wanted is None or str(name).casefold() in (each.strip().casefold() for each in wanted)
+    """None stands for every name."""
+    if wanted is None:
+        return True
+    return str(name).casefold() in (spelling.strip().casefold() for spelling in wanted)

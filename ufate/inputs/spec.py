@@ -34,7 +34,7 @@ class TaskSpec:
     weight: str | None = None
     clusters: Sequence[str] = ()
     scores: Sequence[str] = ()
-    predictions: Sequence[str] = ()  # in an audit, as are the next two
+    predictions: Sequence[str] = ()  # only in an audit, as are the next two
     control: Sequence[str] = ()
     thresholded: bool = False  # whether some predictions may be scores
     # The options imply these two.
@@ -45,43 +45,49 @@ class TaskSpec:
         """With each column spelled as the table has it. One that is not there is an error.
 
         So that further errors can be found, a missing target or sensitive column keeps its name,
-        and any other is left out.
+        and any other missing column is left out.
         """
         if not self.sensitive:
             raise ValueError("Name the column of groups (--sensitive).")
         self._check_header(table)
 
-        def each(names: Iterable[str | None], role: str) -> list[str]:
-            return columns_named(table, filter(None, names), role, errors)
+        def columns(names: Iterable[str], role: str) -> list[str]:
+            return columns_named(table, [name for name in names if name], role, errors)
 
-        def one(name: str | None, role: str) -> str | None:
-            return next(iter(each([name], role)), None)
+        def column(name: str | None, role: str) -> str | None:
+            matches = columns(_listed(name), role)
+            return matches[0] if matches else None
 
+        target = column(self.target, "The target column") or self.target
+        sensitive = [
+            {**entry, "column": column(entry["column"], "A sensitive column") or entry["column"]}
+            for entry in self.sensitive
+        ]
+        features = self.features
+        if features:  # None means every free column, and an empty list means none
+            features = columns(features, "A feature column")
         return replace(
             self,
-            target=one(self.target, "The target column") or self.target,
-            sensitive=[
-                {**entry, "column": one(entry["column"], "A sensitive column") or entry["column"]}
-                for entry in self.sensitive
-            ],
-            features=self.features and each(self.features, "A feature column"),
-            exclude=each(self.exclude, "An excluded column"),
-            categorical=each(self.categorical, "A categorical column"),
-            split_column=one(self.split_column, "The split column"),
-            weight=one(self.weight, "The weight column"),
-            clusters=each(self.clusters, "A cluster column"),
-            scores=each(self.scores, "A column of scores"),
-            predictions=each(self.predictions, "A prediction column"),
-            control=each(self.control, "A control column"),
+            target=target,
+            sensitive=sensitive,
+            features=features,
+            exclude=columns(self.exclude, "An excluded column"),
+            categorical=columns(self.categorical, "A categorical column"),
+            split_column=column(self.split_column, "The split column"),
+            weight=column(self.weight, "The weight column"),
+            clusters=columns(self.clusters, "A cluster column"),
+            scores=columns(self.scores, "A column of scores"),
+            predictions=columns(self.predictions, "A prediction column"),
+            control=columns(self.control, "A control column"),
         )
 
     @property
     def roles(self) -> dict[str, list[str]]:
         return {
-            "target": list(filter(None, [self.target])),
+            "target": _listed(self.target),
             "sensitive": [entry["column"] for entry in self.sensitive],
-            "split": list(filter(None, [self.split_column])),
-            "weight": list(filter(None, [self.weight])),
+            "split": _listed(self.split_column),
+            "weight": _listed(self.weight),
             "cluster": list(self.clusters),
             "score": list(self.scores),
             "prediction": list(self.predictions),
@@ -100,19 +106,20 @@ class TaskSpec:
 
     def label_changes(self, table: pd.DataFrame) -> dict[str, dict[str, str]]:
         roles = self.roles
-        kinds = [roles["target"] + roles["prediction"], *([name] for name in roles["sensitive"])]
+        kinds = [roles["target"] + roles["prediction"]]  # these share their labels
+        kinds += [[name] for name in roles["sensitive"]]
         present = [[name for name in kind if name in table] for kind in kinds]
         return label_changes(table, self.relabel, present)
 
     def complete_rows(self, column: pd.Series, role: str) -> pd.Series:
-        """Rows with a gap go only if the user asked for it."""
-        if gaps := column.isna().sum():
-            found = f"{role} is missing in {gaps:,} of {len(column):,} rows."
+        """Rows with a missing value are dropped only if the user asked for that."""
+        if n_missing := column.isna().sum():
+            problem = f"{role} is missing in {n_missing:,} of {len(column):,} rows."
             if not self.drop_missing:
                 raise ValueError(
-                    f"{found} Remove those rows, or for a file set drop_missing (--drop-missing)."
+                    f"{problem} Remove those rows, or for a file set drop_missing (--drop-missing)."
                 )
-            add_note(f"{found} They are left out.")
+            add_note(f"{problem} They are left out.")
         return column.dropna()
 
     def positive_code(self, labels: tuple[Any, ...]) -> int | None:
@@ -120,28 +127,38 @@ class TaskSpec:
         return positive_class(labels, named)
 
     def _check_header(self, table: pd.DataFrame) -> None:
-        """Without the right header, whatever else seems wrong is not."""
+        """Refuses a wrong header at once, since every other error would follow from it."""
         wanted = self.label_columns
         present = [str(name).casefold() for name in table]
         # In a first row of data, a column's number may well be among the values.
-        spelled = (name.casefold() for name in wanted if not name.isdigit())
-        near = any(get_close_matches(name, present, cutoff=0.75) for name in spelled)
-        if not near and not {name.casefold() for name in wanted} <= set(present):
+        words = [name.casefold() for name in wanted if not name.isdigit()]
+        has_near_match = any(get_close_matches(word, present, cutoff=0.75) for word in words)
+        has_all = all(name.casefold() in present for name in wanted)
+        if not (has_near_match or has_all):
             raise ValueError(
                 f"The columns are {listing(table)}, and not {listing(wanted)}. {FIX_HEADER}"
             )
 
     def feature_names(self, table: pd.DataFrame) -> list[str]:
-        roles, chosen = self.roles, self.features
+        roles = self.roles
+        chosen = self.features
         if chosen is None:
             taken = {name for role, names in roles.items() if role != "score" for name in names}
             free = table[[name for name in table if name not in taken]]
             chosen = without_identifiers(free, [*self.scores, *self.categorical])
-        if clash := {*chosen, *self.scores} & {self.target, self.split_column}:
+        wanted = {*chosen, *self.scores}
+        if clash := wanted & {self.target, self.split_column}:
             raise ValueError(
                 f"{listing(clash)} cannot be a feature: it is the target or the split."
             )
-        wanted = {*chosen, *self.scores, *roles["sensitive"] * self.sensitive_as_input}
-        if not (names := [name for name in table.columns if name in wanted - {*self.exclude}]):
+        if self.sensitive_as_input:
+            wanted.update(roles["sensitive"])
+        wanted -= set(self.exclude)
+        feature_names = [name for name in table.columns if name in wanted]
+        if not feature_names:
             raise ValueError(NO_FEATURE)
-        return names
+        return feature_names
+
+
+def _listed(name: str | None) -> list[str]:
+    return [name] if name else []

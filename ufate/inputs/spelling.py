@@ -19,7 +19,7 @@ from ufate.inputs.values import (
 )
 from ufate.notes import add_note
 
-# Never signs or comparisons, which do tell "A+" from "A-" and ">50K" from "<=50K".
+# Punctuation that tells no two labels apart. Signs and comparisons do: "A+" and "A-", ">50K".
 IGNORED_MARKS = re.compile(r"""[\s_!'"]|(?<!\d)[.,;:]|[.,;:](?!\d)|(?<=[^\W\d])-(?=[^\W\d])""")
 # (negative, positive). 0 and 1 also match False and True; 1 and 2 could be either way round.
 EVIDENT_PAIRS = [(0, 1), (-1, 1), ("0", "1"), ("no", "yes"), ("false", "true")]
@@ -38,18 +38,19 @@ def check_spelling(column: pd.Series, name: str) -> None:
     for label in labels:
         visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", label)))
         alike[IGNORED_MARKS.sub("", visible).casefold()].append(label)
-    if twins := [" and ".join(map(repr, each)) for each in alike.values() if len(each) > 1]:
+    twins = [" and ".join(map(repr, variants)) for variants in alike.values() if len(variants) > 1]
+    if twins:
         raise ValueError(
             f"{name} has labels that differ only in punctuation: {'; '.join(twins[:4])}. "
             f"To make them one, {FIX_MAP}."
         )
     for label in labels:
         if label.casefold() in MISSING_MARKS:
-            others = tuple(other for other in labels if other != label)
-            if positive_class(others) is not None:
+            other_labels = tuple(other for other in labels if other != label)
+            if positive_class(other_labels) is not None:
                 raise ValueError(
-                    f"{name} has {label!r} beside {listing(others)}. If it marks a missing value, "
-                    f"{FIX_MISSING}. If it is a label, give it a name with relabel (--map)."
+                    f"{name} has {label!r} beside {listing(other_labels)}. If it marks a missing "
+                    f"value, {FIX_MISSING}. If it is a label, give it a name with relabel (--map)."
                 )
             add_note(
                 f"{name} has the label {label!r}. If that marks a missing value, {FIX_MISSING}."
@@ -74,14 +75,24 @@ def positive_class(classes: tuple[Any, ...], pos_label: Any = None) -> int | Non
 def label_named(name: Any, labels: Collection[Any]) -> Any:
     """The label that a user means by this text or number, or else `name` as it is."""
     text = text_of(name).strip()
-    if text in (exact := {text_of(label): label for label in labels}):
-        return exact[text]
-    folded = {_folded(spelling): label for spelling, label in exact.items()}
+    by_text = {text_of(label): label for label in labels}
+    if text in by_text:
+        return by_text[text]
+
+    spellings = [_folded(text)]
     # YAML reads yes as True, and a config's keys come back as text.
-    spellings = [_folded(text), *{"True": ["yes"], "False": ["no"]}.get(text, [])]
+    if text == "True":
+        spellings.append("yes")
+    elif text == "False":
+        spellings.append("no")
     if re.fullmatch(NUMBER, text) and not any(isinstance(label, str) for label in labels):
         spellings.append(text_of(number_of(text)))
-    return next((folded[each] for each in spellings if each in folded), name)
+
+    by_folded_text = {_folded(spelling): label for spelling, label in by_text.items()}
+    for spelling in spellings:
+        if spelling in by_folded_text:
+            return by_folded_text[spelling]
+    return name
 
 
 def _folded(label: str) -> str:
@@ -90,20 +101,29 @@ def _folded(label: str) -> str:
 
 
 def _merges(column: pd.Series) -> dict[str, str]:
-    """From labels that differ from a commoner one only in letter case or spaces, to that one."""
+    """Maps each label that differs from a commoner one only in letter case or spaces to it."""
     if column.dtype.kind != "O" or holds_vectors(column):
         return {}
-    sizes = column.value_counts()
-    ranked = sorted(
-        (-size, label) for label, size in sizes.items() if size and isinstance(label, str)
-    )
-    commonest = {_folded(label): label for _, label in reversed(ranked)}
-    merges = {old: new for _, old in ranked if (new := commonest[_folded(old)]) != old}
-    if pairs := [f"{old!r} as {new!r}" for old, new in merges.items()]:
+    sizes = {
+        label: size
+        for label, size in column.value_counts().items()
+        if size > 0 and isinstance(label, str)
+    }
+    commonest: dict[str, str] = {}
+    merges = {}
+    for label in sorted(sizes, key=lambda label: (-sizes[label], label)):
+        merged = commonest.setdefault(_folded(label), label)
+        if merged != label:
+            merges[label] = merged
+
+    if merges:
+        pairs = [f"{old!r} as {new!r}" for old, new in merges.items()]
+        shown = ", ".join(pairs[:4])
+        if len(pairs) > 4:
+            shown += " and so on"
         add_note(
             f"In the column {column.name!r}, labels that differ only in letter case or spaces were "
-            f"merged, reading {', '.join(pairs[:4])}{' and so on' * (len(pairs) > 4)}. To keep two "
-            "apart, rename one (--map)."
+            f"merged, reading {shown}. To keep two apart, rename one (--map)."
         )
     return merges
 
@@ -111,32 +131,50 @@ def _merges(column: pd.Series) -> dict[str, str]:
 def label_changes(
     table: pd.DataFrame, relabel: Mapping[str, Any], kinds: Sequence[Sequence[str]]
 ) -> dict[str, dict[str, str]]:
-    """A user's mapping, for just the columns that it can have meant, and then our own merges.
+    """Each column's changes of label: the user's mapping, followed by our merges of spellings.
 
-    Each of `kinds` lists columns that share their labels. A key is OLD, or COLUMN:OLD.
+    Each of `kinds` lists columns that share their labels. A key of `relabel` is OLD, or COLUMN:OLD.
     """
+    changes = _requested_changes(table, relabel, kinds)
+    for kind in kinds:
+        if not kind:
+            continue
+        name = kind[0]  # the other columns are matched to its labels later
+        requested = changes[name]
+        merges = _merges(mapped(table[name], requested) if requested else table[name])
+        changes[name] = merges | {old: merges.get(new, new) for old, new in requested.items()}
+    return {name: mapping for name, mapping in changes.items() if mapping}
+
+
+def _requested_changes(
+    table: pd.DataFrame, relabel: Mapping[str, Any], kinds: Sequence[Sequence[str]]
+) -> dict[str, dict[str, str]]:
+    """The user's mapping, for just the columns that it can have meant."""
     changes: dict[str, dict[str, str]] = {name: {} for kind in kinds for name in kind}
     for key, new in relabel.items():
-        scope, _, rest = key.partition(":")
-        scoped = [name for name in changes if name.casefold() == scope.strip().casefold() and rest]
-        hit = []
-        for name in scoped or changes:
+        prefix, _, typed_label = key.partition(":")
+        columns = [name for name in changes if name.casefold() == prefix.strip().casefold()]
+        if not (columns and typed_label):  # the key names no column, so all of it is the label
+            columns = list(changes)
+            typed_label = key
+
+        changed = []
+        for name in columns:
             labels = table[name].dropna().unique().tolist()
-            if (old := label_named(rest if scoped else key, labels)) in labels:
+            old = label_named(typed_label, labels)
+            if old in labels:
                 changes[name][text_of(old)] = text_of(new)
-                hit.append(name)
-        if sum(not set(kind).isdisjoint(hit) for kind in kinds) > 1:
+                changed.append(name)
+
+        changed_kinds = [kind for kind in kinds if any(name in changed for name in kind)]
+        if len(changed_kinds) > 1:
             raise ValueError(
-                f"The mapping of {key!r} would change each of {listing(hit)}. Name the column "
-                f"that you mean, as in {hit[0]}:{key}."
+                f"The mapping of {key!r} would change each of {listing(changed)}. Name the column "
+                f"that you mean, as in {changed[0]}:{key}."
             )
-        if not hit:
+        if not changed:
             add_note(f"No label is spelled {key!r}, so its mapping did nothing.")
-    for name in (kind[0] for kind in kinds if kind):  # the others are matched to its labels
-        own = changes[name]
-        merges = _merges(mapped(table[name], own) if own else table[name])
-        changes[name] = merges | {old: merges.get(new, new) for old, new in own.items()}
-    return {name: own for name, own in changes.items() if own}
+    return changes
 
 
 def mapped(column: pd.Series, changes: Mapping[str, str]) -> pd.Series:
@@ -147,9 +185,15 @@ def mapped(column: pd.Series, changes: Mapping[str, str]) -> pd.Series:
 
 def group_named(name: Any, groups: Collection[Any]) -> Any:
     """As `label_named`. An intersection may also be spelled as it is shown, or with commas."""
-    if (found := label_named(name, groups)) in list(groups):
-        return found
+    label = label_named(name, groups)
+    if label in list(groups):
+        return label
     parts = name if isinstance(name, tuple | list) else re.split(r"\s*[×,]\s*", str(name))
     tuples = [group for group in groups if isinstance(group, tuple) and len(group) == len(parts)]
-    wanted = tuple(map(label_named, parts, zip(*tuples, strict=True)))
+    if not tuples:
+        return name
+    labels_by_column = zip(*tuples, strict=True)
+    wanted = tuple(
+        label_named(part, labels) for part, labels in zip(parts, labels_by_column, strict=True)
+    )
     return wanted if wanted in tuples else name

@@ -26,7 +26,7 @@ class Split:
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
-    """Independent of every other purpose's, and of NumPy's own stream for the seed.
+    """Random numbers independent of every other purpose's, and of NumPy's own for the seed.
 
     Data that a user simulated with the same seed would otherwise be split by the very numbers
     that made it, and the test rows would not be a fair sample.
@@ -43,7 +43,8 @@ def split_rows(
             f"The test share ({test}) must be positive, and with the validation share "
             f"({validation}) leave rows to train on."
         )
-    parts = _checked(_stratified(y, s, [1 - validation - test, 1 - test], seed, clusters), y, s)
+    edges = [1 - validation - test, 1 - test]
+    parts = _checked(_stratified(y, s, edges, seed, clusters), y, s)
     if validation and PARTS.index("validation") not in parts:
         raise ValueError(f"Too few rows to split: a share of {validation} has no validation row.")
     return parts
@@ -62,17 +63,21 @@ def given_parts(column: pd.Series) -> Codes:
 def given_split(
     parts: Codes, y: Labels, s: Labels, *, validation: float, seed: int, clusters: Codes | None
 ) -> Codes:
-    """A dataset's own split. If it has no validation rows, that share of its training rows are."""
+    """A dataset's own split. Validation rows that it lacks are drawn from its training rows."""
     _checked(parts, y, s)
     test = parts == PARTS.index("test")
-    if clusters is not None and (both := np.intersect1d(clusters[test], clusters[~test]).size):
-        raise ValueError(
-            f"The given split has {both:,} clusters with both test rows and others. Keep each "
-            "cluster, and the copies of a row, on one side, or leave the split to us."
-        )
+    if clusters is not None:
+        n_divided = np.intersect1d(clusters[test], clusters[~test]).size
+        if n_divided:
+            raise ValueError(
+                f"The given split has {n_divided:,} clusters with both test rows and others. Keep "
+                "each cluster, and the copies of a row, on one side, or leave the split to us."
+            )
     if validation and PARTS.index("validation") not in parts:
-        others = None if clusters is None else clusters[~test]
-        parts[~test] = _stratified(y.take(~test), s.take(~test), [1 - validation], seed, others)
+        train = ~test
+        train_clusters = None if clusters is None else clusters[train]
+        edges = [1 - validation]
+        parts[train] = _stratified(y.take(train), s.take(train), edges, seed, train_clusters)
     return _checked(parts, y, s)
 
 
@@ -87,11 +92,13 @@ def _stratified(
     y: Labels, s: Labels, edges: list[float], seed: int, clusters: Codes | None
 ) -> Codes:
     """Each cell's rows are spread evenly from 0 to 1, in a random order, and cut at the edges."""
-    generator, (first, unit_of) = stream(seed, "split"), units(len(y), clusters)
+    generator = stream(seed, "split")
+    first, unit_of = units(len(y), clusters)
     cells = np.ravel_multi_index((y.codes[first], s.codes[first]), (len(y.names), len(s.names)))
     sizes = np.bincount(cells)
     order = np.lexsort((generator.random(len(cells)), cells))
-    rank = order.argsort() - (sizes.cumsum() - sizes)[cells]
+    cell_starts = sizes.cumsum() - sizes
+    rank = order.argsort() - cell_starts[cells]
     # A random offset for each cell rounds up as often as down, so small cells favour no part.
     position = (rank + generator.random(len(sizes))[cells]) / sizes[cells]
     return np.digitize(position, edges).astype(np.int8)[unit_of]
@@ -101,7 +108,8 @@ def units(n_rows: int, clusters: Codes | None) -> tuple[Codes, Codes]:
     """The first row of each unit that is split, and each row's unit. A cluster is one unit."""
     if clusters is None:
         return np.arange(n_rows), np.arange(n_rows)
-    return np.unique(clusters, return_index=True, return_inverse=True)[1:]
+    _, first, unit_of = np.unique(clusters, return_index=True, return_inverse=True)
+    return first, unit_of
 
 
 def _checked(parts: Codes, y: Labels, s: Labels) -> Codes:
@@ -109,7 +117,8 @@ def _checked(parts: Codes, y: Labels, s: Labels) -> Codes:
         rows = parts == PARTS.index(part)
         start = f"Too few rows to split: the {rows.sum():,} {part} rows"
         sizes = np.bincount(y.codes, minlength=len(y.names))
-        if len(absent := np.setdiff1d(np.arange(len(y.names)), y.codes[rows])):
+        absent = np.setdiff1d(np.arange(len(y.names)), y.codes[rows])
+        if len(absent) > 0:
             named = ", ".join(f"{y.names[code]!r} ({sizes[code]:,} in all)" for code in absent[:8])
             raise ValueError(
                 f"{start} lack the class {named}. Merge a rare class with another (--map), or "

@@ -21,11 +21,12 @@ from pyarrow import compute
 from ufate.checks import check_choice, check_whole
 
 ALWAYS_MISSING = ("", "?")
-# Among names these may be names too. Among numbers or dates they can only mean that one is missing.
+# Among labels these may be labels too. Among numbers or dates they can only mark a missing value.
 MISSING_MARKS = ("na", "n/a", "#n/a", "nan", "<na>", "nat", "null", ".", "-")
 NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|inf(inity)?|Inf(inity)?)"
+CODE = r"\d+([eE]\d+)?"
 # As a number, a code like these would lose its spelling: 02134, 1E1, or over 15 digits.
-CODE, LOST_AS_A_NUMBER = r"\d+([eE]\d+)?", r"0\d+|\d+[eE]\d+|\d{16,}"
+LOST_AS_A_NUMBER = r"0\d+|\d+[eE]\d+|\d{16,}"
 CURRENCY = r"[A-Z]{0,3}[$¢£¤¥֏৳฿\u20a0-\u20c0]|Rs\.?|kr\.?|zł|USD|EUR|GBP|CHF|JPY|INR|CNY|CAD|AUD"
 AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−])?\s?(?P<before>{CURRENCY})?\s?(?P<inner>[-−])?"
@@ -36,9 +37,9 @@ DATE = re.compile(
 )
 # A list of three or more numbers, as Python or NumPy prints it. Two may be an interval's ends.
 VECTOR = re.compile(r"\[\s*([-+.\deE]+(,\s*|\s+)){2,}[-+.\deE]+\s*\]")
-MAX_YEARS_AHEAD = 10  # a date of a two-digit year that lies further off may be a century earlier
+MAX_YEARS_AHEAD = 10  # a two-digit year that lies further in the future may be a century earlier
 # pandas guesses no format with a year of two digits.
-SHORT_YEARS = [f"{a}{mark}{b}{mark}%y" for a, b in [("%d", "%m"), ("%m", "%d")] for mark in "/.-"]
+SHORT_YEARS = ["%d/%m/%y", "%d.%m.%y", "%d-%m-%y", "%m/%d/%y", "%m.%d.%y", "%m-%d-%y"]
 
 
 @dataclass(frozen=True)
@@ -60,29 +61,42 @@ class FileFormat:
 
     @property
     def decimal_mark(self) -> str:
-        return {".": ",", ",": "."}.get(self.thousands or "", self.decimal or ".")
+        if self.thousands == ".":
+            return ","
+        if self.thousands == ",":
+            return "."
+        return self.decimal or "."
 
     def marks_of(self, column: object) -> list[str]:
-        """Of a missing value in the column of this name."""
-        own = f"{str(column).strip().casefold()}:"
-        marks = (str(mark).strip() for mark in self.missing)
-        return [m[len(own) :].strip() if m.casefold().startswith(own) else m for m in marks]
+        """The texts that mark a missing value in the column of this name."""
+        prefix = f"{str(column).strip().casefold()}:"
+        marks = []
+        for entry in self.missing:
+            mark = str(entry).strip()
+            if mark.casefold().startswith(prefix):
+                mark = mark[len(prefix) :].strip()
+            marks.append(mark)
+        return marks
 
 
 def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
     codes, distinct = pd.factorize(column)
-    found = read(pd.Series(distinct)).reindex(codes)
-    return pd.Series(found.array, column.index, name=column.name)
+    values = read(pd.Series(distinct)).reindex(codes)
+    return pd.Series(values.array, column.index, name=column.name)
 
 
 def as_categories(column: pd.Series, spell: Callable[[Any], Any] | None = None) -> pd.Series:
-    """Of its values, or of their spellings."""
+    """The categories are its values, or the texts that `spell` makes of them."""
     codes, distinct = pd.factorize(column.array)
-    values = np.array([*map(spell, distinct.tolist())], object) if spell else np.asarray(distinct)
+    if spell:
+        values = np.array([spell(value) for value in distinct.tolist()], object)
+    else:
+        values = np.asarray(distinct)
     names, places = np.unique(values, return_inverse=True)
-    kind = pd.CategoricalDtype(pd.Index(names, dtype=str if spell else None))
-    found = pd.Categorical.from_codes(np.append(places, -1)[codes], dtype=kind, validate=False)
-    return pd.Series(found, column.index, name=column.name, copy=False)
+    dtype = pd.CategoricalDtype(pd.Index(names, dtype=str if spell else None))
+    new_codes = np.append(places, -1)[codes]  # a missing value's code is −1, and stays so
+    categorical = pd.Categorical.from_codes(new_codes, dtype=dtype, validate=False)
+    return pd.Series(categorical, column.index, name=column.name, copy=False)
 
 
 def cleaned(column: pd.Series, form: FileFormat) -> pd.Series:
@@ -95,70 +109,87 @@ def cleaned(column: pd.Series, form: FileFormat) -> pd.Series:
     if not isinstance(column.dtype, pd.StringDtype | pd.CategoricalDtype):
         column = column.astype(object).map(str).astype(str).where(column.notna())
     codes, distinct = pd.factorize(column.array)
-    as_text = isinstance(column.dtype, pd.StringDtype)
-    texts = pa.array(distinct if as_text else map(str, distinct), pa.large_string())
-    # Arrow's own functions, since for a single row pandas's wrappers take far longer than they.
-    found = compute.utf8_trim_whitespace(texts)
-    if compute.any(unusual := compute.invert(compute.string_is_ascii(found))).as_py():
-        composed = [normalize("NFC", text) for text in found.filter(unusual).to_pylist()]
-        found = compute.replace_with_mask(found, unusual, pa.array(composed, found.type))
-    marks = [*ALWAYS_MISSING, *map(str.lower, form.marks_of(column.name))]
-    lower = compute.utf8_lower(found) if form.missing else found
-    found = compute.if_else(compute.is_in(lower, pa.array(marks, found.type)), None, found)
-    if as_text and column.dtype == "str" and found.equals(texts):
+    is_text = isinstance(column.dtype, pd.StringDtype)
+    texts = pa.array(distinct if is_text else map(str, distinct), pa.large_string())
+    clean_texts = _cleaned_texts(texts, form, column.name)
+    if is_text and column.dtype == "str" and clean_texts.equals(texts):
         return column
-    found = found.take(pa.array(codes, mask=codes < 0))
-    return pd.Series(found.to_pandas().array, column.index, name=column.name)
+    cells = clean_texts.take(pa.array(codes, mask=codes < 0))
+    return pd.Series(cells.to_pandas().array, column.index, name=column.name)
+
+
+def _cleaned_texts(texts: pa.Array, form: FileFormat, column_name: object) -> pa.Array:
+    """Trimmed, in Unicode's composed form, and null where they mark a missing value."""
+    # Arrow's own functions, since for a single row pandas's wrappers take far longer than they do.
+    texts = compute.utf8_trim_whitespace(texts)
+    not_ascii = compute.invert(compute.string_is_ascii(texts))
+    if compute.any(not_ascii).as_py():
+        composed = [normalize("NFC", text) for text in texts.filter(not_ascii).to_pylist()]
+        texts = compute.replace_with_mask(texts, not_ascii, pa.array(composed, texts.type))
+    marks = [*ALWAYS_MISSING, *map(str.lower, form.marks_of(column_name))]
+    lower = compute.utf8_lower(texts) if form.missing else texts
+    is_missing = compute.is_in(lower, pa.array(marks, texts.type))
+    return compute.if_else(is_missing, None, texts)
 
 
 def written(column: pd.Series) -> pd.Series:
-    """Its distinct texts, but for the marks of a missing value."""
+    """Its distinct texts, without the marks of a missing value."""
     return _unmarked(pd.Series(pd.factorize(column)[1], dtype=str))
 
 
 def numbers_if_plain(column: pd.Series, form: FileFormat) -> pd.Series:
-    """So that classes and groups stay as they are written, only where no spelling is lost."""
+    """As numbers, unless a spelling would be lost: classes and groups must stay as written."""
     if column.dtype.kind in "iufmM" or holds_vectors(column):
         return column
     codes, texts = pd.factorize(column)
-    if not len(distinct := _unmarked(pd.Series(texts, dtype=str))):
+    distinct = _unmarked(pd.Series(texts, dtype=str))
+    if len(distinct) == 0:
         return column
-    # With a decimal comma, a point could only group thousands. Swapped, it is no number.
-    swapped = form.decimal_mark == ","
-    spelled = distinct.str.translate(str.maketrans(",.", ".,")) if swapped else distinct
-    if not (spelled[:100].str.fullmatch(NUMBER).all() and spelled.str.fullmatch(NUMBER).all()):
+
+    spelled = distinct
+    if form.decimal_mark == ",":
+        # A point could then only group thousands. Swapped for a comma, it makes no plain number.
+        spelled = distinct.str.translate(str.maketrans(",.", ".,"))
+    if not _all_match(spelled, NUMBER):
         return column
-    if spelled[:100].str.fullmatch(CODE).all() and spelled.str.fullmatch(CODE).all():
+    if _all_match(spelled, CODE):
         if spelled.str.fullmatch(LOST_AS_A_NUMBER).any():
             return column
     elif _ambiguous_number(distinct, form):
         return column
-    numbers = np.full(len(texts) + 1, np.nan)  # a missing value's code is −1
-    numbers[spelled.index] = spelled.astype("float64[pyarrow]")
-    found = pd.Series(numbers[codes], column.index, name=column.name)
-    whole = found.notna().all() and spelled.str.fullmatch(r"[-+]?\d{1,15}").all()
-    return _without_marks(found.astype(np.int64) if whole else found, form)
+
+    number_of_code = np.full(len(texts) + 1, np.nan)  # a missing value's code is −1
+    number_of_code[spelled.index] = spelled.astype("float64[pyarrow]")
+    numbers = pd.Series(number_of_code[codes], column.index, name=column.name)
+    is_whole = numbers.notna().all() and spelled.str.fullmatch(r"[-+]?\d{1,15}").all()
+    return _without_marks(numbers.astype(np.int64) if is_whole else numbers, form)
 
 
 def as_numbers(column: pd.Series, form: FileFormat) -> tuple[pd.Series, list[str]]:
-    """Amounts too, such as ₹1,200 or 5%. Also the values that could not be read."""
+    """The numbers, of amounts such as ₹1,200 or 5% too, and the texts that could not be read."""
     if column.dtype.kind in "iuf":
         return column, []
     check_unambiguous(column, form)
     distinct = written(column.astype(str).where(column.notna()))
-    read = {text: _amount(text, form.decimal_mark) for text in distinct}
-    units = pd.Series([unit for _, unit in read.values() if unit], dtype=object).value_counts()
-    # Two currencies are not on one scale.
+    amounts = {text: _amount(text, form.decimal_mark) for text in distinct}
+
+    # Two currencies are not on one scale, so only the commonest unit is read.
+    units = pd.Series([unit for _, unit in amounts.values() if unit], dtype=object).value_counts()
     unread = [
-        text for text, (n, unit) in read.items() if np.isnan(n) or (unit and unit != units.index[0])
+        text
+        for text, (number, unit) in amounts.items()
+        if np.isnan(number) or (unit and unit != units.index[0])
     ]
-    numbers = column.map({text: number for text, (number, _) in read.items()}).astype(np.float64)
-    whole = numbers.notna().all() and (numbers % 1 == 0).all() and numbers.abs().max() < 1e15
-    return _without_marks(numbers.astype(np.int64) if whole else numbers, form), unread
+    numbers = column.map({text: number for text, (number, _) in amounts.items()}).astype(np.float64)
+    is_whole = numbers.notna().all() and (numbers % 1 == 0).all() and numbers.abs().max() < 1e15
+    return _without_marks(numbers.astype(np.int64) if is_whole else numbers, form), unread
 
 
 def check_unambiguous(column: pd.Series, form: FileFormat) -> None:
-    if column.dtype.kind == "O" and (example := _ambiguous_number(written(column), form)):
+    if column.dtype.kind != "O":
+        return
+    example = _ambiguous_number(written(column), form)
+    if example:
         mark = "," if "," in example else "."
         raise ValueError(
             f"The column {column.name!r} has numbers such as {example}, where '{mark}' could be "
@@ -168,15 +199,16 @@ def check_unambiguous(column: pd.Series, form: FileFormat) -> None:
 
 
 def number_of(text: str) -> float:
-    """That a user typed, or NaN."""
+    """The number that a user typed, or NaN."""
     return _amount(text, ".")[0]
 
 
 def as_written(numbers: pd.Series) -> pd.Series:
     """Single precision holds 0.7 as 0.69999999, which must not fall below a user's 0.7."""
-    if numbers.dtype.kind != "f" or numbers.dtype.itemsize == 8:  # type: ignore[union-attr]
+    dtype: Any = numbers.dtype
+    if dtype.kind != "f" or dtype.itemsize == 8:
         return numbers
-    stored = numbers.to_numpy(f"float{8 * numbers.dtype.itemsize}", na_value=np.nan)  # type: ignore[union-attr]
+    stored = numbers.to_numpy(f"float{8 * dtype.itemsize}", na_value=np.nan)
     distinct, places = np.unique(stored, return_inverse=True)
     return pd.Series(distinct.astype(str).astype(float)[places], numbers.index, name=numbers.name)
 
@@ -185,7 +217,7 @@ def holds_vectors(column: pd.Series) -> bool:
     """Whether its cells are lists of numbers, as an embedding's are."""
     if column.dtype.kind != "O" or isinstance(column.dtype, pd.CategoricalDtype):
         return False
-    first = next((each for each in islice(column.array, 1000) if pd.isna(each) is not True), None)
+    first = _first_present(column)
     if isinstance(first, str):
         return first.startswith("[") and bool(VECTOR.fullmatch(first))
     return isinstance(first, list | np.ndarray) and len(first) > 0 and isinstance(first[0], Real)
@@ -195,8 +227,7 @@ def as_vectors(column: pd.Series) -> pd.DataFrame:
     """A column for each place in its lists."""
     present = column.dropna()
     try:
-        lists = (re.findall(r"[^\s,[\]]+", v) if isinstance(v, str) else v for v in present)
-        matrix = np.array([np.array(each, np.float32) for each in lists])
+        matrix = np.array([_vector(cell) for cell in present])
     except (ValueError, TypeError) as error:
         raise ValueError(
             f"The column {column.name!r} must hold a list of the same number of numbers in each "
@@ -206,13 +237,14 @@ def as_vectors(column: pd.Series) -> pd.DataFrame:
 
 
 def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]:
-    """In UTC. Also the values that could not be read."""
+    """The times in UTC, and the texts that could not be read."""
     if column.dtype.kind in "mM":
         return column, []
     text = column.astype(str).where(column.notna())
-    times = by_distinct(text, lambda own: _times(own, date_format))
+    times = by_distinct(text, lambda distinct: _times(distinct, date_format))
     if "%y" in date_format and times.max().year > pd.Timestamp.now().year + MAX_YEARS_AHEAD:
-        latest, year = text.iloc[times.argmax()], times.max().year
+        latest = text.iloc[times.argmax()]
+        year = times.max().year
         raise ValueError(
             f"The column {column.name!r} has years of two digits, and {latest!r} could be in "
             f"{year - 100} or in {year}. Save the years with four digits."
@@ -222,19 +254,40 @@ def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]
 
 def date_formats(distinct: pd.Series) -> dict[str, pd.Series]:
     """Each format that these texts may be in, with the times that it gives."""
-    if not len(distinct) or distinct[:1000].map(DATE.match).notna().mean() < 0.8:
+    if len(distinct) == 0 or distinct[:1000].map(DATE.match).notna().mean() < 0.8:
         return {}
     samples = distinct[distinct.map(DATE.match).notna()]
     if samples.str.match(r"\d{4}-\d\d-\d\d").all():  # ISO 8601 is never year-day-month
         return {"ISO8601": _times(distinct, "ISO8601")}
     with warnings.catch_warnings(action="ignore"):  # pandas warns where only one order fits
         guesses = {
-            guess_datetime_format(text, dayfirst=first)
+            guess_datetime_format(text, dayfirst=dayfirst)
             for text in samples[:30]
-            for first in (False, True)
+            for dayfirst in (False, True)
         }
-    formats = {each for each in guesses if each and not re.match(r"%Y.%d", each)}
-    return {each: _times(distinct, each) for each in sorted(formats) or [*SHORT_YEARS, "%d-%b-%y"]}
+    # Nobody writes year-day-month.
+    formats = sorted(guess for guess in guesses if guess and not re.match(r"%Y.%d", guess))
+    if not formats:
+        formats = [*SHORT_YEARS, "%d-%b-%y"]
+    return {date_format: _times(distinct, date_format) for date_format in formats}
+
+
+def _first_present(column: pd.Series) -> Any:
+    for cell in islice(column.array, 1000):
+        if pd.isna(cell) is not True:  # of a list, pd.isna gives an array
+            return cell
+    return None
+
+
+def _vector(cell: Any) -> np.ndarray:
+    if isinstance(cell, str):
+        cell = re.findall(r"[^\s,[\]]+", cell)
+    return np.array(cell, np.float32)
+
+
+def _all_match(texts: pd.Series, pattern: str) -> bool:
+    """The first few are tried alone, since they rule most columns out at little cost."""
+    return bool(texts[:100].str.fullmatch(pattern).all() and texts.str.fullmatch(pattern).all())
 
 
 def _unmarked(texts: pd.Series) -> pd.Series:
@@ -246,29 +299,34 @@ def _times(text: pd.Series, date_format: str) -> pd.Series:
 
 
 def _amount(text: str, decimal: str) -> tuple[float, str | None]:
-    if not (parts := AMOUNT.fullmatch(text)):
-        return (float(text) if text.lower().lstrip("+-") in ("inf", "infinity") else np.nan), None
+    """The number, or NaN, and its currency or per cent sign."""
+    parts = AMOUNT.fullmatch(text)
+    if not parts:
+        is_infinite = text.lower().lstrip("+-") in ("inf", "infinity")
+        return (float(text) if is_infinite else np.nan), None
     whole, _, fraction = parts["digits"].partition(decimal)
     mark = r"[.'’\s]" if decimal == "," else r"[,'’\s]"
-    # In threes, or as in India in twos before the last three.
+    # Digits are grouped in threes, or as in India in twos before the last three.
     if re.fullmatch(rf"[1-9]\d{{0,2}}({mark}\d{{2,3}})*{mark}\d{{3}}", whole):
         whole = re.sub(mark, "", whole)
     plain = f"{whole}.{fraction}" if fraction else whole
     if not re.fullmatch(NUMBER, plain) or "." in whole:
         return np.nan, None
-    negative = parts["open"] or parts["inner"] or parts["sign"] in ("-", "−")
-    return -float(plain) if negative else float(plain), parts["before"] or parts["after"]
+    is_negative = parts["open"] or parts["inner"] or parts["sign"] in ("-", "−")
+    number = -float(plain) if is_negative else float(plain)
+    return number, parts["before"] or parts["after"]
 
 
 def _ambiguous_number(distinct: pd.Series, form: FileFormat) -> str | None:
-    """One of these, if their mark could as well be the decimal mark as group thousands."""
+    """An example, if these texts' mark could as well be the decimal mark as group thousands."""
     if form.decimal or form.thousands:
         return None
-    for mark in ".," if form.separator == ";" else ".":
+    marks = [".", ","] if form.separator == ";" else ["."]
+    for mark in marks:
         pattern = rf"[^\d.,]{{0,4}}(0|[1-9]\d{{0,2}}([{mark}]\d{{3}})?)[^\d.,]{{0,4}}"
-        if distinct[:100].str.fullmatch(pattern).all() and distinct.str.fullmatch(pattern).all():
+        if _all_match(distinct, pattern):
             marked = distinct.str.contains(mark, regex=False)
-            # Points in every number are those of a format with three decimals.
+            # If every number of several digits has a point, they are written with three decimals.
             if marked.any() and (mark == "," or distinct[~marked].str.contains(r"\d\d").any()):
                 return str(distinct[marked].iloc[0])
     return None

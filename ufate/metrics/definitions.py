@@ -13,32 +13,34 @@ class Definition(NamedTuple):
 
 NOTIONS = {
     "dp": Definition(
-        "all",
-        "Demographic parity",
-        "DPV",
-        "gap in selection rates",
-        "Every group should get each decision equally often.",
+        strata="all",
+        title="Demographic parity",
+        abbreviation="DPV",
+        measure="gap in selection rates",
+        meaning="Every group should get each decision equally often.",
     ),
     "eo": Definition(
-        "positive",
-        "Equal opportunity",
-        "EOD",
-        "gap in true-positive rates",
-        "Those recorded as {positive} should be recognised equally often in every group.",
+        strata="positive",
+        title="Equal opportunity",
+        abbreviation="EOD",
+        measure="gap in true-positive rates",
+        meaning="Those recorded as {positive} should be recognised equally often in every group.",
     ),
     "eoo": Definition(
-        "each",
-        "Equalised odds",
-        "EOOD",
-        "gap in error rates",
-        "Each kind of error should be equally common in every group.",
+        strata="each",
+        title="Equalised odds",
+        abbreviation="EOOD",
+        measure="gap in error rates",
+        meaning="Each kind of error should be equally common in every group.",
     ),
     "fpr": Definition(
-        "negative",
-        "Equal false-positive rates",
-        "FPRD",
-        "gap in false-positive rates",
-        "Those not recorded as {positive} should be taken for it equally seldom in every group.",
+        strata="negative",
+        title="Equal false-positive rates",
+        abbreviation="FPRD",
+        measure="gap in false-positive rates",
+        meaning=(
+            "Those not recorded as {positive} should be taken for it equally seldom in every group."
+        ),
     ),
 }
 DEFAULT_NOTIONS = ("dp", "eo", "eoo")

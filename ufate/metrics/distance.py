@@ -32,7 +32,8 @@ def distance(
         0.361
     """
     scale = axis_scales(max_unfairness, max_accuracy, weight)
-    start, end = _pair(point, "point", max_accuracy), _pair(reference, "reference", max_accuracy)
+    start = _pair(point, "point", max_accuracy)
+    end = _pair(reference, "reference", max_accuracy)
     return float(np.linalg.norm((end - start) * scale))
 
 
@@ -41,11 +42,14 @@ def distance_to_curve(
 ) -> float:
     """The least distance to any point of the curve, its flat end included."""
     levels = np.append(curve[0], max(unfairness, curve[0][-1]))
+    # The curve's vertices, with the point as the origin.
     vertices = np.column_stack([np.interp(levels, *curve) - accuracy, levels - unfairness])
     vertices *= axis_scales(max_unfairness, 1.0, weight)
-    starts, steps = vertices[:-1], np.diff(vertices, axis=0)
-    lengths = (steps**2).sum(axis=1)
-    along = np.clip(-(starts * steps).sum(axis=1) / np.where(lengths > 0, lengths, 1), 0, 1)
+    starts = vertices[:-1]
+    steps = np.diff(vertices, axis=0)
+    squared_lengths = (steps**2).sum(axis=1)
+    projections = -(starts * steps).sum(axis=1) / np.where(squared_lengths > 0, squared_lengths, 1)
+    along = np.clip(projections, 0, 1)
     return float(np.linalg.norm(starts + along[:, None] * steps, axis=1).min())
 
 

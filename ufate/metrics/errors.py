@@ -1,6 +1,6 @@
 """The errors of a numeric prediction, and other means over rows."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import stdtrit
@@ -16,16 +16,18 @@ class Mean(NamedTuple):
     @classmethod
     def of(cls, values: Floats, weights: Floats, clusters: Codes | None) -> Self:
         shares = weights / weights.sum()
-        deviations = values - (mean := float(shares @ values))
+        mean = float(shares @ values)
+        deviations = values - mean
         totals = shares * deviations
         if clusters is not None:
             totals = np.bincount(clusters, totals)[np.bincount(clusters) > 0]
         # The sample's own variance is far too low if a few rows hold most of the weight.
-        units = min(len(totals), kish := 1 / (shares @ shares))
-        if units < 1.5:
+        kish = 1 / (shares @ shares)
+        n_units = min(len(totals), kish)
+        if n_units < 1.5:
             return cls(mean, np.nan)
-        variance = max(totals @ totals, shares @ deviations**2 / kish) * units / (units - 1)
-        return cls(mean, float(-stdtrit(units - 1, ALPHA / 2) * np.sqrt(variance)))
+        variance = max(totals @ totals, shares @ deviations**2 / kish) * n_units / (n_units - 1)
+        return cls(mean, float(-stdtrit(n_units - 1, ALPHA / 2) * np.sqrt(variance)))
 
     @property
     def interval(self) -> Interval:
@@ -51,5 +53,7 @@ def auc_of(positives: Floats, negatives: Floats) -> float:
 
 
 def auc_of_scores(scores: Floats, outcomes: Floats, weights: Floats) -> float:
-    places = np.unique(scores, return_inverse=True)[1]
-    return auc_of(*np.array([np.bincount(places, weights * y) for y in (outcomes, 1 - outcomes)]))
+    _, ranks = np.unique(scores, return_inverse=True)
+    positives: Any = np.bincount(ranks, weights * outcomes)
+    negatives: Any = np.bincount(ranks, weights * (1 - outcomes))
+    return auc_of(positives, negatives)

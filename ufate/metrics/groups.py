@@ -26,7 +26,8 @@ class Attribute(NamedTuple):
 
     @property
     def known(self) -> Mask:
-        return np.array([UNKNOWN not in (n if isinstance(n, tuple) else (n,)) for n in self.names])
+        parts_of_names = [name if isinstance(name, tuple) else (name,) for name in self.names]
+        return np.array([UNKNOWN not in parts for parts in parts_of_names])
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,44 +40,56 @@ class Groups:
     @cached_property
     def attributes(self) -> list[Attribute]:
         """Each column alone if there are several, and last their intersection."""
-        whole = np.eye(len(self.subgroups), dtype=bool)
+        identity = np.eye(len(self.subgroups), dtype=bool)
         if len(self.columns) == 1:
-            return [Attribute(self.columns[0], list(self.subgroups), whole, self.references[0])]
-        found = []
+            return [Attribute(self.columns[0], list(self.subgroups), identity, self.references[0])]
+        attributes = []
         for place, (column, reference) in enumerate(
             zip(self.columns, self.references, strict=True)
         ):
             values = [subgroup[place] for subgroup in self.subgroups]
-            names = sorted(dict.fromkeys(values), key=lambda name: name == UNKNOWN)
+            names = sorted(dict.fromkeys(values), key=lambda name: name == UNKNOWN)  # that last
             members = np.array([[value == name for value in values] for name in names])
-            found.append(Attribute(column, names, members, reference))
-        joint = self.references if self.references in self.subgroups else None
-        return [*found, Attribute(group_name(self.columns), list(self.subgroups), whole, joint)]
+            attributes.append(Attribute(column, names, members, reference))
+        intersection = Attribute(
+            title=group_name(self.columns),
+            names=list(self.subgroups),
+            members=identity,
+            reference=self.references if self.references in self.subgroups else None,
+        )
+        return [*attributes, intersection]
 
     @cached_property
     def compared(self) -> list[Attribute]:
-        alone = self.separately and len(self.columns) > 1
-        return self.attributes[:-1] if alone else self.attributes[-1:]
+        if self.separately and len(self.columns) > 1:
+            return self.attributes[:-1]
+        return self.attributes[-1:]
 
-    # What follows is of the compared attributes' known groups, one attribute after another.
+    # The rest have an entry for each known group of the compared attributes, in that order.
 
     @cached_property
     def names(self) -> list[Any]:
-        several = len(self.compared) > 1
-        return [f"{own.title} = {name}" if several else name for own, name in self._known]
+        if len(self.compared) > 1:
+            return [f"{attribute.title} = {name}" for attribute, name in self._known]
+        return [name for _, name in self._known]
 
     @cached_property
     def members(self) -> Mask:
-        return np.concatenate([own.members[own.known] for own in self.compared])
+        return np.concatenate([attribute.members[attribute.known] for attribute in self.compared])
 
     @cached_property
     def attribute_of(self) -> np.ndarray:
-        return np.repeat(range(len(self.compared)), [own.known.sum() for own in self.compared])
+        n_groups = [attribute.known.sum() for attribute in self.compared]
+        return np.repeat(range(len(self.compared)), n_groups)
 
     @cached_property
     def is_reference(self) -> Mask:
-        return np.array([name == own.reference for own, name in self._known])
+        return np.array([name == attribute.reference for attribute, name in self._known])
 
     @cached_property
     def _known(self) -> list[tuple[Attribute, Any]]:
-        return [(own, own.names[i]) for own in self.compared for i in np.flatnonzero(own.known)]
+        return [
+            (attribute, attribute.names[index])
+            for attribute in self.compared
+            for index in np.flatnonzero(attribute.known)
+        ]

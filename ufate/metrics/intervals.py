@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 Floats = NDArray[np.float64]
 
 ALPHA = 0.05
-ROUNDING = 1e-9  # what the arithmetic alone may leave of a zero
+ROUNDING = 1e-9  # how far from 0 rounding errors alone may leave a value
 
 
 class Interval(NamedTuple):
@@ -27,19 +27,21 @@ class Rates(NamedTuple):
         return Rates(self.values[index], self.sizes[index])
 
     def bounds(self, alpha: float = ALPHA) -> tuple[Floats, Floats]:
-        """Clopper and Pearson's, which hold for the smallest groups too."""
+        """The Clopper–Pearson interval, which holds for the smallest groups too."""
         hits = self.values.clip(0, 1) * self.sizes
         misses = self.sizes - hits
         low = np.where(hits > 1e-6, betaincinv(hits, misses + 1, alpha / 2), 0)
-        return low, np.where(misses > 1e-6, betaincinv(hits + 1, misses, 1 - alpha / 2), 1)
+        high = np.where(misses > 1e-6, betaincinv(hits + 1, misses, 1 - alpha / 2), 1)
+        return low, high
 
 
 def difference_bounds(
     rates: Rates, one: np.ndarray, other: np.ndarray, alpha: float
 ) -> tuple[Floats, Floats]:
-    """On the size of each pair's difference, by Newcombe's square-and-add rule."""
+    """Bounds on each pair's absolute difference, by Newcombe's square-and-add rule."""
     low, high = rates.bounds(alpha)
-    down, up = rates.values - low, high - rates.values
+    down = rates.values - low
+    up = high - rates.values
     difference = rates.values[one] - rates.values[other]
     least = difference - np.hypot(down[one], up[other])
     most = difference + np.hypot(up[one], down[other])
@@ -49,14 +51,16 @@ def difference_bounds(
 def ratio_bounds(
     rates: Rates, one: np.ndarray, other: np.ndarray, alpha: float = ALPHA
 ) -> tuple[Floats, Floats]:
-    """On each pair's ratio, by Donner and Zou's form of the same rule, which allows a rate of 0."""
-    values, (low, high) = rates.values, rates.bounds(alpha)
-    above, below = high * (2 * values - high), low * (2 * values - low)
+    """Bounds on each pair's ratio, by Donner and Zou's form of that rule. A rate may be 0."""
+    values = rates.values
+    low, high = rates.bounds(alpha)
+    high_term = high * (2 * values - high)
+    low_term = low * (2 * values - low)
     product = values[one] * values[other]
 
-    def lowest(top: np.ndarray, bottom: np.ndarray) -> Floats:
-        root = np.sqrt(np.maximum(product**2 - below[top] * above[bottom], 0))
-        return below[top] / np.maximum(product + root, 1e-100)
+    def lowest(numerator: np.ndarray, denominator: np.ndarray) -> Floats:
+        root = np.sqrt(np.maximum(product**2 - low_term[numerator] * high_term[denominator], 0))
+        return low_term[numerator] / np.maximum(product + root, 1e-100)
 
     with np.errstate(divide="ignore"):
         return lowest(one, other), 1 / lowest(other, one)

@@ -63,7 +63,7 @@ class Notion:
     favorable: int | None  # the decision that people want
     kept: Mask  # [stratum, group]: whether the group has rows enough to count in the gap
     min_group: float  # a number of rows in a stratum or, if under 1, a share of all rows
-    relaxed: bool = False  # whether smaller groups count, since no two others could be compared
+    relaxed: bool = False  # whether smaller groups count too, for want of two large enough
 
     @classmethod
     def of(
@@ -83,25 +83,37 @@ class Notion:
         labels = labels or classes
         strata = strata_of(name, classes, positive)
         present = strata @ perfect.rows @ groups.members.T > 0
-        notion = cls(name, gap, strata, labels, groups, positive, favorable, present, min_group)
-        if gap == "ratio" and not (strata.all() and favorable is not None):
+        notion = cls(
+            name=name,
+            gap=gap,
+            strata=strata,
+            labels=labels,
+            groups=groups,
+            positive=positive,
+            favorable=favorable,
+            kept=present,
+            min_group=min_group,
+        )
+        compares_favorable = strata.all() and favorable is not None
+        if gap == "ratio" and not compares_favorable:
             check_has_positive("The gap 'ratio'", labels, positive)
         notion.comparisons(perfect)  # fails now, and not after the fitting
         return notion.on(perfect)
 
     def on(self, counts: Counts) -> Self:
-        """For scoring these rows: a group that has too few of them is left out.
+        """The notion for scoring these rows: a group that has too few of them is left out.
 
-        That is not done to an attribute of which it would leave no groups to compare.
+        An attribute keeps all its groups if it would otherwise have none to compare.
         """
         kept = self.kept & self.has_enough(self.sizes(counts), counts, self.groups.members)
-        compared, attribute_of = replace(self, kept=kept).compared(counts), self.groups.attribute_of
-        spared = ~np.isin(attribute_of, attribute_of[compared.any(axis=0)])
+        is_compared = replace(self, kept=kept).compared(counts).any(axis=0)
+        attribute_of = self.groups.attribute_of
+        spared = ~np.isin(attribute_of, attribute_of[is_compared])
         relaxed = bool((self.kept & ~kept)[:, spared].any())
         return replace(self, kept=np.where(spared, self.kept, kept), relaxed=relaxed)
 
     def has_enough(self, sizes: Floats, counts: Counts, members: Mask) -> Mask:
-        """Of these groups' sizes in some strata."""
+        """Whether the groups `members` reach `min_group`, given their sizes in some strata."""
         if self.min_group >= 1:
             return np.rint(sizes) >= self.min_group
         shares = members @ counts.rows.sum(axis=0) / counts.rows.sum()
@@ -109,7 +121,7 @@ class Notion:
 
     @property
     def too_few(self) -> str:
-        """What a group that is left out has."""
+        """In words, what a group that is left out has."""
         if 0 < self.min_group < 1:
             return f"under {100 * self.min_group:g}% of the rows"
         return f"under {self.min_group} rows" if self.min_group > 1 else "no row"
@@ -126,17 +138,22 @@ class Notion:
 
     @property
     def selected(self) -> int:
-        """The decision that a ratio is of, and that stands for both of two."""
-        choices = [self.positive, self.favorable, 1]
-        if self.strata.all():
-            choices.insert(0, self.favorable)
-        return next(code for code in choices if code is not None)
+        """The decision whose rates a ratio compares. Of two decisions, it stands for both."""
+        if self.favorable is not None and self.strata.all():
+            return self.favorable
+        if self.positive is not None:
+            return self.positive
+        if self.favorable is not None:
+            return self.favorable
+        return 1
 
     @property
     def harms(self) -> tuple[bool, bool]:
-        """Whether a lower rate of that decision than the reference's counts, and a higher one."""
-        wanted = self.favorable == self.selected
-        return wanted or self.favorable is None, not wanted
+        """Whether a rate of `selected` under the reference's is a harm, and one over it."""
+        if self.favorable is None:
+            return True, True
+        is_wanted = self.favorable == self.selected
+        return is_wanted, not is_wanted
 
     def rate_basis(self, n_decisions: int) -> Floats:
         """[decision, rate]: whether the decision counts toward the rate."""
@@ -148,20 +165,22 @@ class Notion:
         return np.full(n_rates, True)
 
     def distinct_rates(self, n_rates: int) -> np.ndarray:
-        """The places of the compared ones, but of two decisions one's rate says it all."""
+        """The places of the compared rates. Of two decisions, one's rate implies the other's."""
         if len(self.labels) == 2:
             return np.array([self.selected])
         return np.flatnonzero(self.compared_rates(n_rates))
 
     def free_rates(self, n_decisions: int) -> Floats:
-        """[decision, rate]: the rates that a programme is written in, and the others follow from.
+        """[decision, rate]: the rates that are a programme's variables. The others follow.
 
-        Rates add up to 1, so one decision is left out. It is never the one that a ratio is of,
-        and only of two is it ever the positive one.
+        Rates add up to 1, so one decision is left out. It is never the one that a ratio compares,
+        and it is the positive one only if there are just two.
         """
         selected = self.selected if self.gap == "ratio" else self.positive
-        codes = range(n_decisions)
-        left_out = min(codes, key=lambda code: (code == selected, code == self.positive))
+        # The first decision that is neither of those, or failing that is not the selected one.
+        left_out = min(
+            range(n_decisions), key=lambda code: (code == selected, code == self.positive)
+        )
         return np.delete(np.eye(n_decisions), left_out, axis=1)
 
     def compared_from_free(self, n_free: int) -> Floats:
@@ -181,41 +200,56 @@ class Notion:
         return self.strata @ counts.rows @ self.groups.members.T
 
     def compared(self, counts: Counts) -> Mask:
-        """[stratum, group]. A group with no row has no rate, and one group has no gap."""
-        present, groups = (self.sizes(counts) > 0) & self.kept, self.groups
-        for attribute in range(len(groups.compared)):
-            own = groups.attribute_of == attribute
-            usable = present[:, own & groups.is_reference].all(axis=1)
-            present[:, own] &= (usable & (present[:, own].sum(axis=1) > 1))[:, None]
+        """[stratum, group]: whether it has rows there, and a group to be compared with."""
+        present = (self.sizes(counts) > 0) & self.kept
+        for attribute in range(len(self.groups.compared)):
+            in_attribute = self.groups.attribute_of == attribute
+            # True as well where the attribute has no reference.
+            has_reference = present[:, in_attribute & self.groups.is_reference].all(axis=1)
+            has_pair = present[:, in_attribute].sum(axis=1) > 1
+            present[:, in_attribute] &= (has_reference & has_pair)[:, None]
         return present
 
     def comparisons(self, counts: Counts) -> list[Comparison]:
-        if not (compared := self.compared(counts)).any():
+        compared = self.compared(counts)
+        if not compared.any():
             raise ValueError(
                 f"Unfairness under {self.name!r} is undefined here: each class that the notion "
                 "conditions on has rows in one group only, so there is nothing to compare. Leave "
                 "the notion out, or merge groups."
             )
-        merged, sizes = counts.merged(self.groups.members), self.sizes(counts)
+        merged = counts.merged(self.groups.members)
+        sizes = self.sizes(counts)
         comparisons = []
         for attribute, stratum in product(range(len(self.groups.compared)), range(len(sizes))):
             groups = np.flatnonzero(compared[stratum] & (self.groups.attribute_of == attribute))
-            if len(groups):
-                rates = self._rates(merged, self.strata[stratum]).take(groups)
-                rows = sizes[stratum, groups]
-                comparisons.append(Comparison(stratum, groups, rates, rows, counts.levels))
+            if len(groups) > 0:
+                comparison = Comparison(
+                    stratum=stratum,
+                    groups=groups,
+                    rates=self._rates(merged, self.strata[stratum]).take(groups),
+                    rows=sizes[stratum, groups],
+                    levels=counts.levels,
+                )
+                comparisons.append(comparison)
         return comparisons
 
     def pairs(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """As places in `groups`. A ratio is the first's rate over the second's."""
-        if (is_reference := self.groups.is_reference[groups]).any():
+        """The compared pairs, as places in `groups`. A ratio is the first's over the second's."""
+        is_reference = self.groups.is_reference[groups]
+        if is_reference.any():
             one = np.flatnonzero(~is_reference)
-            other, (lower, higher) = np.full_like(one, is_reference.argmax()), self.harms
+            other = np.full_like(one, is_reference.argmax())
+            lower_harms, higher_harms = self.harms
         else:
-            (one, other), (lower, higher) = np.triu_indices(len(groups), 1), (True, True)
-        if self.gap != "ratio" or not higher:
+            one, other = np.triu_indices(len(groups), 1)
+            lower_harms = higher_harms = True
+
+        if self.gap != "ratio" or not higher_harms:
             return one, other
-        return (np.r_[one, other], np.r_[other, one]) if lower else (other, one)
+        if not lower_harms:
+            return other, one
+        return np.concatenate([one, other]), np.concatenate([other, one])
 
     def unfairness(self, counts: Counts) -> float:
         return self.gap_of(self.comparisons(counts.without_design))
@@ -224,15 +258,17 @@ class Notion:
         return self.interval_of(self.comparisons(counts))
 
     def gap_of(self, comparisons: list[Comparison]) -> float:
-        return float(self._by_attribute(self._own_gaps(comparisons), comparisons).max())
+        return float(self._by_attribute(self._stratum_gaps(comparisons), comparisons).max())
 
     def gap_at_each(self, rates: Floats, groups: np.ndarray) -> Floats:
         """From these groups' rates [group, ...]: the gap at each place of the other axes."""
-        if (is_reference := self.groups.is_reference[groups]).any():
+        is_reference = self.groups.is_reference[groups]
+        if is_reference.any():
             if self.gap != "ratio":
                 return GAPS[self.gap](np.abs(rates[~is_reference] - rates[is_reference]))
-            one, other = (rates[each] for each in self.pairs(groups))
-            return ((other - one) / np.maximum(other, 1e-6)).max(axis=0).clip(0)
+            one, other = self.pairs(groups)
+            shortfalls = (rates[other] - rates[one]) / np.maximum(rates[other], 1e-6)
+            return shortfalls.max(axis=0).clip(0)
         if self.gap == "ratio":  # selecting nobody meets every ratio
             return np.ptp(rates, axis=0) / np.maximum(rates.max(axis=0), 1e-6)
         # The same as over all pairs, without forming them.
@@ -251,94 +287,126 @@ class Notion:
         Noise in any pair can inflate a gap, so the lower bound holds for all pairs at once. The
         upper one only has to hold for the pairs that truly differ, so it needs no such correction.
         """
-        gap, corrected = GAPS[self.gap], alpha / self.n_tests(comparisons)
-        lows = [gap(self.pair_bounds(each, corrected)[0]).max() for each in comparisons]
-        highs = np.array([gap(self.pair_bounds(each, alpha)[1]).max() for each in comparisons])
+        gap = GAPS[self.gap]
+        corrected_alpha = alpha / self.n_tests(comparisons)
+        lows = []
+        stratum_highs = []
+        for comparison in comparisons:
+            pair_lows, _ = self.pair_bounds(comparison, corrected_alpha)
+            _, pair_highs = self.pair_bounds(comparison, alpha)
+            lows.append(gap(pair_lows).max())
+            stratum_highs.append(gap(pair_highs).max())
+
+        highs = np.array(stratum_highs)
         if self.is_convex:  # strata share no rows, so in a mean their margins add in quadrature
-            gaps = self._own_gaps(comparisons)
-            n_strata = np.unique(self._attributes(comparisons), return_counts=True)[1]
+            gaps = self._stratum_gaps(comparisons)
+            _, n_strata = np.unique(self._attributes(comparisons), return_counts=True)
             margins = np.sqrt(self._by_attribute((highs - gaps) ** 2, comparisons) / n_strata)
             highs = self._by_attribute(gaps, comparisons) + margins
         low = self._by_attribute(lows, comparisons).max()
         return Interval(float(low), min(float(highs.max()), 1.0))
 
     def pair_bounds(self, comparison: Comparison, alpha: float) -> tuple[Floats, Floats]:
-        """On how far apart each pair is: [pair, compared decision]."""
-        pairs = self.pairs(comparison.groups)
-        compared = self.compared_rates(comparison.rates.values.shape[1])
-        rates = Rates(*(each[:, compared] for each in comparison.rates))
+        """Bounds on how far apart each pair is: [pair, compared decision]."""
+        one, other = self.pairs(comparison.groups)
+        values, sizes = comparison.rates
+        compared = self.compared_rates(values.shape[1])
+        rates = Rates(values[:, compared], sizes[:, compared])
         if self.gap != "ratio":
-            return difference_bounds(rates, *pairs, alpha)
-        low, high = ratio_bounds(rates, *pairs, alpha)
+            return difference_bounds(rates, one, other, alpha)
+        low, high = ratio_bounds(rates, one, other, alpha)
         return np.maximum(1 - high, 0), np.maximum(1 - low, 0)
 
     def deciding(self, comparisons: list[Comparison]) -> list[Comparison]:
-        """Those of the attribute with the largest gap, from its widest stratum down."""
-        gaps, attributes = self._own_gaps(comparisons), self._attributes(comparisons)
+        """The comparisons of the attribute with the largest gap, the widest stratum first."""
+        gaps = self._stratum_gaps(comparisons)
+        attributes = self._attributes(comparisons)
         worst = np.unique(attributes)[self._by_attribute(gaps, comparisons).argmax()]
         return [comparisons[i] for i in np.argsort(-gaps, kind="stable") if attributes[i] == worst]
 
     def score(self, counts: Counts, utility: Utility) -> AnyScore:
+        accuracy_interval = counts.accuracy_interval()
+        unfairness_interval = self.interval(counts)
+        utility_interval = utility.interval(counts)
         return Score(
-            counts.accuracy,
-            self.unfairness(counts),
-            *counts.accuracy_interval(),
-            *self.interval(counts),
-            utility.value(counts),
-            *utility.interval(counts),
+            accuracy=counts.accuracy,
+            unfairness=self.unfairness(counts),
+            accuracy_low=accuracy_interval.low,
+            accuracy_high=accuracy_interval.high,
+            unfairness_low=unfairness_interval.low,
+            unfairness_high=unfairness_interval.high,
+            utility=utility.value(counts),
+            utility_low=utility_interval.low,
+            utility_high=utility_interval.high,
         )
 
     def gradient(self, counts: Counts) -> Floats:
-        """Of the unfairness, in the rates [stratum, group, decision]."""
-        basis, step = self.rate_basis(counts.table.shape[2]), 1e-7
-        found = np.zeros((*self.kept.shape, basis.shape[1]))
-        comparisons = self.comparisons(counts.without_design)
-        deciding = self.deciding(comparisons)[: None if self.is_convex else 1]
-        for stratum, groups, rates, *_ in deciding:
-            decision, nudges = self._gaps(rates.values, groups).argmax(), step * np.eye(len(groups))
-            column = rates.values[:, [decision]]
-            up, down = (self.gap_at_each(column + each, groups) for each in (nudges, -nudges))
-            found[stratum, groups, decision] = (up - down) / (2 * step * len(deciding))
-        return found @ basis.T
+        """Of the unfairness in the rates [stratum, group, decision], by central differences."""
+        step = 1e-7
+        basis = self.rate_basis(counts.table.shape[2])
+        deciding = self.deciding(self.comparisons(counts.without_design))
+        if not self.is_convex:  # a ratio is that of the worst stratum, and no mean
+            deciding = deciding[:1]
+
+        gradient = np.zeros((*self.kept.shape, basis.shape[1]))
+        for comparison in deciding:
+            groups = comparison.groups
+            widest = self._gaps(comparison.rates.values, groups).argmax()
+            rates = comparison.rates.values[:, [widest]]
+            nudges = step * np.eye(len(groups))
+            up = self.gap_at_each(rates + nudges, groups)
+            down = self.gap_at_each(rates - nudges, groups)
+            gradient[comparison.stratum, groups, widest] = (up - down) / (2 * step * len(deciding))
+        return gradient @ basis.T
 
     def noise_floor(self, counts: Counts) -> float:
-        """The mean unfairness that these groups show if each has its stratum's rates."""
-        generator, gaps = np.random.default_rng(0), []
-        for _, groups, rates, *_ in (comparisons := self.comparisons(counts)):
+        """The mean unfairness that sampling alone gives, if all groups have the pooled rates."""
+        generator = np.random.default_rng(0)
+        comparisons = self.comparisons(counts)
+        gaps = []
+        for comparison in comparisons:
+            rates = comparison.rates
             rows = np.maximum(np.rint(rates.sizes.mean(axis=1)), 1).astype(np.int64)[:, None]
             pooled = np.average(self._by_decision(rates.values), axis=0, weights=rows[:, 0])
             drawn = generator.multinomial(rows, pooled.clip(0, 1), (len(rows), DRAWS))
-            gaps.append(self._gap(self._as_rates(drawn / rows[:, :, None]), groups))
+            drawn_rates = self._as_rates(drawn / rows[:, :, None])
+            gaps.append(self._gap(drawn_rates, comparison.groups))
         return float(self._by_attribute(gaps, comparisons).max(axis=0).mean())
 
     def possible_gaps(self, counts: Counts) -> Floats:
         """Draws of the true unfairness, from each rate's posterior under Jeffreys's prior."""
-        generator, gaps = np.random.default_rng(0), []
-        for _, groups, rates, *_ in (comparisons := self.comparisons(counts)):
+        generator = np.random.default_rng(0)
+        comparisons = self.comparisons(counts)
+        gaps = []
+        for comparison in comparisons:
+            rates = comparison.rates
             hits = self._by_decision(rates.values).clip(0) * rates.sizes.min(axis=1, keepdims=True)
-            prior = self._prior(hits.shape[1])
-            drawn = generator.gamma(hits[:, None] + prior, size=(len(hits), DRAWS, hits.shape[1]))
-            gaps.append(self._gap(self._as_rates(drawn / drawn.sum(axis=2, keepdims=True)), groups))
+            n_groups, n_decisions = hits.shape
+            # Gamma draws, divided by their sum, are Dirichlet draws.
+            concentration = hits[:, None] + self._prior(n_decisions)
+            drawn = generator.gamma(concentration, size=(n_groups, DRAWS, n_decisions))
+            drawn_rates = self._as_rates(drawn / drawn.sum(axis=2, keepdims=True))
+            gaps.append(self._gap(drawn_rates, comparison.groups))
         return self._by_attribute(gaps, comparisons).max(axis=0)
 
     def small_groups(self, counts: Counts) -> list[Any]:
-        """Those that count in the gap, though in some stratum they have few rows or none."""
-        return self._named(
-            (np.rint(self.sizes(counts)) < MIN_RELIABLE_ROWS)
-            & (self.kept | (self.sizes(counts) == 0))
-        )
+        """The groups that count in the gap, though in some stratum they have few rows or none."""
+        sizes = self.sizes(counts)
+        is_small = np.rint(sizes) < MIN_RELIABLE_ROWS
+        return self._named(is_small & (self.kept | (sizes == 0)))
 
     def left_out(self, counts: Counts) -> list[Any]:
-        """Those that are no part of the gap in some stratum, for want of rows."""
+        """The groups that are no part of the gap in some stratum, for want of rows."""
         return self._named((self.sizes(counts) == 0) | ~self.kept)
 
     def absent(self, counts: Counts) -> list[Any]:
-        """Those that have rows enough in the task, but none here."""
+        """The groups that have rows enough in the task, but none here."""
         return self._named((self.sizes(counts) == 0) & self.kept)
 
     def n_tests(self, comparisons: list[Comparison]) -> int:
         n_rates = len(self.distinct_rates(comparisons[0].rates.values.shape[1]))
-        return n_rates * sum(len(self.pairs(each.groups)[0]) for each in comparisons)
+        n_pairs = sum(len(self.pairs(comparison.groups)[0]) for comparison in comparisons)
+        return n_rates * n_pairs
 
     def _named(self, marked: Mask) -> list[Any]:
         return [self.groups.names[index] for index in np.flatnonzero(marked.any(axis=0))]
@@ -347,7 +415,7 @@ class Notion:
         return counts.rates(stratum)
 
     def _prior(self, n_decisions: int) -> float:
-        """The rows that each decision is taken to have had beforehand."""
+        """The prior count of each decision."""
         return 0.5
 
     def _by_decision(self, rates: Floats) -> Floats:
@@ -362,19 +430,22 @@ class Notion:
         return self._gaps(rates, groups).max(axis=-1)
 
     def _gaps(self, rates: Floats, groups: np.ndarray) -> Floats:
+        """The gap of each rate, or −1 if that rate is not compared."""
         return np.where(self.compared_rates(rates.shape[-1]), self.gap_at_each(rates, groups), -1)
 
-    def _own_gaps(self, comparisons: list[Comparison]) -> Floats:
-        return np.array([self._gap(each.rates.values, each.groups) for each in comparisons])
+    def _stratum_gaps(self, comparisons: list[Comparison]) -> Floats:
+        return np.array(
+            [self._gap(comparison.rates.values, comparison.groups) for comparison in comparisons]
+        )
 
     def _attributes(self, comparisons: list[Comparison]) -> np.ndarray:
-        return self.groups.attribute_of[[each.groups[0] for each in comparisons]]
+        return self.groups.attribute_of[[comparison.groups[0] for comparison in comparisons]]
 
     def _by_attribute(self, gaps: Any, comparisons: list[Comparison]) -> Floats:
-        """The mean over each one's strata. A ratio is a rule that every stratum must meet."""
-        attributes, over_strata = (
-            self._attributes(comparisons),
-            np.mean if self.is_convex else np.max,
+        """Each attribute's mean over its strata. A ratio takes the worst: all must meet it."""
+        gaps = np.asarray(gaps)
+        attributes = self._attributes(comparisons)
+        over_strata = np.mean if self.is_convex else np.max
+        return np.array(
+            [over_strata(gaps[attributes == code], axis=0) for code in np.unique(attributes)]
         )
-        own = (np.asarray(gaps)[attributes == each] for each in np.unique(attributes))
-        return np.array([over_strata(each, axis=0) for each in own])

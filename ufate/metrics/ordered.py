@@ -39,7 +39,8 @@ class OrderedNotion(Notion):
 
     def score(self, counts: Counts, utility: Utility) -> ErrorScore:
         assert counts.errors
-        value, (low, high) = utility.value(counts), utility.interval(counts)
+        value = utility.value(counts)
+        low, high = utility.interval(counts)
         unfairness = self.interval(counts)
         return ErrorScore(
             rmse=abs(value) ** 0.5,
@@ -55,12 +56,13 @@ class OrderedNotion(Notion):
         )
 
     def _rates(self, counts: Counts, stratum: Mask) -> Rates:
-        """A far cut-off's effective size rests on a row or two, so it takes the others' least."""
+        """An extreme cut-off's effective size rests on a row or two, so it takes the least of the
+        central cut-offs' sizes."""
         rates = counts.rates(stratum, self.rate_basis(counts.table.shape[2]))
-        inner = rates.values * (1 - rates.values) > 0.05
-        inner |= ~inner.any(axis=1, keepdims=True)
-        least = rates.sizes.min(axis=1, keepdims=True, where=inner, initial=np.inf)
-        return Rates(rates.values, np.where(inner, rates.sizes, least))
+        is_central = rates.values * (1 - rates.values) > 0.05
+        is_central |= ~is_central.any(axis=1, keepdims=True)
+        least = rates.sizes.min(axis=1, keepdims=True, where=is_central, initial=np.inf)
+        return Rates(rates.values, np.where(is_central, rates.sizes, least))
 
     def _prior(self, n_decisions: int) -> float:
         """Half a row at each of many levels would be many rows."""
@@ -70,4 +72,5 @@ class OrderedNotion(Notion):
         return -np.diff(rates, prepend=1, append=0)
 
     def _as_rates(self, by_decision: Floats) -> Floats:
-        return by_decision[..., :0:-1].cumsum(axis=-1)[..., ::-1]
+        from_the_top = np.flip(by_decision[..., 1:], axis=-1).cumsum(axis=-1)
+        return np.flip(from_the_top, axis=-1)

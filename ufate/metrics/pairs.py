@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.intervals import ALPHA
+from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Comparison, Notion
 
@@ -30,32 +30,53 @@ class Pair(NamedTuple):
 
 
 def widest_pairs(notion: Notion, comparisons: list[Comparison]) -> list[Pair]:
-    """That of the widest stratum. Equalised odds with two classes has one for each error."""
-    alpha, deciding = ALPHA / notion.n_tests(comparisons), notion.deciding(comparisons)
-    return [_widest(notion, each, alpha) for each in deciding[: 1 + (len(notion.labels) == 2)]]
+    """The widest pair of the widest stratum. Two-class equalised odds has one for each error."""
+    alpha = ALPHA / notion.n_tests(comparisons)
+    n_strata = 2 if len(notion.labels) == 2 else 1
+    deciding = notion.deciding(comparisons)[:n_strata]
+    return [_widest(notion, comparison, alpha) for comparison in deciding]
 
 
 def _widest(notion: Notion, comparison: Comparison, alpha: float) -> Pair:
-    compared = np.flatnonzero(notion.compared_rates(comparison.rates.values.shape[1]))
-    shown = notion.distinct_rates(comparison.rates.values.shape[1])
-    rates, (one, other) = comparison.rates.values[:, shown], notion.pairs(comparison.groups)
-    apart = rates[other] - rates[one]
-    apart = np.abs(apart) if notion.is_convex else apart / np.maximum(rates[other], 1e-6)
+    n_rates = comparison.rates.values.shape[1]
+    distinct = notion.distinct_rates(n_rates)
+    rates = comparison.rates.values[:, distinct]
+    one, other = notion.pairs(comparison.groups)
+    pair, column = _farthest_apart(rates[one], rates[other], as_ratio=not notion.is_convex)
+    lower, higher = sorted((one[pair], other[pair]), key=lambda place: rates[place, column])
+
+    # The bounds have a column for each compared rate, of which the distinct ones are a subset.
+    low_bounds, _ = notion.pair_bounds(comparison, alpha)
+    compared = np.flatnonzero(notion.compared_rates(n_rates))
+    low_bound = low_bounds[pair, np.searchsorted(compared, distinct[column])]
+
+    kind = NOTIONS[notion.name].strata
+    classes = notion.strata[comparison.stratum]
+    among = kind if kind == "all" or classes.sum() > 1 else notion.labels[classes.argmax()]
+    if comparison.levels is None:
+        decision = notion.labels[distinct[column]]
+        errs = None if kind == "all" else not classes[distinct[column]]
+    else:
+        decision = float(comparison.levels[1 + column])
+        errs = None
+    return Pair(
+        among=among,
+        decision=decision,
+        errs=errs,
+        lower_group=group_name(notion.groups.names[comparison.groups[lower]]),
+        lower_rate=float(rates[lower, column]),
+        higher_group=group_name(notion.groups.names[comparison.groups[higher]]),
+        higher_rate=float(rates[higher, column]),
+        lower_rows=round(comparison.rows[lower]),
+        higher_rows=round(comparison.rows[higher]),
+        sure=bool(low_bound > 0),
+    )
+
+
+def _farthest_apart(one: Floats, other: Floats, *, as_ratio: bool) -> tuple[np.intp, ...]:
+    """The place [pair, rate] at which the pairs' two groups differ most."""
+    difference = other - one
+    apart = difference / np.maximum(other, 1e-6) if as_ratio else np.abs(difference)
     if apart.max() <= 0:  # no group is on the side that counts, though some may differ
         apart = -apart
-    pair, column = np.unravel_index(apart.argmax(), apart.shape)
-    least = notion.pair_bounds(comparison, alpha)[0][pair, np.searchsorted(compared, shown[column])]
-    places = sorted((one[pair], other[pair]), key=lambda place: rates[place, column])
-    lower, higher = (
-        (group_name(notion.groups.names[comparison.groups[place]]), float(rates[place, column]))
-        for place in places
-    )
-    kind, classes = NOTIONS[notion.name].strata, notion.strata[comparison.stratum]
-    among = kind if kind == "all" or classes.sum() > 1 else notion.labels[classes.argmax()]
-    sizes = (round(comparison.rows[place]) for place in places)
-    if comparison.levels is None:
-        decision = notion.labels[shown[column]]
-        errs = None if kind == "all" else not classes[shown[column]]
-    else:
-        decision, errs = float(comparison.levels[1 + column]), None
-    return Pair(among, decision, errs, *lower, *higher, next(sizes), next(sizes), bool(least > 0))
+    return np.unravel_index(apart.argmax(), apart.shape)

@@ -48,4 +48,6 @@ AnyScore = Score | ErrorScore
 
 
 def restored_score(values: Sequence[float]) -> AnyScore:
-    return (Score if len(values) == len(Score._fields) else ErrorScore)(*values)
+    if len(values) == len(Score._fields):
+        return Score(*values)
+    return ErrorScore(*values)

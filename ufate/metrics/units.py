@@ -15,7 +15,7 @@ class Measure(NamedTuple):
     """The words for a kind of utility."""
 
     name: str
-    does: str  # what a model does that has some value of it
+    does: str  # the predicate of a sentence about a model, with {} for its utility
     axis: str
     model: str = "classifier"
 
@@ -41,16 +41,24 @@ class Units:
     """A row of a table has each figure as a column, with `_low` and `_high` beside it."""
 
     def __init__(self, gap: str, measure: str, scale: float) -> None:
-        self.measure, self.name = measure, MEASURES[measure].name
-        self.model, self.utility_axis = MEASURES[measure].model, MEASURES[measure].axis
-        self.is_ratio, self.in_per_cent = gap == "ratio", measure in ("accuracy", "balanced")
+        words = MEASURES[measure]
+        self.measure = measure
+        self.name = words.name
+        self.model = words.model
+        self.utility_axis = words.axis
+        self.in_per_cent = measure in ("accuracy", "balanced")
         self.is_error = measure in ("rmse", "brier")  # so that less is better
+        self.is_ratio = gap == "ratio"
         self.gap_name = "ratio" if self.is_ratio else "gap"
-        size = math.log10(scale) / (2 if measure == "rmse" else 1)
-        self._decimals = max(4 - self.is_error - math.floor(size + 0.5), 0)
+
+        magnitude = math.log10(scale)
+        if measure == "rmse":  # the scale is a variance
+            magnitude /= 2
+        decimals_at_scale_one = 3 if self.is_error else 4
+        self._decimals = max(decimals_at_scale_one - math.floor(magnitude + 0.5), 0)
 
     def shown(self, utility: Any) -> Any:
-        """As a sentence or an axis has it."""
+        """The utility as a sentence or an axis shows it."""
         if not self.is_error:
             return utility * (100 if self.in_per_cent else 1)
         return np.maximum(-utility, 0) ** (0.5 if self.measure == "rmse" else 1)
@@ -63,10 +71,16 @@ class Units:
         return self.digits(self.shown(utility))
 
     def level(self, utility: float) -> str:
-        return self.number(utility) + "%" * self.in_per_cent + " a row" * (self.measure == "payoff")
+        number = self.number(utility)
+        if self.in_per_cent:
+            return f"{number}%"
+        if self.measure == "payoff":
+            return f"{number} a row"
+        return number
 
     def levels(self, row: Row, column: str) -> list[float]:
-        value, *ends = (self.shown(row[column + end]) for end in ENDS)
+        """The shown value, and then the low and the high end of its interval."""
+        value, *ends = [self.shown(row[column + end]) for end in ENDS]
         return [value, *sorted(ends)]
 
     def gain(self, difference: Any, start: float) -> Any:
@@ -81,12 +95,19 @@ class Units:
         return [-self.gain(-row[column + end], start) for end in ENDS]
 
     def span(self, shown: list[float]) -> str:
-        return "({} to {})".format(*map(self.digits, sorted(shown[1:])))
+        """The interval, from a value followed by its two ends."""
+        low, high = sorted(shown[1:])
+        return f"({self.digits(low)} to {self.digits(high)})"
 
     def amount(self, shown: float) -> str:
         """A difference, with its unit."""
-        unit = "a row" if self.measure == "payoff" else f"in {self.name}"
-        return f"{self.digits(shown)} {f'points of {self.name}' if self.in_per_cent else unit}"
+        if self.in_per_cent:
+            unit = f"points of {self.name}"
+        elif self.measure == "payoff":
+            unit = "a row"
+        else:
+            unit = f"in {self.name}"
+        return f"{self.digits(shown)} {unit}"
 
     def cost(self, row: Row, column: str, start: str = "best_utility") -> str:
         lost = self.losses(row, column, row[start])
@@ -96,11 +117,15 @@ class Units:
         return f"{1 - unfairness:z.2f}" if self.is_ratio else points(unfairness)
 
     def gap_tick(self, unfairness: float) -> str:
-        return f"{round(1 - unfairness if self.is_ratio else 100 * unfairness, 9):zg}"
+        shown = 1 - unfairness if self.is_ratio else 100 * unfairness
+        return f"{round(shown, 9):zg}"
 
     def gap_span(self, row: Row, column: str) -> str:
-        ends = [self.gap_number(row[column + end]) for end in ENDS[1:]]
-        return "({} to {})".format(*ends[:: -1 if self.is_ratio else 1])
+        fairest = self.gap_number(row[f"{column}_low"])
+        unfairest = self.gap_number(row[f"{column}_high"])
+        if self.is_ratio:  # a ratio falls as unfairness rises
+            return f"({unfairest} to {fairest})"
+        return f"({fairest} to {unfairest})"
 
     def gap(self, row: Row, column: str = "unfairness") -> str:
         value = self.gap_number(row[column])
@@ -108,10 +133,14 @@ class Units:
         return f"{named} {self.gap_span(row, column)}"
 
     def scores(self, row: Row, prefix: str = "") -> str:
-        """Follows the model's name."""
+        """The rest of a sentence that starts with the model's name."""
         return f"{self.does(row, prefix)}, with {self.gap(row, f'{prefix}unfairness')}"
 
     def does(self, row: Row, prefix: str = "") -> str:
-        does = MEASURES[self.measure].does.format(self.level(row[f"{prefix}utility"]))
-        auc = f" and an AUC of {row[f'{prefix}auc']:.3f}" if self.measure == "brier" else ""
-        return f"{does} {self.span(self.levels(row, f'{prefix}utility'))}{auc}"
+        column = f"{prefix}utility"
+        phrase = MEASURES[self.measure].does.format(self.level(row[column]))
+        phrase += f" {self.span(self.levels(row, column))}"
+        if self.measure == "brier":
+            auc = row[f"{prefix}auc"]
+            phrase += f" and an AUC of {auc:.3f}"
+        return phrase

@@ -42,28 +42,11 @@ class Utility:
             check_has_positive("A budget on the selection rate", classes, positive)
         if not isinstance(utility, Mapping):
             return cls(utility, np.eye(len(classes)), max_selection, positive)
-        payoffs = np.zeros((len(classes), len(classes)))
-        for outcome, value in utility.items():
-            if not (
-                isinstance(outcome, tuple) and len(outcome) == 2 and set(outcome) <= {*classes}
-            ):
-                raise ValueError(
-                    f"A payoff is for a true class and a decision among {listing(classes)}, not "
-                    f"for {outcome!r}."
-                )
-            if not (isinstance(value, Real) and math.isfinite(value)):
-                raise ValueError(f"The payoff of {outcome!r} must be a number, not {value!r}.")
-            payoffs[classes.index(outcome[0]), classes.index(outcome[1])] = value
-        if not np.ptp(payoffs, axis=1).any():
-            raise ValueError(
-                "Under these payoffs no decision matters: each class gets the same whatever is "
-                "decided. An outcome that is not named has the payoff 0."
-            )
-        return cls("payoff", payoffs, max_selection, positive)
+        return cls("payoff", _payoff_matrix(utility, classes), max_selection, positive)
 
     @property
     def measure(self) -> str:
-        """In which it is reported."""
+        """The key in `units.MEASURES` of the words in which it is reported."""
         return self.name
 
     @property
@@ -86,20 +69,18 @@ class Utility:
             return counts.accuracy_interval()
         if self.name == "payoff":
             return counts.mean_interval(self.payoffs)
+        recalls = _recalls(counts, len(self.payoffs))
+        low, high = recalls.bounds()
         # The classes share no rows, so their recalls' margins add in quadrature.
-        marks = np.eye(len(self.payoffs), dtype=bool)
-        each = [counts.shares(np.outer(m, m), np.outer(m, m | ~m), by_group=False) for m in marks]
-        recalls = Rates(*np.concatenate(each, axis=1))
-        recalls = recalls.take(~np.isnan(recalls.values))
-        down, up = (
-            np.linalg.norm(bound - recalls.values) / len(bound) for bound in recalls.bounds()
-        )
-        return Interval(self.value(counts) - float(down), self.value(counts) + float(up))
+        down = np.linalg.norm(low - recalls.values) / len(low)
+        up = np.linalg.norm(high - recalls.values) / len(high)
+        value = self.value(counts)
+        return Interval(value - float(down), value + float(up))
 
     def best_constant(self, counts: Counts) -> int:
         """The best decision to give every row. A budget rules out the positive one."""
         values = counts.table.sum(axis=(1, 2)) @ self.matrix(counts)
-        if (self.max_selection or 1) < 1:
+        if self.max_selection and self.max_selection < 1:
             values[self.positive] = -np.inf
         return int(values.argmax())
 
@@ -120,11 +101,11 @@ class SquaredError(Utility):
     is_probability: bool  # the target has two classes, so the error is the Brier score
 
     def on(self, levels: Floats, class_values: Floats) -> Self:
-        """A row's expected payoff is then minus its squared error, up to a constant of its own."""
-        levels_apart, classes_apart = levels - self.mean, class_values[:, None] - self.mean
-        return replace(
-            self, levels=levels, payoffs=(2 * classes_apart - levels_apart) * levels_apart
-        )
+        """With payoffs whose expectation for a row is minus its squared error, plus a constant."""
+        centred_levels = levels - self.mean
+        centred_classes = class_values[:, None] - self.mean
+        payoffs = (2 * centred_classes - centred_levels) * centred_levels
+        return replace(self, levels=levels, payoffs=payoffs)
 
     @property
     def measure(self) -> str:
@@ -135,7 +116,7 @@ class SquaredError(Utility):
         return self.variance
 
     def value(self, counts: Counts) -> float:
-        return 0 - _errors(counts).squared.value
+        return 0 - _errors(counts).squared.value  # a plain minus would turn 0.0 into −0.0
 
     def interval(self, counts: Counts) -> Interval:
         low, high = _errors(counts).squared.log_interval
@@ -149,7 +130,44 @@ class SquaredError(Utility):
 
 
 def restored_utility(stored: Mapping[str, Any]) -> Utility:
-    return (SquaredError if stored["name"] == SQUARED else Utility)(**stored)
+    if stored["name"] == SQUARED:
+        return SquaredError(**stored)
+    return Utility(**stored)
+
+
+def _payoff_matrix(by_outcome: Mapping[tuple[Any, Any], float], classes: tuple[Any, ...]) -> Floats:
+    payoffs = np.zeros((len(classes), len(classes)))
+    for outcome, value in by_outcome.items():
+        if not (isinstance(outcome, tuple) and len(outcome) == 2 and set(outcome) <= set(classes)):
+            raise ValueError(
+                f"A payoff is for a true class and a decision among {listing(classes)}, not "
+                f"for {outcome!r}."
+            )
+        if not (isinstance(value, Real) and math.isfinite(value)):
+            raise ValueError(f"The payoff of {outcome!r} must be a number, not {value!r}.")
+        true_class, decision = outcome
+        payoffs[classes.index(true_class), classes.index(decision)] = value
+    if not np.ptp(payoffs, axis=1).any():
+        raise ValueError(
+            "Under these payoffs no decision matters: each class gets the same whatever is "
+            "decided. An outcome that is not named has the payoff 0."
+        )
+    return payoffs
+
+
+def _recalls(counts: Counts, n_classes: int) -> Rates:
+    """Of each class that has rows."""
+    any_decision = np.ones(n_classes, dtype=bool)
+    by_class = []
+    for is_class in np.eye(n_classes, dtype=bool):
+        correct = np.outer(is_class, is_class)
+        of_class = np.outer(is_class, any_decision)
+        by_class.append(counts.shares(correct, of_class, by_group=False))
+    recalls = Rates(
+        values=np.concatenate([recall.values for recall in by_class]),
+        sizes=np.concatenate([recall.sizes for recall in by_class]),
+    )
+    return recalls.take(~np.isnan(recalls.values))
 
 
 def _errors(counts: Counts) -> Errors:
