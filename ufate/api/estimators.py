@@ -28,24 +28,29 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        inputs = tags.input_tags
-        inputs.allow_nan = inputs.categorical = inputs.string = inputs.sparse = inputs.dict = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = True
+        tags.input_tags.string = True
+        tags.input_tags.sparse = True
+        tags.input_tags.dict = True
         return tags
 
-    def _fit_inputs(self, X: Any, y: Any, **others: Any) -> dict[str, Any]:
-        """Each of them without its index, once those are found to agree."""
-        check_aligned({"X": X, "y": y, **others})
+    def _fit_inputs(self, X: Any, y: Any, **columns: Any) -> dict[str, Any]:
+        """Checks that the inputs' indexes agree, and returns the inputs without them."""
+        check_aligned({"X": X, "y": y, **columns})
         inputs = {"X": self._table(X, reset=True), "y": column_or_1d(plain_values(y), warn=True)}
-        for name, values in others.items():
+        for name, values in columns.items():
             inputs[name] = None if values is None else as_frame(values, name)
         return inputs
 
     def _table(self, X: Any, *, reset: bool) -> pd.DataFrame | None:
-        """A matrix gets the names that the fit had, and a table loses those that it had not."""
+        """X as a table. It has column names only if the fit's X had, and a matrix gets those."""
         if X is None:  # there are only scores
             return None
-        if is_table(values := plain_values(X)):
-            if has_names(values := as_frame(values, "X")):
+        values = plain_values(X)
+        if is_table(values):
+            values = as_frame(values, "X")
+            if has_names(values):
                 values = values.rename(columns=str)  # scikit-learn ignores names that are not text
             if reset:
                 return validate_data(self, values, skip_check_array=True)
@@ -73,7 +78,8 @@ class FairEstimator(TableEstimator):
         scores: Any = None,
     ) -> Self:
         """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
-        level, options = float(checked_unfairness(self.max_unfairness)), self._options()
+        level = float(checked_unfairness(self.max_unfairness))
+        options = self._options()
         inputs = self._fit_inputs(
             X,
             y,
@@ -95,7 +101,8 @@ class FairEstimator(TableEstimator):
         self.classifier_ = rules.at(
             level, seed=self.seed, deterministic=True, cautious=self.cautious
         )
-        self.estimate_, self.notion_ = self.classifier_.estimate, rules.path.notion
+        self.estimate_ = self.classifier_.estimate
+        self.notion_ = rules.path.notion
         self.utility_: Any = rules.path.utility
         return self
 
@@ -177,8 +184,10 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
         """Its own `utility` on these rows, so that a search tunes what it maximises."""
         check_aligned({"X": X, "y": y, "sample_weight": sample_weight})
-        decided, classes = self.predict(X, scores=scores), tuple(self.classes_.tolist())
-        truth, decisions = (recode_classes(each, classes) for each in (y, decided))
+        predicted = self.predict(X, scores=scores)
+        classes = tuple(self.classes_.tolist())
+        truth = recode_classes(y, classes)
+        decisions = recode_classes(predicted, classes)
         table = confusion_matrix(
             truth, decisions, labels=range(len(classes)), sample_weight=sample_weight
         )

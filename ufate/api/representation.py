@@ -118,14 +118,22 @@ class UFaTE(TransformerMixin, ClassifierMixin, TableEstimator):  # type: ignore[
             extractor = TableExtractor(
                 encoder.n_tokens, encoder.n_numbers, hidden=self.hidden, width=self.width
             )
-            solver = {name: getattr(self, name) for name in ("lam", "rff_dim", "gamma", "solve")}
-            return SPACES[self.space](extractor, problem, **solver)
+            return SPACES[self.space](
+                extractor,
+                problem,
+                lam=self.lam,
+                rff_dim=self.rff_dim,
+                gamma=self.gamma,
+                solve=self.solve,
+            )
 
         model = train(build, rows, schedule, self.seed)
         self.probe_ = Probe.fit(model.represent(rows), task.y.codes, seed=self.seed)
-        self.model_, self.encoder_ = model, encoder
+        self.model_ = model
+        self.encoder_ = encoder
         self.parser_ = cast(FeatureParser, task.parser)
-        self.groups_, self.sensitive_columns_ = task.s.names, task.sensitive_columns
+        self.groups_ = task.s.names
+        self.sensitive_columns_ = task.sensitive_columns
         self.classes_ = pd.Series(task.y.names).to_numpy()
         return self
 

@@ -1,7 +1,7 @@
 """The policies that a classifier may have, from the best to the fairest, and how each would do."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -19,32 +19,40 @@ from ufate.posterior.quantity import by_class
 Model = Callable[[pd.DataFrame], Floats]  # from features to their posterior
 
 MAX_DEPLOYED_ROWS = 100_000
-STEPS_BETWEEN_RULES, BISECTIONS = 4, 6
+STEPS_BETWEEN_RULES = 4
+BISECTIONS = 6
 
 
 def least_passing(passes: Callable[[float], bool], low: float, high: float, steps: int) -> float:
     """By bisection, given that `low` does not pass and `high` does."""
     for _ in range(steps):
         middle = (low + high) / 2
-        low, high = (low, middle) if passes(middle) else (middle, high)
+        if passes(middle):
+            high = middle
+        else:
+            low = middle
     return high
 
 
 def first_passing(passes: Callable[[float], bool], n_places: int) -> float | None:
-    place = next(filter(passes, range(n_places)), None)
-    return least_passing(passes, place - 1, place, BISECTIONS) if place else place
+    """Tries the whole places in order, and then bisects the step up to the first that passes."""
+    for place in range(n_places):
+        if passes(place):
+            return 0 if place == 0 else least_passing(passes, place - 1, place, BISECTIONS)
+    return None
 
 
 def candidates_of(path: SolutionPath, model: Model) -> "Candidates":
     blank = Cutoffs.blank(path.task)
-    return ScoreCutoffs(path, blank) if blank else Rules(path, model)
+    return Rules(path, model) if blank is None else ScoreCutoffs(path, blank)
 
 
 class Candidates:
-    """Each has a place, and a place between two whole numbers is between those two policies."""
+    """Policies at the places 0, 1, 2 and so on. A fractional place lies between two of them."""
 
     def __init__(self, path: SolutionPath) -> None:
-        self.path, self.sample = path, path.part("all")
+        self.path = path
+        self.sample = path.part("all")
 
     def __len__(self) -> int:
         raise NotImplementedError
@@ -61,7 +69,8 @@ class Candidates:
         raise NotImplementedError
 
     def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        """One-hot, of that path's rows: those of the deterministic one for the rule's tolerance."""
+        """The one-hot decisions of `path`'s rows, by the deterministic policy that aims at the
+        rule's tolerance."""
         raise NotImplementedError
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
@@ -71,11 +80,14 @@ class Candidates:
         return float(counts.table[:, :, self.path.utility.positive or 0].sum() / counts.table.sum())
 
     def most_selected(self, cautious: bool) -> float:
-        """If cautious, it is under the budget by a one-sided margin."""
-        budget, sample = self.path.utility.max_selection or 1, self.sample
-        rows = min(sample.n_units, MAX_DEPLOYED_ROWS, len(sample.y) / np.mean(sample.weights**2))
-        margin = -ndtri(ALPHA) * np.sqrt(budget * (1 - budget) / rows)
-        return max(float(budget - cautious * margin), 0)
+        """The budget, less a one-sided margin if cautious."""
+        budget = self.path.utility.max_selection or 1
+        if not cautious:
+            return float(budget)
+        effective_rows = len(self.sample.y) / np.mean(self.sample.weights**2)
+        n_rows = min(self.sample.n_units, MAX_DEPLOYED_ROWS, effective_rows)
+        margin = -ndtri(ALPHA) * np.sqrt(budget * (1 - budget) / n_rows)
+        return max(float(budget - margin), 0)
 
     def _penalised(
         self, weights: Floats, selection: Callable[[Floats], float], most: float
@@ -84,9 +96,11 @@ class Candidates:
         if not self.path.utility.max_selection or selection(weights) <= most:
             return weights
         step = np.eye(weights.shape[2])[self.path.utility.positive] * 2 * np.ptp(weights)
-        return weights - step * least_passing(
-            lambda t: selection(weights - t * step) <= most, 0, 1, 24
-        )
+
+        def passes(length: float) -> bool:
+            return selection(weights - length * step) <= most
+
+        return weights - step * least_passing(passes, low=0, high=1, steps=24)
 
 
 class Rules(Candidates):
@@ -95,7 +109,9 @@ class Rules(Candidates):
     def __init__(self, path: SolutionPath, model: Model) -> None:
         super().__init__(path)
         self._model = model
-        self._rows = np.arange(len(path.task)) % (1 + len(path.task) // MAX_DEPLOYED_ROWS) == 0
+        # The subsample that is also decided as new rows would be.
+        stride = 1 + len(path.task) // MAX_DEPLOYED_ROWS
+        self._rows = np.arange(len(path.task)) % stride == 0
         self._weights = self.sample.weights[self._rows]
 
     def __len__(self) -> int:
@@ -114,16 +130,18 @@ class Rules(Candidates):
         return path.deterministic(rule)
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
-        return True  # each is made to
+        return True  # `within_budget` has seen to it
 
     def within_budget(self, rule: Rule, deterministic: bool, cautious: bool) -> Policy:
         """Where rows tie at the cut and nothing splits them, the penalty rises past them all."""
-        # A cautious rule's gap is measured as it is, so it needs no hash against mere noise.
-        allowed = max(MAX_GAP_INCREASE, cautious * self._noise_floor / 2)
+        allowed = MAX_GAP_INCREASE
+        if cautious:  # its gap is measured afterwards, so an increase within noise needs no hash
+            allowed = max(allowed, self._noise_floor / 2)
         breaks_ties = deterministic and self.path.needs_tie_breaking(rule, allowed)
 
         def policy(weights: Floats) -> Policy:
-            return Policy([(1.0, rule._replace(weights=weights))], (), deterministic, breaks_ties)
+            rules = [(1.0, rule._replace(weights=weights))]
+            return Policy(rules=rules, deterministic=deterministic, breaks_ties=breaks_ties)
 
         def selection(weights: Floats) -> float:
             proba = self._as_deployed(policy(weights))[:, self.path.utility.positive]
@@ -131,20 +149,21 @@ class Rules(Candidates):
 
         most = self.most_selected(cautious)
         # A rule that only aims at its budget may be over it by noise.
-        slack = 0 if cautious else most - self.most_selected(True)
+        slack = 0 if cautious else most - self.most_selected(cautious=True)
         if not self.path.utility.max_selection or selection(rule.weights) <= most + slack:
             return policy(rule.weights)
         return policy(self._penalised(rule.weights, selection, most))
 
     def counts(self, policy: Policy) -> Counts:
-        """Each row's label meets the decision of the models that never saw it.
+        """From the out-of-fold decisions, adjusted to how new rows are decided.
 
-        New rows are decided by the mean of all the models, which matters where many rows tie. So
-        the counts then move as the posterior expects of that change.
+        New rows get the mean of all the folds' models, which matters where many rows tie. So the
+        counts are moved by the effect that the posterior expects of that change.
         """
         path = self.path
         proba = policy.of_posterior(path.posterior, path.uniforms if policy.breaks_ties else None)
-        counts, moves = self.sample.counts(proba), self._as_deployed(policy) - proba[self._rows]
+        counts = self.sample.counts(proba)
+        moves = self._as_deployed(policy) - proba[self._rows]
         moved = expected_table(path.posterior, self._rows, moves.T * self._weights)
         moved = by_class(moved, path.task)
         return counts.moved(moved * counts.table.sum() / self._weights.sum())
@@ -162,8 +181,8 @@ class Rules(Candidates):
 
     @cached_property
     def _noise_floor(self) -> float:
-        free = self.sample.counts(self.path.rules[1].proba(self.path.posterior))
-        return self.path.notion.noise_floor(free)
+        counts = self.sample.counts(self.path.unconstrained.proba(self.path.posterior))
+        return self.path.notion.noise_floor(counts)
 
 
 class ScoreCutoffs(Candidates):
@@ -172,47 +191,62 @@ class ScoreCutoffs(Candidates):
     def __init__(self, path: SolutionPath, blank: Cutoffs) -> None:
         super().__init__(path)
         self._fitter = CutoffFitter(blank, path.task, path.posterior)
-        shape = (*path.posterior.shape[1:], 2)
-        found, n_rules = list(self._fitter.common()), len(path.fairest_first) if blank.groups else 0
-        for place in np.arange(0, n_rules - 1 + ROUNDING, 1 / STEPS_BETWEEN_RULES):
-            weights = path.between(place).weights
-            budgets = {self.most_selected(cautious) for cautious in (False, True)}
-            penalised = (self._penalised(weights, self._selection, most) for most in budgets)
-            found += map(self._fitter.best, [weights, *penalised])
-        payoffs = np.broadcast_to(self.sample.payoffs[:, None], shape)
-        distinct = {each.cuts.tobytes(): each for each in found}.values()
-        self._cutoffs = sorted(distinct, key=lambda each: -self._fitter.value(each, payoffs))
+        tried = list(self._fitter.common())
+        if blank.groups:
+            tried.extend(self._by_group())
+        distinct = {cutoffs.cuts.tobytes(): cutoffs for cutoffs in tried}.values()
+        payoffs = np.broadcast_to(self.sample.payoffs[:, None], (*path.posterior.shape[1:], 2))
+        self._cutoffs = sorted(distinct, key=lambda cutoffs: -self._fitter.value(cutoffs, payoffs))
 
     def __len__(self) -> int:
         return len(self._cutoffs)
 
     def at(self, place: float, deterministic: bool, cautious: bool) -> Policy:
         """A mixture of two monotone rules is monotone too, and can split tied scores."""
-        last, share = math.ceil(place), 0 if deterministic else -place % 1
-        parts = [(1.0 - share, self._cutoffs[last]), (share, self._cutoffs[last - 1])]
-        return Policy((), parts[: 1 + bool(share)], deterministic)
+        following = math.ceil(place)
+        previous_share = 0 if deterministic else -place % 1
+        mixture = [(1.0 - previous_share, self._cutoffs[following])]
+        if previous_share > 0:
+            mixture.append((previous_share, self._cutoffs[following - 1]))
+        return Policy(cutoffs=mixture, deterministic=deterministic)
 
     def aimed(self, level: float, deterministic: bool) -> Policy:
-        rows = self.path.fitting
+        sample = self.path.fitting
 
         def passes(place: float) -> bool:
-            counts = rows.counts(self.proba(self.at(place, deterministic, False))[rows.rows])
-            return self.keeps_budget(counts, False) and rows.notion.unfairness(counts) <= level
+            policy = self.at(place, deterministic, cautious=False)
+            counts = sample.counts(self.proba(policy)[sample.rows])
+            if not self.keeps_budget(counts, cautious=False):
+                return False
+            return sample.notion.unfairness(counts) <= level
 
         # Among the cut-offs is a constant, which meets any tolerance and budget.
-        return self.at(first_passing(passes, len(self)) or 0, deterministic, False)
+        place = first_passing(passes, len(self))
+        return self.at(0 if place is None else place, deterministic, cautious=False)
 
     def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        return self.aimed(min(rule.tolerance, 1), True).cutoffs[0][1].proba(path.task.features)
+        _, cutoffs = self.aimed(min(rule.tolerance, 1), deterministic=True).cutoffs[0]
+        return cutoffs.proba(path.task.features)
 
     def proba(self, policy: Policy) -> Floats:
         features, places = self.path.task.features, self._fitter.places
         return np.sum(
-            [share * own.proba(features, places) for share, own in policy.cutoffs], axis=0
+            [share * cutoffs.proba(features, places) for share, cutoffs in policy.cutoffs], axis=0
         )
 
     def counts(self, policy: Policy) -> Counts:
         return self.sample.counts(self.proba(policy))
 
+    def _by_group(self) -> Iterator[Cutoffs]:
+        """For the multipliers along the path, as they are and penalised to keep the budget."""
+        budgets = {self.most_selected(cautious=False), self.most_selected(cautious=True)}
+        last_place = len(self.path.fairest_first) - 1
+        for place in np.arange(0, last_place + ROUNDING, 1 / STEPS_BETWEEN_RULES):
+            weights = self.path.between(place).weights
+            yield self._fitter.best(weights)
+            for most in budgets:
+                yield self._fitter.best(self._penalised(weights, self._selection, most))
+
     def _selection(self, weights: Floats) -> float:
-        return self.selection(self.counts(Policy((), [(1.0, self._fitter.best(weights))])))
+        policy = Policy(cutoffs=[(1.0, self._fitter.best(weights))])
+        return self.selection(self.counts(policy))

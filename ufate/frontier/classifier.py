@@ -25,7 +25,7 @@ KIND = "classifier"  # in its file's header
 
 
 class Policy(NamedTuple):
-    """How a classifier decides: by one of these at random, each with its share."""
+    """How a classifier decides: a random mixture of rules or of cut-offs, each with its share."""
 
     rules: Sequence[tuple[float, Rule]] = ()
     cutoffs: Sequence[tuple[float, Cutoffs]] = ()  # in place of rules
@@ -35,12 +35,14 @@ class Policy(NamedTuple):
     def of_posterior(self, posterior: np.ndarray, uniforms: Floats | None = None) -> Floats:
         """The probability of each decision. Only one that breaks ties needs `uniforms`."""
         if self.deterministic:
-            return self.rules[0][1].deterministic(posterior, uniforms if self.breaks_ties else None)
+            _, rule = self.rules[0]
+            return rule.deterministic(posterior, uniforms if self.breaks_ties else None)
         return np.sum([share * rule.proba(posterior) for share, rule in self.rules], axis=0)
 
     def of_features(self, features: pd.DataFrame, model: PosteriorModel) -> Floats:
         if self.cutoffs:
-            return np.sum([share * each.proba(features) for share, each in self.cutoffs], axis=0)
+            parts = [share * cutoffs.proba(features) for share, cutoffs in self.cutoffs]
+            return np.sum(parts, axis=0)
         uniforms = row_uniforms(features) if self.breaks_ties else None
         return self.of_posterior(model(features), uniforms)
 
@@ -54,7 +56,8 @@ class RandomisedClassifier:
 
     def __init__(self, classes: Sequence[Any], seed: int) -> None:
         check_whole(0, seed=seed)
-        self.classes_, self._seed = pd.Series(classes).to_numpy(), seed
+        self.classes_ = pd.Series(classes).to_numpy()
+        self._seed = seed
         self._generator = stream(seed, "lots")  # under another name a seed would decide otherwise
 
     def _draw(self, proba: Floats) -> np.ndarray:
@@ -79,7 +82,10 @@ class RuleClassifier(RandomisedClassifier):
         seed: int,
     ) -> None:
         super().__init__(classes, seed)
-        self.model, self.policy, self.description, self.fitted = model, policy, description, fitted
+        self.model = model
+        self.policy = policy
+        self.description = description
+        self.fitted = fitted
 
     @property
     def estimate(self) -> AnyScore:
@@ -88,7 +94,7 @@ class RuleClassifier(RandomisedClassifier):
 
     @property
     def split_share(self) -> float:
-        """Of the rows, the near ties that a hash of their values decides. It is often 0."""
+        """The share of rows that are near ties, decided by a hash of their values. Often 0."""
         return self.description.split_share
 
     def predict_proba(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> Floats:
@@ -116,8 +122,9 @@ class RuleClassifier(RandomisedClassifier):
 
     def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
         if keys is None:
-            certain = self.policy.deterministic
-            return self.classes_[proba.argmax(axis=1)] if certain else self._draw(proba)
+            if self.policy.deterministic:
+                return self.classes_[proba.argmax(axis=1)]
+            return self._draw(proba)
         check_lengths(X=proba, key=keys)
         if keys.isna().any():
             raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
@@ -125,14 +132,16 @@ class RuleClassifier(RandomisedClassifier):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that `ufate.load_classifier` opens. It replaces only such a file."""
-        if (path := Path(path)).exists() and not _holds_a_classifier(path):
+        path = Path(path)
+        if path.exists() and not _holds_a_classifier(path):
             raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
-        cutoffs = [(share, asdict(each)) for share, each in self.policy.cutoffs]
+        policy = self.policy._asdict()
+        policy["cutoffs"] = [(share, asdict(cutoffs)) for share, cutoffs in self.policy.cutoffs]
         content = {
             "kind": KIND,
             "model": self.model.stored(),
             "classes": self.classes_.tolist(),
-            "policy": self.policy._asdict() | {"cutoffs": cutoffs},
+            "policy": policy,
             "description": self.description._asdict(),
             "fitted": self.fitted,
             "seed": self._seed,
@@ -154,20 +163,32 @@ def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
         ...     load_classifier(f"{folder}/model.safetensors").predict([[2.0, 0], [-2.0, 0]])
         array([ True, False])
     """
-    if Path(path).is_dir() or (stored := storage.read_nested(Path(path))).get("kind") != KIND:
+    stored = {} if Path(path).is_dir() else storage.read_nested(Path(path))
+    if stored.get("kind") != KIND:
         raise ValueError(f"{path} is not a saved classifier. `ufate export` makes one of a study.")
-    policy, about = stored["policy"], stored["description"]
-    policy["rules"] = [
-        (share, Rule(weights, Multipliers(*multipliers), *rest))
-        for share, (weights, multipliers, *rest) in policy["rules"]
-    ]
-    policy["cutoffs"] = [(share, Cutoffs(**each)) for share, each in policy["cutoffs"]]
-    about["estimate"] = restored_score(about["estimate"])
-    about["columns"] = [Column(*each) for each in about["columns"]]
-    fitted = [ColumnSummary(*each) for each in stored["fitted"]]
-    model, classes = PosteriorModel.restored(stored["model"]), stored["classes"]
     return RuleClassifier(
-        model, classes, Policy(**policy), Description(**about), fitted, stored["seed"]
+        model=PosteriorModel.restored(stored["model"]),
+        classes=stored["classes"],
+        policy=_restored_policy(stored["policy"]),
+        description=_restored_description(stored["description"]),
+        fitted=[ColumnSummary(*fields) for fields in stored["fitted"]],
+        seed=stored["seed"],
+    )
+
+
+def _restored_policy(stored: dict[str, Any]) -> Policy:
+    rules = [
+        (share, Rule(weights, Multipliers(*multipliers), *rest))
+        for share, (weights, multipliers, *rest) in stored["rules"]
+    ]
+    cutoffs = [(share, Cutoffs(**fields)) for share, fields in stored["cutoffs"]]
+    return Policy(**stored)._replace(rules=rules, cutoffs=cutoffs)
+
+
+def _restored_description(stored: dict[str, Any]) -> Description:
+    return Description(**stored)._replace(
+        estimate=restored_score(stored["estimate"]),
+        columns=[Column(*fields) for fields in stored["columns"]],
     )
 
 

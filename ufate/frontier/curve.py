@@ -25,7 +25,7 @@ class Cost(NamedTuple):
 
 
 class Costs(NamedTuple):
-    """What all of a task's rows say, whichever of them scored its curve."""
+    """Estimated from all of a task's rows, whichever of them scored its curve."""
 
     vertices: Floats  # [unfairness, cost, low, high] × vertex
     half: Cost  # at half the unconstrained gap, whose own noise it allows for
@@ -40,7 +40,7 @@ class Costs(NamedTuple):
 
 
 class Classifiers:
-    """What lies behind a curve."""
+    """The classifiers behind a curve. This base class stands for none."""
 
     @property
     def test_rows(self) -> np.ndarray | None:
@@ -54,7 +54,7 @@ class Classifiers:
         )
 
     def exact_utility(self, levels: Floats) -> Floats | None:
-        """Where more is known than the curve's vertices."""
+        """None, unless it can be solved for between the curve's vertices."""
         return None
 
 
@@ -78,43 +78,58 @@ class Curve:
 
     @classmethod
     def through(
-        cls, lines: Sequence[Floats], counts: Sequence[Counts], fair_at: float = 0, **fields: Any
+        cls,
+        lines: Sequence[Floats],
+        counts: Sequence[Counts],
+        fair_at: float = 0,
+        *,
+        method: str,
+        notion: Notion,
+        utility: Utility,
+        protocol: str,
+        costs: Costs,
+        classifiers: Classifiers,
     ) -> Self:
-        """From the curve and its band's edges, and its classifiers' counts, the best one's last.
-
-        Nothing is resolved below `fair_at`.
-        """
-        notion: Notion = fields["notion"]
-        seemingly_fair = (
-            each for each in reversed(counts) if notion.interval(each).low <= ROUNDING
-        )
-        floor = notion.noise_floor(counts[-1])
-        resolved_from = max(floor, fair_at, next(map(notion.unfairness, seemingly_fair), 0.0))
+        """`lines` are the curve and its band's lower and upper edges. `counts` are those of its
+        classifiers, with the best one's last. Nothing is resolved below `fair_at`."""
+        best = counts[-1]
+        floor = notion.noise_floor(best)
+        resolved_from = max(floor, fair_at, _gap_within_noise(notion, counts))
         knots = np.unique(np.concatenate([*(line[0] for line in lines), [resolved_from]]))
         height, low, high = (np.interp(knots, *line) for line in lines)
         return cls(
+            method=method,
+            notion=notion,
+            utility=utility,
             vertices=np.array([knots, height, np.minimum(low, height), np.maximum(high, height)]),
-            best=notion.score(counts[-1], fields["utility"]),
+            best=notion.score(best, utility),
             noise_floor=floor,
             resolved_from=resolved_from,
-            small_groups=notion.small_groups(counts[-1]),
-            **fields,
+            small_groups=notion.small_groups(best),
+            protocol=protocol,
+            costs=costs,
+            classifiers=classifiers,
         )
 
     @property
     def points(self) -> pd.DataFrame:
-        knots, *lines = self.vertices
-        utility = dict(zip(("utility", "utility_low", "utility_high"), lines, strict=True))
-        blank = 1 if self.utility.name == "accuracy" else np.nan
-        accuracy = {
-            name.replace("utility", "accuracy"): line * blank for name, line in utility.items()
-        }
+        knots, height, low, high = self.vertices
+        is_accuracy = self.utility.name == "accuracy"
         return pd.DataFrame(
-            {"unfairness": knots, **accuracy, "resolved": knots >= self.resolved_from, **utility}
+            {
+                "unfairness": knots,
+                "accuracy": height if is_accuracy else np.nan,
+                "accuracy_low": low if is_accuracy else np.nan,
+                "accuracy_high": high if is_accuracy else np.nan,
+                "resolved": knots >= self.resolved_from,
+                "utility": height,
+                "utility_low": low,
+                "utility_high": high,
+            }
         )
 
     def height_at(self, unfairness: ArrayLike) -> Any:
-        """That of the line through the vertices, with no questions asked."""
+        """That of the line through the vertices, whether or not it is resolved there."""
         return np.interp(np.asarray(unfairness), *self.vertices[:2])
 
     def interval_at(self, unfairness: float) -> Interval:
@@ -128,4 +143,13 @@ class Curve:
         if cost.estimate > ROUNDING:
             return cost
         # If no unfairness shows above the noise, that does not prove that fairness is free.
-        return cost._replace(high=self.costs.vertices[3, 0])
+        _, _, _, highs = self.costs.vertices
+        return cost._replace(high=highs[0])
+
+
+def _gap_within_noise(notion: Notion, counts: Sequence[Counts]) -> float:
+    """The measured gap of the last classifier whose interval reaches 0."""
+    for scored in reversed(counts):
+        if notion.interval(scored).low <= ROUNDING:
+            return notion.unfairness(scored)
+    return 0.0

@@ -15,12 +15,14 @@ from ufate.inputs.values import as_written
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import group_name
 
-COMMON_CUTS, GROUP_CUTS = 200, 1000  # the quantiles of the score that are tried
+# How many quantiles of the score are tried: as one cut-off for all, and as a group's.
+COMMON_CUTS = 200
+GROUP_CUTS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Cutoffs:
-    """A score of at least its cut-off gets the decision `high`, and any other the other."""
+    """A score of at least its cut-off gets the decision `high`. A lower one gets the other."""
 
     score: str
     high: int  # the class that high scores go with
@@ -30,27 +32,32 @@ class Cutoffs:
 
     @classmethod
     def blank(cls, task: Task) -> Self | None:
-        """If the task decides between two classes, from no feature but one score and the groups."""
-        scores = list(task.spec.scores)
-        if task.spec.numeric or len(scores) != 1 or len(task.y.names) != 2:
+        """With no cuts yet. None unless the task has two classes, and its only features are one
+        score and columns that follow from the group."""
+        if task.spec.numeric or len(task.spec.scores) != 1 or len(task.y.names) != 2:
             return None
-        edges = {each["column"]: each.get("bins") for each in task.spec.sensitive}
-        bins = {name: edges.get(name) for name in task.features.columns.drop(scores)}
-        values = task.features[scores[0]].to_numpy(np.float64)
+        (score,) = task.spec.scores
+        edges = {entry["column"]: entry.get("bins") for entry in task.spec.sensitive}
+        bins = {name: edges.get(name) for name in task.features.columns.drop([score])}
+        values = task.features[score].to_numpy(np.float64)
         high = int(np.cov(values, task.y.codes)[0, 1] >= 0)
-        found = cls(scores[0], high, bins, [], np.empty(0))
-        some = task.features[:: 1 + len(values) // 1000]  # enough to rule out most tasks quickly
-        if any(some[name].nunique() > len(task.s.names) for name in bins if not bins[name]):
+        blank = cls(score=score, high=high, bins=bins, groups=[], cuts=np.empty(0))
+
+        # A subsample is enough to rule out most tasks quickly.
+        subsample = task.features[:: 1 + len(values) // 1000]
+        if any(subsample[name].nunique() > len(task.s.names) for name in bins if not bins[name]):
             return None
-        keys = found.keys(task.features)
+        keys = blank.keys(task.features)
         if keys.groupby(task.s.codes).nunique().max() > 1:
             return None
+        if not bins:
+            return blank
         sizes = keys.value_counts().sort_index()
-        return replace(found, groups=list(sizes.index[sizes >= RARE]) if bins else [])
+        return replace(blank, groups=list(sizes.index[sizes >= RARE]))
 
     def keys(self, features: pd.DataFrame) -> pd.Series:
         """Each row's group, as its values in those columns."""
-        found = pd.Series("", range(len(features)), dtype=object)
+        keys = pd.Series("", range(len(features)), dtype=object)
         for name, edges in self.bins.items():
             column = features[name]
             if edges:
@@ -58,26 +65,32 @@ class Cutoffs:
                     as_written(column).astype(float), [-np.inf, *edges, np.inf], right=False
                 )
             codes, distinct = pd.factorize(column.array)
-            texts = [f"{name} = {text_of(each)}" for each in [*distinct, "(missing)"]]
-            found = found.where(found == "", found + ", ") + np.array(texts, object)[codes]
-        return found
+            texts = [f"{name} = {text_of(value)}" for value in [*distinct, "(missing)"]]
+            keys = keys.where(keys == "", keys + ", ") + np.array(texts, object)[codes]
+        return keys
 
     def places(self, features: pd.DataFrame) -> np.ndarray:
-        """Among the cuts."""
+        """Each row's index into `cuts`. It is −1, the last, for a group that has no cut-off."""
         return pd.Index(self.groups, dtype=object).get_indexer(pd.Index(self.keys(features)))
 
     def proba(self, features: pd.DataFrame, places: np.ndarray | None = None) -> Floats:
         if features[self.score].hasnans:
             raise ValueError(f"The scores {self.score!r} must be a number in every row.")
-        cuts = self.cuts[self.places(features) if places is None else places]
+        if places is None:
+            places = self.places(features)
+        cuts = self.cuts[places]
         above = as_written(features[self.score]).to_numpy(np.float64) >= cuts
         return np.eye(2)[np.where(above, self.high, 1 - self.high)]
 
     def lines(self, classes: Sequence[Any]) -> Iterator[str]:
         for group, cut in zip([*self.groups, "any other"], self.cuts, strict=True):
-            who = f"{self.score} ≥ {cut:.10g}"
-            who = {np.inf: "nobody", -np.inf: "everybody"}.get(cut, who)
-            where = f"With {group}: " * bool(self.groups)
+            if cut == np.inf:
+                who = "nobody"
+            elif cut == -np.inf:
+                who = "everybody"
+            else:
+                who = f"{self.score} ≥ {cut:.10g}"
+            where = f"With {group}: " if self.groups else ""
             yield f"{where}“{group_name(classes[self.high])}” for {who}"
 
 
@@ -85,7 +98,8 @@ class CutoffFitter:
     """The best cut-offs for a rule's Lagrangian, on the rows that are not test rows."""
 
     def __init__(self, blank: Cutoffs, task: Task, posterior: np.ndarray) -> None:
-        self._blank, rows = blank, ~task.rows("test")
+        self._blank = blank
+        rows = ~task.rows("test")
         scores = as_written(task.features[blank.score]).to_numpy(np.float64)[rows]
         shares = np.arange(1, GROUP_CUTS) / GROUP_CUTS
         self._grid = np.r_[-np.inf, np.unique(np.quantile(scores, shares, method="higher")), np.inf]
@@ -113,7 +127,7 @@ class CutoffFitter:
         return replace(self._blank, cuts=self._grid[gains.argmax(axis=1)])
 
     def value(self, cutoffs: Cutoffs, weights: Floats) -> float:
-        """Under these weights [class, subgroup, decision], against the low decision for all."""
+        """The gain over giving all the low decision, under weights [class, subgroup, decision]."""
         steps = np.searchsorted(self._grid, cutoffs.cuts)
         return float(self._gains(weights)[np.arange(len(steps)), steps].sum())
 

@@ -12,12 +12,14 @@ from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.scores import AnyScore
 from ufate.metrics.units import Units
 
-IMPORTANCE_ROWS, MAX_COLUMNS = 1000, 100  # a wider table is an embedding, or the like
+IMPORTANCE_ROWS = 1000
+MAX_COLUMNS = 100  # a wider table is an embedding, or the like
 
 
 class Column(NamedTuple):
     name: Any
-    importance: float | None  # by shuffling it: the share of decisions, or how far a number moves
+    # The share of decisions that shuffling it changes, or how far that moves a numeric prediction.
+    importance: float | None
     sensitive: bool  # it is a sensitive column, or all but gives one away
 
 
@@ -39,21 +41,26 @@ class Description(NamedTuple):
         lines += [f"  {line}" for line in self.cutoffs]
         if len(self.columns) > MAX_COLUMNS:
             return "\n".join([*lines, f"It reads {len(self.columns):,} columns."])
-        units, effect = self.units, "changes this share of its decisions"
+        units = self.units
         if units.is_error:
             effect = "moves a prediction by this, on average"
+        else:
+            effect = "changes this share of its decisions"
         lines.append(f"It reads these columns. Shuffling one {effect}:")
         for name, importance, sensitive in self.columns:
             shown = units.digits(importance or 0) if units.is_error else f"{importance:.1%}"
-            lines.append(f"  {shown:>6}  {name}" + " (sensitive)" * sensitive)
+            mark = " (sensitive)" if sensitive else ""
+            lines.append(f"  {shown:>6}  {name}{mark}")
         return "\n".join(lines)
 
     def sentences(self) -> Iterator[str]:
-        units, tolerance = self.units, f"a gap of at most {100 * self.tolerance:g} points"
+        units = self.units
         if units.is_ratio:
             tolerance = f"a ratio of at least {max(1 - self.tolerance, 0):g}"
+        else:
+            tolerance = f"a gap of at most {100 * self.tolerance:g} points"
         notion = NOTIONS[self.notion].title
-        where = " at every cut-off" * units.is_error
+        where = " at every cut-off" if units.is_error else ""
         yield f"This {units.model} is for {tolerance}{where}, under {notion.lower()}."
         yield f"On the study's rows it {units.scores(self.estimate._asdict())}."
         yield f"The chance that it misses its tolerance on rows like those is {self.chance}."
@@ -66,25 +73,35 @@ class Description(NamedTuple):
 
     @property
     def chance(self) -> str:
-        if not 0.01 <= self.miss_probability <= 0.99:
-            return "under 1%" if self.miss_probability < 0.01 else "over 99%"
-        return f"about {self.miss_probability:.0%}"
+        if self.miss_probability < 0.01:
+            return "under 1%"
+        if self.miss_probability <= 0.99:
+            return f"about {self.miss_probability:.0%}"
+        return "over 99%"
 
 
 def importances(
     proba: Callable[[pd.DataFrame], np.ndarray], features: pd.DataFrame, levels: np.ndarray | None
 ) -> dict[Any, float | None]:
-    """By column, the most important first. `proba` gives the probability of each decision, which
-    for a numeric prediction is one of the `levels`."""
+    """Each column's permutation importance, the largest first.
+
+    `proba` gives the probability of each decision, which for a numeric prediction is one of the
+    `levels`.
+    """
     if features.shape[1] > MAX_COLUMNS:
         return dict.fromkeys(features.columns)
     generator = stream(0, "importance")
-    some = features.iloc[generator.permutation(len(features))[:IMPORTANCE_ROWS]]
-    tables = [some.copy() for _ in range(1 + some.shape[1])]
-    for name, table in zip(some.columns, tables[1:], strict=True):
-        table[name] = some[name].array.take(generator.permutation(len(some)))
-    own, *shuffled = np.split(proba(pd.concat(tables)), len(tables))
-    moves = (each - own for each in shuffled)
-    sizes = (abs(m).sum(axis=1) / 2 if levels is None else abs(m @ levels) for m in moves)
-    changes = [float(each.mean()) for each in sizes]
-    return {some.columns[i]: changes[i] for i in np.argsort(np.negative(changes), kind="stable")}
+    subsample = features.iloc[generator.permutation(len(features))[:IMPORTANCE_ROWS]]
+    tables = [subsample]
+    for name in subsample.columns:
+        table = subsample.copy()
+        table[name] = subsample[name].array.take(generator.permutation(len(subsample)))
+        tables.append(table)
+    original, *by_column = np.split(proba(pd.concat(tables)), len(tables))
+    changes = []
+    for shuffled in by_column:
+        moves = shuffled - original
+        sizes = abs(moves).sum(axis=1) / 2 if levels is None else abs(moves @ levels)
+        changes.append(float(sizes.mean()))
+    order = np.argsort(np.negative(changes), kind="stable")
+    return {features.columns[index]: changes[index] for index in order}

@@ -12,10 +12,11 @@ from ufate.frontier.curve import Classifiers, Costs, Curve
 from ufate.frontier.envelope import concave_fit, envelope, rising_fit
 from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
-from ufate.frontier.path import SolutionPath
+from ufate.frontier.path import CONSTANT, SolutionPath
 from ufate.frontier.selection import Selector
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
+from ufate.metrics.intervals import Floats
 from ufate.metrics.notion import Notion
 from ufate.metrics.utility import Utility
 from ufate.posterior.crossfit import HALVED, SCENARIOS, FitSettings, fit_posterior
@@ -43,11 +44,12 @@ class FairRules(Classifiers):
     def at(
         self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
     ) -> RuleClassifier:
-        safe = {
-            "deterministic": deterministic in (None, True),
-            "cautious": cautious in (None, True),
-        }
-        return self.selector.classifier(level, seed=seed, **safe)
+        return self.selector.classifier(
+            level,
+            seed=seed,
+            deterministic=deterministic in (None, True),
+            cautious=cautious in (None, True),
+        )
 
     def counts(self, index: int, part: str) -> Counts:
         sample = self.path.part(part)
@@ -56,30 +58,42 @@ class FairRules(Classifiers):
     def tradeoff(self, part: str, costs: Costs | None = None) -> Curve:
         """Scored on one part's rows, or on all."""
         phase = f"Scoring {self.path.notion.name} on {part} rows"
-        rules = tracked(range(len(self.path.rules)), phase, "rules", delay=1)
-        scored = [self.counts(index, part) for index in rules]
-        costs = costs or costs_of(self.path, self.posterior.scenarios.get(HALVED))
+        indices = tracked(range(len(self.path.rules)), phase, "rules", delay=1)
+        scored = [self.counts(index, part) for index in indices]
+        if costs is None:
+            costs = costs_of(self.path, self.posterior.scenarios.get(HALVED))
         return self.through(scored, costs)
 
     def through(self, scored: Sequence[Counts], costs: Costs) -> Curve:
         """The curve from the constant rule through the chosen ones, given every rule's counts."""
-        notion, utility, chosen = (
-            self.path.notion.on(scored[0]),
-            self.path.utility,
-            self.path.chosen,
-        )
-        counts = [scored[index] for index in dict.fromkeys([0, *chosen])]
-        scores = np.array([notion.score(each, utility) for each in counts]).T
-        _, unfairness, _, _, fairest, unfairest, height, least, most = scores[:9]
-        unfairest[0] = 0  # fair by construction, not by the luck of a sample
+        notion = self.path.notion.on(scored[CONSTANT])
+        utility = self.path.utility
+        chosen = self.path.chosen
+        counts = [scored[index] for index in dict.fromkeys([CONSTANT, *chosen])]
+        scores = [notion.score(of_rule, utility) for of_rule in counts]
+
+        def column(name: str) -> Floats:
+            return np.array([getattr(score, name) for score in scores])
+
+        unfairness = column("unfairness")
+        fit = concave_fit if notion.is_convex else rising_fit
+        curve = fit(unfairness, column("utility"))
         # The band runs from every rule at its worst to every rule at its best.
-        band = envelope(unfairest, least, notion.is_convex), envelope(fairest, most)
-        # If a rule met a tolerance of 0, whatever lies left of all the chosen ones is noise.
-        fair_at = float(unfairness[-len(chosen) :].min())
-        curve = (concave_fit if notion.is_convex else rising_fit)(unfairness, height)
-        fields = {"notion": notion, "utility": utility, "costs": costs, "classifiers": self}
+        unfairness_high = column("unfairness_high")
+        unfairness_high[0] = 0  # the constant rule is fair by construction, in any sample
+        lower_edge = envelope(unfairness_high, column("utility_low"), notion.is_convex)
+        upper_edge = envelope(column("unfairness_low"), column("utility_high"))
         return Curve.through(
-            [curve, *band], counts, fair_at, method="dst", protocol="held-out", **fields
+            [curve, lower_edge, upper_edge],
+            counts,
+            # If a rule met a tolerance of 0, whatever lies left of all the chosen ones is noise.
+            fair_at=float(unfairness[-len(chosen) :].min()),
+            method="dst",
+            notion=notion,
+            utility=utility,
+            protocol="held-out",
+            costs=costs,
+            classifiers=self,
         )
 
 
@@ -100,12 +114,15 @@ class Frontier:
         settings: FitSettings,
         scenarios: Collection[str] = SCENARIOS,
     ) -> Self:
-        """The workflow runs its two halves as two rules, so that new options refit no model."""
+        """The workflow fits the posterior and solves in two jobs, so new options refit no model."""
         return cls.solve(task, options, fit_posterior(task, settings, scenarios))
 
     @classmethod
     def solve(cls, task: Task, options: Options, posterior: Posterior) -> Self:
-        notions, utility = options.notions_of(task), options.utility_of(task)
+        notions = options.notions_of(task)
+        utility = options.utility_of(task)
         with one_thread():
-            rules = {each.name: FairRules.fit(task, posterior, each, utility) for each in notions}
+            rules = {
+                notion.name: FairRules.fit(task, posterior, notion, utility) for notion in notions
+            }
         return cls(task, options, posterior, rules)

@@ -6,8 +6,6 @@ is the largest. We smooth that choice a little, which randomises near ties and l
 find the multipliers in a few passes over the rows. docs/tight-curves.md has the equations.
 """
 
-from typing import Any
-
 import cvxpy as cp
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -22,7 +20,8 @@ SUBSAMPLE_ROWS = 30_000
 # A rate may miss its bound by this many standard errors per unit of multiplier and share of rows.
 # That keeps multipliers finite where X cannot tell the groups apart.
 SLACK = 0.02
-MAX_STEPS, AVERAGED_STEPS = 25, 6
+MAX_STEPS = 25
+AVERAGED_STEPS = 6
 PATIENCE = 4  # steps, within which a step's gain should halve
 # With more multipliers, compiling a step's programme costs more than it saves, and a factorisation
 # that works in dense blocks takes half the time.
@@ -34,15 +33,18 @@ class GroupRates:
     """There is a rate for each group that is compared in each stratum, and last that of all rows
     if there is a budget. Rates come as [rate, decision].
 
-    All rows say where the rates are. A `subsample` is enough to say how they would move.
+    The rates are measured on all rows. A `subsample` is enough for their derivatives.
     """
 
     def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
-        self._posterior, self._sample, n_rows = posterior, sample, len(sample.y)
+        self._posterior = posterior
+        self._sample = sample
+        n_rows = len(sample.y)
         self.stratum_of, self.group_of = np.nonzero(sample.notion.compared(sample.perfect))
         # [rate, class, group]: the cells whose rows each rate counts.
         strata = sample.notion.strata[self.stratum_of]
-        counted = strata[:, :, None] * sample.notion.groups.members[self.group_of, None] * 1.0
+        members = sample.notion.groups.members[self.group_of]
+        counted = (strata[:, :, None] & members[:, None]).astype(np.float64)
         if sample.utility.max_selection:
             counted = np.concatenate([counted, np.ones((1, *counted.shape[1:]))])
         self.shares = np.tensordot(counted, sample.cell_shares)
@@ -66,11 +68,14 @@ class GroupRates:
         return self.parts @ (proba * self.row_shares).T
 
     def measured(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Of the rule with these weights [class, group, decision]: by the posterior, which has
-        little noise but may be biased, and by the true labels."""
-        sample, by_cell = self._sample, weights.reshape(-1, weights.shape[2])
+        """The rates of the rule with these weights [class, group, decision], in two ways: by the
+        posterior, which has little noise but may be biased, and by the true labels."""
+        sample = self._sample
+        n_decisions = weights.shape[2]
         n_cells = sample.cell_shares.size
-        expected, labelled = np.zeros(by_cell.T.shape), np.zeros((weights.shape[2], n_cells))
+        by_cell = weights.reshape(-1, n_decisions)
+        expected = np.zeros((n_decisions, len(by_cell)))
+        labelled = np.zeros((n_decisions, n_cells))
         for places, batch in batches(self._posterior, sample.rows):
             mass = softmax((batch @ by_cell).T.copy()) * sample.weights[places]
             expected += mass @ batch
@@ -84,12 +89,15 @@ class GroupRates:
         So a miscalibrated posterior cannot hide a gap, and a small group's luck is not chased.
         """
         residual = labelled - expected
-        # The variance of that miss if the posterior were right: Σ variance · (proba − rate)².
+        # The residual's variance if the posterior were right: Σ variance · (proba − rate)².
         noise = self._variances @ (proba**2).T - 2 * expected * (self._variances @ proba.T)
         noise += expected**2 * self._variances.sum(axis=1, keepdims=True) + 1e-10
-        # The variance of the posterior's bias, by the method of moments. All rows' rate has none.
-        own, groups = noise[: len(self.group_of)], residual[: len(self.group_of)]
-        bias = max(((groups**2 / own).sum() - groups.size) / (1 / own).sum(), 0)
+        # The variance of the posterior's bias, by the method of moments. The rate of all rows has
+        # no bias, so only the groups' rates are used.
+        group_noise = noise[: len(self.group_of)]
+        group_residual = residual[: len(self.group_of)]
+        excess = (group_residual**2 / group_noise).sum() - group_residual.size
+        bias = max(excess / (1 / group_noise).sum(), 0)
         return residual * bias / (bias + noise)
 
 
@@ -109,61 +117,93 @@ class DualSolver:
 
     def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
         """`posterior` is of all the task's rows."""
-        self.rates, self._notion = GroupRates(posterior, sample), sample.notion
+        self.rates = GroupRates(posterior, sample)
+        self._notion = sample.notion
         self._budget = sample.utility.max_selection
         self._basis = sample.notion.free_rates(sample.payoffs.shape[1])
-        self._unit, self._precision = sample.unit, sample.PRECISION
+        self._unit = sample.unit
+        self._precision = sample.PRECISION
         self._payoffs = sample.payoffs / self._unit
         self._reward = self._payoffs.T @ self.rates.subsample.sum(axis=2).T  # [decision, row]
-        self._n_grouped = len(self.rates.group_of)
-        spread: Any = 0.5  # of a decision: the most that it can be
-        if self._notion.gap == "ratio":  # where rates are small, so that a small miss is large
-            wanted = self._notion.selected
-            lead = self._reward[wanted] - np.delete(self._reward, wanted, axis=0).max(axis=0)
-            most = self._budget if self._budget and wanted == self._notion.positive else 1
-            chosen = lead > max(np.quantile(lead, 1 - most), 0)
-            selected = self.rates.subsample_rates(chosen[None] * 1.0)[:, 0].clip(0.002, 0.5)
-            spread = np.sqrt(selected * (1 - selected))
+        # The groups' rates come first. With a budget, the rate of all rows follows them.
+        self._of_groups = slice(None, len(self.rates.group_of))
+        self._of_budget = slice(len(self.rates.group_of), None)
+        spread = self._decision_spread()
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
-        self._ridge[self._n_grouped :] /= 10  # any X tells how many are selected
-        self._multipliers = np.zeros((len(self._ridge), self._basis.shape[1]))
-        self._target_rates, self._correction = np.zeros((2, *self._multipliers.shape))
+        self._ridge[self._of_budget] /= 10  # any X tells how many are selected
+        self._programme = _NewtonProgramme(self.rates, sample)
+
+        shape = len(self._ridge), self._basis.shape[1]
+        self._multipliers = np.zeros(shape)
+        self._target_rates = np.zeros(shape)
+        self._correction = np.zeros(shape)
         self._gap_multiplier = 0.0  # that of the constraint on the gap itself
         self._converges = True  # without damping. If one tolerance does not, tighter ones will not
-        self._programme = _NewtonProgramme(self.rates, sample)
 
     def solve(self, tolerance: float) -> tuple[Floats, Multipliers]:
         """The rule's weights [class, group, decision], and its multipliers in units of utility."""
         tolerance = max(tolerance, 1e-6)
         start = self._multipliers.copy(), self._gap_multiplier
-        self._converges = self._converges and self._descend(tolerance)
+        if self._converges:
+            self._converges = self._descend(tolerance)
         if not self._converges:
             self._multipliers, self._gap_multiplier = start
             self._descend_damped(tolerance)
-        multipliers, weights = self._rule()
-        grouped, slope = slice(self._n_grouped), self._gap_multiplier
-        by_group = np.zeros((*self._notion.kept.shape, weights.shape[2]))
-        by_group[self.rates.stratum_of, self.rates.group_of] = multipliers[grouped]
-        if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
-            held_back = np.vdot(self._multipliers[grouped].clip(0), self._target_rates[grouped])
-            slope = held_back / max(1 - tolerance, 1e-3)
-        # A bound on the other of two decisions is the same budget, with the opposite multiplier.
-        selection = abs(multipliers[self._n_grouped :].sum())
-        support = self._gap_multiplier * tolerance + selection * (self._budget or 0)
-        rest = TEMPERATURE, selection, support, slope
-        return weights, Multipliers(by_group * self._unit, *(float(v * self._unit) for v in rest))
+        return self._weights(), self._multipliers_in_utility(tolerance)
 
-    def _rule(self) -> tuple[Floats, Floats]:
-        """The multipliers of every decision, and the weights that follow."""
-        multipliers = self._multipliers @ self._basis.T
-        penalties = np.tensordot(self.rates.membership, multipliers, (0, 0))
-        return multipliers, (self._payoffs[:, None] - penalties) / TEMPERATURE
+    def _decision_spread(self) -> float | Floats:
+        """The standard deviation of one row's decision, from which a rate's standard error follows.
+
+        Its largest possible value will do for a difference. Under a ratio, a small miss of a small
+        rate matters, so it is estimated for each rate.
+        """
+        if self._notion.gap != "ratio":
+            return 0.5
+        decision = self._notion.selected
+        lead = self._reward[decision] - np.delete(self._reward, decision, axis=0).max(axis=0)
+        max_share = self._budget if self._budget and decision == self._notion.positive else 1
+        is_selected = lead > max(np.quantile(lead, 1 - max_share), 0)
+        rates = self.rates.subsample_rates(is_selected[None].astype(np.float64))[:, 0]
+        rates = rates.clip(0.002, 0.5)
+        return np.sqrt(rates * (1 - rates))
+
+    def _by_decision(self) -> Floats:
+        """The multipliers [rate, decision], from those of the free rates."""
+        return self._multipliers @ self._basis.T
+
+    def _weights(self) -> Floats:
+        """Of the rule that the present multipliers give."""
+        penalties = np.tensordot(self.rates.membership, self._by_decision(), (0, 0))
+        return (self._payoffs[:, None] - penalties) / TEMPERATURE
+
+    def _multipliers_in_utility(self, tolerance: float) -> Multipliers:
+        multipliers = self._by_decision()
+        by_group = np.zeros((*self._notion.kept.shape, multipliers.shape[1]))
+        by_group[self.rates.stratum_of, self.rates.group_of] = multipliers[self._of_groups]
+        if self._notion.gap == "ratio":  # a looser ratio lets the groups that are held back rise
+            held_back = np.vdot(
+                self._multipliers[self._of_groups].clip(0), self._target_rates[self._of_groups]
+            )
+            slope = held_back / max(1 - tolerance, 1e-3)
+        else:
+            slope = self._gap_multiplier
+        # A bound on the other of two decisions is the same budget, with the opposite multiplier.
+        selection = abs(multipliers[self._of_budget].sum())
+        support = self._gap_multiplier * tolerance + selection * (self._budget or 0)
+        return Multipliers(
+            rates=by_group * self._unit,
+            temperature=float(TEMPERATURE * self._unit),
+            selection=float(selection * self._unit),
+            support=float(support * self._unit),
+            slope=float(slope * self._unit),
+        )
 
     def _support(self, tolerance: float) -> float:
         """The support function: the largest penalty of rates within the tolerance and budget."""
         bound = self._budget or 0
-        bound = bound if self._basis[self._notion.positive or 0].any() else 1 - bound
-        return self._gap_multiplier * tolerance + self._multipliers[self._n_grouped :].sum() * bound
+        if not self._basis[self._notion.positive or 0].any():  # the free rate is the other one's
+            bound = 1 - bound
+        return self._gap_multiplier * tolerance + self._multipliers[self._of_budget].sum() * bound
 
     def _descend(self, tolerance: float) -> bool:
         """With the labels' correction taken anew at each step. Returns whether that settled."""
@@ -177,8 +217,8 @@ class DualSolver:
         return False
 
     def _descend_damped(self, tolerance: float) -> None:
-        """The correction can chase its own effect, if groups are small or the posterior tells them
-        apart too timidly. So it is averaged over a few steps, and then held."""
+        """The correction can oscillate if groups are small, or the posterior is underconfident
+        about them. So it is averaged over a few steps, and then held fixed."""
         self._correction[:] = 0
         for step in range(AVERAGED_STEPS):
             self._step(tolerance, pull=1 / (step + 2))
@@ -192,12 +232,14 @@ class DualSolver:
         The correction first moves by the share `pull` toward that of the present rule.
         """
         proba = self._proba(self._multipliers)
-        measured = self.rates.measured(self._rule()[1])
-        expected, labelled = (own @ self._basis for own in measured)
+        expected, labelled = self.rates.measured(self._weights())
+        expected = expected @ self._basis
+        labelled = labelled @ self._basis
         present = self.rates.correction(expected, labelled, proba)
         self._correction += pull * (present - self._correction)
         rates = expected + self._correction - self._ridge * self._multipliers
-        hessian, grouped = self._hessian(proba), slice(self._n_grouped)
+
+        hessian = self._hessian(proba)
         intercept = rates.ravel() + hessian @ self._multipliers.ravel()
         multipliers, self._target_rates = self._programme.solve(intercept, hessian, tolerance)
         move = multipliers - self._multipliers
@@ -208,12 +250,15 @@ class DualSolver:
             change = self.rates.subsample_rates(moved - proba)
             return more_support - float(np.vdot(rates + change - self._ridge * length * move, move))
 
-        gain, length = float(move.ravel() @ hessian @ move.ravel()), 1.0
+        gain = float(move.ravel() @ hessian @ move.ravel())
+        length = 1.0
         while slope(length) > gain / 2 and length > 1e-4:  # well past the minimum along this line
             length /= 2
         self._multipliers += length * move
         if self._notion.gap != "ratio":  # whose rates form a cone, so that their support is 0
-            penalty = float(np.vdot(multipliers[grouped], self._target_rates[grouped]))
+            penalty = float(
+                np.vdot(multipliers[self._of_groups], self._target_rates[self._of_groups])
+            )
             self._gap_multiplier += length * (penalty / tolerance - self._gap_multiplier)
         return gain
 
@@ -225,18 +270,23 @@ class DualSolver:
     def _hessian(self, proba: Floats) -> Floats:
         """How fast the rates fall as the multipliers rise. Only rows near a tie take part."""
         n_rates, n_decisions = self._multipliers.shape
-        # A row that reaches a higher cut-off reaches a lower one too, but classes exclude.
+        # Cut-offs overlap, since a row above a higher one is above a lower one too. Classes don't.
         overlap = self._basis.T @ self._basis > 0
         hessian = np.empty((n_rates, n_decisions, n_rates, n_decisions))
         for one in range(n_decisions):
             undecided = np.flatnonzero(proba[one] * (1 - proba[one]) > 1e-6)
-            parts, near = (each.take(undecided, axis=1) for each in (self.rates.parts, proba))
+            parts = self.rates.parts.take(undecided, axis=1)
+            near = proba.take(undecided, axis=1)
             shares = self.rates.row_shares[undecided]
             for other in range(one, n_decisions):
-                both = int(overlap[one, other])
+                # A row's covariance of the two is sign · near[other] · factor.
+                if overlap[one, other]:
+                    sign, factor = 1, 1 - near[one]
+                else:
+                    sign, factor = -1, near[one]
                 # A matrix times its own transpose takes half the work.
-                root = parts * np.sqrt(shares * near[other] * abs(both - near[one]))
-                block = root @ root.T * (1 if both else -1)
+                root = parts * np.sqrt(shares * near[other] * factor)
+                block = root @ root.T * sign
                 hessian[:, one, :, other] = hessian[:, other, :, one] = block
         square = hessian.reshape(n_rates * n_decisions, -1) / TEMPERATURE
         return square + np.diag(np.repeat(self._ridge, n_decisions))
@@ -246,20 +296,28 @@ class _NewtonProgramme:
     """The least multipliers that meet the tolerance and the budget, if rates answer linearly."""
 
     def __init__(self, rates: GroupRates, sample: Sample) -> None:
-        notion, basis = sample.notion, sample.notion.free_rates(sample.payoffs.shape[1])
+        notion = sample.notion
+        basis = notion.free_rates(sample.payoffs.shape[1])
         self._target_rates = cp.Variable((len(rates.sizes), basis.shape[1]))
         size = self._target_rates.size
-        self._scaled, self._tolerance = cp.Variable(size), cp.Parameter(nonneg=True)
-        self._intercept, self._root = cp.Parameter(size), cp.Parameter((size, size))
+        self._scaled = cp.Variable(size)  # the multipliers, times the Hessian's root
+        self._tolerance = cp.Parameter(nonneg=True)
+        self._intercept = cp.Parameter(size)
+        self._root = cp.Parameter((size, size))
+
+        # A comparison is of one attribute's groups in one stratum.
         comparison_of = rates.stratum_of * size + notion.groups.attribute_of[rates.group_of]
-        places = (np.flatnonzero(comparison_of == each) for each in np.unique(comparison_of))
-        strata = [(rates.group_of[own], self._target_rates[own]) for own in places]
+        strata = []
+        for comparison in np.unique(comparison_of):
+            places = np.flatnonzero(comparison_of == comparison)
+            strata.append((rates.group_of[places], self._target_rates[places]))
         constraints = [
             cp.vec(self._target_rates, order="C") == self._intercept - self._root @ self._scaled,
             *within(notion, strata, self._tolerance),
         ]
         if budget := sample.utility.max_selection:
-            of_all_rows, is_positive = self._target_rates[-1], basis[notion.positive or 0]
+            of_all_rows = self._target_rates[-1]
+            is_positive = basis[notion.positive or 0]
             if is_positive.any():
                 constraints.append(of_all_rows[int(is_positive.argmax())] <= budget)
             else:
@@ -269,7 +327,9 @@ class _NewtonProgramme:
     def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:
         """Those multipliers, and the rates that they should give."""
         root = np.linalg.cholesky(hessian)
-        self._intercept.value, self._root.value, self._tolerance.value = intercept, root, tolerance
+        self._intercept.value = intercept
+        self._root.value = root
+        self._tolerance.value = tolerance
         options = FOR_MANY_MULTIPLIERS if len(intercept) > FEW_MULTIPLIERS else {}
         solve(self._problem, warm_start=False, **options)
         multipliers = solve_triangular(root.T, self._scaled.value)

@@ -41,7 +41,7 @@ def concave_fit(x: Floats, y: Floats) -> Floats:
     """The rising, concave line from the first point to the last that best fits those between.
 
     An envelope would keep the points that were lucky on the scored rows and drop the others.
-    Least squares weighs them all alike. It is then capped at the envelope, so that it can be had.
+    Least squares weighs them all alike. The fit is capped at the envelope, to be attainable.
     """
     if x[-1] <= x[0] or y[-1] <= y[0]:
         return envelope(x[[0, -1]], y[[0, -1]])
@@ -51,7 +51,7 @@ def concave_fit(x: Floats, y: Floats) -> Floats:
     ramps = np.minimum.outer(np.append(x[between], x[-1]), knots) - x[0]
     weights = np.append(np.ones(between.sum()), 1e6)  # the last point again, as a constraint
     rises = np.append(y[between], y[-1]) - y[0]
-    slopes = nnls(ramps * weights[:, None], rises * weights, maxiter=100 * len(knots))[0]
+    slopes, _ = nnls(ramps * weights[:, None], rises * weights, maxiter=100 * len(knots))
     fitted = y[0] + (np.minimum.outer(knots, knots) - x[0]) @ slopes
     fitted[-1] = y[-1]
     capped = np.minimum(fitted, np.interp(knots, *envelope(x, y)))

@@ -14,11 +14,11 @@ ITERATIONS = 50
 
 def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> SquaredError:
     """For the predictions of this posterior, on the rows that are not test rows."""
-    rows, ends = ~task.rows("test"), outcome_values(task)
+    rows = ~task.rows("test")
+    ends = outcome_values(task)
+    lowest, highest = np.quantile(task.outcomes.values[rows], [0, 1])
     shares = posterior.sum(axis=2, dtype=np.float64)[rows]
-    means = (shares @ ends / shares.sum(axis=1)).clip(
-        *np.quantile(task.outcomes.values[rows], [0, 1])
-    )
+    means = (shares @ ends / shares.sum(axis=1)).clip(lowest, highest)
     weights = np.ones(len(means)) if task.weights is None else task.weights[rows]
     for count in LEVEL_COUNTS:
         levels, cost = lloyd_levels(means, weights, count)
@@ -26,7 +26,9 @@ def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> Squ
             break
     # So that the best constant is among them.
     levels[abs(levels - utility.mean).argmin()] = utility.mean
-    levels = np.unique(levels.round(3 - int(np.floor(np.log10(utility.variance) / 2))))
+    # The fourth significant digit of the target's standard deviation.
+    decimals = 3 - int(np.floor(np.log10(utility.variance) / 2))
+    levels = np.unique(levels.round(decimals))
     if len(levels) == 1:
         levels = np.append(levels, task.outcomes.values[rows].max())
     return utility.on(levels, ends)
@@ -35,8 +37,10 @@ def with_levels(utility: SquaredError, task: Task, posterior: np.ndarray) -> Squ
 def lloyd_levels(values: Floats, weights: Floats, count: int) -> tuple[Floats, float]:
     """By Lloyd's algorithm: at most so many levels, and the mean squared error of rounding."""
     order = np.argsort(values)
-    values, shares = values[order], weights[order] / weights.sum()
-    mass, moment = (np.r_[0, each.cumsum()] for each in (shares, shares * values))
+    values = values[order]
+    shares = weights[order] / weights.sum()
+    mass = np.r_[0, shares.cumsum()]
+    moment = np.r_[0, (shares * values).cumsum()]
     # The best levels are as dense as the cube root of the density, which serves a long tail too.
     knots = np.linspace(0, len(values) - 1, 10 * count).astype(int)
     lengths = np.r_[0, (np.diff(values[knots]) ** (2 / 3) * np.cbrt(np.diff(mass[knots]))).cumsum()]
@@ -44,7 +48,8 @@ def lloyd_levels(values: Floats, weights: Floats, count: int) -> tuple[Floats, f
     for _ in range(ITERATIONS):
         edges = np.r_[0, np.searchsorted(values, (levels[1:] + levels[:-1]) / 2), len(values)]
         sizes = np.diff(mass[edges])
-        levels = np.diff(moment[edges])[sizes > 1e-12] / sizes[sizes > 1e-12]
+        has_rows = sizes > 1e-12
+        levels = np.diff(moment[edges])[has_rows] / sizes[has_rows]
     return levels, float(shares @ (values - levels[nearest_level(values, levels)]) ** 2)
 
 

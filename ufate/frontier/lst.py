@@ -1,8 +1,8 @@
 """The exact label-space trade-off: the best that a classifier can do if told Y and S."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -40,7 +40,8 @@ class Oracle(RandomisedClassifier):
 
     def __init__(self, proba: Floats, notion: Notion, seed: int) -> None:
         super().__init__(notion.labels, seed)
-        self._proba, self._notion = proba, notion
+        self._proba = proba
+        self._notion = notion
 
     def predict_proba(self, y: Any, *, sensitive_features: Any) -> Floats:
         check_aligned({"y": y, "sensitive_features": sensitive_features})
@@ -58,7 +59,10 @@ class Oracles(Classifiers):
     """Solves the programme at the level asked for, so it is exact on these rows."""
 
     def __init__(self, task: Task, part: str, notion: Notion, utility: Utility) -> None:
-        self._task, self._rows, self._notion, self._utility = task, task.rows(part), notion, utility
+        self._task = task
+        self._rows = task.rows(part)
+        self._notion = notion
+        self._utility = utility
         self._perfect = task.perfect(self._rows)
         self._payoffs = utility.matrix(self._perfect)
         self._shares = self._perfect.table.sum(axis=2) / self._perfect.table.sum()
@@ -77,113 +81,151 @@ class Oracles(Classifiers):
 
     def tradeoff(self, costs: Costs | None = None) -> Curve:
         """Without `costs`, they are those of these rows."""
-        notion, free = self._notion, self._free
-        pieces = 1 if notion.is_convex or not free.tolerance else RATIO_PIECES
-        ends = [self._optimum(level) for level in np.linspace(0, free.tolerance, pieces + 1)]
-        vertices = (each for pair in pairwise(ends) for each in self._after(*pair))
-        phase = f"Solving the LST of {notion.name}"
-        optima = [ends[0], *tracked(vertices, phase, "points", delay=2)]
-        tolerances, utilities, *_ = zip(*optima, strict=True)
-        curve = envelope(tolerances, utilities, notion.is_convex)
-        counts = [self._counts(each.proba) for each in optima]
-        own = self._costs(curve, counts[-1])
+        optima = self._vertices()
+        tolerances = [optimum.tolerance for optimum in optima]
+        utilities = [optimum.utility for optimum in optima]
+        curve = envelope(tolerances, utilities, self._notion.is_convex)
+        counts = [self._counts(optimum.proba) for optimum in optima]
+        costs_here = self._costs(curve, counts[-1])
         # Any population's perfect classifier has an accuracy of 1, but not the same mean payoff.
-        exact = self._utility.name != "payoff" and not self._utility.max_selection
-        low, high = (1, 1) if exact else (own.best.utility_low, own.best.utility_high)
-        knots, _, least, most = own.vertices
+        if self._utility.name == "payoff" or self._utility.max_selection:
+            best_low, best_high = costs_here.best.utility_low, costs_here.best.utility_high
+        else:
+            best_low = best_high = 1
+        knots, _, cost_low, cost_high = costs_here.vertices
+        lower_edge = np.array([knots, best_low - cost_high])
+        upper_edge = np.array([knots, best_high - cost_low])
         return Curve.through(
-            [curve, np.array([knots, low - most]), np.array([knots, high - least])],
+            [curve, lower_edge, upper_edge],
             counts,
             method="lst",
-            notion=notion,
+            notion=self._notion,
             utility=self._utility,
             protocol="exact",
-            costs=costs or own,
+            costs=costs_here if costs is None else costs,
             classifiers=self,
         )
 
-    def _costs(self, curve: Floats, free: Counts) -> Costs:
-        notion, best = self._notion, self._notion.score(free, self._utility)
-        levels, lost = curve[0], self._free.utility - curve[1]
-        knots, margin = levels, 0.0
-        # Otherwise the best classifier is fair in any population, and the constraint never binds.
-        if notion.strata.all() or self._free.tolerance or self._utility.max_selection:
-            margin = self._sampling_margin(lost[0])
+    def _vertices(self) -> list[Optimum]:
+        """From parity to the unconstrained optimum."""
+        gap = self._unconstrained.tolerance
+        n_pieces = 1 if self._notion.is_convex or gap == 0 else RATIO_PIECES
+        ends = [self._optimum(level) for level in np.linspace(0, gap, n_pieces + 1)]
+        later = (vertex for left, right in pairwise(ends) for vertex in self._after(left, right))
+        phase = f"Solving the LST of {self._notion.name}"
+        return [ends[0], *tracked(later, phase, "points", delay=2)]
+
+    def _costs(self, curve: Floats, unconstrained: Counts) -> Costs:
+        notion = self._notion
+        best = notion.score(unconstrained, self._utility)
+        levels, heights = curve
+        lost = self._unconstrained.utility - heights
+        can_bind = (
+            notion.strata.all() or self._unconstrained.tolerance > 0 or self._utility.max_selection
+        )
+        if can_bind:
+            margin = self._sampling_margin(parity_cost=lost[0])
             # The lower bound reaches 0 early, and the upper one only at the gap's own bound.
             last = max(best.unfairness_high, levels[-1] + ROUNDING)
             knots = np.union1d(levels, [np.interp(-margin, -lost, levels), last])
-        lost = np.interp(knots, levels, lost)
-        vertices = np.array([knots, lost, lost - margin, np.append(lost[:-1] + margin, 0)]).clip(0)
+        else:  # the best classifier is fair in any population
+            margin = 0.0
+            knots = levels
+        cost = np.interp(knots, levels, lost)
+        vertices = np.array([knots, cost, cost - margin, np.append(cost[:-1] + margin, 0)]).clip(0)
         half = Cost(*(float(np.interp(best.unfairness / 2, knots, line)) for line in vertices[1:]))
-        trivial, rows = self._utility.trivial(self._perfect), int(self._perfect.rows.sum())
         return Costs(
-            vertices, half, best, trivial, rows, widest_pairs(notion, notion.comparisons(free))
+            vertices=vertices,
+            half=half,
+            best=best,
+            trivial=self._utility.trivial(self._perfect),
+            rows=int(self._perfect.rows.sum()),
+            pairs=widest_pairs(notion, notion.comparisons(unconstrained)),
         )
 
-    def _after(self, left: Optimum, right: Optimum) -> Iterable[Optimum]:
+    def _after(self, left: Optimum, right: Optimum) -> Iterator[Optimum]:
         """The vertices after `left`, up to `right`.
 
-        A concave curve lies between their chord and their tangents. Where the tangents cross, the
-        room between the two is largest, and a corner is found exactly. Any other is halved.
+        A concave curve lies between their chord and their tangents. It is split where the tangents
+        cross: the room between the two is largest there, and a corner is found exactly. A curve
+        that need not be concave is split in half.
         """
-        width, error = right.tolerance - left.tolerance, CHORD_ERROR * self._utility.scale
+        width = right.tolerance - left.tolerance
         if width < 1e-6:
-            return [right]
-        chord, offset = (right.utility - left.utility) / width, width / 2
+            yield right
+            return
+        max_error = CHORD_ERROR * self._utility.scale
+        chord = (right.utility - left.utility) / width
         if self._notion.is_convex:
             offset = width * (chord - right.slope) / max(left.slope - right.slope, 1e-100)
-            if not 0 < offset < width or offset * (left.slope - chord) < error:
-                return [right]
+            if not 0 < offset < width or offset * (left.slope - chord) < max_error:
+                yield right
+                return
+        else:
+            offset = width / 2
         middle = self._optimum(left.tolerance + offset)
         off_the_chord = abs(middle.utility - left.utility - chord * offset)
-        if not self._notion.is_convex and off_the_chord < error / 2:
-            return [middle, right]
-        return chain.from_iterable(map(self._after, (left, middle), (middle, right)))
+        if not self._notion.is_convex and off_the_chord < max_error / 2:
+            yield from (middle, right)
+        else:
+            yield from self._after(left, middle)
+            yield from self._after(middle, right)
 
     @cached_property
-    def _free(self) -> Optimum:
+    def _unconstrained(self) -> Optimum:
         if self._utility.max_selection:
             proba = self._solve(None).proba
         else:
-            # Of decisions that pay a class the same, it gets its own.
+            # If several decisions pay a class the same, it gets the true one.
             best = (self._payoffs + 1e-12 * np.eye(len(self._payoffs))).argmax(axis=1)
             proba = np.repeat(np.eye(len(best))[best][:, None], self._shares.shape[1], axis=1)
         counts = self._counts(proba)
         gap = self._notion.unfairness(counts)
-        return Optimum(gap if gap > 1e-6 else 0.0, self._utility.value(counts), 0, proba)
+        return Optimum(
+            tolerance=gap if gap > 1e-6 else 0.0,
+            utility=self._utility.value(counts),
+            slope=0,
+            proba=proba,
+        )
 
     def _optimum(self, tolerance: float) -> Optimum:
-        if tolerance >= self._free.tolerance - ROUNDING:
-            return self._free
+        if tolerance >= self._unconstrained.tolerance - ROUNDING:
+            return self._unconstrained
         if tolerance not in self._solved:
             self._solved[tolerance] = self._solve(tolerance)
         return self._solved[tolerance]
 
     def _solve(self, tolerance: float | None) -> Optimum:
+        """Without a tolerance, only the budget constrains it."""
         notion, utility = self._notion, self._utility
         kind = ByGroup if utility.name != "payoff" and notion.strata.all() else ByCell
         choices = kind(self._shares, self._payoffs / utility.scale)
-        free = notion.free_rates(len(notion.labels)).argmax(axis=0).tolist()  # their decisions
-        members = notion.groups.members
-        strata = [
-            (own, choices.rates(notion.strata[stratum], members[own])[:, free])
-            for stratum, own, *_ in notion.comparisons(self._perfect)
-        ]
+        free_decisions = notion.free_rates(len(notion.labels)).argmax(axis=0).tolist()
+        strata = []
+        for stratum, groups, *_ in notion.comparisons(self._perfect):
+            rates = choices.rates(notion.strata[stratum], notion.groups.members[groups])
+            strata.append((groups, rates[:, free_decisions]))
         fair = [] if tolerance is None else within(notion, strata, tolerance)
         constraints = [*fair, *choices.constraints]
         if utility.max_selection:
             constraints.append(choices.decided[utility.positive] <= utility.max_selection)
         solve(cp.Problem(cp.Maximize(choices.objective), constraints))
 
-        found = np.where((found := choices.proba()) > 1e-8, found, 0)
-        # A cell with no rows is free, and gets its best decision.
-        truthful = np.eye(len(found))[self._payoffs.argmax(axis=1)][:, None]
-        found = np.where(
-            self._shares[:, :, None] > 0, found / found.sum(axis=2, keepdims=True), truthful
-        )
-        objective = float(np.einsum("ys,yd,ysd->", self._shares, self._payoffs, found))
+        proba = self._cleaned(choices.proba())
         slope = float(np.sum(fair[0].dual_value)) if fair and notion.is_convex else np.nan
-        return Optimum(tolerance or 0, objective, slope * utility.scale, found)
+        return Optimum(
+            tolerance=tolerance or 0,
+            utility=float(np.einsum("ys,yd,ysd->", self._shares, self._payoffs, proba)),
+            slope=slope * utility.scale,
+            proba=proba,
+        )
+
+    def _cleaned(self, proba: Floats) -> Floats:
+        """Without the solver's rounding errors. A cell with no rows gets its best decision."""
+        proba = np.where(proba > 1e-8, proba, 0)
+        best = np.eye(len(proba))[self._payoffs.argmax(axis=1)][:, None]
+        has_rows = self._shares[:, :, None] > 0
+        return np.where(has_rows, proba / proba.sum(axis=2, keepdims=True), best)
 
     def _counts(self, proba: Floats) -> Counts:
         if self._perfect.by_cluster is None:
@@ -207,15 +249,17 @@ class Oracles(Classifiers):
         )
         differing = np.abs(drawn / rows - proba).sum(axis=2) / 2 @ self._shares.sum(axis=0)[present]
         worst = float(np.ptp(self._payoffs, axis=1).max())
-        shares = 1.96 * np.sqrt(max(parity_cost * (worst - parity_cost), 0) / rows.sum())
-        return float(np.hypot(worst * np.quantile(differing, 1 - ALPHA), shares))
+        from_classes = worst * np.quantile(differing, 1 - ALPHA)
+        from_shares = 1.96 * np.sqrt(max(parity_cost * (worst - parity_cost), 0) / rows.sum())
+        return float(np.hypot(from_classes, from_shares))
 
 
 class ByCell:
     """The programme's variables: the probability of each decision in each (class, group) cell."""
 
     def __init__(self, shares: Floats, payoffs: Floats) -> None:
-        self._shares, self._proba = shares, cp.Variable((shares.size, len(shares)), nonneg=True)
+        self._shares = shares
+        self._proba = cp.Variable((shares.size, len(shares)), nonneg=True)
         gains = shares.reshape(-1, 1) * np.repeat(payoffs, shares.shape[1], axis=0)
         self.objective = cp.sum(cp.multiply(gains, self._proba))
         self.decided = shares.ravel() @ self._proba  # the share of all rows, by decision
@@ -232,23 +276,28 @@ class ByCell:
 
 
 class ByGroup:
-    """If no error pays and the rates are over all classes, a group's errors can be pooled. So it
-    only chooses how much of each group gets each decision rightly, and how much wrongly."""
+    """Fewer variables: the share of each group that gets each decision rightly, and wrongly.
+
+    A group's errors can be pooled like this if no error pays and the rates are over all classes.
+    """
 
     def __init__(self, shares: Floats, payoffs: Floats) -> None:
-        self._sizes = sizes = shares.sum(axis=0)
-        self._truly = (shares / sizes.clip(1e-100)).T
-        self._right, self._wrong = (cp.Variable(self._truly.shape, nonneg=True) for _ in range(2))
+        self._sizes = shares.sum(axis=0)
+        self._base_rates = (shares / self._sizes.clip(1e-100)).T  # [group, class]
+        self._right = cp.Variable(self._base_rates.shape, nonneg=True)
+        self._wrong = cp.Variable(self._base_rates.shape, nonneg=True)
         # Under the balanced utility, a class without rows has a boundless payoff.
-        self.objective = sizes @ self._right @ (np.diag(payoffs) * shares.any(axis=1))
-        self.decided = sizes @ (rates := self._right + self._wrong)
-        self.constraints = [self._right <= self._truly, cp.sum(rates, axis=1) == 1]
+        gains = np.where(shares.any(axis=1), np.diag(payoffs), 0)
+        self.objective = self._sizes @ self._right @ gains
+        rates = self._right + self._wrong
+        self.decided = self._sizes @ rates
+        self.constraints = [self._right <= self._base_rates, cp.sum(rates, axis=1) == 1]
 
     def rates(self, stratum: np.ndarray, members: np.ndarray) -> cp.Expression:
         parts = members * self._sizes / (members @ self._sizes)[:, None]
         return sparse.csr_array(parts) @ (self._right + self._wrong)
 
     def proba(self) -> Floats:
-        kept = (self._right.value / self._truly.clip(1e-100)).clip(0, 1).T[:, :, None]
+        kept = (self._right.value / self._base_rates.clip(1e-100)).clip(0, 1).T[:, :, None]
         wrong = self._wrong.value.clip(1e-100)
         return kept * np.eye(len(kept))[:, None] + (1 - kept) * wrong / wrong.sum(1, keepdims=True)

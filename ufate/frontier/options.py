@@ -42,23 +42,25 @@ class Options:
         check_choice("gap", self.gap, GAPS)
         if not isinstance(self.utility, list):
             check_choice("utility", self.utility, UTILITIES)
-        if not (isinstance(self.min_group, float) and 0 < self.min_group < 1):
+        is_share = isinstance(self.min_group, float) and 0 < self.min_group < 1
+        if not is_share:
             check_whole(0, min_group=self.min_group)
 
     @classmethod
-    def of(cls, defaults: Self | None = None, /, **given: Any) -> Self:
+    def of(cls, defaults: Self | None = None, /, **values: Any) -> Self:
         """From a user's values, of which None means the default.
 
-        Without `defaults`, such as a study's options, squared error has dp alone.
+        `defaults` may be a study's options. Without them, squared error's only notion is dp.
         """
-        given = {name: value for name, value in given.items() if value is not None}
-        if notions := given.get("notions"):
-            given["notions"] = [notions] if isinstance(notions, str) else list(notions)
-        if isinstance(payoffs := given.get("utility"), Mapping):
-            given["utility"] = [_payoff(outcome, value) for outcome, value in payoffs.items()]
+        values = {name: value for name, value in values.items() if value is not None}
+        if notions := values.get("notions"):
+            values["notions"] = [notions] if isinstance(notions, str) else list(notions)
+        utility = values.get("utility")
+        if isinstance(utility, Mapping):
+            values["utility"] = [_payoff(outcome, value) for outcome, value in utility.items()]
         if defaults is None:
-            defaults = cls(notions=["dp"]) if given.get("utility") == SQUARED else cls()
-        return replace(defaults, **given)
+            defaults = cls(notions=["dp"]) if utility == SQUARED else cls()
+        return replace(defaults, **values)
 
     @property
     def numeric(self) -> bool:
@@ -93,12 +95,14 @@ class Options:
 
     def notions_of(self, task: Task) -> list[Notion]:
         self._check_target(task)
-        target, favorable = task.target, None
+        target = task.target
+        favorable = None
         if self.favorable is not None:
             label = label_named(self.favorable, target.labels)
             check_choice("favorable", label, target.labels)
             favorable = target.labels.index(label)
-        perfect, groups = task.perfect("all").without_design, self._groups_of(task)
+        perfect = task.perfect("all").without_design
+        groups = self._groups_of(task)
         notions = [
             self.notion_type.of(
                 name,
@@ -142,11 +146,8 @@ class Options:
         """Not every option applies to every kind of target."""
         within_classes = [name for name in self.notions if NOTIONS[name].strata != "all"]
         if not task.has_outcomes:
-            needs_truth = self.max_selection is not None or self.utility not in (
-                "accuracy",
-                SQUARED,
-            )
-            if within_classes or needs_truth:
+            is_default_utility = self.utility in ("accuracy", SQUARED)
+            if within_classes or self.max_selection is not None or not is_default_utility:
                 raise ValueError("Without --target, only selection rates (dp) can be compared.")
         if not self.numeric:
             return
@@ -199,6 +200,7 @@ class Options:
         return holders[0]
 
     def _by_column(self, wanted: Mapping[str, Any], groups: Groups) -> tuple[Any, ...]:
+        """The reference group of each sensitive column, or None where it has none."""
         references = dict.fromkeys(groups.columns)
         for name, label in wanted.items():
             column = label_named(name, references)

@@ -1,8 +1,10 @@
 """Estimates for numeric predictions, whose groups are compared at every cut-off.
 
-Ours come as the probabilities [row, level]. A user's come as one number a row.
+Our predictions come as the probabilities [row, level]. A user's come as one number a row, which
+the methods here also take as `proba`.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,7 +24,7 @@ from ufate.metrics.utility import SquaredError, Utility
 QUANTILES = np.arange(1, 20) / 20  # cut-offs at which a gap's bounds are tried, besides the widest
 RATES_AT_ONCE = 2**20
 LEVEL_TEMPERATURE = 0.1  # as a share of the levels' squared spacing
-NEGLIGIBLE = 1e-9  # a probability. Without those, the clusters' tables stay sparse
+NEGLIGIBLE = 1e-9  # smaller probabilities are dropped, so that the clusters' tables stay sparse
 
 
 def sample_of(task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> Sample:
@@ -57,7 +59,9 @@ class OrderedSample(Sample):
         if proba.ndim == 1:
             counts = _counts_of_scores(self.notion, self.task, self.rows, proba)
         else:
-            kept = proba if self.perfect.by_cluster is None else proba * (proba > NEGLIGIBLE)
+            kept = proba
+            if self.perfect.by_cluster is not None:
+                kept = proba * (proba > NEGLIGIBLE)  # faster than np.where
             counts = replace(self.task.counts_of(self.rows, kept), levels=self.utility.levels)
         squared = Mean.of(self._squared_errors(proba), self.weights, self.clusters)
         return replace(counts, errors=Errors(squared, self._variance, self._auc(proba, counts)))
@@ -77,8 +81,8 @@ class OrderedSample(Sample):
             return super().unfairness(proba)
         counts = self.counts(proba)
         assert counts.levels is not None
-        own = np.eye(len(counts.levels))[np.searchsorted(counts.levels, proba, "right") - 1]
-        influence = self.penalty(own, self.notion.gradient(counts)).influence
+        one_hot = np.eye(len(counts.levels))[np.searchsorted(counts.levels, proba, "right") - 1]
+        influence = self.penalty(one_hot, self.notion.gradient(counts)).influence
         return Estimate(self.notion.unfairness(counts), influence)
 
     @cached_property
@@ -97,7 +101,8 @@ class OrderedSample(Sample):
     def _squared_errors(self, proba: Floats) -> Floats:
         if proba.ndim == 1:
             return (proba - self.outcomes) ** 2
-        levels, outcomes = (a - self.utility.mean for a in (self.utility.levels, self.outcomes))
+        levels = self.utility.levels - self.utility.mean
+        outcomes = self.outcomes - self.utility.mean
         return (proba @ levels**2 - 2 * outcomes * (proba @ levels) + outcomes**2).clip(0)
 
     def _auc(self, proba: Floats, counts: Counts) -> float:
@@ -105,32 +110,46 @@ class OrderedSample(Sample):
             return np.nan
         if proba.ndim == 1:
             return auc_of_scores(proba, self.outcomes, self.weights)
-        by_class, positive = counts.table.sum(axis=1), self.task.target.positive or 0
+        by_class = counts.table.sum(axis=1)
+        positive = self.task.target.positive or 0
         return auc_of(by_class[positive], by_class[1 - positive])
 
 
 def _counts_of_scores(notion: Notion, task: Task, rows: np.ndarray, scores: Floats) -> Counts:
-    """In bands, among whose edges are the cut-offs of the widest gaps. So the gap is exact."""
-    s, distinct = task.s.codes[rows], np.unique(scores)
-    weights = np.ones(len(s)) if task.weights is None else task.weights[rows]
-    # A band that nobody reaches leaves a constant prediction one cut-off to be compared at.
-    levels = [distinct[0], *[np.inf] * (len(distinct) == 1)]
-    levels += list(np.quantile(scores, QUANTILES, method="higher"))
+    """In bands of scores. The edges include the widest gaps' cut-offs, so the gap is exact."""
+    distinct = np.unique(scores)
+    levels = [distinct[0]]
+    if len(distinct) == 1:
+        # A band that nobody reaches leaves a constant prediction one cut-off to be compared at.
+        levels.append(np.inf)
+    levels.extend(np.quantile(scores, QUANTILES, method="higher"))
     perfect = task.perfect(rows).without_design
-    for stratum, groups, *_ in (
-        notion.comparisons(perfect) if notion.compared(perfect).any() else []
-    ):
-        among = task.rows_in(notion.strata[stratum])[rows]
-        own = (among & notion.groups.members[group][s] for group in groups)
-        curves = [Survival(scores[each], weights[each]) for each in own]
-        gaps = [
-            notion.gap_at_each(np.array([curve(cuts) for curve in curves]), groups)
-            for cuts in np.array_split(distinct, 1 + len(distinct) * len(groups) // RATES_AT_ONCE)
-        ]
-        levels += [distinct[np.concatenate(gaps).argmax()], distinct[-1]]
+    if notion.compared(perfect).any():
+        levels.extend(_widest_cutoffs(notion, task, rows, scores, distinct, perfect))
+        levels.append(distinct[-1])
     edges = np.unique(levels)
     counts = task.counts_of(rows, np.searchsorted(edges, scores, "right") - 1, len(edges))
     return replace(counts, levels=edges)
+
+
+def _widest_cutoffs(
+    notion: Notion, task: Task, rows: np.ndarray, scores: Floats, cutoffs: Floats, perfect: Counts
+) -> Iterator[float]:
+    """For each comparison, the one of these cut-offs at which its gap is the widest."""
+    s = task.s.codes[rows]
+    weights = np.ones(len(s)) if task.weights is None else task.weights[rows]
+    for stratum, groups, *_ in notion.comparisons(perfect):
+        in_stratum = task.rows_in(notion.strata[stratum])[rows]
+        curves = []
+        for group in groups:
+            in_group = in_stratum & notion.groups.members[group][s]
+            curves.append(Survival(scores[in_group], weights[in_group]))
+        n_batches = 1 + len(cutoffs) * len(groups) // RATES_AT_ONCE
+        gaps = [
+            notion.gap_at_each(np.array([curve(batch) for curve in curves]), groups)
+            for batch in np.array_split(cutoffs, n_batches)
+        ]
+        yield cutoffs[np.concatenate(gaps).argmax()]
 
 
 class Survival:
@@ -138,8 +157,9 @@ class Survival:
 
     def __init__(self, values: Floats, weights: Floats) -> None:
         order = np.argsort(values)
-        self.values, self.shares = values[order], weights[order] / weights.sum()
-        self.at_least = np.r_[self.shares[::-1].cumsum()[::-1], 0]  # each value, and last none
+        self.values = values[order]
+        self.shares = weights[order] / weights.sum()
+        self.at_least = np.r_[self.shares[::-1].cumsum()[::-1], 0]  # at each value, and above all
 
     def __call__(self, cuts: Floats) -> Floats:
         return self.at_least[np.searchsorted(self.values, cuts)]

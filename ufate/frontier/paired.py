@@ -16,7 +16,8 @@ from ufate.runtime import tracked
 
 # An interval allows for these multiples of what a fit to half the rows changes. They were set on
 # other seeds of the tasks in benchmarks/costs.py than those that it reports.
-REGRET_FACTOR, DRIFT_FACTOR = 1.2, 3
+REGRET_FACTOR = 1.2
+DRIFT_FACTOR = 3
 
 
 class Alternative(NamedTuple):
@@ -31,60 +32,107 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
     That is the cost to our rules. `halved`, the posterior from half the rows, shows how far they
     may be from the best rules, and the intervals allow for it.
     """
-    sample, gap = path.part("all"), path.rules[1].unfairness
-    constant, free = (rule.proba(path.posterior) for rule in path.rules[:2])
-    best, top = sample.score(free), path.value(sample, np.inf)
-    ceiling = top - sample.mean_utility(constant)  # a constant is perfectly fair
+    estimator = _CostEstimator(path, halved)
+    sample, notion = estimator.sample, path.notion
+    return Costs(
+        vertices=estimator.vertices(),
+        half=estimator.at_half_the_gap(),
+        best=estimator.best,
+        trivial=sample.utility.trivial(sample.perfect),
+        rows=int(sample.perfect.rows.sum()),
+        pairs=widest_pairs(notion, notion.comparisons(sample.counts(estimator.best_proba))),
+    )
 
-    def regret(level: float) -> float:
-        return 0.0 if halved is None else REGRET_FACTOR * path.regret(level, halved)
 
-    free_regret = regret(np.inf)
+class _CostEstimator:
+    """Costs against the unconstrained rule, which is called the best here."""
 
-    def cost(level: float, further: Estimate | float = 0.0, drift: float = 0.0) -> Cost:
-        lost = top - path.value(sample, level) - further
+    def __init__(self, path: SolutionPath, halved: Floats | None) -> None:
+        self._path = path
+        self._halved = halved
+        self.sample = path.part("all")
+        self.best_proba = path.unconstrained.proba(path.posterior)
+        self.best = self.sample.score(self.best_proba)
+        self._best_value = path.value(self.sample, np.inf)
+        self._best_regret = self._regret(np.inf)
+        # A constant is perfectly fair, so no cost is larger than its cost.
+        constant = path.constant.proba(path.posterior)
+        self._ceiling = self._best_value - self.sample.mean_utility(constant)
+        self._gap = path.unconstrained.unfairness
+        binding = [rule.tolerance for rule in path.rules if rule.tolerance < self._gap]
+        self._levels = sorted({0.0, *binding})
+
+    def vertices(self) -> Floats:
+        shown = tracked(self._levels, f"Costs under {self._path.notion.name}", "levels", delay=1)
+        costs = [self._cost(level) for level in shown]
+        vertices = [(level, *cost) for level, cost in zip(self._levels, costs, strict=True)]
+        # The true gap may be larger than the measured one, so a cost remains open up to its bound.
+        if self._gap != 0:
+            vertices.append((self._gap, 0, 0, costs[-1].high))
+        vertices.append((max(self.best.unfairness_high, self._gap) + 1e-6, 0, 0, 0))
+        return np.array(vertices).T
+
+    def at_half_the_gap(self) -> Cost:
+        path, sample = self._path, self.sample
+        half = self.best.unfairness / 2
+        # Noise in the measured gap moves its half, and with it the cost.
+        gap_error = sample.unfairness(self.best_proba) - self.best.unfairness
+        level_error = gap_error * (path.slope(half) / 2)
+        # And the truly best rule's gap is not quite our rule's.
+        drift = DRIFT_FACTOR * self._gap_change_when_halved() * path.slope(half) / 2
+        cost = self._cost(half, level_error, drift)
+        # If a fairer rule does as well on these rows, the best classifier's gap may be that rule's.
+        for level in self._levels:
+            if path.value(sample, level).value >= self._best_value.value:
+                return cost._replace(high=max(cost.high, self._cost(level / 2).high))
+        return cost
+
+    def _cost(self, level: float, level_error: Estimate | float = 0.0, drift: float = 0.0) -> Cost:
+        """`level_error` and `drift` are in units of utility, for a level that is an estimate."""
+        path, sample, ceiling = self._path, self.sample, self._ceiling
+        lost = self._best_value - path.value(sample, level) - level_error
+        noise = np.hypot(sample.margin(lost), drift)
         # A rule that seems to miss its tolerance may truly meet it, and then needs no penalty.
-        least = min(lost.value, top.value - path.raw_utility(sample, level))
-        # The fair rule's regret raises the cost and the free one's lowers it. Near the free rule
+        least = min(lost.value, self._best_value.value - path.raw_utility(sample, level))
+        # The fair rule's regret raises the cost and the best one's lowers it. Near the best rule
         # the two are alike, and cancel.
-        apart, noise = max(1 - level / max(gap, ROUNDING), 0), np.hypot(sample.margin(lost), drift)
-        low = min(least - np.hypot(noise, apart * regret(level)), sample.interval(ceiling).low)
-        high = max(lost.value, 0)
-        high += np.hypot(sample.upper_margin(lost.value, noise), apart * free_regret)
-        estimate = min(lost.value, ceiling.value)
-        if best.unfairness_low <= level:  # the constraint may not bind at all
-            estimate, low = min(estimate, least), 0
-        high = min(high, max(ceiling.value, 0) + np.hypot(sample.margin(ceiling), free_regret))
-        return Cost(max(float(estimate), 0.0), max(float(low), 0.0), float(high))
+        apart = max(1 - level / max(self._gap, ROUNDING), 0)
 
-    levels = sorted({0.0, *(rule.tolerance for rule in path.rules if rule.tolerance < gap)})
-    shown = tracked(levels, f"Costs under {path.notion.name}", "levels", delay=1)
-    table = np.array([(level, *cost(level)) for level in shown])
-    # The true gap may be larger than the measured one, so a cost remains open up to its bound.
-    ends = [(gap, 0, 0, table[-1, 3]), (max(best.unfairness_high, gap) + 1e-6, 0, 0, 0)]
-    half = best.unfairness / 2
-    moved = (sample.unfairness(free) - best.unfairness) * (path.slope(half) / 2)
-    # The best rule's gap is not quite our rule's, and nor is its half.
-    rows = path.fitting
-    others = [path.posterior, path.posterior if halved is None else halved]
-    counts = (rows.counts(path.rules[1].proba(each, rows.rows)) for each in others)
-    gaps = list(map(path.notion.unfairness, counts))
-    drift = DRIFT_FACTOR * np.ptp(gaps) * path.slope(half) / 2
-    halving = cost(half, moved, drift)
-    # If a fairer rule does as well on these rows, the best classifier's gap may be that rule's.
-    if as_good := [level for level in levels if path.value(sample, level).value >= top.value]:
-        halving = halving._replace(high=max(halving.high, cost(as_good[0] / 2).high))
-    vertices = np.concatenate([table, ends[int(gap == 0) :]]).T
-    trivial = sample.utility.trivial(sample.perfect)
-    pairs = widest_pairs(path.notion, path.notion.comparisons(sample.counts(free)))
-    return Costs(vertices, halving, best, trivial, int(sample.perfect.rows.sum()), pairs)
+        estimate = min(lost.value, ceiling.value)
+        low = least - np.hypot(noise, apart * self._regret(level))
+        low = min(low, sample.interval(ceiling).low)
+        if self.best.unfairness_low <= level:  # the constraint may not bind at all
+            estimate = min(estimate, least)
+            low = 0
+        high = max(lost.value, 0)
+        high += np.hypot(sample.upper_margin(lost.value, noise), apart * self._best_regret)
+        ceiling_high = max(ceiling.value, 0) + np.hypot(sample.margin(ceiling), self._best_regret)
+        return Cost(max(float(estimate), 0.0), max(float(low), 0.0), float(min(high, ceiling_high)))
+
+    def _regret(self, level: float) -> float:
+        if self._halved is None:
+            return 0.0
+        return REGRET_FACTOR * self._path.regret(level, self._halved)
+
+    def _gap_change_when_halved(self) -> float:
+        """Of the best rule, if it used the posterior from half the rows."""
+        if self._halved is None:
+            return 0.0
+        path, fitting = self._path, self._path.fitting
+
+        def gap(posterior: np.ndarray) -> float:
+            proba = path.unconstrained.proba(posterior, fitting.rows)
+            return path.notion.unfairness(fitting.counts(proba))
+
+        return abs(gap(path.posterior) - gap(self._halved))
 
 
 def lead_of(
     path: SolutionPath, sample: Sample, proba: Floats, model: AnyScore, alpha: float = ALPHA
 ) -> tuple[float, Interval]:
     """Our utility less a model's, at its unfairness."""
-    utility, gap = sample.mean_utility(proba), sample.unfairness(proba)
+    utility = sample.mean_utility(proba)
+    gap = sample.unfairness(proba)
     lead = path.value(sample, model.unfairness) - utility
     high = sample.interval(lead + (gap - gap.value) * path.slope(model.unfairness), alpha).high
     by_tolerance = {rule.tolerance: rule.multipliers for rule in path.fairest_first}
@@ -102,7 +150,9 @@ def lead_of(
     # Noise inflates a measured gap, and with it our value there, so the lower bound must not rest
     # on it. One bound compares Lagrangians at our multipliers. Those of another level would
     # flatter us, so it must hold at each level that the true gap may have.
-    levels = [each for each in by_tolerance if model.unfairness_low < each < model.unfairness_high]
+    levels = [
+        level for level in by_tolerance if model.unfairness_low < level < model.unfairness_high
+    ]
     low = min(sample.interval(lead_at(level), alpha).low for level in [model.unfairness, *levels])
     # The other takes its gap at its lower bound, for a model that our multipliers suit badly.
     fairest = path.value(sample, model.unfairness_low) - utility
@@ -119,20 +169,21 @@ def alternative_to(
     Their order is fixed and we stop at the first failure, so trying many needs no correction. The
     two claims share the 5%, each as one side of an interval.
     """
-    utility, found = sample.mean_utility(proba) - margin, None
+    required = sample.mean_utility(proba) - margin
+    fairest = None
     for level, decisions in ours:
-        own = decisions[sample.rows]
-        if sample.utility.max_selection:
-            selection = sample.selection(own)
-            if selection.value - sample.margin(selection, step=1) > sample.utility.max_selection:
-                continue
-        if sample.interval(sample.mean_utility(own) - utility).low < 0:
+        candidate = decisions[sample.rows]
+        if sample.exceeds_budget(candidate):
+            continue
+        if sample.interval(sample.mean_utility(candidate) - required).low < 0:
             break
-        found = level, own
-    if found is None:
+        fairest = level, candidate
+    if fairest is None:
         return None
+    level, candidate = fairest
     # Noise raises a measured gap by at most its floor.
     floor = sample.notion.noise_floor(sample.counts(proba))
-    fairer = sample.unfairness(proba) - floor - sample.unfairness(found[1])
-    shown = fairer.value > sample.margin(fairer, step=1)
-    return Alternative(found[0], sample.score(found[1])) if shown else None
+    fairer_by = sample.unfairness(proba) - floor - sample.unfairness(candidate)
+    if fairer_by.value > sample.margin(fairer_by, step=1):
+        return Alternative(level, sample.score(candidate))
+    return None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -24,7 +24,14 @@ from ufate.runtime import tracked
 # The tolerances that are solved for, as shares of the unconstrained unfairness.
 SHARES = (0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.32, 0.25, 0.2, 0.15, 0.1, 0.06, 0.03, 0)
 CERTAIN = 1e9  # weights this large leave no row undecided
-MAX_GAP_INCREASE = 0.005  # of unfairness, for which a deterministic rule splits its near ties
+# If taking the likeliest decisions widens a gap by more, a deterministic rule splits its near ties.
+MAX_GAP_INCREASE = 0.005
+CONSTANT, UNCONSTRAINED = 0, 1  # their places among a path's rules
+
+
+class _Evaluation(NamedTuple):
+    lagrangian: Estimate
+    utility: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,31 +54,43 @@ class SolutionPath:
     ) -> Self:
         if isinstance(utility, SquaredError):
             utility = with_levels(utility, task, posterior)
-        path = cls(task, posterior, notion, utility, rules := [])
-        fitting, shape = path.fitting, (*posterior.shape[1:], utility.payoffs.shape[1])
+        rules: list[Rule] = []  # filled below, since it takes the path to score a rule
+        path = cls(task, posterior, notion, utility, rules)
+        fitting = path.fitting
         solver = DualSolver(posterior, fitting)
-        zeros = Multipliers(np.zeros((*notion.kept.shape, shape[2])), utility.scale / CERTAIN)
-        constant = np.eye(shape[2])[utility.best_constant(fitting.perfect)]
+        n_decisions = utility.payoffs.shape[1]
+        shape = (*posterior.shape[1:], n_decisions)
+        zeros = Multipliers(
+            rates=np.zeros((*notion.kept.shape, n_decisions)), temperature=utility.scale / CERTAIN
+        )
+        constant = np.eye(n_decisions)[utility.best_constant(fitting.perfect)]
         rules.append(path.scored(np.broadcast_to(CERTAIN * constant, shape).copy(), zeros))
         if utility.max_selection:
-            rules.append(path.scored(*solver.solve(1)))
+            rules.append(path.scored(*solver.solve(tolerance=1)))
         else:
             payoffs = np.broadcast_to(fitting.payoffs[:, None] / utility.scale, shape)
             rules.append(path.scored(CERTAIN * payoffs, zeros))
-        gap = rules[1].unfairness
-        # Rounded, so that a user can type them.
-        tolerances = {float(f"{share * gap:.3g}") for share in shares}
-        tolerances |= {FOUR_FIFTHS} if notion.gap == "ratio" and gap > FOUR_FIFTHS else set()
-        descending = sorted(tolerances, reverse=True)
-        for tolerance in tracked(descending, f"Solving {notion.name}", "rules", delay=1):
+        tolerances = _tolerances(notion, path.unconstrained.unfairness, shares)
+        for tolerance in tracked(tolerances, f"Solving {notion.name}", "rules", delay=1):
             rules.append(path.scored(*solver.solve(tolerance), tolerance))
         return path
 
     @property
+    def constant(self) -> Rule:
+        """The best rule that gives every row the same decision."""
+        return self.rules[CONSTANT]
+
+    @property
+    def unconstrained(self) -> Rule:
+        """The best rule within the budget, however unfair."""
+        return self.rules[UNCONSTRAINED]
+
+    @property
     def decisions(self) -> Sequence[Any]:
         """What its rules choose among."""
-        utility = self.utility
-        return utility.levels.tolist() if isinstance(utility, SquaredError) else self.notion.labels
+        if isinstance(self.utility, SquaredError):
+            return self.utility.levels.tolist()
+        return self.notion.labels
 
     def sample(self, rows: np.ndarray) -> Sample:
         return sample_of(self.task, rows, self.notion, self.utility)
@@ -98,8 +117,13 @@ class SolutionPath:
         # By the posterior, utility rises smoothly with the tolerance. By the labels it jitters,
         # and the envelope would drop good rules by chance.
         expected = np.vdot(self._rewards, proba.T)
-        unfairness = tolerance if met else self.notion.unfairness(counts)
-        return Rule(weights, multipliers, tolerance, unfairness, float(expected) / len(proba))
+        return Rule(
+            weights=weights,
+            multipliers=multipliers,
+            tolerance=tolerance,
+            unfairness=tolerance if met else self.notion.unfairness(counts),
+            expected_utility=float(expected) / len(proba),
+        )
 
     @cached_property
     def _rewards(self) -> Floats:
@@ -110,24 +134,27 @@ class SolutionPath:
 
     def rule_at(self, level: float) -> Rule:
         """Solved for this very tolerance, with no warm start, so it is the same each time."""
-        if level >= self.rules[1].unfairness:
-            return self.rules[1]
-        known = (rule for rule in self.rules if rule.tolerance == level)
-        if found := next(known, None):
-            return found
+        if level >= self.unconstrained.unfairness:
+            return self.unconstrained
+        for rule in self.rules:
+            if rule.tolerance == level:
+                return rule
         solver = DualSolver(self.posterior, self.fitting)
-        solver.solve((level + self.rules[1].unfairness) / 2)  # a far step converges slowly
+        solver.solve((level + self.unconstrained.unfairness) / 2)  # a far step converges slowly
         return self.scored(*solver.solve(level), level)
 
     def between(self, place: float) -> Rule:
         """The unconstrained rule is at 0, and the fairer ones at 1, 2 and so on. Between two, the
         multipliers are interpolated, which takes no solving."""
         rules = self.fairest_first[::-1]
-        (share, first), *others = shares_of(rules, range(len(rules)), place)
-        if not others:
+        mixture = shares_of(rules, range(len(rules)), place)
+        share, first = mixture[0]
+        if len(mixture) == 1:
             return first
-        second, cooled = others[0][1], first.weights * first.multipliers.temperature
-        weights = share * cooled / second.multipliers.temperature + (1 - share) * second.weights
+        _, second = mixture[1]
+        # Their temperatures may differ, so the first's weights are brought to the second's.
+        in_utility = first.weights * first.multipliers.temperature
+        weights = share * in_utility / second.multipliers.temperature + (1 - share) * second.weights
         return Rule(weights, second.multipliers)
 
     def needs_tie_breaking(self, rule: Rule, allowed: float = MAX_GAP_INCREASE) -> bool:
@@ -155,52 +182,59 @@ class SolutionPath:
 
     @cached_property
     def chosen(self) -> list[int]:
-        """Those on the envelope of what is expected of them, from the fairest to the best."""
+        """The places of the rules on the envelope of their expected scores, the fairest first."""
         x, y = np.transpose([(rule.unfairness, rule.expected_utility) for rule in self.rules])
         return on_envelope(x, y, concave=self.notion.is_convex)
 
     @property
     def fairest_first(self) -> list[Rule]:
         """From the fairest to the unconstrained one."""
-        free, *fair = self.rules[1:]
-        return [*(rule for rule in reversed(fair) if rule.tolerance < free.unfairness), free]
+        gap = self.unconstrained.unfairness
+        fairer = [rule for rule in self.rules[UNCONSTRAINED + 1 :] if rule.tolerance < gap]
+        return [*reversed(fairer), self.unconstrained]
 
     def around(self, level: float) -> list[tuple[float, Rule]]:
         """The two rules whose own tolerances lie around this tolerance, with their shares in it."""
-        tolerances = [min(rule.tolerance, self.rules[1].unfairness) for rule in self.fairest_first]
+        gap = self.unconstrained.unfairness
+        tolerances = [min(rule.tolerance, gap) for rule in self.fairest_first]
         return shares_of(self.fairest_first, tolerances, level)
 
     def value(self, sample: Sample, level: float) -> Estimate:
         """The best utility within this tolerance, estimated by the rules' Lagrangians."""
-        parts = (self._evaluated(sample, rule)[0] * share for share, rule in self.around(level))
-        return sum(parts, next(parts))
+        first, *rest = [
+            self._evaluated(sample, rule).lagrangian * share for share, rule in self.around(level)
+        ]
+        return sum(rest, start=first)
 
     def raw_utility(self, sample: Sample, level: float) -> float:
         """That of the rules for this tolerance, whether or not they meet it on these rows."""
-        return sum(share * self._evaluated(sample, rule)[1] for share, rule in self.around(level))
+        return sum(
+            share * self._evaluated(sample, rule).utility for share, rule in self.around(level)
+        )
 
-    def _evaluated(self, sample: Sample, rule: Rule) -> tuple[Estimate, float]:
-        """Its Lagrangian and its utility."""
+    def _evaluated(self, sample: Sample, rule: Rule) -> _Evaluation:
         known = self._evaluations.setdefault(sample, {})
         if rule.tolerance not in known:
-            proba, multipliers = rule.proba(self.posterior, sample.rows), rule.multipliers
+            proba = rule.proba(self.posterior, sample.rows)
+            multipliers = rule.multipliers
             utility = sample.mean_utility(proba)
             lagrangian = utility - sample.penalty(proba, multipliers.rates) + multipliers.support
             if multipliers.selection:
                 lagrangian -= sample.selection(proba) * multipliers.selection
-            known[rule.tolerance] = lagrangian, utility.value
+            known[rule.tolerance] = _Evaluation(lagrangian, utility.value)
         return known[rule.tolerance]
 
     @cached_property
-    def _evaluations(self) -> WeakKeyDictionary[Sample, dict[float, tuple[Estimate, float]]]:
+    def _evaluations(self) -> WeakKeyDictionary[Sample, dict[float, _Evaluation]]:
         return WeakKeyDictionary()
 
     def regret(self, level: float, other: np.ndarray) -> float:
         """What the rule would lose of its Lagrangian under our posterior, if it used another."""
-        sample, total = self.fitting, 0.0
+        sample = self.fitting
+        total = 0.0
         for share, rule in self.around(level):
-            ours = scores_of(rule.weights, self.posterior, sample.rows)
-            lost = (softmax(ours.copy()) - rule.proba(other, sample.rows).T) * ours
+            scores = scores_of(rule.weights, self.posterior, sample.rows)
+            lost = (softmax(scores.copy()) - rule.proba(other, sample.rows).T) * scores
             total += share * rule.multipliers.temperature * (lost @ sample.weights).sum()
         return max(total / len(sample.y), 0.0)
 
@@ -211,6 +245,18 @@ class SolutionPath:
 def shares_of(
     rules: Sequence[Rule], tolerances: Sequence[float], level: float
 ) -> list[tuple[float, Rule]]:
-    first, part = divmod(float(np.interp(level, tolerances, range(len(rules)))), 1)
-    shares = zip((1 - part, part), rules[int(first) :], strict=False)
-    return [(share, rule) for share, rule in shares if share]
+    """The mixture of one or two neighbouring rules whose tolerances average to `level`."""
+    place = float(np.interp(level, tolerances, range(len(rules))))
+    first, fraction = divmod(place, 1)
+    mixture = [(1 - fraction, rules[int(first)])]
+    if fraction > 0:
+        mixture.append((fraction, rules[int(first) + 1]))
+    return mixture
+
+
+def _tolerances(notion: Notion, gap: float, shares: Sequence[float]) -> list[float]:
+    """These shares of the gap, from the loosest down. They are rounded, so a user can type them."""
+    tolerances = {float(f"{share * gap:.3g}") for share in shares}
+    if notion.gap == "ratio" and gap > FOUR_FIFTHS:
+        tolerances.add(FOUR_FIFTHS)
+    return sorted(tolerances, reverse=True)

@@ -18,7 +18,10 @@ from ufate.metrics.scores import AnyScore
 ON_THE_CURVE = 1e-6  # the solver's precision
 # The two limits and the paper's estimates of them, with the column that holds the distance to each.
 DISTANCES = {
-    name: "dist_" + name.replace("-", "_") for name in ("dst", "lst", "ufate-dst", "ufate-lst")
+    "dst": "dist_dst",
+    "lst": "dist_lst",
+    "ufate-dst": "dist_ufate_dst",
+    "ufate-lst": "dist_ufate_lst",
 }
 
 
@@ -28,7 +31,9 @@ class ReferenceCurves:
     def __init__(
         self, task: Task, curves: Mapping[str, Curve], max_unfairness: float, weight: float
     ) -> None:
-        self.curves, self._max_unfairness, self._weight = curves, max_unfairness, weight
+        self.curves = curves
+        self._max_unfairness = max_unfairness
+        self._weight = weight
         # Only the DST's utility has the levels that our numeric predictions take.
         utility = curves.get("dst", curves["lst"]).utility
         self.sample = sample_of(task, task.rows("test"), curves["lst"].notion, utility)
@@ -40,61 +45,80 @@ class ReferenceCurves:
         self, proba: Floats, score: AnyScore | None = None, alpha: float = ALPHA
     ) -> dict[str, Any]:
         """As the columns of a table. `score` stands in for that of these probabilities."""
-        notion, score = self.sample.notion, score or self.sample.score(proba)
-        found = {"notion": notion.name, "gap": notion.gap, **score._asdict()}
-        found["lst_utility"] = self.curves["lst"].height_at(score.unfairness)
+        if score is None:
+            score = self.sample.score(proba)
+        notion = self.sample.notion
+        row = {"notion": notion.name, "gap": notion.gap, **score._asdict()}
+        row["lst_utility"] = self.curves["lst"].height_at(score.unfairness)
         if "dst" in self.curves:
-            found |= self._against_dst(proba, score, alpha) | self._distances(score)
-        if "accuracy" not in found:
-            return found
-        blank = 1 if self.sample.utility.name == "accuracy" else np.nan
-        limits = [name for name in found if name.startswith(("lst_utility", "dst_utility"))]
-        return found | {name.replace("utility", "accuracy"): found[name] * blank for name in limits}
+            row |= self._against_dst(proba, score, alpha)
+            row |= self._distances(score)
+        if "accuracy" in row:
+            is_accuracy = self.sample.utility.name == "accuracy"
+            limits = [name for name in row if name.startswith(("lst_utility", "dst_utility"))]
+            for name in limits:
+                row[name.replace("utility", "accuracy")] = row[name] if is_accuracy else np.nan
+        return row
 
     def _against_dst(self, proba: Floats, score: AnyScore, alpha: float) -> dict[str, Any]:
-        dst, found = self.curves["dst"], {}
+        dst = self.curves["dst"]
         resolved = score.unfairness >= dst.resolved_from
-        heights = dst.height_at(score.unfairness), *dst.interval_at(score.unfairness)
-        for end, height in zip(("", "_low", "_high"), heights, strict=True):
-            found[f"dst_utility{end}"] = height if resolved else np.nan
+        height = height_low = height_high = np.nan
+        if resolved:
+            height = dst.height_at(score.unfairness)
+            height_low, height_high = dst.interval_at(score.unfairness)
         region, uncertain = region_of(score, dst, self.curves["lst"])
-        lead, low, high = found["dst_utility"] - score.utility, np.nan, np.nan
+        lead = height - score.utility
+        lead_low = lead_high = np.nan
         if self.path:  # without the DST's rules there are only its bands
-            paired, (low, high) = lead_of(self.path, self.sample, proba, score, alpha)
-            lead = lead if resolved else paired
-            low, high = min(low, lead), max(high, lead)
-            uncertain = low <= 0 <= high if region in ("possible", "extra-data") else uncertain
-        if budget := self.sample.utility.max_selection:
-            selection = self.sample.selection(proba)
-            if selection.value - self.sample.margin(selection, step=1) > budget:
-                region, uncertain = "over-budget", False
-        verdict = {"region": region, "region_uncertain": bool(uncertain)}
-        return found | verdict | {"lead": lead, "lead_low": low, "lead_high": high}
+            paired_lead, interval = lead_of(self.path, self.sample, proba, score, alpha)
+            if not resolved:
+                lead = paired_lead
+            lead_low = min(interval.low, lead)
+            lead_high = max(interval.high, lead)
+            if region in ("possible", "extra-data"):
+                uncertain = lead_low <= 0 <= lead_high
+        if self.sample.exceeds_budget(proba):
+            region, uncertain = "over-budget", False
+        return {
+            "dst_utility": height,
+            "dst_utility_low": height_low,
+            "dst_utility_high": height_high,
+            "region": region,
+            "region_uncertain": bool(uncertain),
+            "lead": lead,
+            "lead_low": lead_low,
+            "lead_high": lead_high,
+        }
 
     def _distances(self, score: AnyScore) -> dict[str, float]:
-        found, scale = {"max_unfairness": self._max_unfairness}, self.sample.utility.scale
-        for method in filter(self.curves.__contains__, DISTANCES):
+        scale = self.sample.utility.scale
+        columns = {"max_unfairness": self._max_unfairness}
+        for method, name in DISTANCES.items():
+            if method not in self.curves:
+                continue
             line = self.curves[method].vertices[:2] / np.array([[1.0], [scale]])
             # The DST's drop to the constant classifier is noise, and being near it is no merit.
             start = self.curves["dst"].resolved_from if method == "dst" else 0
-            found[DISTANCES[method]] = distance_to_curve(
+            columns[name] = distance_to_curve(
                 score.utility / scale,
                 score.unfairness,
                 line[:, line[0] >= start],
                 max_unfairness=self._max_unfairness,
                 weight=self._weight,
             )
-        return found
+        return columns
 
 
 def region_of(model: AnyScore, dst: Curve, lst: Curve) -> tuple[str, bool]:
-    """And whether the model's intervals reach the band of the curve that bounds that region."""
+    """The region, and whether the model's intervals reach the band of the curve that bounds it."""
     if model.unfairness < dst.resolved_from:
         return "unresolved", True
     slack = dst.utility.scale * ON_THE_CURVE
     if model.utility <= dst.height_at(model.unfairness) + slack:
         return "possible", bool(model.utility_high > dst.interval_at(model.unfairness_low).low)
-    region, below = "extra-data", dst
     if model.utility > lst.height_at(model.unfairness) + CHORD_ERROR * dst.utility.scale + slack:
         region, below = "impossible", lst
+    else:
+        region, below = "extra-data", dst
     return region, bool(model.utility_low <= below.interval_at(model.unfairness_high).high)

@@ -38,13 +38,13 @@ class Rule(NamedTuple):
     weights: Floats
     multipliers: Multipliers
     tolerance: float = np.inf  # that it was solved for
-    # On the rows that it was fitted to. If within noise of its tolerance, it is that.
+    # On the rows that it was fitted to. If that is within noise of the tolerance, the tolerance.
     unfairness: float = np.nan
     expected_utility: float = np.nan
 
     def proba(self, posterior: np.ndarray, rows: np.ndarray | None = None) -> Floats:
         """[row, decision], of the marked rows or of all."""
-        return scores_of(self.weights, posterior, rows, softmax).T
+        return scores_of(self.weights, posterior, rows, transform=softmax).T
 
     def deterministic(self, posterior: Floats, uniforms: Floats | None = None) -> Floats:
         """One-hot: the likeliest decision, or the one that each row's uniform number samples."""
@@ -57,26 +57,37 @@ def batches(
     posterior: np.ndarray, rows: np.ndarray | None = None
 ) -> Iterator[tuple[slice, Floats]]:
     """Of the marked rows, or of all: their places among those, and their posterior [row, cell]."""
-    flat, done = posterior.reshape(len(posterior), math.prod(posterior.shape[1:])), 0
-    rows = None if rows is None or rows.all() else rows
-    for start in range(0, len(flat), size := 1 + VALUES_AT_ONCE // flat.shape[1]):
+    flat = posterior.reshape(len(posterior), math.prod(posterior.shape[1:]))
+    if rows is not None and rows.all():
+        rows = None
+    size = 1 + VALUES_AT_ONCE // flat.shape[1]
+    done = 0
+    for start in range(0, len(flat), size):
         batch = flat[start : start + size]
-        batch = batch if rows is None else batch.compress(rows[start : start + size], axis=0)
-        yield slice(done, done := done + len(batch)), batch.astype(np.float64, copy=False)
+        if rows is not None:
+            batch = batch.compress(rows[start : start + size], axis=0)
+        yield slice(done, done + len(batch)), batch.astype(np.float64, copy=False)
+        done += len(batch)
 
 
 def scores_of(
     weights: Floats,
     posterior: np.ndarray,
     rows: np.ndarray | None = None,
-    then: Callable[[Floats], object] = id,
+    transform: Callable[[Floats], object] | None = None,
 ) -> Floats:
-    """[decision, row]: Σ weights[y, s, decision] · p(y, s | x). `then` may change each batch's."""
+    """[decision, row]: Σ weights[y, s, decision] · p(y, s | x).
+
+    `transform` changes each batch of scores in place, while that is still in the cache.
+    """
     n_rows = len(posterior) if rows is None else np.count_nonzero(rows)
-    scores, by_cell = np.empty((weights.shape[2], n_rows)), weights.reshape(-1, weights.shape[2])
+    n_decisions = weights.shape[2]
+    by_cell = weights.reshape(-1, n_decisions)
+    scores = np.empty((n_decisions, n_rows))
     for places, batch in batches(posterior, rows):
         scores[:, places] = (batch @ by_cell).T
-        then(scores[:, places])
+        if transform is not None:
+            transform(scores[:, places])
     return scores
 
 

@@ -47,16 +47,24 @@ class Sample:
     PRECISION = 1e-7  # to which a rule's utility is solved, in units of `unit`
 
     def __init__(self, task: Task, rows: np.ndarray, notion: Notion, utility: Utility) -> None:
-        self.task, self.rows, self.notion, self.utility = task, rows, notion, utility
-        self.y, self.s = task.target.counted_by.codes[rows], task.s.codes[rows]
+        self.task = task
+        self.rows = rows
+        self.notion = notion
+        self.utility = utility
+        self.y = task.target.counted_by.codes[rows]
+        self.s = task.s.codes[rows]
         self.perfect = task.perfect(rows)
         self.payoffs = utility.matrix(self.perfect)
         self.cell_shares = self.perfect.table.sum(axis=2) / self.perfect.table.sum()
         self.cells = np.ravel_multi_index((self.y, self.s), self.cell_shares.shape)
         weights = np.ones(len(self.y)) if task.weights is None else task.weights[rows]
         self.weights = weights / weights.mean()
-        self.clusters = clusters = None if task.clusters is None else task.clusters[rows]
-        self.n_units = len(self.y) if clusters is None else int(np.sum(np.bincount(clusters) > 0))
+        self.clusters = None if task.clusters is None else task.clusters[rows]
+        # The independent units are the clusters, or else the rows.
+        if self.clusters is None:
+            self.n_units = len(self.y)
+        else:
+            self.n_units = int(np.count_nonzero(np.bincount(self.clusters)))
         self.rows_per_cluster = len(self.y) / self.n_units
 
     def one_hot(self, decisions: np.ndarray) -> Floats:
@@ -74,31 +82,40 @@ class Sample:
         value = float(self.weights @ gains) / len(gains)
         if self.utility.name != "balanced":
             return Estimate(value, gains - value)
-        totals, sizes = (np.bincount(self.y, each) for each in (self.weights * gains, self.weights))
-        return Estimate(value, gains - (totals / np.maximum(sizes, 1e-100))[self.y])
+        totals = np.bincount(self.y, self.weights * gains)
+        sizes = np.bincount(self.y, self.weights)
+        class_means = totals / np.maximum(sizes, 1e-100)
+        return Estimate(value, gains - class_means[self.y])
 
     def selection(self, proba: Floats) -> Estimate:
         selected = proba[:, self.utility.positive or 0]
         value = float(self.weights @ selected) / len(selected)
         return Estimate(value, selected - value)
 
+    def exceeds_budget(self, proba: Floats) -> bool:
+        """Whether there is a budget, and the share selected is over it by more than noise."""
+        if not self.utility.max_selection:
+            return False
+        selection = self.selection(proba)
+        return selection.value - self.margin(selection, step=1) > self.utility.max_selection
+
     def penalty(self, proba: Floats, multipliers: Floats) -> Estimate:
         """Σ multiplier · rate, with multipliers [stratum, group, decision]."""
-        strata, size = self.notion.strata, self.cell_shares.size
-        totals = [np.bincount(self.cells, self.weights * own, size) for own in proba.T]
+        strata = self.notion.strata
+        n_cells = self.cell_shares.size
+        totals = [np.bincount(self.cells, self.weights * column, n_cells) for column in proba.T]
         table = np.transpose(totals).reshape(*self.cell_shares.shape, -1) / len(proba)
-        members = self.notion.groups.members * 1.0
+        members = self.notion.groups.members.astype(np.float64)
         hits = members @ np.tensordot(strata, table, 1)
         shares = members @ (strata @ self.cell_shares)[:, :, None]
         # A constrained group that has no row here is taken to be like the others.
         pooled = hits.sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True).clip(1e-100)
         rates = np.where(shares > 0, hits / shares.clip(1e-100), pooled)
         per_share = np.where(shares > 0, multipliers / shares.clip(1e-100), 0)
-        slopes, means = (
-            np.tensordot(strata.T, members.T @ each, 1) for each in (per_share, per_share * rates)
-        )
+        slopes = np.tensordot(strata.T, members.T @ per_share, 1)
+        means = np.tensordot(strata.T, members.T @ (per_share * rates), 1)
         # A row's probabilities add up to 1, so each of them can carry its cell's mean.
-        centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(size, -1)
+        centred = (slopes - means.sum(axis=2, keepdims=True)).reshape(n_cells, -1)
         return Estimate(float(np.vdot(multipliers, rates)), _expected(centred, self.cells, proba))
 
     def unfairness(self, proba: Floats) -> Estimate:
@@ -124,6 +141,7 @@ class Sample:
 
     @cached_property
     def step(self) -> float:
+        """The most that one row's decision can change its payoff."""
         return float(np.ptp(self.payoffs, axis=1).max())
 
     @property
@@ -133,7 +151,7 @@ class Sample:
         return 1 / np.mean(1 / regrets[regrets > 0])
 
     def upper_margin(self, cost: float, margin: float) -> float:
-        """Of a cost that has this margin at its estimate."""
+        """How far a cost's interval reaches above it, given the margin at its estimate."""
         return margin
 
     def expected_table(self, posterior: np.ndarray, mass: Floats) -> Floats:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +23,8 @@ from ufate.notes import add_note, discarded_notes
 from ufate.posterior.model import OF_IMAGES, PosteriorModel
 from ufate.runtime import one_thread
 
-NEAR_TIE = 0.99  # a row with no decision this likely is one
-USEFUL = 0.1  # of the best rule's gain over a constant decision. With less, a rule is all but one
+NEAR_TIE = 0.99  # a row is a near tie if no decision is this likely
+USEFUL = 0.1  # a useful rule has this share of the best rule's gain over a constant decision
 NEARLY_ALL = 0.995
 CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
 
@@ -38,30 +39,38 @@ class Selector:
     ) -> RuleClassifier:
         if self.posterior_model.parser is None:
             raise ValueError(OF_IMAGES)
-        # Of rare categories among the study's own rows, nobody needs to hear.
+        # Notes here would only be about rare categories among the study's own rows.
         with one_thread(), discarded_notes():
             policy = self.policy(level, deterministic=deterministic, cautious=cautious)
             counts = self._candidates.counts(policy)
-            described = self._description(policy, counts, level)
-        if not cautious and described.miss_probability > ALPHA:
+            description = self._description(policy, counts, level)
+        if not cautious and description.miss_probability > ALPHA:
             add_note(
                 f"This {self._kind} only aims at its tolerance of {level:g}, and the chance "
-                f"that it misses is {described.chance}. On the study's rows its unfairness is "
-                f"{described.estimate.unfairness:.3f}."
+                f"that it misses is {description.chance}. On the study's rows its unfairness is "
+                f"{description.estimate.unfairness:.3f}."
             )
-        if self.path.utility.max_selection and not self._candidates.selection(counts):
+        by_decision = counts.table.sum(axis=(0, 1))
+        if self.path.utility.max_selection and self._candidates.selection(counts) == 0:
             add_note(
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
-        elif (shares := counts.table.sum(axis=(0, 1))).max() > NEARLY_ALL * shares.sum():
+        elif by_decision.max() > NEARLY_ALL * by_decision.sum():
             add_note(f"This {self._kind} gives all or nearly all rows the same decision.")
         return RuleClassifier(
-            self._model, self.path.decisions, policy, described, self._fitted, seed
+            model=self._model,
+            classes=self.path.decisions,
+            policy=policy,
+            description=description,
+            fitted=self._fitted,
+            seed=seed,
         )
 
     def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
-        return (self._cautious if cautious else self._candidates.aimed)(level, deterministic)
+        if cautious:
+            return self._cautious(level, deterministic)
+        return self._candidates.aimed(level, deterministic)
 
     def aimed_decisions(self) -> Iterator[tuple[float, Floats]]:
         """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
@@ -72,7 +81,10 @@ class Selector:
     def _cautious(self, level: float, deterministic: bool) -> Policy:
         """The best whose unfairness is very probably within the level."""
         candidates = self._candidates
-        counts = cache(lambda place: candidates.counts(candidates.at(place, deterministic, True)))
+
+        @cache
+        def counts(place: float) -> Counts:
+            return candidates.counts(candidates.at(place, deterministic, cautious=True))
 
         @cache
         def bound(place: float) -> float:
@@ -90,11 +102,14 @@ class Selector:
             least = max(USEFUL * gain(best), ROUNDING * self.path.utility.scale)
             return place <= best or gain(place) > least
 
-        found = first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
-        if found is not None and useful(found):
-            return candidates.at(found, deterministic, True)
-        fairest = min(usable := list(filter(useful, places)), key=bound)
-        is_last = fairest == usable[-1] < places[-1] or gain(fairest) < 2 * USEFUL * gain(best)
+        passing = first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
+        if passing is not None and useful(passing):
+            return candidates.at(passing, deterministic, cautious=True)
+
+        useful_places = [place for place in places if useful(place)]
+        fairest = min(useful_places, key=bound)
+        only_useless_follow = fairest == useful_places[-1] and fairest < places[-1]
+        is_last = only_useless_follow or gain(fairest) < 2 * USEFUL * gain(best)
         raise ValueError(self._refusal(level, bound(fairest), counts(fairest), is_last))
 
     def _possible_gaps(self, counts: Counts) -> Floats:
@@ -102,57 +117,75 @@ class Selector:
             return np.zeros(1)  # a constant is fair by construction
         return self.path.notion.possible_gaps(counts)
 
-    def _refusal(self, level: float, least: float, counts: Counts, is_last: bool) -> str:
-        """Of the useful rule with the least bound. If it `is_last`, no fairer one is useful."""
+    def _refusal(self, level: float, bound: float, counts: Counts, is_last: bool) -> str:
+        """`bound` and `counts` are of the useful rule with the least bound on its unfairness. If it
+        `is_last`, no fairer one is useful."""
         notion = self.path.notion
-        shown = math.ceil(least * 1000) / 1000
-        sizes = [
-            (own.rates.sizes[place].mean(), own.rows[place], notion.groups.names[group])
-            for own in notion.comparisons(counts)
-            for place, group in enumerate(own.groups)
-        ]
-        _, rows, group = min(sizes, key=lambda each: each[0])
-        where = "" if notion.strata.all() else " in a class that is compared"
-        why = (
-            f"The group “{group_name(group)}” has only {rows:,.0f} rows{where}. More rows would "
-            "help, as would merging small groups or leaving them out (min_group)."
-        )
-        if notion.interval(counts).low > level:  # so more rows would not help
+        shown = math.ceil(bound * 1000) / 1000
+        more_rows_could_help = notion.interval(counts).low <= level
+        if more_rows_could_help:
+            group, rows = self._smallest_group(counts)
+            where = "" if notion.strata.all() else " in a class that is compared"
+            why = (
+                f"The group “{group}” has only {rows:,.0f} rows{where}. More rows would "
+                "help, as would merging small groups or leaving them out (min_group)."
+            )
+        elif is_last:
             why = "With these features, any fairer one gives nearly everybody the same decision."
-            if not is_last:
-                why = (
-                    "Many rows have the same features, and a deterministic one must treat those "
-                    "alike. A key can split them (--lots-by, or deterministic=False)."
-                )
+        else:
+            why = (
+                "Many rows have the same features, and a deterministic one must treat those "
+                "alike. A key can split them (--lots-by, or deterministic=False)."
+            )
         return (
             f"These rows cannot show that any useful {self._kind} keeps {notion.name!r} within "
             f"{level:g}. They can show a tolerance of {shown:g}. {why} To aim at "
             f"{level:g} with no promise, give --no-cautious (cautious=False)."
         )
 
+    def _smallest_group(self, counts: Counts) -> tuple[Any, float]:
+        """The name and the rows of the group with the least effective size in any comparison."""
+        notion = self.path.notion
+        groups = [
+            (comparison.rates.sizes[place].mean(), comparison.rows[place], group)
+            for comparison in notion.comparisons(counts)
+            for place, group in enumerate(comparison.groups)
+        ]
+        _, rows, group = min(groups, key=lambda entry: entry[0])
+        return group_name(notion.groups.names[group]), rows
+
     def _description(self, policy: Policy, counts: Counts, level: float) -> Description:
-        notion, utility, split_share = self.path.notion, self.path.utility, 0.0
+        notion, utility = self.path.notion, self.path.utility
+        split_share = 0.0
         if policy.breaks_ties:
-            proba = policy.rules[0][1].proba(self.path.posterior)
-            split_share = float(np.mean(proba.max(axis=1) < NEAR_TIE))
+            _, rule = policy.rules[0]
+            split_share = float(np.mean(rule.proba(self.path.posterior).max(axis=1) < NEAR_TIE))
+        cutoff_lines = []
+        if policy.cutoffs:
+            _, cutoffs = policy.cutoffs[0]
+            cutoff_lines = list(cutoffs.lines(notion.labels))
+        return Description(
+            notion=notion.name,
+            gap=notion.gap,
+            tolerance=level,
+            miss_probability=float(np.mean(self._possible_gaps(counts) > level)),
+            measure=utility.measure,
+            scale=utility.scale,
+            max_selection=utility.max_selection,
+            estimate=notion.score(counts, utility),
+            split_share=split_share,
+            cutoffs=cutoff_lines,
+            columns=self._columns(policy),
+        )
+
+    def _columns(self, policy: Policy) -> list[Column]:
         # A hash would make every column seem to matter.
         smooth = policy._replace(deterministic=False, breaks_ties=False)
+        utility = self.path.utility
         levels = utility.levels if isinstance(utility, SquaredError) else None
         features = self.path.task.features
-        found = importances(lambda x: smooth.of_features(x, self._model), features, levels)
-        return Description(
-            notion.name,
-            notion.gap,
-            level,
-            float(np.mean(self._possible_gaps(counts) > level)),
-            utility.measure,
-            utility.scale,
-            utility.max_selection,
-            notion.score(counts, utility),
-            split_share,
-            [line for _, own in policy.cutoffs[:1] for line in own.lines(notion.labels)],
-            [Column(name, share, name in self._sensitive) for name, share in found.items()],
-        )
+        by_name = importances(lambda x: smooth.of_features(x, self._model), features, levels)
+        return [Column(name, share, name in self._sensitive) for name, share in by_name.items()]
 
     @property
     def _kind(self) -> str:
@@ -165,7 +198,8 @@ class Selector:
 
     @cached_property
     def _candidates(self) -> Candidates:
-        # An audit needs no model, and that of an image task could not read its features.
+        # The model is made only when called: an audit needs none, and that of an image task could
+        # not read its features.
         return candidates_of(self.path.origin or self.path, lambda features: self._model(features))
 
     @cached_property

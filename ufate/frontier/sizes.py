@@ -12,7 +12,7 @@ from ufate.metrics.utility import Utility
 MAX_CELLS = 10_000  # classes × groups
 MAX_OUTCOMES = 10_000  # classes × groups × decisions, where the LST must tell them all apart
 MAX_MULTIPLIERS = 1000  # of the DST, whose every step takes time with their cube
-# Under the gap `mean`, with few classes and with more, where each difference takes longer.
+# Under the gap `mean`: with up to FEW_CLASSES, and with more, where each difference takes longer.
 MAX_DIFFERENCES = {"LST": (60_000, 20_000), "DST": (20_000, 10_000)}
 FEW_CLASSES = {"LST": 3, "DST": 2}
 
@@ -38,7 +38,8 @@ def check_lst(notions: Sequence[Notion], task: Task, utility: Utility) -> None:
 
 
 def check_dst(notions: Sequence[Notion], task: Task) -> None:
-    perfect, n_free = task.perfect("all").without_design, _most_decisions(task) - 1
+    perfect = task.perfect("all").without_design
+    n_free = _most_decisions(task) - 1
     multipliers = {notion.name: notion.compared(perfect).sum() * n_free for notion in notions}
     problem = "the DST has {:,} rates to balance"
     _check(multipliers, MAX_MULTIPLIERS, problem, "Merge classes or groups")
@@ -63,7 +64,8 @@ def _check_differences(curve: str, notions: Sequence[Notion], task: Task) -> Non
 
 
 def _n_differences(notion: Notion, perfect: Counts, n_decisions: int) -> int:
-    n_pairs = sum(len(notion.pairs(each.groups)[0]) for each in notion.comparisons(perfect))
+    comparisons = notion.comparisons(perfect)
+    n_pairs = sum(len(notion.pairs(comparison.groups)[0]) for comparison in comparisons)
     n_rates = notion.rate_basis(n_decisions).shape[1]
     return n_pairs * len(notion.distinct_rates(n_rates))
 
@@ -72,7 +74,7 @@ def _check(sizes: Mapping[str, int], most: int, problem: str, advice: str) -> No
     """`sizes` are by notion, and `problem` is a template for the largest."""
     if max(sizes.values(), default=0) <= most:
         return
-    largest = max(sizes, key=sizes.__getitem__)
+    largest = max(sizes, key=lambda name: sizes[name])
     if small_enough := [name for name, size in sizes.items() if size <= most]:
         advice += f", or ask only for {listing(small_enough)} (--notion)"
     raise ValueError(

@@ -27,27 +27,30 @@ class Blend:
     @classmethod
     def fit(cls, posteriors: Sequence[np.ndarray], rows: LabelledRows, totals: Floats) -> Self:
         """`totals` is the weight of each cell, among these rows or among more."""
-        prior, shares = totals.reshape(rows.shape) + 1e-3, rows.weights / rows.weights.sum()
+        prior = totals.reshape(rows.shape) + 1e-3
+        shares = rows.weights / rows.weights.sum()
         class_prior, group_prior = _log_factors(prior[:, :, None])
-        classes, groups, each_row = [], [], np.arange(len(rows))
-        for each in posteriors:
-            own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
-            classes.append(own_classes)
-            groups.append(own_groups[rows.y, :, each_row].T)
-        return cls(
-            prior,
-            _best_weights(np.array(classes), class_prior, rows.y, shares),
-            _best_weights(np.array(groups, order="C"), group_prior[rows.y, :, 0].T, rows.s, shares),
+        each_row = np.arange(len(rows))
+        class_logs, group_logs = [], []
+        for posterior in posteriors:
+            log_classes, log_groups = _log_factors(posterior.transpose(1, 2, 0))
+            class_logs.append(log_classes)
+            group_logs.append(log_groups[rows.y, :, each_row].T)  # given the row's true class
+        class_weights = _best_weights(np.array(class_logs), class_prior, rows.y, shares)
+        group_weights = _best_weights(
+            np.array(group_logs, order="C"), group_prior[rows.y, :, 0].T, rows.s, shares
         )
+        return cls(prior, class_weights, group_weights)
 
     def __call__(self, posteriors: Sequence[np.ndarray]) -> Floats:
         class_prior, group_prior = _log_factors(self.prior[:, :, None])
         classes = class_prior * (1 - self.class_weights.sum())
         groups = group_prior * (1 - self.group_weights.sum())
         weighted = zip(posteriors, self.class_weights, self.group_weights, strict=True)
-        for each, one, other in weighted:
-            own_classes, own_groups = _log_factors(each.transpose(1, 2, 0))
-            classes, groups = classes + one * own_classes, groups + other * own_groups
+        for posterior, class_weight, group_weight in weighted:
+            log_classes, log_groups = _log_factors(posterior.transpose(1, 2, 0))
+            classes = classes + class_weight * log_classes
+            groups = groups + group_weight * log_groups
         return (softmax(classes, axis=0)[:, None] * softmax(groups, axis=1)).transpose(2, 0, 1)
 
 
@@ -62,11 +65,13 @@ class Stack:
         from scipy.optimize import nnls  # a stored model is applied without any solver
 
         roots = np.sqrt(rows.weights)
-        return cls(nnls(np.transpose(means) * roots[:, None], rows.y * roots)[0])
+        weights, _ = nnls(np.transpose(means) * roots[:, None], rows.y * roots)
+        return cls(weights)
 
     def __call__(self, means: Sequence[np.ndarray]) -> Floats:
         # Not a product of matrices, whose rounding would depend on a row's batch.
-        return np.sum([weight * own for weight, own in zip(self.weights, means, strict=True)], 0)
+        terms = [weight * mean for weight, mean in zip(self.weights, means, strict=True)]
+        return np.sum(terms, axis=0)
 
 
 def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
@@ -82,16 +87,18 @@ def _log_factors(joint: np.ndarray) -> tuple[Floats, Floats]:
 def _best_weights(
     log_probabilities: Floats, log_prior: Floats, labels: Codes, shares: Floats
 ) -> Floats:
-    """From log probabilities [learner, label, row]."""
+    """Those of least log loss, from the log probabilities [learner, label, row]."""
     from scipy.optimize import minimize
 
-    log_ratios, rows = log_probabilities - log_prior, np.arange(len(labels))
+    log_ratios = log_probabilities - log_prior
+    rows = np.arange(len(labels))
     observed = log_ratios[:, labels, rows] @ shares
 
-    def loss(weights: Floats) -> tuple[float, Floats]:
+    def loss_and_gradient(weights: Floats) -> tuple[float, Floats]:
         pooled = log_softmax(log_prior + np.tensordot(weights, log_ratios, 1), axis=0)
         expected = np.tensordot(log_ratios, np.exp(pooled) * shares)
         return -pooled[labels, rows] @ shares, expected - observed
 
     start = np.full(len(log_ratios), 1 / len(log_ratios))
-    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(0, 2)] * len(start)).x
+    bounds = [(0, 2)] * len(start)
+    return minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds).x

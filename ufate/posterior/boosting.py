@@ -20,9 +20,10 @@ from ufate.posterior.learners import (
 )
 
 MAX_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
-MAX_ROUNDS, MAX_TREES = 500, 1500
-FEW_ROWS = 10_000  # which do better with smaller trees
-MIN_COLUMNS_A_TREE = 6  # or it could seldom find how they interact
+MAX_ROUNDS = 500
+MAX_TREES = 1500
+FEW_ROWS = 10_000  # with fewer, smaller trees do better
+MIN_COLUMNS_A_TREE = 6  # with fewer, a tree would seldom find how columns interact
 CAREFUL = {"learning_rate": 0.12, "early_stopping_round": 12, "early_stopping_min_delta": 1e-5}
 QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_delta": 1e-4}
 
@@ -37,12 +38,14 @@ class Boosting(BaseLearner):
     prior: np.ndarray
 
     def __call__(self, x: EncodedRows) -> np.ndarray:
-        ordinal, (of_classes, of_groups) = x.ordinal[:, self.columns], self._forests
+        ordinal = x.ordinal[:, self.columns]
+        class_forest, group_forest = self._forests
+        # The groups' model reads the class as its last column.
         groups = [
-            _probabilities(of_groups, np.insert(ordinal, len(self.columns), y, axis=1), prior)
+            _probabilities(group_forest, np.insert(ordinal, len(self.columns), y, axis=1), prior)
             for y, prior in enumerate(self.prior)
         ]
-        classes = _probabilities(of_classes, ordinal, self.prior.sum(axis=1))
+        classes = _probabilities(class_forest, ordinal, self.prior.sum(axis=1))
         return (classes[:, None] * np.array(groups)).transpose(2, 0, 1)
 
     @cached_property
@@ -50,20 +53,32 @@ class Boosting(BaseLearner):
         return [Forest.of(text.tobytes().decode()) if len(text) else None for text in self.texts]
 
     @classmethod
-    def _of(cls, rows: LabelledRows, columns: np.ndarray, classes: str, groups: str) -> Self:
-        texts = [np.frombuffer(text.encode(), np.uint8) for text in (classes, groups)]
-        return cls(rows.shape, columns, texts, rows.totals.reshape(rows.shape) + 1e-3)
+    def _of(
+        cls,
+        rows: LabelledRows,
+        columns: np.ndarray,
+        *,
+        class_model: str = "",
+        group_model: str = "",
+    ) -> Self:
+        return cls(
+            shape=rows.shape,
+            columns=columns,
+            texts=[_as_bytes(class_model), _as_bytes(group_model)],
+            prior=rows.totals.reshape(rows.shape) + 1e-3,
+        )
 
 
 class ClassBoosting(Boosting):
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return bool(rows.shape) and 1 < rows.shape[0] <= MAX_TREE_LABELS
+        return not rows.is_regression and 1 < rows.n_classes <= MAX_TREE_LABELS
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        rows, columns = fold.rows, informative_columns(fold.fit)
-        return cls._of(rows, columns, _boost_target(fold, columns, rows.shape[0]), "")
+        columns = informative_columns(fold.fit)
+        model = _boost_target(fold, columns, fold.rows.n_classes)
+        return cls._of(fold.rows, columns, class_model=model)
 
 
 class GroupBoosting(Boosting):
@@ -71,14 +86,16 @@ class GroupBoosting(Boosting):
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return bool(rows.shape) and rows.shape[1] <= MAX_TREE_LABELS
+        return not rows.is_regression and rows.n_groups <= MAX_TREE_LABELS
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        rows, columns = fold.rows, informative_columns(fold.fit)
+        rows = fold.rows
+        columns = informative_columns(fold.fit)
         x = np.column_stack([rows.x.ordinal[:, columns], rows.y.astype(np.float32)])
-        own = QUICK | {"feature_fraction_bynode": 0.5, "force_row_wise": True}
-        return cls._of(rows, columns, "", _boost(fold, x, columns, rows.s, rows.shape[1], own))
+        settings = QUICK | {"feature_fraction_bynode": 0.5, "force_row_wise": True}
+        model = _boost(fold, x, columns, rows.s, rows.n_groups, settings)
+        return cls._of(rows, columns, group_model=model)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +105,13 @@ class MeanBoosting(BaseLearner):
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return not rows.shape
+        return rows.is_regression
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
         columns = informative_columns(fold.fit)
-        return cls((), columns, np.frombuffer(_boost_target(fold, columns, 1).encode(), np.uint8))
+        model = _boost_target(fold, columns, n_labels=1)
+        return cls(shape=(), columns=columns, text=_as_bytes(model))
 
     def __call__(self, x: EncodedRows) -> np.ndarray:
         return self._forest(x.ordinal[:, self.columns])[:, 0]
@@ -103,28 +121,40 @@ class MeanBoosting(BaseLearner):
         return Forest.of(self.text.tobytes().decode())
 
 
-def _boost_target(fold: Fold, columns: np.ndarray, n: int) -> str:
-    share = np.clip(MIN_COLUMNS_A_TREE / len(columns), 0.5, 1)
-    # A leaf of a few rows would follow the outliers of a skewed quantity.
-    own = {
-        "feature_fraction": share,
-        "min_data_in_leaf": 5 if n > 1 else 20,
+def _as_bytes(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def _boost_target(fold: Fold, columns: np.ndarray, n_labels: int) -> str:
+    is_regression = n_labels == 1
+    settings = CAREFUL | {
+        "feature_fraction": np.clip(MIN_COLUMNS_A_TREE / len(columns), 0.5, 1),
+        # A leaf of a few rows would follow the outliers of a skewed quantity.
+        "min_data_in_leaf": 20 if is_regression else 5,
         "force_col_wise": True,
     }
-    return _boost(fold, fold.rows.x.ordinal[:, columns], columns, fold.rows.y, n, CAREFUL | own)
+    return _boost(fold, fold.rows.x.ordinal[:, columns], columns, fold.rows.y, n_labels, settings)
 
 
 def _boost(
-    fold: Fold, x: np.ndarray, columns: np.ndarray, labels: Codes, n: int, own: dict[str, Any]
+    fold: Fold,
+    x: np.ndarray,
+    columns: np.ndarray,
+    labels: Codes,
+    n_labels: int,
+    settings: dict[str, Any],
 ) -> str:
-    """Of `n` labels. With 1 it is a regression."""
+    """The fitted model, in LightGBM's text format. With `n_labels` of 1 it is a regression."""
     import lightgbm
 
-    objective = {1: "regression", 2: "binary"}.get(n, "multiclass")
-    settings = own | {
-        **{"objective": objective, "num_class": n if n > 2 else 1},
-        **{"num_leaves": 12 if len(x) < FEW_ROWS else 24, "lambda_l2": 1.0},
-        **{"num_threads": 1, "deterministic": True, "verbose": -1},
+    settings = settings | {
+        "objective": {1: "regression", 2: "binary"}.get(n_labels, "multiclass"),
+        "num_class": n_labels if n_labels > 2 else 1,
+        "num_leaves": 12 if len(x) < FEW_ROWS else 24,
+        "lambda_l2": 1.0,
+        "num_threads": 1,
+        "deterministic": True,
+        "verbose": -1,
         "max_bin": 255 if len(columns) <= MAX_TREE_COLUMNS // 3 else 63,
         "seed": fold.seed % 2**31,
     }
@@ -133,14 +163,15 @@ def _boost(
         x[~fold.held], labels[~fold.held], weight=fold.fit.weights, categorical_feature=categorical
     )
     stop = fit.create_valid(x[fold.held], labels[fold.held], fold.stop.weights)
-    rounds = min(MAX_ROUNDS, MAX_TREES // n)
-    return lightgbm.train(settings, fit, rounds, [stop]).model_to_string()
+    rounds = min(MAX_ROUNDS, MAX_TREES // n_labels)
+    return lightgbm.train(settings, fit, rounds, valid_sets=[stop]).model_to_string()
 
 
 def _probabilities(forest: Forest | None, x: np.ndarray, prior: np.ndarray) -> np.ndarray:
-    """[label, row]"""
+    """[label, row]. Without a forest they are the prior's, which the blend ignores."""
     if forest is None:
-        return np.tile(prior[:, None] / prior.sum(), len(x))  # which the blend ignores
-    logits = np.zeros((len(prior), len(x)))  # of two labels, it gives just the second's log odds
+        return np.tile(prior[:, None] / prior.sum(), len(x))
+    # With two labels, the forest gives only the second one's log odds.
+    logits = np.zeros((len(prior), len(x)))
     logits[-forest.n_outputs :] = forest(x).T
     return np.maximum(softmax(logits, axis=0), MIN_PROBABILITY)

@@ -24,12 +24,18 @@ from ufate.posterior.quantity import with_means
 from ufate.runtime import one_thread, tracked
 
 FOLDS = 5
-FEWER_FOLDS, MANY_ROWS = 3, 200_000  # with more rows than that, a third of them adds little
-SLICES = 8  # of a fold. One from each other fold stops a model, and the rest of those fit it
+FEWER_FOLDS = 3
+MANY_ROWS = 200_000  # with more, a model loses little by seeing only two thirds of them
+SLICES = 8  # in a fold. One slice of each training fold is held out for early stopping
 MIN_CLUSTERS = 20
 MIN_ROWS_FOR_A_TRIAL = 5000  # with fewer, a trial is noisy and saves little
-MAX_BLENDING_ROWS, MAX_BLENDING_VALUES = 60_000, 10_000_000  # plenty for the blend's few weights
-HALVED, HIDDEN, KNOWN = SCENARIOS = "half the rows", "groups hidden", "groups known"
+MAX_BLENDING_ROWS = 60_000  # plenty for the blend's few weights
+MAX_BLENDING_VALUES = 10_000_000
+
+HALVED = "half the rows"
+HIDDEN = "groups hidden"
+KNOWN = "groups known"
+SCENARIOS = (HALVED, HIDDEN, KNOWN)
 
 
 @dataclass(frozen=True)
@@ -50,32 +56,51 @@ class CrossFit:
 
     rows: LabelledRows  # all of the task's
     fold_of: np.ndarray  # the fold that predicts each row, or −1 for a test row
-    seen: list[np.ndarray]  # by each fold's models, in a random order
+    seen: list[np.ndarray]  # the rows that each fold's models may see, in a random order
     slice_of: np.ndarray
     settings: FitSettings
     halved: bool  # each model sees half as many rows
 
     @classmethod
     def of(cls, task: Task, encoder: RowEncoder, settings: FitSettings, halved: bool) -> Self:
-        fitting, y, s = ~task.rows("test"), task.target.coarse.codes, task.s.codes
+        fitting = ~task.rows("test")
+        y, s = task.target.coarse.codes, task.s.codes
         seed = settings.seed
         n_folds = FOLDS if settings.thorough or fitting.sum() <= MANY_ROWS else FEWER_FOLDS
         clusters = None if task.clusters is None else task.clusters[fitting]
         slots = assign_folds(y[fitting], s[fitting], n_folds * SLICES, seed, clusters)
-        slice_of, fold_of = np.full((2, len(y)), -1, np.int8)
+        slice_of = np.full(len(task), -1, np.int8)
+        fold_of = np.full(len(task), -1, np.int8)
         slice_of[fitting], fold_of[fitting] = np.divmod(slots, n_folds)
-        seen = [fitting & (fold_of != k) for k in range(n_folds)]
-        if halved:  # two folds, whose models each see half as many of the former ones
+        if halved:  # two folds, whose models each train on half as many of the usual folds
             half = n_folds // 2
             seen = [fold_of // half == 1, fold_of // half == 0]
             fold_of[fitting] = fold_of[fitting] >= half
-        weights = np.ones(len(y)) if task.weights is None else task.weights
-        classes = task.target.counted_by
-        shape = len(classes.names), len(task.s.names)
+        else:
+            seen = [fitting & (fold_of != k) for k in range(n_folds)]
+
+        weights = np.ones(len(task)) if task.weights is None else task.weights
         weights = weights / weights[fitting].mean()
-        rows = LabelledRows(encoder(task.features), classes.codes, s, weights, shape)
-        shuffled = [stream(seed, "rows to fit").permutation(np.flatnonzero(own)) for own in seen]
-        return cls(rows, fold_of, shuffled, slice_of, settings, halved)
+        classes = task.target.counted_by
+        rows = LabelledRows(
+            x=encoder(task.features),
+            y=classes.codes,
+            s=s,
+            weights=weights,
+            shape=(len(classes.names), len(task.s.names)),
+        )
+        return cls(
+            rows=rows,
+            fold_of=fold_of,
+            seen=[stream(seed, "rows to fit").permutation(np.flatnonzero(mask)) for mask in seen],
+            slice_of=slice_of,
+            settings=settings,
+            halved=halved,
+        )
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.seen)
 
     def of_regression(self, task: Task) -> Self:
         mean, variance = task.moments
@@ -84,12 +109,15 @@ class CrossFit:
 
     @cached_property
     def blending_rows(self) -> list[np.ndarray]:
-        """For each fold, those of its rows that weigh the base learners."""
-        most = min(MAX_BLENDING_ROWS, MAX_BLENDING_VALUES // math.prod(self.rows.shape))
+        """For each fold, those of its rows that the blend's weights are fitted to."""
+        max_rows = min(MAX_BLENDING_ROWS, MAX_BLENDING_VALUES // math.prod(self.rows.shape))
         # Under another name for the stream, a seed would give other results.
-        folds, generator = range(len(self.seen)), stream(self.settings.seed, "judges")
-        drawn = (generator.permutation(np.flatnonzero(self.fold_of == k)) for k in folds)
-        return [np.sort(rows[: 1 + most // len(folds)]) for rows in drawn]
+        generator = stream(self.settings.seed, "judges")
+        by_fold = []
+        for k in range(self.n_folds):
+            shuffled = generator.permutation(np.flatnonzero(self.fold_of == k))
+            by_fold.append(np.sort(shuffled[: 1 + max_rows // self.n_folds]))
+        return by_fold
 
     def fit(self, names: Sequence[str] | None = None) -> list[dict[str, Fitted]]:
         """By fold and learner. Without `names`, of those that a trial shows to be of use."""
@@ -100,81 +128,101 @@ class CrossFit:
                 done = self._fit_all([(name, 0) for name in names], trial=True)
                 names = self._useful_learners({name: done[name, 0].unseen for name in names})
                 done = {(name, 0): done[name, 0] for name in names if not LEARNERS[name].CUT_SHORT}
-        folds = range(len(self.seen))
+        folds = range(self.n_folds)
         done |= self._fit_all([key for key in product(names, folds) if key not in done])
         return [{name: done[name, k] for name in names} for k in folds]
 
     def blend(self, posteriors: Sequence[np.ndarray], blending_rows: np.ndarray) -> Blend | Stack:
-        if not self.rows.shape:
+        if self.rows.is_regression:
             return Stack.fit(posteriors, self.rows[blending_rows])
         return Blend.fit(posteriors, self.rows[blending_rows], self._totals)
 
-    def each(
+    def in_parallel(
         self, job: Callable[..., Any], items: list[Any], phase: str, unit: str
     ) -> Iterable[Any]:
         """On threads, which share the rows. LightGBM and NumPy let them run side by side."""
         threads = Parallel(self.settings.n_jobs, backend="threading", return_as="generator")
-        phase += " (half the rows)" * self.halved
+        if self.halved:
+            phase += " (half the rows)"
         return tracked(threads(delayed(job)(*item) for item in items), phase, unit, len(items))
 
     @cached_property
     def _totals(self) -> np.ndarray:
+        """The weight of each cell, without the test rows."""
         return replace(self.rows, weights=self.rows.weights * (self.fold_of >= 0)).totals
 
     def _fit_all(
         self, keys: list[tuple[str, int]], trial: bool = False
     ) -> dict[tuple[str, int], Fitted]:
-        def fit(name: str, k: int) -> Fitted:
-            most = None if self.settings.thorough else LEARNERS[name].MAX_ROWS // (1 + self.halved)
-            rows = np.sort(self.seen[k][:most])
-            slices = self.slice_of[rows]
-            held = slices == k % (slices.max() + 1)
-            seed = (self.settings.seed + k) % 2**32
-            model = LEARNERS[name].fit(Fold(self.rows[rows], held, seed, trial))
-            return Fitted(model, model(self.rows.x[self.blending_rows[k]]).astype(np.float32))
-
-        # Threads that imported these side by side could meet them half made.
+        """Each key is a learner's name and a fold."""
+        # Threads that imported these side by side could meet them half initialised.
         import lightgbm  # noqa: F401
         import sklearn.linear_model
         import sklearn.tree
 
-        keys, phase = keys[::-1], "Trying learners" if trial else "Fitting"
+        slowest_first = keys[::-1]
+        jobs = [(name, k, trial) for name, k in slowest_first]
+        phase = "Trying learners" if trial else "Fitting"
         with warnings.catch_warnings(
             category=sklearn.exceptions.ConvergenceWarning, action="ignore"
         ):
-            return dict(zip(keys, self.each(fit, keys, phase, "models"), strict=True))
+            fitted = self.in_parallel(self._fit_one, jobs, phase, "models")
+            return dict(zip(slowest_first, fitted, strict=True))
 
-    def _useful_learners(self, found: dict[str, np.ndarray]) -> list[str]:
-        """From the slowest down, a learner goes if the blend does all but as well without it."""
+    def _fit_one(self, name: str, k: int, trial: bool) -> Fitted:
+        learner = LEARNERS[name]
+        rows = self.seen[k]
+        if not self.settings.thorough:
+            max_rows = learner.MAX_ROWS // 2 if self.halved else learner.MAX_ROWS
+            rows = rows[:max_rows]
+        rows = np.sort(rows)
+        slices = self.slice_of[rows]
+        held = slices == k % (slices.max() + 1)
+        seed = (self.settings.seed + k) % 2**32
+        model = learner.fit(Fold(self.rows[rows], held, seed, trial))
+        return Fitted(model, model(self.rows.x[self.blending_rows[k]]).astype(np.float32))
+
+    def _useful_learners(self, unseen: dict[str, np.ndarray]) -> list[str]:
+        """Starting with the slowest, drops each learner that hardly lowers the blend's log loss.
+
+        `unseen` has each learner's posterior of the first fold's blending rows.
+        """
 
         def loss(names: Sequence[str]) -> float:
-            posteriors = [found[name] for name in names]
-            blended = self.blend(posteriors, self.blending_rows[0])(posteriors)
-            return self.rows[self.blending_rows[0]].log_loss(blended)
+            posteriors = [unseen[name] for name in names]
+            blend = self.blend(posteriors, self.blending_rows[0])
+            return self.rows[self.blending_rows[0]].log_loss(blend(posteriors))
 
-        kept, least = list(found), loss(list(found))
-        for name in reversed(found):
-            others = [each for each in kept if each != name]
-            if others and (without := loss(others)) < least + LEARNERS[name].MIN_GAIN:
-                kept, least = others, without
+        kept = list(unseen)
+        kept_loss = loss(kept)
+        for name in reversed(unseen):
+            remaining = [other for other in kept if other != name]
+            if not remaining:
+                continue
+            remaining_loss = loss(remaining)
+            if remaining_loss < kept_loss + LEARNERS[name].MIN_GAIN:
+                kept, kept_loss = remaining, remaining_loss
         return kept
 
 
 def check_size(task: Task) -> None:
     fitting = ~task.rows("test")
-    sizes = (
-        np.sort(np.bincount(own.codes[fitting], minlength=2))[-2]
-        for own in (task.target.coarse, task.s)
-    )
-    if min(sizes) < 2 * FOLDS:
+    second_largest_sizes = [
+        np.sort(np.bincount(labels.codes[fitting], minlength=2))[-2]
+        for labels in (task.target.coarse, task.s)
+    ]
+    if min(second_largest_sizes) < 2 * FOLDS:
         raise ValueError(
             f"Too few rows: cross-fitting needs two classes and two groups with {2 * FOLDS} "
             "rows each, besides the test rows."
         )
-    if task.clusters is not None and (n := len(pd.unique(task.clusters[fitting]))) < MIN_CLUSTERS:
+    if task.clusters is None:
+        return
+    n_clusters = len(pd.unique(task.clusters[fitting]))
+    if n_clusters < MIN_CLUSTERS:
         raise ValueError(
             f"Too few clusters: cross-fitting needs {MIN_CLUSTERS} besides the test rows, and "
-            f"there are {n}."
+            f"there are {n_clusters}."
         )
 
 
@@ -183,21 +231,21 @@ def fit_posterior(
 ) -> Posterior:
     """Each scenario takes a fit of its own, and changes nothing of the posterior itself."""
     check_size(task)
-    posterior, others = _cross_fit(task, settings), {}
+    posterior = _cross_fit(task, settings)
+    by_scenario = {}
     if HALVED in scenarios:
-        others[HALVED] = _cross_fit(task, settings, halved=posterior.model).rows
-    revealing = list(group_columns(proxies(task))["feature"]) if HIDDEN in scenarios else []
-    if revealing and (hidden := task.features.drop(columns=revealing)).shape[1]:
-        scores = [name for name in task.spec.scores if name in hidden]
-        blind = replace(task, features=hidden, spec=replace(task.spec, scores=scores))
-        others[HIDDEN] = _cross_fit(blind, settings).rows
+        by_scenario[HALVED] = _cross_fit(task, settings, halving=posterior.model).rows
+    if HIDDEN in scenarios:
+        blind = _with_groups_hidden(task)
+        if blind is not None:
+            by_scenario[HIDDEN] = _cross_fit(blind, settings).rows
     if KNOWN in scenarios and isinstance(task.target, Quantity):
-        others[KNOWN] = _regression_given_groups(task, settings)
-    return replace(posterior, scenarios=others)
+        by_scenario[KNOWN] = _regression_given_groups(task, settings)
+    return replace(posterior, scenarios=by_scenario)
 
 
 def scenarios_of(posterior: Posterior, task: Task) -> dict[str, np.ndarray]:
-    """Those that were fitted. Of classes, knowing the groups takes no fit of its own."""
+    """The posterior in each scenario. With classes, that for known groups needs no fit."""
     if isinstance(task.target, Quantity):
         return dict(posterior.scenarios)
     return posterior.scenarios | {KNOWN: given_groups(posterior.rows, task)}
@@ -206,21 +254,37 @@ def scenarios_of(posterior: Posterior, task: Task) -> dict[str, np.ndarray]:
 def given_groups(posterior: np.ndarray, task: Task) -> np.ndarray:
     """By Bayes's rule: the posterior once each row's group is known."""
     in_own_group = np.arange(len(posterior)), slice(None), task.s.codes
-    known, classes = np.zeros_like(posterior), posterior[in_own_group]
+    classes = posterior[in_own_group]
+    known = np.zeros_like(posterior)
     known[in_own_group] = classes / classes.sum(axis=1, keepdims=True)
     return known
 
 
+def _with_groups_hidden(task: Task) -> Task | None:
+    """Without the features that give the groups away. None if no feature does, or if all do."""
+    revealing = list(group_columns(proxies(task))["feature"])
+    if not revealing:
+        return None
+    features = task.features.drop(columns=revealing)
+    if features.shape[1] == 0:
+        return None
+    scores = [name for name in task.spec.scores if name in features]
+    return replace(task, features=features, spec=replace(task.spec, scores=scores))
+
+
 def _cross_fit(
-    task: Task, settings: FitSettings, halved: PosteriorModel | None = None
+    task: Task, settings: FitSettings, halving: PosteriorModel | None = None
 ) -> Posterior:
-    """With `halved`, that model's base learners are fitted again, each to half as many rows."""
-    scores, fitting = task.spec.scores, ~task.rows("test")
-    encoder = halved.encoder if halved else RowEncoder.fit(task.features[fitting], scores)
-    plan = CrossFit.of(task, encoder, settings, bool(halved))
-    model, rows = _fitted(plan, encoder, halved)
+    """With `halving`, that model's base learners are fitted again, each to half as many rows."""
+    if halving is None:
+        encoder = RowEncoder.fit(task.features[~task.rows("test")], task.spec.scores)
+    else:
+        encoder = halving.encoder
+    plan = CrossFit.of(task, encoder, settings, halved=halving is not None)
+    model, rows = _fitted(plan, encoder, like=halving)
     if isinstance(task.target, Quantity):
-        regression, means = _fitted(plan.of_regression(task), encoder, halved and halved.regression)
+        like = None if halving is None else halving.regression
+        regression, means = _fitted(plan.of_regression(task), encoder, like)
         model = replace(model, regression=regression)
         rows = with_means(rows, means).astype(np.float32)
     return Posterior(replace(model, parser=task.parser), rows)
@@ -232,19 +296,24 @@ def _regression_given_groups(task: Task, settings: FitSettings) -> np.ndarray:
     encoder = RowEncoder.fit(features[~task.rows("test")], task.spec.scores)
     plan = CrossFit.of(replace(task, features=features), encoder, settings, halved=False)
     groups = np.eye(len(task.s.names), dtype=np.float32)[task.s.codes, None]
-    return with_means(groups, _fitted(plan.of_regression(task), encoder)[1]).astype(np.float32)
+    _, means = _fitted(plan.of_regression(task), encoder)
+    return with_means(groups, means).astype(np.float32)
 
 
 def _fitted(
     plan: CrossFit, encoder: RowEncoder, like: PosteriorModel | None = None
 ) -> tuple[PosteriorModel, np.ndarray]:
-    """With the base learners of `like`, or else those that are of use. And its rows' values."""
+    """The model, and its out-of-fold predictions for the task's rows.
+
+    It has the base learners of `like`, or else those that are of use.
+    """
     with one_thread():
         fitted = plan.fit(list(like.folds[0]) if like else None)
         blending = np.hstack(plan.blending_rows)
         unseen = [np.concatenate([fold[name].unseen for fold in fitted]) for name in fitted[0]]
-        folds = [{name: each.model for name, each in fold.items()} for fold in fitted]
-        model = PosteriorModel(None, encoder, folds, plan.blend(unseen, blending))
+        folds = [{name: fold[name].model for name in fold} for fold in fitted]
+        blend = plan.blend(unseen, blending)
+        model = PosteriorModel(parser=None, encoder=encoder, folds=folds, blend=blend)
         rows = np.empty((len(plan.rows), *plan.rows.shape), dtype=np.float32)
         rows[blending] = model.blend(unseen)
         _predict_the_rest(model, plan, rows, done=blending)
@@ -259,11 +328,11 @@ def _predict_the_rest(
     def predict(rows: np.ndarray, folds: Sequence[dict[str, BaseLearner]]) -> None:
         out[rows] = model.mean_of(folds, plan.rows.x[rows])
 
-    left = np.ones(len(out), dtype=bool)
-    left[done] = False
-    batches = [
-        (rows, model.folds if k < 0 else [model.folds[k]])
-        for k in range(-1, len(model.folds))
-        for rows in model.batches(np.flatnonzero(left & (plan.fold_of == k)))
-    ]
-    list(plan.each(predict, batches, "Scoring", "batches"))
+    remaining = np.ones(len(out), dtype=bool)
+    remaining[done] = False
+    batches = []
+    for k in range(-1, len(model.folds)):
+        folds = model.folds if k == -1 else [model.folds[k]]
+        for rows in model.batches(np.flatnonzero(remaining & (plan.fold_of == k))):
+            batches.append((rows, folds))
+    list(plan.in_parallel(predict, batches, "Scoring", "batches"))  # waits for them all

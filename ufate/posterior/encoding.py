@@ -15,12 +15,13 @@ from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import MAX_CATEGORIES, RARE
 
 MAX_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
-COMMON, MAX_COMMON_CATEGORIES = 30, 1000  # a category with that many rows keeps a code of its own
+COMMON = 30  # a category with this many rows keeps a code of its own
+MAX_COMMON_CATEGORIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedRows:
-    """A column for each category is formed only on demand, and only for these rows."""
+    """Rows in ordinal coding. Their one-hot coding is formed only on demand."""
 
     ordinal: np.ndarray  # the codes of the categorical columns, and then the numbers
     widths: list[int]  # each categorical column's number of codes
@@ -49,11 +50,12 @@ class EncodedRows:
         numbers = numbers.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
         if not self.widths:
             return numbers
-        starts = np.cumsum([0, *self.widths, *[1] * numbers.shape[1]], dtype=np.int32)
+        widths = self.widths + [1] * numbers.shape[1]
+        starts = np.cumsum([0, *widths], dtype=np.int32)
         columns = np.tile(starts[:-1], (n_rows, 1))
         columns[:, : self.n_categorical] += codes.clip(0).astype(np.int32)
         row_starts = np.arange(n_rows + 1, dtype=np.int32) * n_columns
-        values = np.hstack([codes >= 0, numbers])
+        values = np.hstack([codes >= 0, numbers])  # an unseen category, −1, sets no column
         return csr_array((values.ravel(), columns.ravel(), row_starts), (n_rows, self.width))
 
 
@@ -71,28 +73,35 @@ class RowEncoder:
             if table[name].dtype.kind not in "iuf" or table[name].isna().any():
                 raise ValueError(f"The scores {name!r} must be a number in every row.")
         probabilities = [name for name in scores if table[name].between(0, 1).all()]
-        # By name, so that the order of a file's columns does not change the models' luck.
+        # Sorted by name, so that the order of a file's columns does not change the fit.
         table = _log_odds(table, probabilities).sort_index(axis=1, key=lambda names: names.map(str))
         encoder = TableEncoder.fit(table)
-        codes, widths = np.full(encoder.n_tokens, -1), []
+        codes = np.full(encoder.n_tokens, -1)
+        widths = []
         for column in encoder(table)[0].T:
-            seen = np.flatnonzero(times := np.bincount(column))
-            most = int(np.clip(np.sum(times >= COMMON) + 1, MAX_CATEGORIES, MAX_COMMON_CATEGORIES))
-            common = np.sort(seen[np.argsort(-times[seen], kind="stable")[: most - 1]])
-            codes[seen] = len(common)
+            sizes = np.bincount(column)
+            seen = np.flatnonzero(sizes)
+            n_common = np.sum(sizes >= COMMON)
+            max_codes = int(np.clip(n_common + 1, MAX_CATEGORIES, MAX_COMMON_CATEGORIES))
+            common = np.sort(seen[np.argsort(-sizes[seen], kind="stable")[: max_codes - 1]])
+            codes[seen] = len(common)  # the rest share the last code
             codes[common] = np.arange(len(common))
-            widths.append(min(len(seen), most))
+            widths.append(min(len(seen), max_codes))
         return cls(encoder, codes, widths, list(scores), probabilities)
 
     def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
-        """Those could name people. Like those that share a code, they now count as unseen."""
+        """Rare categories could name people. They, and any that share a code, become unseen."""
         kept = np.bincount(self.tokens(fitted)[0].ravel(), minlength=len(self.codes)) >= RARE
-        categories, first = {}, 0
+        categories = {}
+        first = 0  # a column's first token, which stands for no known category
         for name, known in self.tokens.categories.items():
-            own = slice(first + 1, first + 1 + len(known))
-            kept[own] &= np.bincount(self.codes[own] + 1)[self.codes[own] + 1] == 1
-            categories[name], kept[first] = list(compress(known, kept[own])), True
-            first = own.stop
+            of_known = slice(first + 1, first + 1 + len(known))
+            codes = self.codes[of_known] + 1  # since bincount takes no −1
+            has_code_to_itself = np.bincount(codes)[codes] == 1
+            kept[of_known] &= has_code_to_itself
+            kept[first] = True
+            categories[name] = list(compress(known, kept[of_known]))
+            first = of_known.stop
         tokens = replace(self.tokens, categories=categories)
         return replace(self, tokens=tokens, codes=self.codes[kept])
 

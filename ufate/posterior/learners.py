@@ -18,7 +18,8 @@ from ufate.posterior.mlp import MLP
 
 MIN_PROBABILITY = 1e-6
 MAX_TREE_COLUMNS = 100  # trees scan every column at every split, so a wider input is screened
-SCREENING_ROWS, SCREENING_BINS = 20_000, 8
+SCREENING_ROWS = 20_000
+SCREENING_BINS = 8
 WIDE = 64  # so many numeric columns are an embedding, or the like
 QUARTILES = (0.25, 0.5, 0.75)
 
@@ -35,12 +36,28 @@ class LabelledRows:
         return len(self.y)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, **{n: getattr(self, n)[rows] for n in ("x", "y", "s", "weights")})
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], s=self.s[rows], weights=self.weights[rows]
+        )
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.shape
+
+    @property
+    def n_classes(self) -> int:
+        return self.shape[0]
+
+    @property
+    def n_groups(self) -> int:
+        return self.shape[1]
 
     @cached_property
     def cells(self) -> np.ndarray:
-        """What a learner predicts."""
-        return np.ravel_multi_index((self.y, self.s), self.shape) if self.shape else self.y
+        """What a learner predicts: one code for a row's class and group, or else its target."""
+        if self.is_regression:
+            return self.y
+        return np.ravel_multi_index((self.y, self.s), self.shape)
 
     @property
     def totals(self) -> np.ndarray:
@@ -49,15 +66,15 @@ class LabelledRows:
 
     def log_loss(self, posterior: np.ndarray) -> float:
         """In a regression, that of Gaussian noise with the target's variance."""
-        if not self.shape:
+        if self.is_regression:
             return float(np.mean((posterior - self.y) ** 2 * self.weights) / 2)
-        found = posterior[np.arange(len(self)), self.y, self.s]
-        return float(-np.mean(np.log(found) * self.weights))
+        likelihoods = posterior[np.arange(len(self)), self.y, self.s]
+        return float(-np.mean(np.log(likelihoods) * self.weights))
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """A model that needs stopping fits the `fit` rows, until it no longer improves on `stop`."""
+    """One model's training rows. With early stopping it fits `fit`, and is checked on `stop`."""
 
     rows: LabelledRows
     held: np.ndarray  # marks the `stop` rows
@@ -79,9 +96,13 @@ class BaseLearner:
 
     MAX_ROWS = 400_000  # to fit one model to
     MIN_GAIN = 5e-4  # in log loss, which justifies its time
-    CUT_SHORT = False  # in a trial, so that it must be fitted again after one
+    CUT_SHORT = False  # whether a trial stops it early, so that it must then be fitted again
 
     shape: tuple[int, ...]
+
+    @property
+    def is_regression(self) -> bool:
+        return not self.shape
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
@@ -104,11 +125,13 @@ class Perceptron(BaseLearner):
     def __call__(self, x: EncodedRows) -> np.ndarray:
         values = x.one_hot.astype(np.float64)  # or a row's rounding would depend on its batch
         for layer, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = (np.maximum(values, 0, out=values) if layer else values) @ weights
+            if layer > 0:
+                np.maximum(values, 0, out=values)
+            values = values @ weights
             values += biases
-        if not self.shape:
+        if self.is_regression:
             return values[:, 0]
-        # Of two cells, scikit-learn gives just the second's log odds.
+        # With two cells, scikit-learn gives only the second one's log odds.
         logits = np.full((math.prod(self.shape), len(x)), -np.inf)
         logits[self.cells[0]] = 0
         logits[self.cells[-values.shape[1] :]] = values.T
@@ -125,38 +148,54 @@ class Linear(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        x, model = fold.rows.x.one_hot, cls._estimator(fold.rows)
+        rows = fold.rows
+        x = rows.x.one_hot
         variances = (x * x).mean(axis=0) - x.mean(axis=0) ** 2
-        if not is_wide(fold.rows):
-            return cls._fitted(model, fold.rows, _prior(variances) * (3 if fold.rows.shape else 1))
+        if not is_wide(rows):
+            strength = 1 if rows.is_regression else 3
+            return cls._fitted(cls._estimator(rows), rows, _prior(variances) * strength)
         # Medians understate the spread of a network's sparse activations, and the penalty would
         # then favour those columns.
         scales = np.maximum(variances, 1) ** -0.5
-        grid, losses = _prior(np.minimum(variances, 1)) * cls.STRENGTHS, []
-        some = fold.fit[
-            np.random.default_rng(fold.seed).permutation(len(fold.fit))[: cls.MAX_TO_TUNE]
-        ]
-        for c in grid:
-            losses.append(fold.stop.log_loss(cls._fitted(model, some, c, scales)(fold.stop.x)))
+        grid = _prior(np.minimum(variances, 1)) * cls.STRENGTHS
+        inverse_penalty = cls._tuned(fold, grid, scales)
+        return cls._fitted(cls._estimator(rows), rows, inverse_penalty, scales)
+
+    @classmethod
+    def _tuned(cls, fold: Fold, grid: np.ndarray, scales: np.ndarray) -> float:
+        """The best inverse penalty. They are tried in order, until the held-out loss rises."""
+        estimator = cls._estimator(fold.rows)  # one for all, so that each fit has a warm start
+        shuffled = np.random.default_rng(fold.seed).permutation(len(fold.fit))
+        subsample = fold.fit[shuffled[: cls.MAX_TO_TUNE]]
+        losses = []
+        for inverse_penalty in grid:
+            model = cls._fitted(estimator, subsample, inverse_penalty, scales)
+            losses.append(fold.stop.log_loss(model(fold.stop.x)))
             if losses[-1] > min(losses):
                 break
-        return cls._fitted(cls._estimator(fold.rows), fold.rows, grid[np.argmin(losses)], scales)
+        return grid[np.argmin(losses)]
 
     @staticmethod
     def _estimator(rows: LabelledRows) -> Any:
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        return LogisticRegression(max_iter=60, warm_start=True) if rows.shape else Ridge()
+        return Ridge() if rows.is_regression else LogisticRegression(max_iter=60, warm_start=True)
 
     @classmethod
-    def _fitted(cls, model: Any, rows: LabelledRows, c: float, scales: Any = 1) -> Self:
-        model.set_params(**{"C": c} if rows.shape else {"alpha": 1 / c})
-        model.fit(rows.x.one_hot * scales, rows.cells, sample_weight=rows.weights)
-        weights, biases = (
-            (np.atleast_2d(model.coef_) * scales).T.copy(),
-            np.atleast_1d(model.intercept_).copy(),
+    def _fitted(
+        cls, estimator: Any, rows: LabelledRows, inverse_penalty: float, scales: Any = 1
+    ) -> Self:
+        if rows.is_regression:
+            estimator.set_params(alpha=1 / inverse_penalty)
+        else:
+            estimator.set_params(C=inverse_penalty)
+        estimator.fit(rows.x.one_hot * scales, rows.cells, sample_weight=rows.weights)
+        return cls(
+            shape=rows.shape,
+            weights=[(np.atleast_2d(estimator.coef_) * scales).T.copy()],
+            biases=[np.atleast_1d(estimator.intercept_).copy()],
+            cells=np.arange(1) if rows.is_regression else estimator.classes_,
         )
-        return cls(rows.shape, [weights], [biases], getattr(model, "classes_", np.arange(1)))
 
 
 def _prior(variances: np.ndarray) -> float:
@@ -177,17 +216,21 @@ class Scores(Perceptron):
     def fit(cls, fold: Fold) -> Self:
         x = fold.rows.x
         columns = np.array(x.scores) - x.width  # from the end, where both codings have the numbers
-        alone = replace(fold.rows, x=EncodedRows(x.ordinal[:, columns], [], []))
-        linear = Linear.fit(replace(fold, rows=alone))
+        scores_only = replace(fold.rows, x=EncodedRows(x.ordinal[:, columns], widths=[], scores=[]))
+        linear = Linear.fit(replace(fold, rows=scores_only))
         weights = np.zeros((x.width, linear.weights[0].shape[1]))
         weights[x.scores] = linear.weights[0]
-        return cls(alone.shape, [weights], linear.biases, linear.cells)
+        return cls(shape=linear.shape, weights=[weights], biases=linear.biases, cells=linear.cells)
 
 
 class Network(Perceptron):
     """A running average of a perceptron's weights, which is far less noisy than its last ones."""
 
-    STEPS_PER_CHECK, BATCH, PATIENCE, MAX_CHECKS, TRIAL_CHECKS = 100, 256, 3, 60, 10
+    BATCH = 256
+    STEPS_PER_CHECK = 100  # a check is of the loss on the held-out rows
+    MAX_CHECKS = 60
+    TRIAL_CHECKS = 10
+    PATIENCE = 3  # checks
     MIN_GAIN = 1.5e-3  # it takes as long as all the others
     CUT_SHORT = True
     MAX_TO_CHECK = 10_000  # rows
@@ -196,20 +239,27 @@ class Network(Perceptron):
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        fit, labels = fold.fit, np.arange(math.prod(fold.rows.shape))
-        dtype = np.float32 if len(labels) <= cls.MAX_CELLS_IN_FLOAT32 else np.float64
+        fit = fold.fit
+        cells = np.arange(math.prod(fold.rows.shape))
+        dtype = np.float32 if len(cells) <= cls.MAX_CELLS_IN_FLOAT32 else np.float64
+        network = MLP([fit.x.width, 64, 64, len(cells)], fold.seed, dtype, rate=0.003, decay=0.01)
         generator = np.random.default_rng(fold.seed)
-        network = MLP([fit.x.width, 64, 64, len(labels)], fold.seed, dtype, 0.003, decay=0.01)
-        steps = min(cls.STEPS_PER_CHECK, 1 + len(fit) // cls.BATCH)
-        average, losses = network.flat, []
         stop = fold.stop[generator.permutation(len(fold.stop))[: cls.MAX_TO_CHECK]]
+        steps = min(cls.STEPS_PER_CHECK, 1 + len(fit) // cls.BATCH)
+        average = network.flat
+        losses = []
         for check in range(cls.TRIAL_CHECKS if fold.trial else cls.MAX_CHECKS):
             drawn = generator.choice(len(fit), min(len(fit), steps * cls.BATCH), replace=False)
             for rows in np.resize(drawn, (steps, cls.BATCH)):
                 network.step(fit.x.one_hot[rows], fit.cells[rows], fit.weights[rows])
             average = average + (network.flat - average) * max(0.15, 2 / (check + 2))
             layers = network.split(average)
-            model = cls(fit.shape, [w[:-1] for w in layers], [w[-1] for w in layers], labels)
+            model = cls(
+                shape=fit.shape,
+                weights=[layer[:-1] for layer in layers],
+                biases=[layer[-1] for layer in layers],
+                cells=cells,
+            )
             losses.append(stop.log_loss(model(stop.x)))
             if losses[-1] == min(losses):
                 best = model
@@ -229,14 +279,21 @@ class ClassLinear(Perceptron):
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
-        return is_wide(rows) and bool(rows.shape) and rows.shape[0] > 1
+        return is_wide(rows) and not rows.is_regression and rows.n_classes > 1
 
     @classmethod
     def fit(cls, fold: Fold) -> Self:
-        rows, totals = fold.rows, fold.rows.totals.reshape(fold.rows.shape) + 1e-3
-        alone = replace(rows, s=np.zeros_like(rows.s), shape=(rows.shape[0], 1))
-        own = cls.LEARNER.fit(replace(fold, rows=alone))
-        return cls(own.shape, own.weights, own.biases, own.cells, totals / totals.sum(1)[:, None])
+        rows = fold.rows
+        totals = rows.totals.reshape(rows.shape) + 1e-3
+        in_one_group = replace(rows, s=np.zeros_like(rows.s), shape=(rows.n_classes, 1))
+        model = cls.LEARNER.fit(replace(fold, rows=in_one_group))
+        return cls(
+            shape=model.shape,
+            weights=model.weights,
+            biases=model.biases,
+            cells=model.cells,
+            groups=totals / totals.sum(axis=1)[:, None],
+        )
 
     def __call__(self, x: EncodedRows) -> np.ndarray:
         return super().__call__(x) * self.groups
@@ -253,18 +310,25 @@ def is_wide(rows: LabelledRows) -> bool:
 
 
 def informative_columns(rows: LabelledRows) -> np.ndarray:
-    """The columns whose bins say the most about the class and the group, whatever the shape."""
-    if (n_columns := rows.x.ordinal.shape[1]) <= MAX_TREE_COLUMNS:
+    """Those with the most mutual information with the class and the group.
+
+    It is measured on bins, so a column's effect need not be linear or monotone.
+    """
+    n_columns = rows.x.ordinal.shape[1]
+    if n_columns <= MAX_TREE_COLUMNS:
         return np.arange(n_columns)
-    some = slice(None, None, 1 + len(rows) // SCREENING_ROWS)
-    x = rows.x.ordinal[some]
+    subsample = slice(None, None, 1 + len(rows) // SCREENING_ROWS)
+    x, y = rows.x.ordinal[subsample], rows.y[subsample]
     edges = np.sort(x, axis=0)[len(x) * np.arange(1, SCREENING_BINS) // SCREENING_BINS]
     bins = sum((x > edge).astype(np.int8) for edge in edges)
+    if rows.is_regression:
+        targets = [np.digitize(y, np.quantile(y, QUARTILES))]
+    else:
+        targets = [y, rows.s[subsample]]
     information = 0
-    y = rows.y[some]
-    for labels in (y, rows.s[some]) if rows.shape else [np.digitize(y, np.quantile(y, QUARTILES))]:
+    for labels in targets:
         one_hot = np.eye(labels.max() + 1, dtype=np.float32)[labels].T
-        counts = np.array([one_hot @ (bins == each) for each in range(SCREENING_BINS)], np.float64)
+        counts = np.array([one_hot @ (bins == code) for code in range(SCREENING_BINS)], np.float64)
         # The mutual information, but for the labels' own entropy, which all columns share.
         within_bins = counts / counts.sum(axis=1, keepdims=True).clip(1)
         information += xlogy(counts, within_bins).sum(axis=(0, 1))

@@ -18,11 +18,18 @@ class MLP:
     ) -> None:
         self._shapes = [(fan_in + 1, fan_out) for fan_in, fan_out in pairwise(widths)]
         generator = np.random.RandomState(seed)
-        glorot = (math.sqrt(6 / (rows - 1 + columns)) for rows, columns in self._shapes)
-        drawn = [generator.uniform(-b, b, s) for b, s in zip(glorot, self._shapes, strict=True)]
-        self.flat: np.ndarray = np.concatenate([each.ravel() for each in drawn], dtype=dtype)
-        self.layers, self._rate, self._decay, self._steps = self.split(self.flat), rate, decay, 0
-        self._means, self._squares = np.zeros_like(self.flat), np.zeros_like(self.flat)
+        initial = []
+        for fan_in, fan_out in pairwise(widths):
+            bound = math.sqrt(6 / (fan_in + fan_out))  # Glorot's
+            initial.append(generator.uniform(-bound, bound, (fan_in + 1) * fan_out))
+        self.flat: np.ndarray = np.concatenate(initial, dtype=dtype)
+        self.layers = self.split(self.flat)
+        self._rate = rate
+        self._decay = decay
+        self._steps = 0
+        # Adam's running means of the gradient and of its square.
+        self._means = np.zeros_like(self.flat)
+        self._squares = np.zeros_like(self.flat)
 
     def split(self, flat: np.ndarray) -> list[np.ndarray]:
         parts = np.split(flat, np.cumsum([math.prod(shape) for shape in self._shapes])[:-1])
@@ -37,24 +44,32 @@ class MLP:
         rate = self._rate * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
         self.flat -= rate * self._means / (np.sqrt(self._squares) + 1e-8)
 
-    def _gradient(self, x: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        values = [x.T]  # [unit, row], since NumPy is slow along a short last axis
+    def _activations(self, x: np.ndarray) -> list[np.ndarray]:
+        """The input and each layer's output, as [unit, row]: NumPy is slow on a short last axis."""
+        activations = [x.T]
         for layer in self.layers:
-            values.append(layer[:-1].T @ values[-1])
-            values[-1] += layer[-1][:, None]
+            output = layer[:-1].T @ activations[-1]
+            output += layer[-1][:, None]
             if layer is not self.layers[-1]:
-                np.maximum(values[-1], 0, out=values[-1])
-        if labels.dtype.kind == "f":
-            error = values[-1] - labels.astype(values[-1].dtype)
+                np.maximum(output, 0, out=output)
+            activations.append(output)
+        return activations
+
+    def _gradient(self, x: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        *inputs, output = self._activations(x)
+        is_regression = labels.dtype.kind == "f"
+        if is_regression:
+            error = output - labels.astype(output.dtype)
         else:
-            error = np.exp(values[-1] - values[-1].max(axis=0))
+            error = np.exp(output - output.max(axis=0))
             error /= error.sum(axis=0)
             error[labels, np.arange(len(labels))] -= 1
         error *= weights.astype(error.dtype)
-        gradients = []
-        for layer, below in zip(self.layers[::-1], values[-2::-1], strict=True):
-            gradients += [error.sum(axis=1), (below @ error.T + self._decay * layer[:-1]).ravel()]
-            if below is not values[0]:
+        backwards = []  # the parts of `flat`, from the last layer's bias to the first's weights
+        for layer, below in zip(reversed(self.layers), reversed(inputs), strict=True):
+            backwards.append(error.sum(axis=1))
+            backwards.append((below @ error.T + self._decay * layer[:-1]).ravel())
+            if layer is not self.layers[0]:
                 error = layer[:-1] @ error
                 error *= below > 0
-        return np.concatenate(gradients[::-1]) / max(float(weights.sum()), 1e-12)
+        return np.concatenate(backwards[::-1]) / max(float(weights.sum()), 1e-12)

@@ -25,11 +25,19 @@ from ufate.runtime import one_thread
 LEARNERS: dict[str, type[BaseLearner]] = {
     learner.__name__: learner
     for learner in (
-        *(Scores, ClassLinear, Tree, Linear, ClassBoosting, MeanBoosting),
-        *(GroupBoosting, ClassNetwork, Network),
+        Scores,
+        ClassLinear,
+        Tree,
+        Linear,
+        ClassBoosting,
+        MeanBoosting,
+        GroupBoosting,
+        ClassNetwork,
+        Network,
     )
 }
-ROWS_AT_ONCE, VALUES_AT_ONCE = 8192, 2**20
+ROWS_AT_ONCE = 8192
+VALUES_AT_ONCE = 2**20
 OF_IMAGES = (
     "This study is of images, and its classifiers cannot be exported or decide new rows. For "
     "that, fit a study to the images' embeddings (--embeddings)."
@@ -44,20 +52,23 @@ class PosteriorModel:
     encoder: RowEncoder
     folds: list[dict[str, BaseLearner]]
     blend: Blend | Stack
-    # Of a quantity, whose expected value this predicts. The rest is then of the groups alone.
+    # Predicts a quantity's expected value. The fields above then predict only the groups.
     regression: "PosteriorModel | None" = field(default=None, kw_only=True)
 
     def __call__(self, features: pd.DataFrame) -> Floats:
         """The mean over the folds' models."""
-        found = self.of_rows(x := self.encoder(features))
-        return with_means(found, self.regression.of_rows(x)) if self.regression else found
+        x = self.encoder(features)
+        posterior = self.of_rows(x)
+        if self.regression is None:
+            return posterior
+        return with_means(posterior, self.regression.of_rows(x))
 
     def of_rows(self, x: EncodedRows) -> Floats:
-        found = np.empty((len(x), *self.shape))
+        predictions = np.empty((len(x), *self.shape))
         with one_thread():
             for rows in self.batches(np.arange(len(x))):
-                found[rows] = self.mean_of(self.folds, x[rows])
-        return found
+                predictions[rows] = self.mean_of(self.folds, x[rows])
+        return predictions
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,36 +88,52 @@ class PosteriorModel:
         return replace(self, encoder=self.encoder.without_rare_categories(fitted))
 
     def stored(self) -> dict[str, Any]:
-        found = {"encoder": asdict(self.encoder), **self._stored_learners()}
-        found["columns"] = self.parser and asdict(self.parser)
-        return found | (
-            {"regression": self.regression._stored_learners()} if self.regression else {}
-        )
+        content = {"encoder": asdict(self.encoder), **self._stored_learners()}
+        content["columns"] = None if self.parser is None else asdict(self.parser)
+        if self.regression is not None:
+            content["regression"] = self.regression._stored_learners()
+        return content
 
     def _stored_learners(self) -> dict[str, Any]:
-        folds = [{name: asdict(each) for name, each in fold.items()} for fold in self.folds]
+        folds = [{name: asdict(learner) for name, learner in fold.items()} for fold in self.folds]
         return {"folds": folds, "blend": asdict(self.blend)}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
         tokens = TableEncoder(**stored["encoder"]["tokens"])
         encoder = RowEncoder(**stored["encoder"] | {"tokens": tokens})
-        parser, regression = stored["columns"] and FeatureParser(**stored["columns"]), None
-
-        def folds(own: dict[str, Any]) -> list[dict[str, BaseLearner]]:
-            return [{n: LEARNERS[n](**fold[n]) for n in fold} for fold in own["folds"]]
-
-        if own := stored.get("regression"):
-            regression = cls(None, encoder, folds(own), Stack(**own["blend"]))
-        return cls(parser, encoder, folds(stored), Blend(**stored["blend"]), regression=regression)
+        regression = None
+        if stored.get("regression"):
+            regression = cls(
+                parser=None,
+                encoder=encoder,
+                folds=_restored_folds(stored["regression"]["folds"]),
+                blend=Stack(**stored["regression"]["blend"]),
+            )
+        return cls(
+            parser=FeatureParser(**stored["columns"]) if stored["columns"] else None,
+            encoder=encoder,
+            folds=_restored_folds(stored["folds"]),
+            blend=Blend(**stored["blend"]),
+            regression=regression,
+        )
 
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
         size = min(ROWS_AT_ONCE, 1 + VALUES_AT_ONCE // math.prod(self.shape))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def mean_of(self, folds: Sequence[dict[str, BaseLearner]], x: EncodedRows) -> Floats:
-        each = (self.blend([learner(x) for learner in fold.values()]) for fold in folds)
-        return sum(each, next(each)) / len(folds)
+        def blended(fold: dict[str, BaseLearner]) -> Floats:
+            return self.blend([learner(x) for learner in fold.values()])
+
+        total = blended(folds[0])
+        for fold in folds[1:]:
+            total = total + blended(fold)
+        return total / len(folds)
+
+
+def _restored_folds(stored: list[dict[str, Any]]) -> list[dict[str, BaseLearner]]:
+    return [{name: LEARNERS[name](**fields) for name, fields in fold.items()} for fold in stored]
 
 
 @dataclass(frozen=True, eq=False)

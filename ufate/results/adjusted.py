@@ -15,10 +15,12 @@ from ufate.metrics.notion import Comparison, Notion
 def adjusted_comparisons(
     notion: Notion, task: Task, rows: Mask, levels: Codes, decisions: Codes
 ) -> tuple[list[Comparison], int]:
-    """And how many rows of the compared groups they leave out."""
-    found, left_out = [], np.zeros(len(rows), dtype=bool)
-    for each in notion.comparisons(task.perfect(rows).without_design):
-        stratum, members = notion.strata[each.stratum], notion.groups.members[each.groups]
+    """The standardised comparisons, and how many rows of the compared groups they leave out."""
+    adjusted = []
+    left_out = np.zeros(len(rows), dtype=bool)
+    for comparison in notion.comparisons(task.perfect(rows).without_design):
+        stratum = notion.strata[comparison.stratum]
+        members = notion.groups.members[comparison.groups]
         counts, used = standardised(notion, task, rows, stratum, members, levels, decisions)
         if not used.any():
             raise ValueError(
@@ -27,9 +29,9 @@ def adjusted_comparisons(
             )
         rates = counts.rates(stratum, notion.rate_basis(counts.table.shape[2]))
         sizes = members[:, task.s.codes[used]].sum(axis=1)
-        found.append(Comparison(each.stratum, each.groups, rates, sizes, counts.levels))
+        adjusted.append(comparison._replace(rates=rates, rows=sizes, levels=counts.levels))
         left_out |= rows & task.rows_in(stratum) & members.any(axis=0)[task.s.codes] & ~used
-    return found, int(left_out.sum())
+    return adjusted, int(left_out.sum())
 
 
 def standardised(
@@ -46,7 +48,9 @@ def standardised(
     A group's rate at each level of the control is weighted by that level's share of all the rows.
     Only the levels at which every group has rows are used.
     """
-    weights = rows * task.rows_in(stratum) * (1.0 if task.weights is None else task.weights)
+    in_stratum = rows & task.rows_in(stratum)
+    weights = np.where(in_stratum, 1.0 if task.weights is None else task.weights, 0)
+    # Rows of none of these groups go into one more, which comes last.
     group_of = np.where(members.any(axis=0), members.argmax(axis=0), len(members))[task.s.codes]
     shape = len(members) + 1, levels.max() + 1
     totals = np.bincount(np.ravel_multi_index((group_of, levels), shape), weights, np.prod(shape))

@@ -12,7 +12,8 @@ from ufate import formats, storage
 from ufate.checks import listing
 
 RECORD = "provenance.json"  # also lists our other files in its folder
-STAGING, REPLACED = ".partial-results", ".partial-replaced"
+STAGING = ".partial-results"
+REPLACED = ".partial-replaced"
 
 
 def check_writable(out: Path, names: Collection[str], inputs: Iterable[Path] = ()) -> None:
@@ -56,7 +57,8 @@ def replacing(out: Path) -> Iterator[Path]:
 
 def _undo(out: Path) -> None:
     """Put the earlier results back if their replacement was cut short, and delete the rest."""
-    if (arriving := out / STAGING / "arriving.json").exists():
+    arriving = out / STAGING / "arriving.json"
+    if arriving.exists():
         for name in json.loads(arriving.read_bytes()):
             (out / Path(name).name).unlink(missing_ok=True)
         arriving.unlink()
@@ -71,10 +73,12 @@ def _replaceable(out: Path, names: Collection[str]) -> list[str]:
     ours = _listed(out)
     if ours and ("task.parquet" in ours) != ("task.parquet" in names):
         raise ValueError(f"{out} holds another command's results. Give --out a folder of its own.")
-    if others := sorted(name for name in {*names, RECORD} - {*ours} if (out / name).exists()):
+    new_names = {*names, RECORD} - set(ours)
+    foreign = sorted(name for name in new_names if (out / name).exists())
+    if foreign:
         raise ValueError(
-            f"The results would overwrite {listing(others)} in {out}, which no earlier run of this "
-            "command wrote. Choose another --out, or move those away."
+            f"The results would overwrite {listing(foreign)} in {out}, which no earlier run of "
+            "this command wrote. Choose another --out, or move those away."
         )
     return [path.name for path in out.glob("*") if path.name in ours]
 

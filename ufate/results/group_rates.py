@@ -26,54 +26,98 @@ def group_rates(
     scores: Mapping[str, Floats] | None = None,
     control: Codes | None = None,
 ) -> pd.DataFrame:
-    """A row for each model, attribute, class and group. Of two classes, one says it all."""
-    notion, classes, rows, parts = notions[0], task.target.labels, task.rows(part), []
-    positive = notion.selected if task.target.positive is None else task.target.positive
-    everybody = np.ones(len(task.target.counted_by.names), dtype=bool)
-    for model, own in decisions.items():
-        by_subgroup = task.counts(own, part)
+    """A row for each model, attribute, class and group. Of two classes, only one is shown."""
+    notion = notions[0]
+    rows = task.rows(part)
+    tables = []
+    for model, codes in decisions.items():
+        by_subgroup = task.counts(codes, part)
         for attribute in notion.groups.attributes:
             counts = by_subgroup.merged(attribute.members)
             sizes = counts.rows.sum(axis=0)
-            large = attribute.known & notion.has_enough(sizes, by_subgroup, attribute.members)
-            large = large if large.sum() > 1 else attribute.known & (sizes > 0)
-            adjusted = Rates(*np.full((2, len(sizes), len(classes)), np.nan))
+            large = _large_groups(notion, attribute, sizes, by_subgroup)
+            by_decision = counts.rates(_all_classes(task))
+            adjusted = None
             if control is not None:
-                members = attribute.members[large]
-                found = standardised(notion, task, rows, everybody, members, control, own)[0]
-                adjusted.values[large], adjusted.sizes[large] = found.rates(everybody)
-            for code in range(len(classes)) if len(classes) > 2 else [positive]:
-                table = {"model": model, "group": list(map(group_name, attribute.names))}
-                table |= {"class": classes[code], "rows": sizes.astype(int)}
-                table |= _rates(counts, code, task.has_outcomes)
-                table |= _impact(counts.rates(everybody), code, attribute, large, notion)
-                if scores and model in scores and task.has_outcomes:
-                    table |= _calibration(task, rows, attribute, scores[model], code)
-                table |= {
-                    "attribute": attribute.title,
-                    **counted_in_gap(notions, by_subgroup, attribute),
+                adjusted = _adjusted_rates(notion, task, rows, attribute, large, control, codes)
+            for code in _shown_classes(task, notion):
+                columns = {
+                    "model": model,
+                    "group": [group_name(name) for name in attribute.names],
+                    "class": task.target.labels[code],
+                    "rows": sizes.astype(int),
                 }
-                if control is not None:
-                    table |= _bounded(
-                        "adjusted_selection_rate", Rates(*(a[:, code] for a in adjusted))
-                    )
-                parts.append(pd.DataFrame(table))
-    return pd.concat(parts, ignore_index=True)
+                columns |= _rates(counts, code, task.has_outcomes)
+                columns |= _impact(by_decision, code, attribute, large, notion)
+                if scores and model in scores and task.has_outcomes:
+                    columns |= _calibration(task, rows, attribute, scores[model], code)
+                columns["attribute"] = attribute.title
+                columns |= counted_in_gap(notions, by_subgroup, attribute)
+                if adjusted is not None:
+                    columns |= _bounded("adjusted_selection_rate", _of_decision(adjusted, code))
+                tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _shown_classes(task: Task, notion: Notion) -> Sequence[int]:
+    target = task.target
+    if len(target.labels) > 2:
+        return range(len(target.labels))
+    return [notion.selected if target.positive is None else target.positive]
+
+
+def _all_classes(task: Task) -> Mask:
+    """The stratum of all rows."""
+    return np.ones(len(task.target.counted_by.names), dtype=bool)
+
+
+def _large_groups(notion: Notion, attribute: Attribute, sizes: Floats, counts: Counts) -> Mask:
+    """The known groups with rows enough or, if that leaves none to compare, with any rows."""
+    large = attribute.known & notion.has_enough(sizes, counts, attribute.members)
+    if large.sum() > 1:
+        return large
+    return attribute.known & (sizes > 0)
+
+
+def _adjusted_rates(
+    notion: Notion,
+    task: Task,
+    rows: Mask,
+    attribute: Attribute,
+    large: Mask,
+    control: Codes,
+    decisions: Codes,
+) -> Rates:
+    """[group, decision], standardised over the control. Only the large groups have any."""
+    stratum = _all_classes(task)
+    members = attribute.members[large]
+    counts, _ = standardised(notion, task, rows, stratum, members, control, decisions)
+    shape = len(large), len(task.target.labels)
+    adjusted = Rates(values=np.full(shape, np.nan), sizes=np.full(shape, np.nan))
+    adjusted.values[large], adjusted.sizes[large] = counts.rates(stratum)
+    return adjusted
+
+
+def _of_decision(rates: Rates, code: int) -> Rates:
+    return Rates(rates.values[:, code], rates.sizes[:, code])
 
 
 def _rates(counts: Counts, code: int, has_outcomes: bool) -> dict[str, Any]:
+    # Each rate is the share of some outcomes [class, decision] among some others.
     truly, decided = np.indices(counts.table[:, 0].shape) == code
-    shares = {
-        "base_rate": (truly, truly | ~truly),
-        "selection_rate": (decided, truly | ~truly),
+    everybody = np.ones_like(truly)
+    definitions = {
+        "base_rate": (truly, everybody),
+        "selection_rate": (decided, everybody),
         "true_positive_rate": (decided & truly, truly),
         "false_positive_rate": (decided & ~truly, ~truly),
         "precision": (decided & truly, decided),
     }
-    found: dict[str, Any] = {}
-    for name in shares if has_outcomes else ["selection_rate"]:
-        found |= _bounded(name, counts.shares(*shares[name]))
-    return found
+    names = list(definitions) if has_outcomes else ["selection_rate"]
+    columns: dict[str, Any] = {}
+    for name in names:
+        columns |= _bounded(name, counts.shares(*definitions[name]))
+    return columns
 
 
 def _bounded(name: str, rates: Rates) -> dict[str, Any]:
@@ -89,49 +133,74 @@ def _impact(
 
     Of two decisions it is the rate of the favorable one. Of more, only that one's ratio is marked.
     """
-    favorable, found = notion.favorable, {}
+    favorable = notion.favorable
+    columns: dict[str, Any] = {}
+    decision = code
     if favorable is not None and len(notion.labels) == 2 and code != favorable:
-        code, found = (
-            favorable,
-            _bounded("favorable_rate", Rates(*(a[:, favorable] for a in by_decision))),
-        )
-    rates = Rates(*(each[:, code] for each in by_decision))
-    top = int(np.where(large, rates.values, -1).argmax())
-    if attribute.reference is not None:
-        top = attribute.names.index(attribute.reference)
-    every = np.arange(len(rates.values))
-    bounds = np.where(every == top, 1, ratio_bounds(rates, every, np.full_like(every, top)))
-    ratios = np.where(attribute.known, rates.values / (rates.values[top] or np.nan), np.nan)
+        decision = favorable
+        columns |= _bounded("favorable_rate", _of_decision(by_decision, favorable))
+    rates = _of_decision(by_decision, decision)
+    if attribute.reference is None:
+        reference = int(np.where(large, rates.values, -1).argmax())
+    else:
+        reference = attribute.names.index(attribute.reference)
+
+    groups = np.arange(len(rates.values))
+    bounds = ratio_bounds(rates, groups, np.full_like(groups, reference))
+    low, high = np.where(groups == reference, 1, bounds)
+    denominator = np.nan if rates.values[reference] == 0 else rates.values[reference]
+    ratios = np.where(attribute.known, rates.values / denominator, np.nan)
+    columns |= with_bounds("impact_ratio", np.where(np.isnan(ratios), np.nan, [ratios, low, high]))
+
     least = 1 - FOUR_FIFTHS - ROUNDING
-    marked = (ratios < least) | ((ratios > 1 / least) & (favorable is None))
-    found |= with_bounds("impact_ratio", np.where(np.isnan(ratios), np.nan, [ratios, *bounds]))
-    return found | {"under_four_fifths": marked & large & (favorable in (None, code))}
+    if favorable is None:  # either side may be the one that is harmed
+        marked = (ratios < least) | (ratios > 1 / least)
+    elif favorable == decision:
+        marked = ratios < least
+    else:
+        marked = np.zeros(len(ratios), dtype=bool)
+    columns["under_four_fifths"] = marked & large
+    return columns
 
 
 def counted_in_gap(
     notions: Sequence[Notion], counts: Counts, attribute: Attribute
 ) -> dict[str, Any]:
     """Whether each group is in every notion's gap, and those that leave it out for want of rows."""
-    groups, left_out = notions[0].groups, np.full(len(attribute.names), "", dtype=object)
-    places = [place for place, each in enumerate(groups.compared) if each.title == attribute.title]
-    for notion in notions if places else []:
-        compared = notion.compared(counts)[:, groups.attribute_of == places[0]]
-        left_out[np.flatnonzero(attribute.known)[~compared.all(axis=0)]] += f" {notion.name}"
-    counted = attribute.known & (left_out == "") & bool(places)
-    return {"counted": counted, "left_out_of": [each.strip() or np.nan for each in left_out]}
+    groups = notions[0].groups
+    n_groups = len(attribute.names)
+    titles = [compared.title for compared in groups.compared]
+    if attribute.title not in titles:
+        return {"counted": np.zeros(n_groups, dtype=bool), "left_out_of": [np.nan] * n_groups}
+    of_attribute = groups.attribute_of == titles.index(attribute.title)
+    counted = attribute.known.copy()
+    left_out_of: list[list[str]] = [[] for _ in range(n_groups)]
+    for notion in notions:
+        in_every_stratum = notion.compared(counts)[:, of_attribute].all(axis=0)
+        for group in np.flatnonzero(attribute.known)[~in_every_stratum]:
+            counted[group] = False
+            left_out_of[group].append(notion.name)
+    return {
+        "counted": counted,
+        "left_out_of": [" ".join(names) if names else np.nan for names in left_out_of],
+    }
 
 
 def _calibration(
     task: Task, rows: Mask, attribute: Attribute, scores: Floats, code: int
 ) -> dict[str, Any]:
-    proba, shape = scores[rows], (len(task.s.names), CALIBRATION_BINS)
+    proba = scores[rows]
+    shape = len(task.s.names), CALIBRATION_BINS
     weights = np.ones(len(proba)) if task.weights is None else task.weights[rows]
     bins = np.minimum(proba * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     cells = np.ravel_multi_index((task.s.codes[rows], bins), shape)
-    total, claimed, seen = (
-        attribute.members @ np.bincount(cells, weights * each, np.prod(shape)).reshape(shape)
-        for each in (1, proba, task.y.codes[rows] == code)
-    )
+
+    def by_group_and_bin(values: Floats) -> np.ndarray:
+        return attribute.members @ np.bincount(cells, values, np.prod(shape)).reshape(shape)
+
+    total = by_group_and_bin(weights)
+    predicted = by_group_and_bin(weights * proba)
+    observed = by_group_and_bin(np.where(task.y.codes[rows] == code, weights, 0))
     sizes = np.where(total.any(axis=1), total.sum(axis=1), np.nan)
-    errors = abs(claimed - seen).sum(axis=1)
-    return {"mean_score": claimed.sum(axis=1) / sizes, "calibration_error": errors / sizes}
+    errors = abs(predicted - observed).sum(axis=1)
+    return {"mean_score": predicted.sum(axis=1) / sizes, "calibration_error": errors / sizes}

@@ -23,34 +23,37 @@ def group_scores(
 ) -> pd.DataFrame:
     """A row for each model, attribute and group."""
     weights = np.where(task.rows(part), 1.0 if task.weights is None else task.weights, 0)
-    perfect, tables = task.perfect(part).without_design, []
-    for model, own in scores.items():
+    perfect = task.perfect(part).without_design
+    tables = []
+    for model, predictions in scores.items():
         for attribute in notions[0].groups.attributes:
-            places = (np.flatnonzero(weights * each[task.s.codes]) for each in attribute.members)
-            found = pd.DataFrame(
-                _described(task, rows, own[rows], weights[rows]) for rows in places
-            )
+            by_group = []
+            for members in attribute.members:
+                rows = np.flatnonzero(members[task.s.codes] & (weights > 0))
+                by_group.append(_described(task, rows, predictions[rows], weights[rows]))
             names = pd.DataFrame({"model": model, "group": list(map(group_name, attribute.names))})
             counted = counted_in_gap(notions, perfect, attribute)
-            tables.append(names.join(found).assign(attribute=attribute.title, **counted))
+            table = names.join(pd.DataFrame(by_group))
+            tables.append(table.assign(attribute=attribute.title, **counted))
     return pd.concat(tables, ignore_index=True)
 
 
 def _described(task: Task, rows: np.ndarray, scores: Floats, weights: Floats) -> dict[str, Any]:
-    found: dict[str, Any] = {"rows": len(rows)}
+    columns: dict[str, Any] = {"rows": len(rows)}
     if not len(rows):
-        return found
+        return columns
     clusters = None if task.clusters is None else task.clusters[rows]
     mean = Mean.of(scores, weights, clusters)
-    found |= with_bounds("mean_score", (mean.value, *mean.interval))
+    columns |= with_bounds("mean_score", (mean.value, *mean.interval))
     quantiles = np.percentile(scores, PERCENTILES, weights=weights, method="inverted_cdf")
-    found |= {f"p{each:02}": value for each, value in zip(PERCENTILES, quantiles, strict=True)}
+    for percentile, value in zip(PERCENTILES, quantiles, strict=True):
+        columns[f"p{percentile:02}"] = value
     if not task.has_outcomes:
-        return found
+        return columns
     outcomes = task.outcomes.values[rows]
     squared = Mean.of((scores - outcomes) ** 2, weights, clusters)
-    found["mean_target"] = np.average(outcomes, weights=weights)
-    found |= with_bounds("rmse", np.sqrt([squared.value, *squared.log_interval]))
+    columns["mean_target"] = np.average(outcomes, weights=weights)
+    columns |= with_bounds("rmse", np.sqrt([squared.value, *squared.log_interval]))
     if isinstance(task.target, Classes):
-        found["auc"] = auc_of_scores(scores, outcomes, weights)
-    return found
+        columns["auc"] = auc_of_scores(scores, outcomes, weights)
+    return columns

@@ -11,42 +11,48 @@ from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN, given_groups, scenar
 from ufate.posterior.model import Posterior
 from ufate.results.tables import with_bounds
 
-AS_FITTED, TEST_ROWS = "as fitted", "test rows"
-SHARES = (0.5, 0)
+AS_FITTED = "as fitted"
+TEST_ROWS = "test rows"
+SHARES = (0.5, 0)  # of the unconstrained gap, at which a scenario's rules are solved
+SEES_GROUPS = {HIDDEN: "no", KNOWN: "yes"}
 
 
 def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[dict[str, Any]]:
-    task, others = path.task, scenarios_of(posterior, path.task)
+    """`sees` says whether the task's own features show the groups."""
+    task = path.task
+    scenarios = scenarios_of(posterior, task)
     if sees == "yes":
-        others.pop(KNOWN, None)
+        scenarios.pop(KNOWN, None)
     rows = [_row(AS_FITTED, path, "all", sees), _row(TEST_ROWS, path, "test", sees)]
-    for name, proba in others.items():
+    for name, proba in scenarios.items():
         other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
-        rows.append(row := _row(name, other, "all", {HIDDEN: "no", KNOWN: "yes"}.get(name, sees)))
+        row = _row(name, other, "all", SEES_GROUPS.get(name, sees))
         if name != HALVED:
             halved = None
-            if name == KNOWN and HALVED in others:
-                halved = given_groups(others[HALVED], task)
+            if name == KNOWN and HALVED in scenarios:
+                halved = given_groups(scenarios[HALVED], task)
             row |= with_bounds("parity_cost", costs_of(other, halved).at(0))
         # On the rows that one model each predicted, since an average of models hides the loss.
-        for end, level in {"": np.inf, "_at_parity": 0}.items():
+        for column, level in [("change", np.inf), ("change_at_parity", 0)]:
             change = other.value(other.fitting, level) - path.value(path.fitting, level)
-            row |= _bounded(f"change{end}", path.fitting, change)
+            row |= _bounded(column, path.fitting, change)
+        rows.append(row)
     return rows
 
 
 def _row(name: str, path: SolutionPath, part: str, sees: str) -> dict[str, Any]:
     """Of the unconstrained rule."""
     sample = path.part(part)
-    constant, free = (rule.proba(path.posterior, sample.rows) for rule in path.rules[:2])
-    shares = sample.weights @ free / len(free)
-    mean_utility, trivial = map(sample.mean_utility, (free, constant))
+    proba = path.unconstrained.proba(path.posterior, sample.rows)
+    shares = sample.weights @ proba / len(proba)
+    mean_utility = sample.mean_utility(proba)
+    trivial = sample.mean_utility(path.constant.proba(path.posterior, sample.rows))
     return {
         "notion": path.notion.name,
         "scenario": name,
         "sees_groups": sees,
         "utility": mean_utility.value,
-        "unfairness": sample.notion.unfairness(sample.counts(free)),
+        "unfairness": sample.notion.unfairness(sample.counts(proba)),
         "commonest_decision": path.decisions[shares.argmax()],
         "commonest_share": shares.max(),
         "constant_utility": trivial.value,

@@ -12,7 +12,7 @@ from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.pairs import Pair
-from ufate.metrics.scores import AccuracyScore
+from ufate.metrics.scores import AccuracyScore, ErrorScore
 
 LIMITS = ("dst", "lst")
 ROUND_TOLERANCES = (0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.0)
@@ -25,31 +25,25 @@ def limits(
     part: str,
 ) -> dict[str, pd.DataFrame]:
     """curves.csv, costs.csv and cost_table.csv. `part` names the rows that scored the curves."""
-    every = [curve for own in curves.values() for curve in own.values()]
-    scored, test = (task.perfect(each) for each in (part, "test"))
-    rows = [
-        _cost_row(curve, scored, test, max_unfairness.get(curve.notion.name))
-        for curve in every
-        if curve.method in LIMITS
-    ]
-    vertices = pd.concat(map(_curve_rows, every), ignore_index=True)
+    all_curves = [curve for by_method in curves.values() for curve in by_method.values()]
+    scored = task.perfect(part)
+    test = task.perfect("test")
+    cost_rows, tolerance_rows = [], []
+    for curve in all_curves:
+        if curve.method in LIMITS:
+            cost_rows.append(_cost_row(curve, scored, test, max_unfairness.get(curve.notion.name)))
+            tolerance_rows += _tolerance_rows(curve)
+    vertices = pd.concat([_curve_rows(curve) for curve in all_curves], ignore_index=True)
     return {
         "curves": vertices.assign(scored_on=f"{part} rows"),
-        "costs": table_of(rows),
-        "cost_table": pd.DataFrame(
-            {"method": own.method, "notion": own.notion.name, "gap": own.notion.gap}
-            | {"tolerance": level, **with_bounds("cost", own.costs.at(level))}
-            | _rmse_at(own, level)
-            for own in every
-            for level in ROUND_TOLERANCES
-            if own.method in LIMITS and (level < own.costs.best.unfairness or not level)
-        ),
+        "costs": table_of(cost_rows),
+        "cost_table": pd.DataFrame(tolerance_rows),
     }
 
 
 def with_subset(how: str, task: Task) -> str:
     """Only the prepared task knows whether all of its dataset was there."""
-    return ", ".join(filter(None, [task.origin.subset, how]))
+    return ", ".join(text for text in (task.origin.subset, how) if text)
 
 
 def table_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -65,48 +59,70 @@ def with_bounds(name: str, values: Sequence[Any] | np.ndarray) -> dict[str, Any]
 
 
 def pair_columns(pairs: Sequence[Pair], prefix: str = "") -> dict[str, Any]:
-    return {
-        f"{prefix}{which}_{name}": np.nan if value is None else value
-        for which, pair in zip(("pair", "second_pair"), pairs, strict=False)
-        for name, value in pair._asdict().items()
-    }
+    columns = {}
+    for which, pair in zip(("pair", "second_pair"), pairs, strict=False):
+        for name, value in pair._asdict().items():
+            columns[f"{prefix}{which}_{name}"] = np.nan if value is None else value
+    return columns
 
 
-def _rmse_at(curve: Curve, level: float) -> dict[str, float]:
-    """That of the best within the tolerance, since a cost in squared units is hard to read."""
-    if "rmse" not in curve.best._fields:
-        return {}
-    return {"rmse": (curve.costs.at(level).estimate - curve.costs.best.utility) ** 0.5}
+def _tolerance_rows(limit: Curve) -> list[dict[str, Any]]:
+    """At parity, and at each round tolerance that binds."""
+    costs = limit.costs
+    levels = [level for level in ROUND_TOLERANCES if level == 0 or level < costs.best.unfairness]
+    rows = []
+    for level in levels:
+        cost = costs.at(level)
+        row = {
+            "method": limit.method,
+            "notion": limit.notion.name,
+            "gap": limit.notion.gap,
+            "tolerance": level,
+            **with_bounds("cost", cost),
+        }
+        if isinstance(limit.best, ErrorScore):
+            # The least within the tolerance, since a cost in squared units is hard to read.
+            row["rmse"] = (cost.estimate - costs.best.utility) ** 0.5
+        rows.append(row)
+    return rows
 
 
 def _curve_rows(curve: Curve) -> pd.DataFrame:
     points = curve.points
     names = pd.DataFrame({"method": curve.method, "notion": curve.notion.name}, points.index)
     band = "pointwise 95%" if curve.method in LIMITS else "range over seeds"
-    first = names.join(points.iloc[:, :5]).assign(band=band, protocol=curve.protocol)
-    return first.join(points.iloc[:, 5:])
+    utility = points[["utility", "utility_low", "utility_high"]]
+    rest = points.drop(columns=utility.columns)
+    return names.join(rest).assign(band=band, protocol=curve.protocol).join(utility)
 
 
-def _cost_row(limit: Curve, scored: Counts, test: Counts, scale: float | None) -> dict[str, Any]:
+def _cost_row(
+    limit: Curve, scored: Counts, test: Counts, max_unfairness: float | None
+) -> dict[str, Any]:
     notion, costs = limit.notion, limit.costs
-    best = {f"best_{name}": value for name, value in costs.best._asdict().items()}
-    lawful = {} if notion.is_convex else with_bounds("four_fifths_cost", costs.at(FOUR_FIFTHS))
-    return {
+    # The best classifier's accuracy or RMSE and its unfairness come early, and its utility later.
+    best = [(f"best_{name}", value) for name, value in costs.best._asdict().items()]
+    n_early = len(AccuracyScore._fields)
+    row = {
         "method": limit.method,
         "notion": notion.name,
         "unfairness": limit.resolved_from,
         **with_bounds("cost", limit.resolved_cost),
         **with_bounds("half_cost", costs.half),
-        **{name: best.pop(name) for name in list(best)[: len(AccuracyScore._fields)]},
+        **dict(best[:n_early]),
         "gap": notion.gap,
         "noise_floor": limit.noise_floor,
         "test_rows": round(test.rows.sum()),
         "small_groups": json.dumps(limit.small_groups),
         "groups_left_out": json.dumps(notion.left_out(scored)),
-        **({} if scale is None else {"max_unfairness": scale}),
-        **with_bounds("parity_cost", costs.at(0)),
-        **lawful,
-        **best,
+    }
+    if max_unfairness is not None:
+        row["max_unfairness"] = max_unfairness
+    row |= with_bounds("parity_cost", costs.at(0))
+    if notion.gap == "ratio":
+        row |= with_bounds("four_fifths_cost", costs.at(FOUR_FIFTHS))
+    return row | {
+        **dict(best[n_early:]),
         "trivial_utility": costs.trivial,
         "rows": costs.rows,
         "scored_rows": round(scored.rows.sum()),
