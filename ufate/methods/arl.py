@@ -40,7 +40,8 @@ class Adversarial(Penalised):
         check_whole(1, adversary_steps=adversary_steps)
         check_positive(adversary_rate=adversary_rate)
         super().__init__(extractor, problem, lam=lam, dim=dim)
-        self.steps, self.rate = adversary_steps, adversary_rate
+        self.steps = adversary_steps
+        self.rate = adversary_rate
         self.adversary = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(dim, ADVERSARY_WIDTH),
@@ -57,7 +58,9 @@ class Adversarial(Penalised):
         ]
 
     def trained_parameters(self) -> Iterator[Tensor]:
-        return (each for name, each in self.named_parameters() if not name.startswith("adversary."))
+        for name, parameter in self.named_parameters():
+            if not name.startswith("adversary."):
+                yield parameter
 
     def optimizers(self) -> list[Optimizer]:
         return self._optimizers
@@ -95,10 +98,12 @@ class MaxEntARL(Adversarial):
         self.look_ahead = look_ahead
 
     def confusion(self, head: nn.Sequential, z: Tensor, s: Tensor) -> Tensor:
-        hidden, n_groups = head[:-1](z), self.problem.n_groups
-        logits = head[-1](hidden)
+        n_groups = self.problem.n_groups
+        hidden_layers, last_layer = head[:-1], head[-1]
+        hidden = hidden_layers(z)
+        logits = last_layer(hidden)
         errors = logits.softmax(dim=1) - functional.one_hot(s, n_groups)
-        inputs = functional.pad(hidden, (0, 1), value=1)  # with the bias's
+        inputs = functional.pad(hidden, (0, 1), value=1)  # a column of ones, for the bias
         # The Hessian of the adversary's loss, where it gives every group the same probability.
         hessian = inputs.T @ inputs / n_groups
         damping = DAMPING * hessian.detach().diagonal().mean()

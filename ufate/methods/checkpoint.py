@@ -25,16 +25,15 @@ class Checkpoint:
 
     def save(self, parts: Sequence[Any], epoch: int) -> None:
         state = {"parts": [part.state_dict() for part in parts], "random": torch.get_rng_state()}
-        storage.write_nested(
-            self.path, _as_arrays(state) | {"identity": self._text, "epoch": epoch}
-        )
+        stored = _as_arrays(state) | {"identity": self._identity_as_json, "epoch": epoch}
+        storage.write_nested(self.path, stored)
 
     def restore(self, parts: Sequence[Any]) -> int:
         """Returns the number of epochs that are done."""
         if not self.path.exists():
             return 0
         stored = _as_tensors(storage.read_nested(self.path))
-        if stored["identity"] != self._text:
+        if stored["identity"] != self._identity_as_json:
             log.info("The checkpoint is of other settings, code or inputs: starting afresh.")
             return 0
         for part, state in zip(parts, stored["parts"], strict=True):
@@ -44,22 +43,31 @@ class Checkpoint:
         return stored["epoch"]
 
     @property
-    def _text(self) -> str:
+    def _identity_as_json(self) -> str:
         return json.dumps(self.identity, sort_keys=True)
 
 
 def _as_arrays(state: Any) -> Any:
-    """torch.save would write a pickle."""
+    """The state with NumPy arrays for its tensors, since torch.save would write a pickle."""
     if isinstance(state, dict):
         return {key: _as_arrays(value) for key, value in state.items()}
     if isinstance(state, list):
-        return list(map(_as_arrays, state))
-    return state.cpu().numpy() if isinstance(state, Tensor) else state
+        return [_as_arrays(item) for item in state]
+    if isinstance(state, Tensor):
+        return state.cpu().numpy()
+    return state
 
 
 def _as_tensors(stored: Any) -> Any:
-    if isinstance(stored, dict):  # JSON has made text of an optimiser's numbered keys
-        return {int(key) if key.isdigit() else key: _as_tensors(v) for key, v in stored.items()}
+    if isinstance(stored, dict):
+        state = {}
+        for key, value in stored.items():
+            # JSON has made text of an optimiser's integer keys.
+            original_key = int(key) if key.isdigit() else key
+            state[original_key] = _as_tensors(value)
+        return state
     if isinstance(stored, list):
-        return list(map(_as_tensors, stored))
-    return torch.from_numpy(stored) if isinstance(stored, np.ndarray) else stored
+        return [_as_tensors(item) for item in stored]
+    if isinstance(stored, np.ndarray):
+        return torch.from_numpy(stored)
+    return stored

@@ -41,7 +41,10 @@ class CrossEntropy(Method):
 
 
 class LogOdds(Method):
-    """A head each for the class and the group. Log odds mean the same from any such network."""
+    """One head for the class and one for the group. Its representation is their centred logits.
+
+    Unlike features, these log odds mean the same whichever fold's network gave them.
+    """
 
     def __init__(self, extractor: Extractor, n_classes: int, n_groups: int) -> None:
         super().__init__()
@@ -51,13 +54,14 @@ class LogOdds(Method):
         self.heads = nn.ModuleList(nn.Linear(extractor.width, n) for n in (n_classes, n_groups))
 
     def forward(self, rows: Rows) -> Tensor:
-        return torch.cat([each - each.mean(dim=1, keepdim=True) for each in self._logits(rows)], 1)
+        centred = [logits - logits.mean(dim=1, keepdim=True) for logits in self._logits(rows)]
+        return torch.cat(centred, dim=1)
 
     def loss(self, batch: Rows) -> Tensor:
-        classes, groups = self._logits(batch)
+        class_logits, group_logits = self._logits(batch)
         # The class decides the accuracy, so the group must not crowd it out of the features.
-        on_groups = functional.cross_entropy(groups, batch.s) / 4
-        return functional.cross_entropy(classes, batch.y) + on_groups
+        group_loss = functional.cross_entropy(group_logits, batch.s) / 4
+        return functional.cross_entropy(class_logits, batch.y) + group_loss
 
     def _logits(self, rows: Rows) -> list[Tensor]:
         features = self.standardise(self.extractor(*rows.x))
@@ -72,22 +76,32 @@ def cross_fitted_log_odds(
     device: torch.device,
     checkpoints: Sequence[Checkpoint | None],
 ) -> np.ndarray:
-    """A network is too sure of its training rows, so each row's come from one that never saw it.
+    """Each row's log odds, from a network that was not trained on it.
 
-    There is a fold for each checkpoint. Test rows get the mean over the folds' networks.
+    A network is too sure of its training rows. There is a fold for each checkpoint, and test rows
+    get the mean over the folds' networks.
     """
-    rows, test, folds = inputs.rows(task, device), task.rows("test"), len(checkpoints)
-    shape = len(task.y.names), len(task.s.names)
+    rows = inputs.rows(task, device)
+    is_test = task.rows("test")
+    n_folds = len(checkpoints)
+    n_classes = len(task.y.names)
+    n_groups = len(task.s.names)
+
+    clusters = None if task.clusters is None else task.clusters[~is_test]
     fold_of = np.full(len(rows), -1)
-    clusters = None if task.clusters is None else task.clusters[~test]
-    fold_of[~test] = assign_folds(task.y.codes[~test], task.s.codes[~test], folds, seed, clusters)
-    log_odds = np.zeros((len(rows), sum(shape)), dtype=np.float32)
+    fold_of[~is_test] = assign_folds(
+        task.y.codes[~is_test], task.s.codes[~is_test], n_folds, seed, clusters
+    )
+
+    def untrained() -> LogOdds:
+        return LogOdds(inputs.extractor(), n_classes, n_groups)
+
+    log_odds = np.zeros((len(rows), n_classes + n_groups), dtype=np.float32)
     for fold, checkpoint in enumerate(checkpoints):
-        unseen = test | (fold_of == fold)
-        fitted, scored = (rows[torch.from_numpy(each)] for each in (~unseen, unseen))
-        model = train(
-            lambda: LogOdds(inputs.extractor(), *shape), fitted, schedule, seed + fold, checkpoint
-        )
-        log_odds[unseen] += model.represent(scored)
-    log_odds[test] /= folds
+        is_unseen = is_test | (fold_of == fold)
+        training_rows = rows[torch.from_numpy(~is_unseen)]
+        unseen_rows = rows[torch.from_numpy(is_unseen)]
+        model = train(untrained, training_rows, schedule, seed + fold, checkpoint)
+        log_odds[is_unseen] += model.represent(unseen_rows)
+    log_odds[is_test] /= n_folds
     return log_odds

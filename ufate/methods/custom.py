@@ -21,63 +21,69 @@ RUN_LABELS = ("method", "notion", "lam", "seed", "protocol")  # what tells one r
 
 
 def load_class(target: str) -> Any:
-    """It is looked for in the working folder too."""
-    module, _, name = target.partition(":")
+    """The class named by "package.module:Name". The module may also be in the working folder."""
+    module_name, _, class_name = target.partition(":")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found = import_module(module)
+        module = import_module(module_name)
     except Exception as error:  # whatever the user's own code raises
         raise ValueError(
-            f"Could not import {module!r}, from the installed packages or from {Path.cwd()}. "
+            f"Could not import {module_name!r}, from the installed packages or from {Path.cwd()}. "
             f"{type(error).__name__}: {error}"
         ) from error
-    if not hasattr(found, name):
-        check_choice(
-            f"The class in {module}", name, dict(inspect.getmembers(found, inspect.isclass))
-        )
-    if not (inspect.isclass(own := getattr(found, name)) and (is_network(own) or _estimates(own))):
-        raise ValueError(
-            f"{target} must be a subclass of ufate.methods.training.Method, or a class with the "
-            "methods fit and predict."
-        )
-    return own
+    if not hasattr(module, class_name):
+        classes = dict(inspect.getmembers(module, inspect.isclass))
+        check_choice(f"The class in {module_name}", class_name, classes)
+    method_class = getattr(module, class_name)
+    if inspect.isclass(method_class) and (is_network(method_class) or _is_estimator(method_class)):
+        return method_class
+    raise ValueError(
+        f"{target} must be a subclass of ufate.methods.training.Method, or a class with the "
+        "methods fit and predict."
+    )
 
 
-def is_network(own: type) -> bool:
+def is_network(method_class: type) -> bool:
     """Whether it is a `Method`. Asking `issubclass` would import torch for an estimator too."""
-    return any(each.__module__ == "ufate.methods.training" for each in own.__mro__)
+    return any(base.__module__ == "ufate.methods.training" for base in method_class.__mro__)
 
 
 def taken(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
-    """Those of the arguments that it names."""
-    named = inspect.signature(function).parameters
-    return {name: value for name, value in offered.items() if name in named}
+    """Those of the offered arguments that the function's signature names."""
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
 
 
-def constructor_arguments(own: type, run: Mapping[str, Any]) -> dict[str, Any]:
-    """An estimator's: its own options, and what it asks to know of the run."""
-    offered = {key: run[key] for key in ("lam", "notion", "seed")} | {"random_state": run["seed"]}
-    return taken(own, **offered) | run["options"]
+def constructor_arguments(estimator_class: type, run: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's options, and those of the run's settings that the constructor has a name for."""
+    of_run = taken(
+        estimator_class,
+        lam=run["lam"],
+        notion=run["notion"],
+        seed=run["seed"],
+        random_state=run["seed"],
+    )
+    return of_run | run["options"]
 
 
 def check_options(target: str, options: Mapping[str, Any], n_lambdas: int) -> None:
-    """Now, and not in the first job."""
-    own = load_class(target)
+    """Raises now if the class cannot take its options, so that the first job does not."""
+    method_class = load_class(target)
     run = {"lam": 0, "notion": "dp", "seed": 0, "options": options}
     try:
-        if is_network(own):
-            inspect.signature(own).bind("extractor", "problem", lam=0, **options)
+        if is_network(method_class):
+            inspect.signature(method_class).bind("extractor", "problem", lam=0, **options)
         else:
-            inspect.signature(own).bind(**constructor_arguments(own, run))
+            inspect.signature(method_class).bind(**constructor_arguments(method_class, run))
     except TypeError as error:
         raise ValueError(f"{target} cannot be built from its settings: {error}.") from error
-    if n_lambdas > 1 and not (is_network(own) or taken(own, lam=0)):
+    if n_lambdas > 1 and not is_network(method_class) and not taken(method_class, lam=0):
         raise ValueError(f"{target} has several lambdas, but its constructor takes no `lam`.")
 
 
-def _estimates(own: type) -> bool:
-    return hasattr(own, "fit") and hasattr(own, "predict")
+def _is_estimator(method_class: type) -> bool:
+    return hasattr(method_class, "fit") and hasattr(method_class, "predict")
 
 
 def one_hot_matrix(task: Task, protocol: str) -> np.ndarray:
@@ -90,23 +96,38 @@ def one_hot_matrix(task: Task, protocol: str) -> np.ndarray:
 
 
 def decide(task: Task, x: np.ndarray, settings: Mapping[str, Any]) -> tuple[Codes, dict[str, Any]]:
-    """A class code for every row, and the run's labels."""
-    own, fitting = load_class(settings["class"]), task.fitting_rows(settings["protocol"])
-    # Fairness libraries take 1 for the positive class.
-    order = np.arange(len(task.y.names))
-    if task.target.positive is not None:
-        order[[1, task.target.positive]] = order[[task.target.positive, 1]]
-    y, s = order[task.y.codes], task.s.codes.astype(np.int64)
+    """Fits a user's estimator. Returns its class code for every row, and the run's labels."""
+    estimator_class = load_class(settings["class"])
+    fitting = task.fitting_rows(settings["protocol"])
+    recoding = _positive_class_as_one(task)
+    y = recoding[task.y.codes]
+    s = task.s.codes.astype(np.int64)
+
     np.random.seed(settings["seed"])  # noqa: NPY002  for an estimator that draws from this stream
-    estimator = own(**constructor_arguments(own, settings))
+    estimator = estimator_class(**constructor_arguments(estimator_class, settings))
     estimator.fit(x[fitting], y[fitting], **taken(estimator.fit, sensitive_features=s[fitting]))
-    groups = taken(estimator.predict, sensitive_features=s)
-    decided = np.asarray(estimator.predict(x, **groups)).squeeze()
-    if decided.shape != y.shape or not np.isin(decided, order).all():
+    group_argument = taken(estimator.predict, sensitive_features=s)
+    predicted = np.asarray(estimator.predict(x, **group_argument)).squeeze()
+    if predicted.shape != y.shape or not np.isin(predicted, recoding).all():
         raise ValueError(
-            f"{settings['class']}.predict must give a class code from 0 to {len(order) - 1} for "
-            f"each of the {len(y):,} rows. It gave an array of shape {decided.shape}, with "
-            f"{listing(decided.ravel()[:3].tolist())}."
+            f"{settings['class']}.predict must give a class code from 0 to {len(recoding) - 1} for "
+            f"each of the {len(y):,} rows. It gave an array of shape {predicted.shape}, with "
+            f"{listing(predicted.ravel()[:3].tolist())}."
         )
-    labels = {key: settings[key] for key in RUN_LABELS} | {"sees_labels": bool(groups)}
-    return order[decided.astype(int)].astype(task.y.codes.dtype), labels
+
+    labels = {key: settings[key] for key in RUN_LABELS}
+    labels["sees_labels"] = bool(group_argument)
+    return recoding[predicted.astype(int)].astype(task.y.codes.dtype), labels
+
+
+def _positive_class_as_one(task: Task) -> np.ndarray:
+    """A new code for each class, since fairness libraries take 1 for the positive one.
+
+    It swaps two codes, so applying it again undoes it.
+    """
+    recoding = np.arange(len(task.y.names))
+    positive = task.target.positive
+    if positive is not None:
+        recoding[positive] = 1
+        recoding[1] = positive
+    return recoding

@@ -5,7 +5,8 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional
 
-FEW_TOKENS = 512  # up to here a product is quicker than a look-up, whose gradient sorts
+# Up to this many tokens, a one-hot product is quicker than a look-up, whose gradient needs a sort.
+FEW_TOKENS = 512
 CORRECTION = 0.1  # scales the first weights and the output of the layers beside a linear map
 
 
@@ -45,8 +46,8 @@ class TableExtractor(Extractor):
     def unnormalised(self, tokens: Tensor, numbers: Tensor) -> Tensor:
         hidden = self.bias.addmm(numbers, self.weights)
         if len(self.embeddings) <= FEW_TOKENS:
-            present = numbers.new_zeros(len(tokens), len(self.embeddings)).scatter_(1, tokens, 1)
-            hidden = hidden.addmm(present, self.embeddings)
+            one_hot = numbers.new_zeros(len(tokens), len(self.embeddings)).scatter_(1, tokens, 1)
+            hidden = hidden.addmm(one_hot, self.embeddings)
         else:
             hidden = hidden + functional.embedding_bag(tokens, self.embeddings, mode="sum")
         return self.layers(hidden)

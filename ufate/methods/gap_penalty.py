@@ -19,7 +19,9 @@ class GapPenalty(CrossEntropy):
         check_lambda(lam)
         check_positive(sharpness=sharpness)
         super().__init__(extractor, problem)
-        self.problem, self.lam, self.sharpness = problem, lam, sharpness
+        self.problem = problem
+        self.lam = lam
+        self.sharpness = sharpness
 
     def loss(self, batch: Rows) -> Tensor:
         z = self(batch)
@@ -28,7 +30,7 @@ class GapPenalty(CrossEntropy):
         decisions = (self.sharpness * logits).softmax(dim=1)
         groups = functional.one_hot(batch.s, self.problem.n_groups).float()
         strata = self.problem.strata[:, batch.y]
-        gaps = [squared_gap(decisions, groups * rows[:, None]) for rows in strata]
+        gaps = [squared_gap(decisions, groups * in_stratum[:, None]) for in_stratum in strata]
         error = functional.cross_entropy(logits, batch.y)
         return (1 - self.lam) * error + self.lam * sum(gaps) / len(gaps)
 

@@ -39,12 +39,15 @@ class ImageExtractor(Extractor):
         if not timm.is_model(backbone):
             raise ValueError(f"timm has no backbone named {backbone!r}.")
         config: Any = timm.get_pretrained_cfg(backbone)
-        options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
+        options: dict[str, Any] = {}
+        if config.fixed_input_size:
+            options["img_size"] = size
         if stage is None:
             options |= {"num_classes": 0}
         else:
             options |= {"features_only": True, "out_indices": (stage,)}
-        self.width, self.pool = width, pool
+        self.width = width
+        self.pool = pool
         self.backbone = timm.create_model(backbone, pretrained, **options)
         for name in ("mean", "std"):
             self.register_buffer(name, 255 * torch.tensor(getattr(config, name)).view(3, 1, 1))
@@ -56,8 +59,8 @@ class ImageExtractor(Extractor):
     def forward(self, images: StoredImages) -> Tensor:
         pixels = images.load(self.mean.device).float().sub_(self.mean).div_(self.std)
         # bfloat16 has float32's range, so no loss scaling is needed. What follows stays exact.
-        mixed = pixels.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        with torch.autocast(pixels.device.type, torch.bfloat16, enabled=mixed):
+        use_bfloat16 = pixels.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+        with torch.autocast(pixels.device.type, torch.bfloat16, enabled=use_bfloat16):
             features = self._pooled(pixels)
         return functional.normalize(self.projection(features.float()))
 
@@ -65,7 +68,8 @@ class ImageExtractor(Extractor):
         features = self.backbone(pixels)
         if isinstance(features, Tensor):
             return features
-        last = features[0]
+        last = features[0]  # `out_indices` asks for just one stage
         if getattr(self.backbone, "output_fmt", None) == "NHWC":
             last = last.permute(0, 3, 1, 2)
-        return functional.avg_pool2d(last, min(self.pool, *last.shape[2:])).flatten(1)
+        height, width = last.shape[2:]
+        return functional.avg_pool2d(last, min(self.pool, height, width)).flatten(1)

@@ -16,7 +16,8 @@ class FairHSIC(Penalised):
 
     def leak(self, z: Tensor, s: Tensor, stratum: int) -> Tensor:
         """Normalised HSIC. Once centred, a Gaussian kernel on one-hot groups is the linear one."""
-        gram, groups = centred_gram(z), self.problem.group_factor[s].float()
+        gram = centred_gram(z)
+        groups = self.problem.group_factor[s].float()
         groups = groups - groups.mean(dim=0)
         norms = gram.norm() * (groups.T @ groups).norm()
         return (groups * (gram @ groups)).sum() / norms.clamp(min=1e-6)
@@ -25,7 +26,8 @@ class FairHSIC(Penalised):
 def explained(z: Tensor, target: Tensor, gamma: float) -> Tensor:
     """tr(TᵀK²(K² + γI)⁻¹T) / ‖T‖²: the share of the centred target that the regression explains."""
     # Squaring K squares its condition number, which float32 could not bear.
-    gram, target = centred_gram(z.double()), target.double()
+    gram = centred_gram(z.double())
+    target = target.double()
     target = target - target.mean(dim=0)
     square = gram @ gram
     ridged = square + gamma * torch.eye(len(z), device=z.device)

@@ -20,7 +20,9 @@ class Penalised(Method):
         check_lambda(lam)
         check_whole(1, dim=dim)
         super().__init__()
-        self.extractor, self.problem, self.lam = extractor, problem, lam
+        self.extractor = extractor
+        self.problem = problem
+        self.lam = lam
         self.encoder = nn.Linear(extractor.width, dim, bias=False)
         self.head = nn.Linear(dim, problem.n_classes)
 
@@ -35,17 +37,18 @@ class Penalised(Method):
         return (1 - self.lam) * self.error(z, batch.y) + self.lam * leak
 
     def classify(self, z: Tensor, fitted: Tensor) -> Tensor:
-        return super().classify(
-            functional.batch_norm(z, fitted.mean(0), fitted.var(0), eps=1e-8), fitted
-        )
+        standardised = functional.batch_norm(z, fitted.mean(0), fitted.var(0), eps=1e-8)
+        return super().classify(standardised, fitted)
 
     def strata(self, batch: Rows) -> Iterator[tuple[int, Tensor]]:
         """Each stratum that has enough rows in this batch, with a mask of them."""
-        masks = enumerate(self.problem.strata[:, batch.y])
-        return ((index, rows) for index, rows in masks if rows.sum() >= MIN_ROWS)
+        for index, in_stratum in enumerate(self.problem.strata[:, batch.y]):
+            if in_stratum.sum() >= MIN_ROWS:
+                yield index, in_stratum
 
     def error(self, z: Tensor, y: Tensor) -> Tensor:
         return functional.cross_entropy(self.head(z), y)
 
     def leak(self, z: Tensor, s: Tensor, stratum: int) -> Tensor:
+        """How much Z tells of S, on the rows of one stratum."""
         raise NotImplementedError

@@ -36,12 +36,15 @@ class Probe:
         batch_size = min(batch_size, len(z))
         widths = [x.shape[1], hidden, hidden, int(y.max()) + 1]
         network = MLP(widths, seed, np.float32, learning_rate)
-        generator, n_batches = np.random.default_rng(seed), math.ceil(len(z) / batch_size)
-        for _ in range(max(epochs, MIN_STEPS * batch_size // len(z))):
+        generator = np.random.default_rng(seed)
+        n_batches = math.ceil(len(z) / batch_size)
+        min_epochs = MIN_STEPS * batch_size // len(z)
+        for _ in range(max(epochs, min_epochs)):
             for rows in np.array_split(generator.permutation(len(z)), n_batches):
                 network.step(x.take(rows, axis=0), y[rows])
         for index, layer in enumerate(network.layers):
-            arrays |= {f"weight{index}": layer[:-1], f"bias{index}": layer[-1]}
+            arrays[f"weight{index}"] = layer[:-1]
+            arrays[f"bias{index}"] = layer[-1]
         return cls(arrays)
 
     @classmethod
@@ -55,16 +58,22 @@ class Probe:
     def of_kind(
         cls, scored_by: str, z: np.ndarray, y: Codes, seed: int, network: dict[str, Any]
     ) -> Self:
-        return cls.linear(z, y) if scored_by == "linear" else cls.fit(z, y, seed=seed, **network)
+        if scored_by == "linear":
+            return cls.linear(z, y)
+        return cls.fit(z, y, seed=seed, **network)
 
     def logits(self, z: np.ndarray) -> np.ndarray:
         """A column for each class."""
         values = (z - self.arrays["mean"]) / self.arrays["scale"]
-        for layer in range(sum(name.startswith("bias") for name in self.arrays)):
-            values = np.maximum(values, 0) if layer else values
+        n_layers = sum(name.startswith("bias") for name in self.arrays)
+        for layer in range(n_layers):
+            if layer > 0:
+                values = np.maximum(values, 0)
             values = values @ self.arrays[f"weight{layer}"] + self.arrays[f"bias{layer}"]
-        # Of two classes, a linear probe gives just the second's log odds.
-        return np.pad(values, [(0, 0), (1, 0)]) if values.shape[1] == 1 else values
+        if values.shape[1] == 1:
+            # Of two classes, a linear probe gives just the second's log odds. The first's are 0.
+            return np.pad(values, [(0, 0), (1, 0)])
+        return values
 
     def predict(self, z: np.ndarray) -> Codes:
         return self.logits(z).argmax(axis=1)
@@ -74,5 +83,6 @@ def _standardised(z: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     if not np.isfinite(z).all():
         raise FloatingPointError("The representation is not finite.")
     z = z.astype(np.float64)
-    mean, scale = z.mean(axis=0), np.where(np.ptp(z, axis=0) > 0, z.std(axis=0), 1)
+    mean = z.mean(axis=0)
+    scale = np.where(np.ptp(z, axis=0) > 0, z.std(axis=0), 1)
     return ((z - mean) / scale).astype(np.float32), {"mean": mean, "scale": scale}

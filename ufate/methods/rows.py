@@ -13,7 +13,9 @@ from torch import Tensor
 from ufate.metrics.labels import Codes
 from ufate.runtime import prefetched
 
-TABLE_CHUNK, IMAGE_CHUNK = 1024, 64  # rows at a time, where no gradient is taken
+# Rows at a time, where no gradient is taken.
+TABLE_CHUNK = 1024
+IMAGE_CHUNK = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,9 @@ class StoredImages:
     rows: np.ndarray
 
     def __getitem__(self, index: Tensor | slice) -> "StoredImages":
-        rows = self.rows[index if isinstance(index, slice) else index.numpy()]
-        return StoredImages(self.store, rows)
+        if isinstance(index, slice):
+            return StoredImages(self.store, self.rows[index])
+        return StoredImages(self.store, self.rows[index.numpy()])
 
     def load(self, device: torch.device) -> Tensor:
         """Bytes [image, channel, height, width], which the store's order makes channels-last."""
@@ -47,20 +50,24 @@ class Rows:
         cls, x: tuple[np.ndarray | StoredImages, ...], y: Codes, s: Codes, device: torch.device
     ) -> Self:
         inputs = tuple(
-            each if isinstance(each, StoredImages) else torch.as_tensor(each, device=device)
-            for each in x
+            part if isinstance(part, StoredImages) else torch.as_tensor(part, device=device)
+            for part in x
         )
-        return cls(inputs, *(torch.tensor(c, dtype=torch.int64, device=device) for c in (y, s)))
+        return cls(
+            x=inputs,
+            y=torch.tensor(y, dtype=torch.int64, device=device),
+            s=torch.tensor(s, dtype=torch.int64, device=device),
+        )
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, index: Tensor | slice) -> "Rows":
         """An index tensor is on the CPU, wherever the rows are."""
-        return Rows(tuple(each[index] for each in self.x), self.y[index], self.s[index])
+        return Rows(tuple(part[index] for part in self.x), self.y[index], self.s[index])
 
     def chunks(self) -> Iterator["Rows"]:
-        size = IMAGE_CHUNK if isinstance(self.x[0], StoredImages) else TABLE_CHUNK
+        size = IMAGE_CHUNK if self._has_images else TABLE_CHUNK
         return self._batches(torch.arange(len(self)), math.ceil(len(self) / size))
 
     def shuffled(self, n_batches: int) -> Iterator["Rows"]:
@@ -69,9 +76,15 @@ class Rows:
     def _batches(self, order: Tensor, n_batches: int) -> Iterator["Rows"]:
         """Of equal size, to within a row: a short last batch would have noisy statistics."""
         batches = (self[index] for index in order.tensor_split(n_batches))
-        return prefetched(map(_read, batches)) if isinstance(self.x[0], StoredImages) else batches
+        if self._has_images:
+            return prefetched(map(_with_pixels_read, batches))
+        return batches
+
+    @property
+    def _has_images(self) -> bool:
+        return isinstance(self.x[0], StoredImages)
 
 
-def _read(rows: Rows) -> Rows:
-    _ = cast(StoredImages, rows.x[0]).pixels
+def _with_pixels_read(rows: Rows) -> Rows:
+    _ = cast(StoredImages, rows.x[0]).pixels  # which caches them
     return rows

@@ -35,7 +35,8 @@ class Inputs:
             return cls.of_table(task, settings["protocol"], settings["extractor"])
         if settings["inputs"] == "images":
             return cls.of_images(task, source, settings["extractor"])
-        z = storage.read_arrays(source)[0]["z"]
+        arrays, _ = storage.read_arrays(source)
+        z = arrays["z"]
         if settings["inputs"] == "embeddings":
             table = with_embeddings(task, z)
             return cls.of_table(
@@ -53,19 +54,23 @@ class Inputs:
     ) -> Self:
         encoder = TableEncoder.fit(task.features[task.fitting_rows(protocol)])
         extractor = partial(kind, encoder.n_tokens, encoder.n_numbers, **settings)
-        return cls(encoder(task.features), extractor, {"encoder": asdict(encoder)})
+        return cls(
+            x=encoder(task.features), extractor=extractor, header={"encoder": asdict(encoder)}
+        )
 
     @classmethod
     def of_images(cls, task: Task, pixels: Path, settings: dict[str, Any]) -> Self:
         from ufate.methods.image_extractor import ImageExtractor  # tables need no timm
 
         store = np.load(pixels, mmap_mode="r")
-        extractor = partial(ImageExtractor, store.shape[1], **settings)
-        return cls((StoredImages(store, task.image_rows),), extractor, {"size": store.shape[1]})
+        side = store.shape[1]
+        extractor = partial(ImageExtractor, side, **settings)
+        images = StoredImages(store, task.image_rows)
+        return cls(x=(images,), extractor=extractor, header={"size": side})
 
     @classmethod
     def of_features(cls, features: np.ndarray) -> Self:
-        return cls((features,), partial(Frozen, features.shape[1]))
+        return cls(x=(features,), extractor=partial(Frozen, features.shape[1]))
 
     def rows(self, task: Task, device: torch.device) -> Rows:
         return Rows.of(self.x, task.y.codes, task.s.codes, device)
@@ -75,8 +80,8 @@ def build(task: Task, inputs: Inputs, settings: dict[str, Any], device: torch.de
     """The untrained model, which can also take a stored model's weights."""
     notion = "dp" if settings["notion"] == ANY_NOTION else settings["notion"]
     problem = Problem.of(task, notion, settings["sensitive_kernel"], device)
-    method = load_class(settings["class"])
-    return method(inputs.extractor(), problem, lam=settings["lam"], **settings["options"])
+    method_class = load_class(settings["class"])
+    return method_class(inputs.extractor(), problem, lam=settings["lam"], **settings["options"])
 
 
 def fit(
@@ -88,15 +93,20 @@ def fit(
 ) -> tuple[Method, np.ndarray, dict[str, Any]]:
     """The model, its representation of every row, and the run's labels."""
     rows = inputs.rows(task, device)
-    fitted = rows[torch.from_numpy(task.fitting_rows(settings["protocol"]))]
+    training_rows = rows[torch.from_numpy(task.fitting_rows(settings["protocol"]))]
     untrained = partial(build, task, inputs, settings, device)
-    model = train(untrained, fitted, Schedule(**settings["training"]), settings["seed"], checkpoint)
-    labels = {key: settings[key] for key in RUN_LABELS} | {"sees_labels": model.sees_labels}
-    labels["is_ours"] = settings["class"].startswith("ufate.")  # so λ = 0 means no constraint
+    schedule = Schedule(**settings["training"])
+    model = train(untrained, training_rows, schedule, settings["seed"], checkpoint)
+    labels = {key: settings[key] for key in RUN_LABELS}
+    labels["sees_labels"] = model.sees_labels
+    # Only of our own methods do we know that λ = 0 means no constraint.
+    labels["is_ours"] = settings["class"].startswith("ufate.")
     return model, model.represent(rows), labels
 
 
 @torch.no_grad()
 def decided_by_head(model: Method, z: np.ndarray, fitting: np.ndarray) -> np.ndarray:
-    every = torch.from_numpy(z).to(next(model.parameters()).device)
-    return model.classify(every, every[torch.from_numpy(fitting)]).argmax(dim=1).cpu().numpy()
+    device = next(model.parameters()).device
+    all_z = torch.from_numpy(z).to(device)
+    logits = model.classify(all_z, all_z[torch.from_numpy(fitting)])
+    return logits.argmax(dim=1).cpu().numpy()

@@ -17,8 +17,10 @@ from ufate.methods.checkpoint import Checkpoint
 from ufate.methods.kernel.dependence import MIN_ROWS
 from ufate.methods.rows import Rows
 
-# Without a batch size: large batches would leave a small table too few steps to learn from.
-STEPS_PER_EPOCH, SMALLEST_BATCH, LARGEST_BATCH = 80, 32, 512
+# These set the batch size if none is given. Large batches would leave a small table too few steps.
+STEPS_PER_EPOCH = 80
+SMALLEST_BATCH = 32
+LARGEST_BATCH = 512
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +41,7 @@ class Method(nn.Module):
         return self.parameters()
 
     def optimizers(self) -> list[Optimizer]:
-        """Those of its own, for any other weights."""
+        """Any optimisers that it steps itself, for weights outside `trained_parameters`."""
         return []
 
     def end_epoch(self) -> None:
@@ -50,7 +52,8 @@ class Method(nn.Module):
 
     def classify(self, z: Tensor, fitted: Tensor) -> Tensor:
         """Logits by its own head, for `scored_by: head`. `fitted` is Z of its training rows."""
-        if not isinstance(head := getattr(self, "head", None), nn.Module):
+        head = getattr(self, "head", None)
+        if not isinstance(head, nn.Module):
             raise ValueError(
                 f"{type(self).__name__} has no head to be scored by. Give it a module named "
                 "`head`, or a method `classify`."
@@ -59,8 +62,9 @@ class Method(nn.Module):
 
     @torch.no_grad()
     def represent(self, rows: Rows) -> np.ndarray:
+        width = self(rows[:1]).shape[1]
         # Filled in place: small results kept between large temporaries fragment the heap.
-        z = np.empty((len(rows), self(rows[:1]).shape[1]), dtype=np.float32)
+        z = np.empty((len(rows), width), dtype=np.float32)
         done = 0
         for chunk in rows.chunks():
             z[done : done + len(chunk)] = self(chunk).cpu().numpy()
@@ -87,8 +91,10 @@ class Schedule:
             check_positive(weight_decay=self.weight_decay)
 
     def n_batches(self, rows: int) -> int:
-        fitted_size = min(max(rows // STEPS_PER_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
-        return math.ceil(rows / (self.batch_size or fitted_size))
+        batch_size = self.batch_size
+        if batch_size is None:
+            batch_size = min(max(rows // STEPS_PER_EPOCH, SMALLEST_BATCH), LARGEST_BATCH)
+        return math.ceil(rows / batch_size)
 
 
 def train(
@@ -107,7 +113,8 @@ def train(
         with torch.no_grad():
             # In training mode, so that batch normalisation gives what the first step will see.
             model.train().start(rows)
-        if next(model.trained_parameters(), None) is not None:
+        has_trained_parameters = next(model.trained_parameters(), None) is not None
+        if has_trained_parameters:
             optimise(model, rows, schedule, checkpoint)
         with torch.no_grad():
             model.eval().finish(rows)
@@ -118,34 +125,38 @@ def optimise(
     model: Method, rows: Rows, schedule: Schedule, checkpoint: Checkpoint | None = None
 ) -> None:
     n_batches = schedule.n_batches(len(rows))
-    rate, decay = schedule.learning_rate, schedule.weight_decay
-    optimizer = AdamW(model.trained_parameters(), rate, weight_decay=decay, fused=True)
+    optimizer = AdamW(
+        model.trained_parameters(),
+        lr=schedule.learning_rate,
+        weight_decay=schedule.weight_decay,
+        fused=True,
+    )
     annealing = CosineAnnealingLR(optimizer, schedule.epochs * n_batches)
     parts = [model, annealing, optimizer, *model.optimizers()]
-    done = checkpoint.restore(parts) if checkpoint else 0
-    for epoch in range(done + 1, schedule.epochs + 1):
+    epochs_done = checkpoint.restore(parts) if checkpoint else 0
+    for epoch in range(epochs_done + 1, schedule.epochs + 1):
         if rows.y.is_cuda:
-            # Dropout draws on the card. Seeded at each epoch, it has no state to store.
+            # Dropout uses the GPU's generator. Reseeded each epoch, it needs no checkpoint.
             torch.cuda.manual_seed(int(torch.initial_seed()) * schedule.epochs + epoch)
-        total = torch.zeros((), device=rows.y.device)
+        total_loss = torch.zeros((), device=rows.y.device)
         for batch in rows.shuffled(n_batches):
             loss = model.loss(batch)
             take_step(optimizer, loss)
             annealing.step()
-            total += loss.detach()
+            total_loss += loss.detach()
         # Checked once an epoch, so that a GPU never waits for the answer.
-        if not total.isfinite():
+        if not total_loss.isfinite():
             raise FloatingPointError(
                 f"The loss is not finite in epoch {epoch}. Try a lower learning_rate."
             )
         model.end_epoch()
         if checkpoint:
             checkpoint.save(parts, epoch)
-        log.info("epoch %d of %d: loss %.4f", epoch, schedule.epochs, total / n_batches)
+        log.info("epoch %d of %d: loss %.4f", epoch, schedule.epochs, total_loss / n_batches)
 
 
 def take_step(optimizer: Optimizer, loss: Tensor) -> None:
-    """Only its own weights get a gradient, whatever others the loss depends on."""
+    """Only the optimiser's weights get a gradient, whatever others the loss depends on."""
     optimizer.zero_grad()
     loss.backward(inputs=optimizer.param_groups[0]["params"])
     optimizer.step()

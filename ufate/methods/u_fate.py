@@ -19,7 +19,8 @@ from ufate.methods.training import Method
 # A minibatch has too few rows for a solve, so running moments remember this many times D rows.
 MEMORY_PER_FEATURE = 16
 GRAM_ROWS = 2048  # added to the moments at once, since each addition costs D² besides
-LABEL_WIDTH, Z_WAVES = 16, 32
+LABEL_WIDTH = 16  # of the embeddings of Y and of S
+Z_WAVES = 32  # random frequencies of the Gaussian kernel on Z
 
 
 class DataSpace(Method):
@@ -48,8 +49,11 @@ class DataSpace(Method):
         check_positive(gamma=gamma)
         check_choice("solve", solve, ("epoch", "step"))
         super().__init__()
-        self.extractor, self.problem = extractor, problem
-        self.lam, self.gamma, self.solve = lam, gamma, solve
+        self.extractor = extractor
+        self.problem = problem
+        self.lam = lam
+        self.gamma = gamma
+        self.solve = solve
         self.random_features = RandomFeatures(self.width, rff_dim).float()
         self.register_buffer("mean", torch.zeros(rff_dim))
         self.register_buffer("directions", torch.zeros(rff_dim, problem.n_classes - 1))
@@ -66,10 +70,9 @@ class DataSpace(Method):
         return (self.random_features(self.features(rows)) - self.mean) @ self.directions
 
     def start(self, rows: Rows) -> None:
-        sample = rows[torch.randperm(len(rows))[: MEMORY_PER_FEATURE * len(self.mean)]]
-        self.random_features.calibrate(
-            torch.cat([self.features(chunk) for chunk in sample[:BANDWIDTH_ROWS].chunks()])
-        )
+        sample = rows[torch.randperm(len(rows))[: self._remembered_rows]]
+        features = [self.features(chunk) for chunk in sample[:BANDWIDTH_ROWS].chunks()]
+        self.random_features.calibrate(torch.cat(features))
         self._gather(sample)
         self._solve_and_move_on()
 
@@ -80,12 +83,13 @@ class DataSpace(Method):
             self._add_pending()
         if self.solve == "step":
             self._solve()
-            self._moments.decay(1 / (1 + len(batch) / (MEMORY_PER_FEATURE * len(self.mean))))
+            self._moments.decay(1 / (1 + len(batch) / self._remembered_rows))
         z = self._kernel_features(self._whiten(projected(self.directions)))
         utility = dependence(z, functional.one_hot(batch.y, self.problem.n_classes).float())
         groups = self.problem.group_factor[batch.s].float()
         leak = dependence(z, groups, self.problem.strata[:, batch.y])
-        return self.weights[1] * leak - self.weights[0] * utility
+        utility_weight, leak_weight = self.weights
+        return leak_weight * leak - utility_weight * utility
 
     def end_epoch(self) -> None:
         self._solve_and_move_on()
@@ -96,19 +100,31 @@ class DataSpace(Method):
         self._solve()
         del self._moments
 
+    @property
+    def _rff_dim(self) -> int:
+        return len(self.mean)
+
+    @property
+    def _remembered_rows(self) -> int:
+        return MEMORY_PER_FEATURE * self._rff_dim
+
     def _kernel_features(self, z: Tensor) -> Tensor:
-        """Of the loss's kernel on Z, which here is linear."""
+        """The feature map of the loss's kernel on Z, which here is linear."""
         return z
 
     def _forget(self) -> None:
-        shape = self.problem.n_classes, self.problem.n_groups, len(self.mean)
-        self._moments = Moments(*shape, self.mean.device)
+        self._moments = Moments(
+            self.problem.n_classes, self.problem.n_groups, self._rff_dim, self.mean.device
+        )
+        # Φ, Y and S of each batch that is not yet in the moments.
         self._pending: list[tuple[Tensor, Tensor, Tensor]] = []
 
     def _add_pending(self) -> None:
-        if self._pending:
-            self._moments.update(*map(torch.cat, zip(*self._pending, strict=True)), overwrite=True)
-            self._pending.clear()
+        if not self._pending:
+            return
+        phis, ys, groups = zip(*self._pending, strict=True)
+        self._moments.update(torch.cat(phis), torch.cat(ys), torch.cat(groups), overwrite=True)
+        self._pending.clear()
 
     def _gather(self, rows: Rows) -> None:
         self._forget()
@@ -151,9 +167,10 @@ class LabelSpace(DataSpace):
         super().__init__(extractor, problem, **settings)
         self.classes = nn.Embedding(problem.n_classes, LABEL_WIDTH)
         self.groups = nn.Embedding(problem.n_groups, LABEL_WIDTH)
-        # Z is white, so the median heuristic gives a σ² of about its width. Every run has the same.
-        shape, generator = (problem.n_classes - 1, Z_WAVES), torch.Generator().manual_seed(0)
-        waves = torch.randn(shape, generator=generator) / shape[0] ** 0.5
+        z_width = problem.n_classes - 1
+        generator = torch.Generator().manual_seed(0)  # every run has the same frequencies
+        # Z is whitened, so the median heuristic gives a σ² of about its width.
+        waves = torch.randn((z_width, Z_WAVES), generator=generator) / z_width**0.5
         self.register_buffer("waves", waves, persistent=False)
 
     @property

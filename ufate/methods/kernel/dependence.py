@@ -13,18 +13,24 @@ def dependence(z: Tensor, factor: Tensor, strata: Tensor | None = None) -> Tenso
     the U-statistic over distinct rows, in a form that needs no n × n matrix. It can be negative.
 
     It is summed over `strata`, a mask [stratum, row]. One of fewer than four rows has no such
-    estimate, and adds 0. Masking, unlike selecting, never makes a GPU report a size.
+    estimate, and adds 0. Rows are masked and not selected, so that the CPU never waits for a GPU
+    to count them.
     """
     within = z.new_ones(1, len(z)) if strata is None else strata.to(z.dtype)
     sizes = within.sum(dim=1, keepdim=True)
     n = sizes.clamp(min=MIN_ROWS)
-    shares, counted = within / n, (sizes >= MIN_ROWS) / (n * (n - 3))
-    factor = (factor - (shares @ factor)[:, None]) * within[:, :, None]
-    norms = factor.square().sum(dim=2)
-    own_pairs = norms * (n / (n - 2)) - within * norms.sum(1, keepdim=True) / ((n - 1) * (n - 2))
-    z = z - (shares @ z)[:, None]
-    all_pairs = ((z.mT @ factor).square() * counted[:, :, None]).sum()
-    return all_pairs - (z.square() * (own_pairs * counted)[:, :, None]).sum()
+    shares = within / n
+    has_enough_rows = sizes >= MIN_ROWS
+    stratum_weights = has_enough_rows / (n * (n - 3))
+
+    centred_factor = (factor - (shares @ factor)[:, None]) * within[:, :, None]
+    norms = centred_factor.square().sum(dim=2)
+    # Each row's weight in the correction for its pair with itself.
+    diagonal = norms * (n / (n - 2)) - within * norms.sum(1, keepdim=True) / ((n - 1) * (n - 2))
+    centred_z = z - (shares @ z)[:, None]
+    all_pairs = ((centred_z.mT @ centred_factor).square() * stratum_weights[:, :, None]).sum()
+    self_pairs = (centred_z.square() * (diagonal * stratum_weights)[:, :, None]).sum()
+    return all_pairs - self_pairs
 
 
 def centred_gram(z: Tensor) -> Tensor:

@@ -29,7 +29,8 @@ from ufate.methods.kernel.solver import Solver
 from ufate.metrics.labels import Labels
 from ufate.runtime import one_thread
 
-CHUNK_ROWS, ROWS_PER_FEATURE = 2048, 4
+CHUNK_ROWS = 2048
+ROWS_PER_FEATURE = 4  # the least for each thread, or one thread does all the rows
 PRECISIONS = {"float32": torch.float32, "float64": torch.float64}
 
 
@@ -44,8 +45,9 @@ class FairEncoder:
     columns: list[str] | None  # if it was fitted to a table with names
 
     def __call__(self, features: Any) -> np.ndarray:
-        matrix = _as_matrix(features, self.columns)[0]
-        if matrix.shape[1] != (width := len(self.random_features.centre)):
+        matrix, _ = _as_matrix(features, self.columns)
+        width = len(self.random_features.centre)
+        if matrix.shape[1] != width:
             raise ValueError(f"features has {matrix.shape[1]} columns; the encoder takes {width}.")
         z = np.empty((len(matrix), self.directions.shape[1]))
         for rows, phi in _stream(self.random_features, matrix):
@@ -102,40 +104,62 @@ def fair_encoders(
         check_lambda(lam)
     check_positive(gamma=gamma)
     check_choice("precision", precision, PRECISIONS)
-    where = choose_device(device)
+    torch_device = choose_device(device)
     check_aligned({"features": features, "y": y, "sensitive_features": sensitive_features})
-    labels = {"pos_label": pos_label, "continuous": is_continuous(sensitive_kernel)}
-    task = make_audited(*table_of_arrays(y, sensitive_features, **labels)).task
+    continuous = is_continuous(sensitive_kernel)
+    table, spec = table_of_arrays(y, sensitive_features, pos_label=pos_label, continuous=continuous)
+    task = make_audited(table, spec).task
     matrix, columns = _as_matrix(features)
     check_lengths(features=matrix, y=task.y)
     check_whole(len(task.y.names), rff_dim=rff_dim)
     check_whole(0, seed=seed)
-    problem = Problem.of(task, notion, sensitive_kernel, where)
+    problem = Problem.of(task, notion, sensitive_kernel, torch_device)
 
-    random_features = _draw_features(matrix, rff_dim, int(seed), where, PRECISIONS[precision])
+    random_features = _draw_features(
+        matrix, rff_dim, int(seed), torch_device, PRECISIONS[precision]
+    )
     moments = _moments(random_features, matrix, task.y, task.s)
-    solver, mean = Solver(moments, problem, gamma), moments.mean
+    solver = Solver(moments, problem, gamma)
+    mean = moments.mean
     return [
-        FairEncoder(lam, random_features, mean, solver.directions(lam), columns) for lam in lambdas
+        FairEncoder(
+            lam=lam,
+            random_features=random_features,
+            mean=mean,
+            directions=solver.directions(lam),
+            columns=columns,
+        )
+        for lam in lambdas
     ]
 
 
 def _as_matrix(
-    features: Any, fitted: list[str] | None = None
+    features: Any, fitted_names: list[str] | None = None
 ) -> tuple[np.ndarray, list[str] | None]:
-    """And its columns' names, if it has any. A matrix of numbers is not copied."""
-    values, names = plain_values(features), None
-    if is_table(values) and has_names(table := as_frame(values, "features")):
-        names = fitted or column_names(table, "")
-        values = table.set_axis(column_names(table, ""), axis=1)
-    elif (values := np.asarray(table if is_table(values) else values)).ndim != 2:
-        raise ValueError(f"features must be a matrix of rows × columns, not {values.shape}.")
-    elif values.dtype.kind in "biuf" and values.shape[1]:
-        return values, None
+    """The matrix, and its columns' names if it has any. A matrix of numbers is not copied."""
+    values = plain_values(features)
+    if is_table(values):
+        table = as_frame(values, "features")
+        if has_names(table):
+            given_names = column_names(table, "")
+            names = fitted_names or given_names
+            return _parsed_numbers(table.set_axis(given_names, axis=1), names), names
+        array = np.asarray(table)
+    else:
+        array = np.asarray(values)
+    if array.ndim != 2:
+        raise ValueError(f"features must be a matrix of rows × columns, not {array.shape}.")
+    if array.dtype.kind in "biuf" and array.shape[1] > 0:
+        return array, None
+    return _parsed_numbers(array, None), None
+
+
+def _parsed_numbers(values: Any, names: list[str] | None) -> np.ndarray:
+    """The named columns, or else all of them."""
     table = as_frame(values, "features").rename(columns=str).infer_objects()
     table = table.astype(dict.fromkeys(table.select_dtypes(bool), float))
     parser = FeatureParser(dict.fromkeys(names or table.columns, "number"))
-    return parser(table).to_numpy(np.float64, na_value=np.nan), names
+    return parser(table).to_numpy(np.float64, na_value=np.nan)
 
 
 def _as_tensor(rows: np.ndarray, device: torch.device) -> Tensor:
@@ -156,32 +180,32 @@ def _draw_features(
 
 
 def _moments(random_features: RandomFeatures, matrix: np.ndarray, y: Labels, s: Labels) -> Moments:
-    where, dim = random_features.phases.device, len(random_features.phases)
+    device = random_features.phases.device
+    dim = len(random_features.phases)
 
     def of_rows(start: int, end: int) -> Moments:
-        moments = Moments(len(y.names), len(s.names), dim, where)
+        moments = Moments(len(y.names), len(s.names), dim, device)
         for rows, phi in _stream(random_features, matrix[start:end]):
-            y_codes, s_codes = (
-                torch.tensor(labels.codes[start:end][rows], dtype=torch.int64, device=where)
-                for labels in (y, s)
-            )
+            y_codes = torch.tensor(y.codes[start:end][rows], dtype=torch.int64, device=device)
+            s_codes = torch.tensor(s.codes[start:end][rows], dtype=torch.int64, device=device)
             moments.update(phi, y_codes, s_codes, overwrite=True)
         return moments
 
-    # Threads do best on rows of their own, given enough to justify a Gram matrix each.
-    threads = torch.get_num_threads() if where.type == "cpu" else 1
+    # It is fastest to give each thread its own rows, if they are enough to pay for its Gram matrix.
+    threads = torch.get_num_threads() if device.type == "cpu" else 1
     if threads == 1 or len(matrix) < threads * dim * ROWS_PER_FEATURE:
         return of_rows(0, len(matrix))
-    ends = [len(matrix) * part // threads for part in range(threads + 1)]
+    edges = [len(matrix) * part // threads for part in range(threads + 1)]
     torch.set_num_threads(1)
     try:
         with one_thread(), ThreadPoolExecutor(threads) as pool:
-            moments, *others = pool.map(of_rows, ends, ends[1:])
+            parts = list(pool.map(of_rows, edges[:-1], edges[1:]))
     finally:
         torch.set_num_threads(threads)
-    for other in others:
-        moments.merge(other)
-    return moments
+    total = parts[0]
+    for part in parts[1:]:
+        total.merge(part)
+    return total
 
 
 def _stream(random_features: RandomFeatures, matrix: np.ndarray) -> Iterator[tuple[slice, Tensor]]:

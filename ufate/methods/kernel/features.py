@@ -13,8 +13,9 @@ def median_bandwidth(sample: Tensor) -> float:
     """σ such that σ² is half the median squared distance between rows that differ."""
     distances = torch.pdist(sample.double())
     distances = distances[distances > 0]
-    # Equal rows give the same features at any bandwidth.
-    return float(distances.median()) / math.sqrt(2) if len(distances) else 1.0
+    if len(distances) == 0:
+        return 1.0  # equal rows give the same features at any bandwidth
+    return float(distances.median()) / math.sqrt(2)
 
 
 class RandomFeatures(nn.Module):
@@ -45,7 +46,7 @@ class RandomFeatures(nn.Module):
     def linearised(self, rows: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
         """Φ without a gradient, and a function from U to Φ·U with the gradient in `rows`.
 
-        Left to itself, torch would pass several times over a gradient of Φ's size.
+        Autograd would make several passes over a gradient of Φ's size, which this avoids.
         """
         angles = self._angles(rows.detach())
         phi = angles.cos().mul_(self._scale)
@@ -53,6 +54,7 @@ class RandomFeatures(nn.Module):
         def projected(directions: Tensor) -> Tensor:
             mixed = -self._scale * directions[:, :, None] * self.frequencies.T[:, None]
             slopes = (angles.sin() @ mixed.flatten(1)).view(len(rows), *mixed.shape[1:])
+            # The second term is 0, but its gradient in `rows` is that of Φ·U.
             return phi @ directions + (slopes * (rows - rows.detach())[:, None]).sum(dim=2)
 
         return phi, projected
@@ -63,6 +65,6 @@ class RandomFeatures(nn.Module):
 
     def _angles(self, rows: Tensor) -> Tensor:
         centred = (rows - self.centre).to(self.phases.dtype)
-        # With the phases as one more frequency, the result is written only once.
+        # The phases are the frequency of a column of ones, which saves a pass to add them.
         waves = torch.cat([self.frequencies, self.phases[None]])
         return nn.functional.pad(centred, (0, 1), value=1) @ waves

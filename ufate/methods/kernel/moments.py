@@ -5,7 +5,8 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-GRAM_BLOCK, ORIGIN_ROWS = 144, 128
+GRAM_BLOCK = 144  # columns of Φ in each partial product
+ORIGIN_ROWS = 128  # the first rows, whose mean is the origin
 
 
 class Moments(nn.Module):
@@ -41,8 +42,9 @@ class Moments(nn.Module):
     def _add_gram(self, phi: Tensor) -> None:
         """The product is symmetric, so its upper half will do."""
         if phi.is_cpu and torch.get_num_threads() == 1:
-            # NumPy has a routine for that and torch has none, but their threads would contend.
-            self._upper_gram += torch.from_numpy((matrix := phi.numpy()).T @ matrix)
+            # Only NumPy has a symmetric product. With several threads it would contend with torch.
+            matrix = phi.numpy()
+            self._upper_gram += torch.from_numpy(matrix.T @ matrix)
             return
         for start in range(0, phi.shape[1], GRAM_BLOCK):
             block = slice(start, start + GRAM_BLOCK)
@@ -83,7 +85,8 @@ class Moments(nn.Module):
 
     def group_covariance(self, stratum: Tensor) -> Tensor:
         """ΦᵀH·onehot(S) / n, over the rows of the classes that `stratum` marks."""
-        sums, counts = self._sums[stratum].sum(dim=0), self.counts[stratum].sum(dim=0)
+        sums = self._sums[stratum].sum(dim=0)
+        counts = self.counts[stratum].sum(dim=0)
         return _covariance_with_one_hot(sums, counts)
 
     @property
@@ -93,5 +96,5 @@ class Moments(nn.Module):
 
 def _covariance_with_one_hot(sums: Tensor, counts: Tensor) -> Tensor:
     # A stratum without rows has sums of zero, and so a covariance of zero.
-    rows = counts.sum().clamp(min=torch.finfo(counts.dtype).tiny)
-    return (sums - torch.outer(counts / rows, sums.sum(dim=0))).T / rows
+    n_rows = counts.sum().clamp(min=torch.finfo(counts.dtype).tiny)
+    return (sums - torch.outer(counts / n_rows, sums.sum(dim=0))).T / n_rows

@@ -17,9 +17,12 @@ class Solver:
     """Factors the moments once, in float64, and then solves for any λ at almost no cost."""
 
     def __init__(self, moments: Moments, problem: Problem, gamma: float) -> None:
-        self._target, self._rounding = moments.class_covariance(), moments.rounding
-        by_stratum = map(moments.group_covariance, problem.strata)
-        sensitive = torch.cat([each @ problem.group_factor for each in by_stratum], dim=1)
+        self._target = moments.class_covariance()
+        self._rounding = moments.rounding
+        by_stratum = [
+            moments.group_covariance(stratum) @ problem.group_factor for stratum in problem.strata
+        ]
+        sensitive = torch.cat(by_stratum, dim=1)
         self._cholesky = _factor(moments.covariance(), gamma)
         # At unit norm, λ means the same for every notion and dataset.
         self.target_scale = _inverse_norm(self._target, moments.rounding)
@@ -28,8 +31,10 @@ class Solver:
         whitened = torch.linalg.solve_triangular(self._cholesky, both, upper=False)
         basis, reduced = torch.linalg.qr(whitened)
         self._basis = torch.linalg.solve_triangular(self._cholesky.T, basis, upper=True)
-        gain, penalty = reduced[:, : problem.n_classes], reduced[:, problem.n_classes :]
-        self._gain, self._penalty = gain @ gain.T, penalty @ penalty.T
+        gain = reduced[:, : problem.n_classes]
+        penalty = reduced[:, problem.n_classes :]
+        self._gain = gain @ gain.T
+        self._penalty = penalty @ penalty.T
 
     def directions(self, lam: float) -> Tensor:
         """U, with a column for each class but one, the best first, such that UᵀCU = I.
@@ -44,7 +49,8 @@ class Solver:
         with_classes = top.T @ self._target
         # Where the features say nothing but S, rounding errors still give a direction, and a
         # probe would scale it back up.
-        top *= with_classes.norm(dim=1) > 10 * self._rounding * top.norm(dim=0)
+        exceeds_rounding = with_classes.norm(dim=1) > 10 * self._rounding * top.norm(dim=0)
+        top *= exceeds_rounding
         # The sign is free: make Z rise with the class code.
         trend = with_classes @ torch.arange(n_classes).to(top)
         return torch.where(trend < 0, -top, top)
