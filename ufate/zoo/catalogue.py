@@ -9,21 +9,25 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ufate.checks import listing
 
-# Library → (the module that fetches and loads its models, how they are scored).
+
+class Library(NamedTuple):
+    module: str  # ours, which fetches and loads its models
+    scoring: str  # "probe" or "zero-shot"
+
+
 LIBRARIES = {
-    "timm": ("ufate.zoo.timm_models", "probe"),
-    "open_clip": ("ufate.zoo.clip_models", "zero-shot"),
-    "transformers": ("ufate.zoo.transformers_models", "probe"),
-    "transformers_clip": ("ufate.zoo.transformers_models", "zero-shot"),
-    "embeddings": ("", "probe"),  # a user's stored features, which need no model
+    "timm": Library("ufate.zoo.timm_models", "probe"),
+    "open_clip": Library("ufate.zoo.clip_models", "zero-shot"),
+    "transformers": Library("ufate.zoo.transformers_models", "probe"),
+    "transformers_clip": Library("ufate.zoo.transformers_models", "zero-shot"),
+    "embeddings": Library("", "probe"),  # a user's stored features, which need no model
 }
 SELF_LISTING = ("timm", "open_clip")  # transformers has no list of its checkpoints
 UNKNOWN = "unknown"
-ENTRY_KEYS = ("match", "max_parameters")
 # The first match wins. A tag may also name the data of a later fine-tuning, so the largest
 # corpora come first and ImageNet-1k last.
 CORPORA = {
@@ -70,47 +74,70 @@ class Model:
     def slug(self) -> str:
         """Safe as a folder's name. The hash keeps apart names that differ only in unsafe ways."""
         digest = hashlib.sha256(self.full_name.encode()).hexdigest()[:6]
-        return f"{re.sub(r'[^A-Za-z0-9_-]+', '-', self.full_name)[:100]}-{digest}"
+        safe_name = re.sub(r"[^A-Za-z0-9_-]+", "-", self.full_name)
+        return f"{safe_name[:100]}-{digest}"
 
 
 def select(settings: Mapping[str, Any], lists: Path) -> list[Model]:
+    """The models that the config's `zoo` asks for, sorted by name."""
     listed = frozen(lists) if settings["models"] else []
-    chosen: dict[str, Model] = {}
+    by_name: dict[str, Model] = {}
     for entry in settings["models"]:
-        match, most = (entry, None) if isinstance(entry, str) else map(entry.get, ENTRY_KEYS)
-        for model in [model for model in listed if matches(model, match)] or [
-            _unlisted(match, listed)
-        ]:
-            too_large = most and (model.parameters or 0) > most
-            if not (too_large or any(matches(model, each) for each in settings["exclude"])):
-                chosen[model.full_name] = model
-    models = list(chosen.values())
+        for model in _models_of_entry(entry, listed):
+            if not any(matches(model, pattern) for pattern in settings["exclude"]):
+                by_name[model.full_name] = model
     for entry in settings["local"]:
-        local = Model(**{"name": Path(entry["path"]).name.removesuffix(".npy")} | entry)
-        if any(model.full_name == local.full_name for model in models):
+        default_name = Path(entry["path"]).name.removesuffix(".npy")
+        fields = {"name": default_name} | entry
+        local = Model(**fields)
+        if local.full_name in by_name:
             raise ValueError(f"The zoo has two models named {local.name!r}. Give one another name.")
-        models.append(local)
-    return sorted(models, key=lambda model: model.full_name)
+        by_name[local.full_name] = local
+    return sorted(by_name.values(), key=lambda model: model.full_name)
+
+
+def _models_of_entry(entry: str | Mapping[str, Any], listed: list[Model]) -> list[Model]:
+    """An entry of `zoo.models` is a pattern, alone or with a limit on the models' size."""
+    if isinstance(entry, str):
+        pattern = entry
+        max_parameters = None
+    else:
+        pattern = entry["match"]
+        max_parameters = entry.get("max_parameters")
+    models = [model for model in listed if matches(model, pattern)]
+    if not models:
+        models = [_unlisted(pattern, listed)]
+    if not max_parameters:
+        return models
+    return [
+        model for model in models if model.parameters is None or model.parameters <= max_parameters
+    ]
 
 
 def backbone_named(name: str, settings: Mapping[str, Any], lists: Path) -> Model:
-    """Any model that the zoo could have, its local ones too."""
-    local = select({**settings, "models": []}, lists)
-    found = [model for model in local if matches(model, name)]
-    found = found or select({"models": [name], "exclude": [], "local": []}, lists)
-    if len(found) > 1:
-        names = listing(model.full_name for model in found)
+    """The one model of that name, among the zoo's local models or else among all others."""
+    local_models = select({**settings, "models": []}, lists)
+    matching = [model for model in local_models if matches(model, name)]
+    if not matching:
+        matching = select({"models": [name], "exclude": [], "local": []}, lists)
+    if len(matching) > 1:
+        names = listing(model.full_name for model in matching)
         raise ValueError(f"The backbone {name!r} must name one model, not {names}.")
-    return found[0]
+    return matching[0]
 
 
 def frozen(lists: Path) -> list[Model]:
+    """Every model in the CSV files of the folder `lists`, which has one for each library."""
     models = []
-    for library in (name for name in LIBRARIES if LIBRARIES[name][0]):
+    for library in LIBRARIES:
+        if not LIBRARIES[library].module:
+            continue
         with (lists / f"{library}.csv").open(encoding="utf-8") as file:
-            for name, family, corpus, parameters in list(csv.reader(file))[1:]:
+            rows = csv.reader(file)
+            next(rows, None)  # the header
+            for name, family, corpus, parameters in rows:
                 size = float(parameters) if parameters else None
-                models.append(Model(library, name, family, corpus, size))
+                models.append(Model(library, name, family=family, corpus=corpus, parameters=size))
     return models
 
 
@@ -119,17 +146,19 @@ def matches(model: Model, entry: str) -> bool:
 
 
 def _unlisted(entry: str, listed: list[Model]) -> Model:
-    """One that the installed library knows, or that a user asks transformers for."""
-    library, _, name = entry.partition("/")
-    if library not in LIBRARIES:
-        library, name = "open_clip" if name else "timm", entry
-    if library in SELF_LISTING:
-        known = import_module(LIBRARIES[library][0]).has_weights(name)
+    """A model outside our lists: one that the installed library knows, or any on the hub."""
+    prefix, _, rest = entry.partition("/")
+    if prefix in LIBRARIES:
+        library, name = prefix, rest
+    elif rest:  # only OpenCLIP's names have a slash
+        library, name = "open_clip", entry
     else:
-        known = LIBRARIES[library][0] and re.fullmatch(r"[\w.-]+/[\w.-]+", name)
-    if known:
+        library, name = "timm", entry
+    if _may_exist(library, name):
         return Model(library, name)
-    names = [each for model in listed for each in (model.name, model.full_name)]
+    names = []
+    for model in listed:
+        names += [model.name, model.full_name]
     nearest = get_close_matches(entry, names, n=1, cutoff=0)[0]
     raise ValueError(
         f"zoo.models has {entry!r}, which names no known model. Did you mean {nearest!r}? Any "
@@ -137,6 +166,17 @@ def _unlisted(entry: str, listed: list[Model]) -> Model:
     )
 
 
+def _may_exist(library: str, name: str) -> bool:
+    if library in SELF_LISTING:
+        return import_module(LIBRARIES[library].module).has_weights(name)
+    if not LIBRARIES[library].module:
+        return False
+    return re.fullmatch(r"[\w.-]+/[\w.-]+", name) is not None  # the hub's owner/name
+
+
 def corpus_of(tag: str) -> str:
     """A model's pre-training data, as far as its tag tells. Neither library has a field for it."""
-    return next((name for name, sign in CORPORA.items() if re.search(sign, tag.lower())), UNKNOWN)
+    for corpus, pattern in CORPORA.items():
+        if re.search(pattern, tag.lower()):
+            return corpus
+    return UNKNOWN

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.error import HTTPError, URLError
 
-# torch, transformers and the hub's libraries in Rust give these only as text.
+# torch, transformers and the hub's Rust libraries show these faults only in an error's message.
 MACHINE_SIGNS = re.compile(
     r"CUDA|cuDNN|CUDNN_|CUBLAS_|out of memory|allocate memory|\(os error (?!2\))|CAS service"
     r"|pip install|have \w+( or \w+)? installed"
 )
-# The hub's HTTP library differs between its releases, so its errors go by name.
+# The hub's HTTP library differs between its releases, so its errors are matched by name.
 NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
+DEVICE_ERRORS = {"OutOfMemoryError", "AcceleratorError"}
 
 
 class ModelError(Exception):
-    """It is gated, missing or broken."""
+    """The model is gated, missing or broken."""
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def blaming_the_model() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if any(map(_is_the_machines, _causes(error))):
+        if any(_is_the_machines(cause) for cause in _causes(error)):
             raise
         reason = " ".join(str(error).split())[:300]
         raise ModelError(f"{type(error).__name__}: {reason}") from error
@@ -41,15 +42,23 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _is_the_machines(error: BaseException) -> bool:
-    kinds = {kind.__name__ for kind in type(error).__mro__}
-    if "OfflineModeIsEnabled" in kinds:  # the model wants a file that its library never fetched
-        return False
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if status := error.code if isinstance(error, HTTPError) else status:
-        return status >= 500 or status in (408, 429)
-    return (
-        isinstance(error, ImportError | MemoryError | TimeoutError | URLError | ssl.SSLError)
-        or bool(kinds & {*NETWORK_ERRORS, "OutOfMemoryError", "AcceleratorError"})
-        or (isinstance(error, OSError) and error.errno not in (None, errno.ENOENT))
-        or bool(MACHINE_SIGNS.search(str(error)))
-    )
+    class_names = {kind.__name__ for kind in type(error).__mro__}
+    if "OfflineModeIsEnabled" in class_names:
+        return False  # the model wants a file that its library never fetched
+    status = _http_status(error)
+    if status:
+        return status >= 500 or status in (408, 429)  # a timeout, or too many requests
+    if isinstance(error, ImportError | MemoryError | TimeoutError | URLError | ssl.SSLError):
+        return True
+    if class_names & (NETWORK_ERRORS | DEVICE_ERRORS):
+        return True
+    if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
+        return True
+    return MACHINE_SIGNS.search(str(error)) is not None
+
+
+def _http_status(error: BaseException) -> int | None:
+    if isinstance(error, HTTPError):
+        return error.code
+    response = getattr(error, "response", None)
+    return getattr(response, "status_code", None)

@@ -12,7 +12,7 @@ from ufate.zoo.catalogue import LIBRARIES, SELF_LISTING
 
 def freeze(folder: Path) -> None:
     for library in SELF_LISTING:
-        models = pd.DataFrame(import_module(LIBRARIES[library][0]).listed())
+        models = pd.DataFrame(import_module(LIBRARIES[library].module).listed())
         storage.write_csv(folder / f"{library}.csv", models.drop(columns=["library", "path"]))
         print(f"{library}: {len(models):,} models")
 

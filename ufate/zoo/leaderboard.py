@@ -3,19 +3,29 @@
 import numpy as np
 import pandas as pd
 
-FIRST = [
-    *("model", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
-    *("region_uncertain", "scoring", "family", "parameters", "corpus"),
+FIRST_COLUMNS = [
+    "model",
+    "notion",
+    "accuracy",
+    "unfairness",
+    "dist_dst",
+    "dist_lst",
+    "region",
+    "region_uncertain",
+    "scoring",
+    "family",
+    "parameters",
+    "corpus",
 ]
 
 
 def leaderboard(placed: pd.DataFrame, described: pd.DataFrame) -> pd.DataFrame:
-    """From a row for each model and notion, and a row that describes each model."""
+    """`placed` has a row for each model and notion, and `described` has one for each model."""
     table = placed.merge(described, on="model").assign(protocol="held-out")
     table = table.sort_values(["accuracy", "model"], ascending=[False, True], ignore_index=True)
     gaps = table.pivot(index="model", columns="notion", values="unfairness")
     table = table.join(gaps.add_prefix("unfairness_"), on="model")
-    return table[[*FIRST, *table.columns.drop(FIRST)]]
+    return table[[*FIRST_COLUMNS, *table.columns.drop(FIRST_COLUMNS)]]
 
 
 def summary(board: pd.DataFrame) -> pd.DataFrame:
@@ -23,16 +33,28 @@ def summary(board: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for by in ("all", "family", "corpus"):
         grouped = board.assign(all="all").groupby(["scoring", by, "notion"])
-        for (scoring, name, notion), own in grouped:
-            row = {"scoring": scoring, "by": by, "name": name, "notion": notion, "models": len(own)}
-            row |= {n: own[n].mean() for n in ("accuracy", "unfairness", "dist_dst", "dist_lst")}
-            row["best_accuracy"] = own["accuracy"].max()
-            row["beyond_dst"] = (own["region"] == "extra-data").sum()
-            rows.append(row | {"correlation": _correlation(own["accuracy"], own["unfairness"])})
+        for (scoring, name, notion), models in grouped:
+            rows.append(
+                {
+                    "scoring": scoring,
+                    "by": by,
+                    "name": name,
+                    "notion": notion,
+                    "models": len(models),
+                    "accuracy": models["accuracy"].mean(),
+                    "unfairness": models["unfairness"].mean(),
+                    "dist_dst": models["dist_dst"].mean(),
+                    "dist_lst": models["dist_lst"].mean(),
+                    "best_accuracy": models["accuracy"].max(),
+                    "beyond_dst": (models["region"] == "extra-data").sum(),
+                    "correlation": _correlation(models["accuracy"], models["unfairness"]),
+                }
+            )
     return pd.DataFrame(rows)
 
 
 def _correlation(accuracy: pd.Series, unfairness: pd.Series) -> float:
     """Pearson's. Of two models it is always 1 or −1, which says nothing."""
-    varied = len(accuracy) > 2 and min(accuracy.nunique(), unfairness.nunique()) > 1
-    return accuracy.corr(unfairness) if varied else np.nan
+    if len(accuracy) <= 2 or accuracy.nunique() <= 1 or unfairness.nunique() <= 1:
+        return np.nan
+    return accuracy.corr(unfairness)

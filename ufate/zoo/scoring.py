@@ -32,26 +32,36 @@ def checked_embeddings(path: Path, n_images: int) -> np.ndarray:
 def by_probe(x: np.ndarray, y: Codes, held: np.ndarray, test: np.ndarray, c: float | None) -> Codes:
     """A logistic regression on standardised features, as in the paper, and its codes for `test`.
 
-    Without an inverse penalty `c`, it takes that with the least log loss on the `held` rows.
+    Without an inverse penalty `c`, it takes the one with the least log loss on the `held` rows.
     """
     scaler = StandardScaler().fit(x)
-    x, model = scaler.transform(x), LogisticRegression(max_iter=1000, warm_start=True)
+    x = scaler.transform(x)
     if c is None:
-        losses: list[float] = []
-        for each in INVERSE_PENALTIES:
-            proba = np.full((held.sum(), y.max() + 1), 1e-6)
-            model.set_params(C=each).fit(x[~held], y[~held])
-            proba[:, model.classes_] += model.predict_proba(x[held])
-            losses.append(-np.log(proba[np.arange(len(proba)), y[held]]).mean())
-            if np.argmin(losses) < len(losses) - 2:
-                break
-        c = INVERSE_PENALTIES[np.argmin(losses)]
-    return LogisticRegression(C=c, max_iter=1000).fit(x, y).predict(scaler.transform(test))
+        c = _best_inverse_penalty(x, y, held)
+    model = LogisticRegression(C=c, max_iter=1000).fit(x, y)
+    return model.predict(scaler.transform(test))
+
+
+def _best_inverse_penalty(x: np.ndarray, y: Codes, held: np.ndarray) -> float:
+    """Tries ever weaker penalties, until two in a row have not lowered the loss."""
+    model = LogisticRegression(max_iter=1000, warm_start=True)
+    losses: list[float] = []
+    for c in INVERSE_PENALTIES:
+        model.set_params(C=c).fit(x[~held], y[~held])
+        # A class may be in the held rows alone, and must not make the loss infinite.
+        proba = np.full((held.sum(), y.max() + 1), 1e-6)
+        proba[:, model.classes_] += model.predict_proba(x[held])
+        losses.append(-np.log(proba[np.arange(len(proba)), y[held]]).mean())
+        if np.argmin(losses) < len(losses) - 2:
+            break
+    return INVERSE_PENALTIES[np.argmin(losses)]
 
 
 def zero_shot(task: Task, features: np.ndarray, texts: np.ndarray, labels: Sequence[str]) -> Codes:
     """The class whose prompt has the greatest cosine. Both sides come at unit norm."""
-    return prompted_classes(task, labels)[(features @ texts.T).argmax(axis=1)]
+    class_of_prompt = prompted_classes(task, labels)
+    nearest_prompt = (features @ texts.T).argmax(axis=1)
+    return class_of_prompt[nearest_prompt]
 
 
 def prompted_classes(task: Task, labels: Sequence[str]) -> Codes:

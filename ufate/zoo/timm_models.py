@@ -18,10 +18,12 @@ from ufate.zoo.failures import ModelError, blaming_the_model
 
 def has_weights(name: str) -> bool:
     try:
-        config = timm.is_model(name) and timm.get_pretrained_cfg(name)
-    except RuntimeError:  # for a tag that it lacks
+        if not timm.is_model(name):
+            return False
+        config = timm.get_pretrained_cfg(name)
+    except RuntimeError:  # for a tag that the architecture lacks
         return False
-    return bool(config and config.has_weights)
+    return config is not None and bool(config.has_weights)
 
 
 def fetch(model: Model) -> None:
@@ -30,8 +32,10 @@ def fetch(model: Model) -> None:
         raise ModelError(f"timm has no weights named {model.name!r}.")
     config: Any = timm.get_pretrained_cfg(model.name)
     with blaming_the_model():
-        if config.hf_hub_id:
-            load_state_dict_from_hf(config.hf_hub_id, *filter(None, [config.hf_hub_filename]))
+        if config.hf_hub_id and config.hf_hub_filename:
+            load_state_dict_from_hf(config.hf_hub_id, config.hf_hub_filename)
+        elif config.hf_hub_id:
+            load_state_dict_from_hf(config.hf_hub_id)
         else:
             torch.hub.load_state_dict_from_url(config.url, map_location="cpu", weights_only=True)
 
@@ -48,11 +52,20 @@ def listed() -> Iterator[Model]:
     names = set(timm.list_pretrained())
     for name in sorted(names):
         architecture, _, tag = name.partition(".")
-        twin = name.replace("_clip_", "_clip_quickgelu_")  # the same weights, rightly activated
-        no_image_model = architecture.startswith("test_") or architecture.endswith("_enc")
-        if not no_image_model and (twin == name or twin not in names):
-            family = model_entrypoint(architecture).__module__.rpartition(".")[2]
-            yield Model("timm", name, family, corpus_of(tag), _size(architecture))
+        if architecture.startswith("test_") or architecture.endswith("_enc"):
+            continue  # not an image model
+        # A QuickGELU twin has the same weights, with the activation that they were trained with.
+        twin = name.replace("_clip_", "_clip_quickgelu_")
+        if twin != name and twin in names:
+            continue
+        defining_module = model_entrypoint(architecture).__module__
+        yield Model(
+            library="timm",
+            name=name,
+            family=defining_module.split(".")[-1],
+            corpus=corpus_of(tag),
+            parameters=_size(architecture),
+        )
 
 
 @cache

@@ -29,33 +29,41 @@ def load(model: Model, device: torch.device) -> Encoder:
     name = model.path or model.name
     with blaming_the_model():
         processor = AutoImageProcessor.from_pretrained(name)
-        network, loaded = AutoModel.from_pretrained(name, output_loading_info=True)
-    # What a checkpoint lacks is filled in at random, as the pooler of a classifier's is.
-    missing = sorted(loaded["missing_keys"])
-    if untrained := [key for key in missing if not key.startswith("pooler.")]:
+        network, loading_info = AutoModel.from_pretrained(name, output_loading_info=True)
+    # transformers fills in missing weights at random. A classifier's checkpoint lacks the pooler,
+    # which we then do without.
+    missing = sorted(loading_info["missing_keys"])
+    untrained = [key for key in missing if not key.startswith("pooler.")]
+    if untrained:
         raise ModelError(f"Its checkpoint lacks weights, such as {untrained[0]}.")
-    network, has_text = network.eval().float().to(device), hasattr(network, "get_text_features")
-    if LIBRARIES[model.library][1] == "zero-shot" and not has_text:
+    network = network.eval().float().to(device)
+    has_text = hasattr(network, "get_text_features")
+    if LIBRARIES[model.library].scoring == "zero-shot" and not has_text:
         raise ModelError("It embeds no text, so it cannot be scored zero-shot.")
 
     @blaming_the_model()
     def crop(pixels: Tensor) -> Tensor:
-        found = processor(
+        processed = processor(
             list(pixels.cpu()), input_data_format="channels_first", return_tensors="pt"
         )
-        return found["pixel_values"]
+        return processed["pixel_values"]
 
     @blaming_the_model()
     def features(pixels: Tensor) -> Tensor:
         output = network(pixel_values=pixels)
         pooled = None if missing else getattr(output, "pooler_output", None)
-        return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
+        if pooled is None:
+            return output.last_hidden_state[:, 0]  # the class token
+        return pooled.flatten(1)
 
     if not has_text:
-        return Encoder(crop, features, millions(network))
-    towers = network.get_image_features, network.get_text_features
-    images, texts = (partial(_at_unit_norm, tower) for tower in towers)
-    return Encoder(crop, images, millions(network.vision_model), texts)
+        return Encoder(crop=crop, images=features, parameters=millions(network))
+    return Encoder(
+        crop=crop,
+        images=partial(_at_unit_norm, network.get_image_features),
+        parameters=millions(network.vision_model),
+        texts=partial(_at_unit_norm, network.get_text_features),
+    )
 
 
 @blaming_the_model()
