@@ -6,4 +6,7 @@ from ufate.pipeline import preloading
 
 step, *arguments = sys.argv[1:]
 status = preloading.hand_over(step, arguments)
-sys.exit(preloading.load(step)(arguments) if status is None else status)
+if status is None:  # no fork server took the job
+    run_step = preloading.load(step)
+    status = run_step(arguments)
+sys.exit(status)

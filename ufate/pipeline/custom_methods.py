@@ -14,34 +14,41 @@ NAME = r"(?!(dst|lst)$)[A-Za-z0-9][A-Za-z0-9_.+-]*"
 
 def merged(base: Config, changes: Config) -> Config:
     """As an overlay is merged into a config."""
-    nested = (key for key in changes if isinstance(changes[key], dict))
-    inner = {
-        key: merged(base[key], changes[key]) for key in nested if isinstance(base.get(key), dict)
-    }
-    return base | changes | inner
+    result = dict(base)
+    for key, value in changes.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            result[key] = merged(base[key], value)
+        else:
+            result[key] = value
+    return result
 
 
 def with_variants(methods: Config) -> Config:
     """Each variant gets the settings of its base that it does not change."""
 
-    def resolved(name: str, chain: tuple[str, ...] = ()) -> Config:
+    def resolved(name: str, descendants: tuple[str, ...] = ()) -> Config:
         settings = methods[name]
         if name in METHODS or "base" not in settings:
             return settings
-        others = (key for key in methods if key not in (name, *chain))
-        bases = [key for key in others if "predictions" not in methods[key]]
-        check_choice(f"method_settings.{name}.base", base := settings["base"], bases)
-        inherited = resolved(base, (*chain, name))
+        chain = (*descendants, name)  # a base among these would make a cycle
+        possible_bases = [
+            key for key in methods if key not in chain and "predictions" not in methods[key]
+        ]
+        base = settings["base"]
+        check_choice(f"method_settings.{name}.base", base, possible_bases)
+        inherited = resolved(base, chain)
         return merged(inherited, settings) | {"base": inherited.get("base", base)}
 
     return {name: resolved(name) for name in methods}
 
 
 def schema_of(name: str, methods: Config, schema: Config) -> Config:
-    ours, settings = schema["properties"]["method_settings"]["properties"], methods[name]
+    """The schema of one entry of `method_settings`."""
+    method_schemas = schema["properties"]["method_settings"]["properties"]
+    settings = methods[name]
     if name in METHODS:
-        return ours[name]
-    if not settings.keys() & KINDS:
+        return method_schemas[name]
+    if not any(kind in settings for kind in KINDS):
         try:
             check_choice("A config key under method_settings", name, METHODS)
         except ValueError as error:
@@ -54,19 +61,20 @@ def schema_of(name: str, methods: Config, schema: Config) -> Config:
             "becomes a folder's. dst and lst are taken."
         )
     if settings.get("base") in METHODS:
-        base = ours[settings["base"]]
-        return base | {"properties": base["properties"] | {"base": {}}}
+        base_schema = method_schemas[settings["base"]]
+        return base_schema | {"properties": base_schema["properties"] | {"base": {}}}
     return schema["$defs"]["own_class" if "class" in settings else "own_predictions"]
 
 
 def check(name: str, settings: Config) -> None:
-    """Of a method that is to run."""
+    """Checks the class or the file of a method that is to run."""
     if "class" in settings:
         n_lambdas = len(settings.get("lambdas", ()))
         custom.check_options(settings["class"], options_of(settings), n_lambdas)
-        idle = {"training", "scored_by"} & set(settings)
-        if idle and not custom.is_network(custom.load_class(settings["class"])):
-            raise ValueError(f"method_settings.{name} has {min(idle)}, which only a network takes.")
+        network_keys = {"training", "scored_by"} & set(settings)
+        if network_keys and not custom.is_network(custom.load_class(settings["class"])):
+            key = min(network_keys)
+            raise ValueError(f"method_settings.{name} has {key}, which only a network takes.")
     elif "predictions" in settings and not Path(settings["predictions"]).is_file():
         raise ValueError(
             f"method_settings.{name}.predictions is {settings['predictions']!r}, "

@@ -29,7 +29,7 @@ class Trainer:
     task: Task
     device: torch.device
     source: Path | None = None  # an image task's pixels, or its backbone's features
-    _references: dict[str, np.ndarray] = field(default_factory=dict)
+    _references: dict[str, np.ndarray] = field(default_factory=dict)  # features, by run's settings
 
     def run(self, settings: Config, probing: Config | None, reference: Config | None) -> Run:
         """An estimator has no `probing`. With a `reference`, it starts from that run's features."""
@@ -52,12 +52,14 @@ class Trainer:
         key = json.dumps(reference, sort_keys=True)
         if key not in self._references:
             inputs = self._inputs(reference)
-            self._references[key] = runs.fit(self.task, inputs, reference, self.device)[1]
+            _, features, _ = runs.fit(self.task, inputs, reference, self.device)
+            self._references[key] = features
         return self._references[key]
 
     def _estimate(self, settings: Config, features: np.ndarray | None) -> Run:
         if features is None and self.source:
-            features = storage.read_arrays(self.source)[0]["z"]
+            arrays, _ = storage.read_arrays(self.source)
+            features = arrays["z"]
         if features is None:
             features = custom.one_hot_matrix(self.task, settings["protocol"])
         decisions, labels = custom.decide(self.task, features, settings)
@@ -67,9 +69,19 @@ class Trainer:
 def trained_runs(
     task: Task, methods: Sequence[str], notions: Sequence[str], seed: int, device: str
 ) -> Iterator[Run]:
-    """With the settings that the workflow gives a new table."""
-    config: dict[str, Any] = defaults() | {"methods": methods, "notions": notions, "seeds": [seed]}
-    plan = Plan(config | {"task_settings": {"": {"dataset": "table"}}})
+    """Trains each method with the settings that the workflow gives a new table."""
+    name = ""  # of the config's one task
+    config: dict[str, Any] = defaults() | {
+        "methods": methods,
+        "notions": notions,
+        "seeds": [seed],
+        "task_settings": {name: {"dataset": "table"}},
+    }
+    plan = Plan(config)
     trainer = Trainer(task, choose_device(device))
-    for run in tqdm(plan.runs(""), "Training", unit="model"):
-        yield trainer.run(plan.training("", run), plan.probing(run.method), plan.reference("", run))
+    for run in tqdm(plan.runs(name), "Training", unit="model"):
+        yield trainer.run(
+            settings=plan.training(name, run),
+            probing=plan.probing(run.method),
+            reference=plan.reference(name, run),
+        )

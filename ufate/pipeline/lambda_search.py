@@ -13,7 +13,7 @@ SMALL_ODDS = 0.01  # below these odds of λ the search is linear, and above them
 
 
 class Trial(NamedTuple):
-    """On the validation rows."""
+    """How one value of λ did on the validation rows."""
 
     unfairness: float
     gain: float  # of the utility, over the best constant decision
@@ -22,28 +22,30 @@ class Trial(NamedTuple):
 def search(
     trial: Callable[[float], Trial], start: Sequence[float], trials: int
 ) -> dict[float, Trial]:
-    """After those of `start`, each λ lies between the two whose gaps are furthest apart."""
+    """Tries the λ in `start`, and then bisects between the neighbours whose gaps differ most."""
     tried = {lam: trial(lam) for lam in start}
     while len(tried) < trials:
         lambdas, gaps = _least_so_far(tried)
         positions = _position(lambdas)
         middles = _lambdas_at((positions[:-1] + positions[1:]) / 2)
-        # Of equal falls, as where the gap is flat, the widest step in λ comes first.
+        # The largest fall in the gap first. Of equal ones, as where it is flat, the widest in λ.
         order = np.lexsort((-np.diff(positions), np.diff(gaps)))
-        new = [middles[index] for index in order if middles[index] not in tried]
-        if not new:
+        untried = [middles[index] for index in order if middles[index] not in tried]
+        if not untried:
             break
-        tried[new[0]] = trial(new[0])
+        tried[untried[0]] = trial(untried[0])
     return dict(sorted(tried.items()))
 
 
 def spread(tried: dict[float, Trial], points: int) -> list[float]:
-    """From the first λ to the fairest one that has not all but become a constant decision."""
-    best = max(each.gain for each in tried.values())
-    useful = {lam: each for lam, each in tried.items() if each.gain >= USEFUL * best}
-    lambdas, gaps = _least_so_far(useful or tried)
-    if gaps[0] == gaps[-1]:  # λ buys nothing, so there are no gaps to spread
-        first, last = _position([min(tried), max(useful or tried)])
+    """Values of λ with evenly spaced gaps, up to the fairest λ that still gains over a constant."""
+    best_gain = max(trial.gain for trial in tried.values())
+    useful = {lam: trial for lam, trial in tried.items() if trial.gain >= USEFUL * best_gain}
+    if not useful:
+        useful = tried
+    lambdas, gaps = _least_so_far(useful)
+    if gaps[0] == gaps[-1]:  # λ does not lower the gap, so the values are spread by position
+        first, last = _position([min(tried), max(useful)])
         positions = np.linspace(first, last, points).tolist()
     else:
         positions = [
@@ -54,25 +56,31 @@ def spread(tried: dict[float, Trial], points: int) -> list[float]:
 
 
 def _least_so_far(tried: dict[float, Trial]) -> tuple[list[float], Floats]:
-    """A gap that rises again at a larger λ is no further reach."""
+    """The sorted λ, and the least gap up to each. A gap that rises again reaches nothing new."""
     lambdas = sorted(tried)
     return lambdas, np.minimum.accumulate([tried[lam].unfairness for lam in lambdas])
 
 
 def _first_reaching(target: float, positions: Floats, gaps: Floats) -> float:
+    """The position at which the gap first falls to the target, by interpolation."""
     after = int(np.argmax(gaps <= target))
     ends = [after, max(after - 1, 0)]
     return float(np.interp(target, gaps[ends], positions[ends]))
 
 
 def _position(lambdas: ArrayLike) -> Floats:
+    """On the scale on which the search bisects."""
     return np.log1p(np.divide(lambdas, np.subtract(1, lambdas)) / SMALL_ODDS)
 
 
 def _lambdas_at(positions: ArrayLike) -> list[float]:
-    """Each has three significant digits of λ or of 1 − λ, whichever is less."""
+    """The inverse of `_position`, rounded."""
     odds = SMALL_ODDS * np.expm1(positions)
-    return [
-        float(f"{lam:.3g}") if lam < 0.5 else round(1 - float(f"{1 - lam:.3g}"), 12)
-        for lam in odds / (1 + odds)
-    ]
+    return [_rounded(lam) for lam in odds / (1 + odds)]
+
+
+def _rounded(lam: float) -> float:
+    """To three significant digits of λ or of 1 − λ, whichever is less."""
+    if lam < 0.5:
+        return float(f"{lam:.3g}")
+    return round(1 - float(f"{1 - lam:.3g}"), 12)

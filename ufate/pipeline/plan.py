@@ -32,6 +32,10 @@ PAPER_TASKS = {
 }
 
 
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}s" if number > 1 else f"{number} {noun}"
+
+
 def options_of(settings: Config) -> Config:
     """Those of a method's settings that its class is given."""
     return {key: value for key, value in settings.items() if key not in NOT_OPTIONS}
@@ -58,8 +62,8 @@ class Plan:
         return self.config.get("published")
 
     def task(self, name: str) -> Config:
-        given = self.config["task_settings"][name]
-        return TASK_DEFAULTS | {key: value for key, value in given.items() if value is not None}
+        settings = self.config["task_settings"][name]
+        return TASK_DEFAULTS | {key: value for key, value in settings.items() if value is not None}
 
     def has_images(self, task: str) -> bool:
         return self.task(task)["dataset"] in IMAGE_DATASETS
@@ -70,9 +74,11 @@ class Plan:
 
     def source(self, task: str) -> Config:
         """What is read. Tasks that differ in their target or groups alone have one source."""
-        own = self.task(task)
-        options = {key: own[key] for key in DATASETS[own["dataset"]][1] if key in own}
-        return {key: own.get(key) for key in SOURCE_KEYS} | {"options": options}
+        settings = self.task(task)
+        _, loader_keys = DATASETS[settings["dataset"]]
+        source = {key: settings.get(key) for key in SOURCE_KEYS}
+        source["options"] = {key: settings[key] for key in loader_keys if key in settings}
+        return source
 
     def source_name(self, task: str) -> str:
         source = self.source(task)
@@ -84,42 +90,51 @@ class Plan:
         return "-".join(map(str, [source["dataset"], *source["options"].values()]))
 
     def preparation(self, task: str) -> Config:
-        own, source = self.task(task), self.source(task)
-        others = {*TASK_DEFAULTS, *source, *source["options"], "max_rows"}
-        spec = {key: value for key, value in own.items() if key not in others}
-        if own["dataset"] in ("celeba", "fairface"):
+        """The settings of its `prepare` job."""
+        settings = self.task(task)
+        source = self.source(task)
+        not_of_spec = {*TASK_DEFAULTS, *source, *source["options"], "max_rows"}
+        spec = {key: value for key, value in settings.items() if key not in not_of_spec}
+        if settings["dataset"] in ("celeba", "fairface"):
             spec["split_column"] = "split"
         spec |= Options(**self.scoring(task)).implied
-        sample = {"max_rows": own.get("max_rows"), "split": self.config["split"]}
-        return source | sample | {"spec": spec}
+        return source | {
+            "max_rows": settings.get("max_rows"),
+            "split": self.config["split"],
+            "spec": spec,
+        }
 
     def scoring(self, task: str) -> Config:
         """The options of its study."""
-        own = self.config["scoring"] | self.task(task)["scoring"]
-        if not isinstance(own["utility"], str):
-            own["utility"] = [
-                [each[key] for key in ("truth", "decision", "payoff")] for each in own["utility"]
+        scoring = self.config["scoring"] | self.task(task)["scoring"]
+        if not isinstance(scoring["utility"], str):
+            scoring["utility"] = [
+                [entry["truth"], entry["decision"], entry["payoff"]] for entry in scoring["utility"]
             ]
-        return own | {"notions": sorted(self.config["notions"])}
+        return scoring | {"notions": sorted(self.config["notions"])}
 
     def base(self, method: str) -> str:
         """The method of which it is a variant, or else itself."""
         return self.config["method_settings"][method].get("base", method)
 
     def class_of(self, method: str) -> str:
-        own = self.config["method_settings"][method]
-        return own.get("class") or ":".join(METHODS[self.base(method)])
+        """As "package.module:Name"."""
+        users_class = self.config["method_settings"][method].get("class")
+        if users_class:
+            return users_class
+        module, name = METHODS[self.base(method)]
+        return f"{module}:{name}"
 
     def kind(self, method: str) -> str:
         """network, estimator or predictions."""
-        own = self.config["method_settings"][method]
-        if "predictions" in own:
+        settings = self.config["method_settings"][method]
+        if "predictions" in settings:
             return "predictions"
-        if "class" not in own:
+        if "class" not in settings:
             return "network"
         if self.published:  # a rebuild runs none of a stranger's code
             return self.published["kinds"][method]
-        return "network" if is_network(load_class(own["class"])) else "estimator"
+        return "network" if is_network(load_class(settings["class"])) else "estimator"
 
     def methods(self, kind: str) -> list[str]:
         return [method for method in sorted(self.config["methods"]) if self.kind(method) == kind]
@@ -130,8 +145,8 @@ class Plan:
 
     def takes_features(self, task: str, method: str) -> bool:
         """Whether it starts from the features of the reference's run with its seed."""
-        of_images = self.kind(method) == "estimator" and self.fine_tunes(task)
-        return of_images or self.base(method) in ON_REFERENCE_FEATURES
+        needs_image_features = self.kind(method) == "estimator" and self.fine_tunes(task)
+        return needs_image_features or self.base(method) in ON_REFERENCE_FEATURES
 
     def reference(self, task: str, run: RunName) -> Config | None:
         """The settings of the run whose features it starts from, if it does."""
@@ -141,19 +156,23 @@ class Plan:
 
     def notions_of(self, method: str) -> list[str]:
         """Those that it is trained for. One that takes no notion is trained once, for all."""
-        serves_all = self.base(method) == REFERENCE or (
-            self.kind(method) == "estimator"
-            and not taken(load_class(self.class_of(method)), notion="")
-        )
-        return [ANY_NOTION] if serves_all else sorted(self.config["notions"])
+        if self.base(method) == REFERENCE:
+            return [ANY_NOTION]
+        if self.kind(method) == "estimator":
+            estimator_class = load_class(self.class_of(method))
+            if not taken(estimator_class, notion=""):
+                return [ANY_NOTION]
+        return sorted(self.config["notions"])
 
     def lambdas(self, task: str, method: str, notion: str) -> list[float]:
         """Those that the task has for it, as tuning writes them, or else the method's own."""
-        placed = self.task(task)["lambdas"].get(method, {}).get(notion)
-        return sorted(placed or self.config["method_settings"][method].get("lambdas", [0.0]))
+        of_task = self.task(task)["lambdas"].get(method, {}).get(notion)
+        if of_task:
+            return sorted(of_task)
+        return sorted(self.config["method_settings"][method].get("lambdas", [0.0]))
 
     def runs(self, task: str) -> list[RunName]:
-        """Those that are jobs of ours."""
+        """Every run that the workflow trains for the task."""
         return [
             RunName(method, notion, lam, seed)
             for method in sorted(self.trained_methods())
@@ -163,10 +182,10 @@ class Plan:
         ]
 
     def given(self, method: str) -> Config:
-        """Of a method that is a file of decisions."""
+        """The settings of a method that is a file of decisions."""
         defaults = {"protocol": "held-out", "sees_labels": False, "file_format": {}}
-        own = self.config["method_settings"][method]
-        return defaults | own | {"tasks": sorted(self.config["tasks"])}
+        settings = self.config["method_settings"][method]
+        return defaults | settings | {"tasks": sorted(self.config["tasks"])}
 
     def probing(self, method: str) -> Config | None:
         """How a network's representation becomes decisions. An estimator makes its own."""
@@ -178,81 +197,121 @@ class Plan:
 
     def network(self, task: str) -> Config:
         """The extractor, and its training unless a method has its own."""
-        own = self.task(task)
-        settings = {"training": self.config["training"] | own["training"]}
-        if not self.fine_tunes(task):
-            inputs = "embeddings" if own["backbone"] else "table"
-            return settings | {"inputs": inputs, "extractor": self.config["extractor"]}
-        extractor = self.config["image_extractor"]
-        return settings | {"inputs": "images", "extractor": extractor, "size": own["image_size"]}
+        settings = self.task(task)
+        training = self.config["training"] | settings["training"]
+        if self.fine_tunes(task):
+            return {
+                "training": training,
+                "inputs": "images",
+                "extractor": self.config["image_extractor"],
+                "size": settings["image_size"],
+            }
+        return {
+            "training": training,
+            "inputs": "embeddings" if settings["backbone"] else "table",
+            "extractor": self.config["extractor"],
+        }
 
     def training(self, task: str, run: RunName) -> Config:
-        given, settings = self.config["method_settings"][run.method], self.network(task)
-        settings["training"] |= given.get("training", {})
-        settings["training"]["learning_rate"] *= settings["training"].pop("rate_factor", 1)
-        settings["protocol"] = given.get("protocol", self.config["protocol"])
-        if reference := self.reference(task, run):
-            # It must not fit on rows that the features under it were kept from, nor the reverse.
-            settings = {key: reference[key] for key in ("training", "protocol")}
-            settings |= {"inputs": "features", "extractor": None}
-        own: Config = run._asdict() | {"options": options_of(given)}
-        own["class"] = self.class_of(run.method)
+        """The settings of one run."""
+        method_settings = self.config["method_settings"][run.method]
+        fitting = self._fitting(task, run)
+        of_run: Config = run._asdict()
+        of_run["options"] = options_of(method_settings)
+        of_run["class"] = self.class_of(run.method)
         if self.kind(run.method) == "estimator":
-            return own | {"protocol": settings["protocol"]}
-        own["by_head"] = given.get("scored_by") == "head"
-        return settings | own | {"sensitive_kernel": self.task(task)["sensitive_kernel"]}
+            return of_run | {"protocol": fitting["protocol"]}
+        of_run["by_head"] = method_settings.get("scored_by") == "head"
+        of_run["sensitive_kernel"] = self.task(task)["sensitive_kernel"]
+        return fitting | of_run
+
+    def _fitting(self, task: str, run: RunName) -> Config:
+        """A run's inputs, extractor, training and protocol."""
+        reference = self.reference(task, run)
+        if reference:
+            # It must fit on the same rows as the reference whose features it takes.
+            return {
+                "training": reference["training"],
+                "protocol": reference["protocol"],
+                "inputs": "features",
+                "extractor": None,
+            }
+        method_settings = self.config["method_settings"][run.method]
+        settings = self.network(task)
+        training = settings["training"] | method_settings.get("training", {})
+        training["learning_rate"] *= training.pop("rate_factor", 1)
+        protocol = method_settings.get("protocol", self.config["protocol"])
+        return settings | {"training": training, "protocol": protocol}
 
     def setup(self, task: str) -> str:
         """What its limits and models were given, where that is less than all of its data."""
-        own, zoo = self.task(task), self.config["zoo"]
-        found = ["a sample of the rows"] if {"max_rows", "first_rows"} & set(own) else []
-        if own["backbone"]:
-            found.append(f"the backbone {own['backbone']} frozen")
+        settings = self.task(task)
+        zoo = self.config["zoo"]
+        phrases = []
+        if "max_rows" in settings or "first_rows" in settings:
+            phrases.append("a sample of the rows")
+        if settings["backbone"]:
+            phrases.append(f"the backbone {settings['backbone']} frozen")
         if self.has_images(task) and (zoo["models"] or zoo["local"]) and zoo["probe_rows"]:
-            found.append(f"probes of pretrained models on at most {zoo['probe_rows']:,} rows")
-        return ", ".join(found)
+            phrases.append(f"probes of pretrained models on at most {zoo['probe_rows']:,} rows")
+        return ", ".join(phrases)
 
     def reductions(self, task: str) -> str | None:
         """How a run of one of the paper's tasks is smaller than the paper's."""
         if not self.paper_task(task):
             return None
-        own, paper, found = self.task(task), PAPER_SIZES, [self.setup(task)]
-        if self.fine_tunes(task) and own["image_size"] < paper[own["dataset"]]:
-            found.append(f"{own['image_size']} px")
-        if networks := self.methods("network"):
-            runs = (self.training(task, RunName(method, "dp", 0.0, 0)) for method in networks)
-            seeds, epochs = len(self.config["seeds"]), max(r["training"]["epochs"] for r in runs)
-            found += [f"{seeds} seed{'s' * (seeds > 1)}"] * (seeds < paper["seeds"])
-            found += [f"{epochs} epoch{'s' * (epochs > 1)}"] * (epochs < paper["epochs"])
-        if (dim := self._rff_dim()) and dim < paper["rff_dim"]:
-            found.append(f"D = {dim}")
-        return ", ".join(filter(None, found))
+        settings = self.task(task)
+        setup = self.setup(task)
+        phrases = [setup] if setup else []
+        if self.fine_tunes(task) and settings["image_size"] < PAPER_SIZES[settings["dataset"]]:
+            phrases.append(f"{settings['image_size']} px")
+        networks = self.methods("network")
+        if networks:
+            n_seeds = len(self.config["seeds"])
+            if n_seeds < PAPER_SIZES["seeds"]:
+                phrases.append(_counted(n_seeds, "seed"))
+            epochs = max(self._any_run(task, method)["training"]["epochs"] for method in networks)
+            if epochs < PAPER_SIZES["epochs"]:
+                phrases.append(_counted(epochs, "epoch"))
+        rff_dim = self._rff_dim()
+        if rff_dim is not None and rff_dim < PAPER_SIZES["rff_dim"]:
+            phrases.append(f"D = {rff_dim}")
+        return ", ".join(phrases)
 
     def paper_task(self, task: str) -> str | None:
         """The paper's task that it is, or for which it stands in."""
-        own = self.task(task)
-        dataset = "folktables" if own["dataset"] == "census" else own["dataset"]
-        columns = [own["target"], *sorted(each["column"].lower() for each in own["sensitive"])]
-        return dataset if list(map(str.lower, columns)) == PAPER_TASKS.get(dataset) else None
+        settings = self.task(task)
+        dataset = "folktables" if settings["dataset"] == "census" else settings["dataset"]
+        sensitive = sorted(entry["column"].lower() for entry in settings["sensitive"])
+        columns = [settings["target"].lower(), *sensitive]
+        return dataset if columns == PAPER_TASKS.get(dataset) else None
 
     def departures(self, task: str) -> str:
         """How one of the paper's tasks differs from the paper's, besides in size."""
-        own, scoring = self.task(task), self.scoring(task)
-        state = "MA" if own["dataset"] == "census" else own.get("state", "WA").upper()
-        found = [f"the state {state} in place of WA"] * (state != "WA")
-        found += [f"a padding of {own.get('padding')}"] * (own.get("padding", 1.25) != 1.25)
-        found += ["groups in bands"] * any("bins" in each for each in own["sensitive"])
-        found += [f"the {scoring['gap']} gap"] * (scoring["gap"] != "std")
-        return ", ".join(found)
+        settings = self.task(task)
+        phrases = []
+        state = "MA" if settings["dataset"] == "census" else settings.get("state", "WA").upper()
+        if state != "WA":
+            phrases.append(f"the state {state} in place of WA")
+        padding = settings.get("padding", 1.25)
+        if padding != 1.25:
+            phrases.append(f"a padding of {padding}")
+        if any("bins" in entry for entry in settings["sensitive"]):
+            phrases.append("groups in bands")
+        gap = self.scoring(task)["gap"]
+        if gap != "std":
+            phrases.append(f"the {gap} gap")
+        return ", ".join(phrases)
 
     def claims(self) -> Config:
-        """The paper's claims are about accuracy, with no budget."""
-        scored = {task: self.scoring(task) for task in self.config["tasks"]}
-        return {
-            task: {"of": self.paper_task(task), "departures": self.departures(task)}
-            for task, own in scored.items()
-            if self.paper_task(task) and own["utility"] == "accuracy" and not own["max_selection"]
-        }
+        """The tasks that can test the paper's claims, which are about accuracy with no budget."""
+        tasks = {}
+        for task in self.config["tasks"]:
+            scoring = self.scoring(task)
+            paper_task = self.paper_task(task)
+            if paper_task and scoring["utility"] == "accuracy" and not scoring["max_selection"]:
+                tasks[task] = {"of": paper_task, "departures": self.departures(task)}
+        return tasks
 
     def table1(self) -> Config:
         """By task, whether the paper's printed figures are of it."""
@@ -262,7 +321,7 @@ class Plan:
         return {
             task: {
                 "dataset": self.task(task)["dataset"],
-                "protocol": self.training(task, RunName("ufate-dst", "dp", 0.0, 0))["protocol"],
+                "protocol": self._any_run(task, "ufate-dst")["protocol"],
                 "rff_dim": self._rff_dim(),
                 "reduced": self.reductions(task),
             }
@@ -271,17 +330,30 @@ class Plan:
 
     def tasks_of(self, item: str) -> list[str]:
         """Those that one of the paper's items shows: all that it can, unless some are named."""
-        of_zoo = item in ("figure1", "figure4")
-        tasks = [task for task in self.config["tasks"] if self.has_images(task) or not of_zoo]
-        return [task for task in self.config["items"][item] or [] if task in tasks] or tasks
+        possible = list(self.config["tasks"])
+        if item in ("figure1", "figure4"):  # of the zoo
+            possible = [task for task in possible if self.has_images(task)]
+        asked = self.config["items"][item] or []
+        named = [task for task in asked if task in possible]
+        return named if named else possible
 
     def compared_with(self) -> str:
         """The method with which the table `comparison` compares the others."""
+        reference = self.config["comparison"]["reference"]
+        if reference:
+            return reference
         methods = self.config["methods"]
-        default = "ufate-dst" if "ufate-dst" in methods else next(iter(methods), "dst")
-        return self.config["comparison"]["reference"] or default
+        if "ufate-dst" in methods:
+            return "ufate-dst"
+        return methods[0] if methods else "dst"
+
+    def _any_run(self, task: str, method: str) -> Config:
+        """For the settings that all of a method's runs share."""
+        return self.training(task, RunName(method, notion="dp", lam=0.0, seed=0))
 
     def _rff_dim(self) -> int | None:
         """U-FaTE's, if it is trained."""
-        trained = (name for name in ("ufate-dst", "ufate-lst") if name in self.config["methods"])
-        return next((self.config["method_settings"][name]["rff_dim"] for name in trained), None)
+        for method in ("ufate-dst", "ufate-lst"):
+            if method in self.config["methods"]:
+                return self.config["method_settings"][method]["rff_dim"]
+        return None

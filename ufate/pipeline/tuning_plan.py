@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from functools import reduce
 from itertools import count, islice, product
 from typing import Any, NamedTuple
 
@@ -12,7 +11,9 @@ from ufate.methods.registry import METHODS, ON_REFERENCE_FEATURES, REFERENCE
 from ufate.pipeline.custom_methods import merged
 from ufate.pipeline.plan import Config, Plan, RunName
 
-RATE_FACTOR, RIDGE_FACTOR = 3, 10  # between the values that fill up a grid
+# The ratios between the learning rates, or the ridges, that fill up a grid.
+RATE_FACTOR = 3
+RIDGE_FACTOR = 10
 FIRST_LAMBDAS = [0.0, 0.5, 0.9, 0.99, 0.9999]
 TRIALS_PER_POINT = 2
 OVERLAY_START = "# Written by snakemake tune.\n"
@@ -25,7 +26,8 @@ class Choice(NamedTuple):
 
 def grids(config: Config) -> dict[str, list[Config]]:
     """By method, each combination of the settings that the user asks to try."""
-    plan, asked = Plan(config), config["tuning"]["grids"]
+    plan = Plan(config)
+    asked = config["tuning"]["grids"]
     for method in asked:
         check_choice("Each key of tuning.grids", method, config["method_settings"])
     trained = [] if plan.published else plan.trained_methods()
@@ -36,41 +38,60 @@ def grids(config: Config) -> dict[str, list[Config]]:
 
 
 def choices(config: Config) -> dict[str, Choice]:
-    """By a candidate's name."""
-    plan, asked = Plan(config), grids(config)
-    budget = max([config["tuning"]["candidates"], *map(len, asked.values())])
-    # An estimator has no setting that we know of, so its grid is all that can be tried.
-    tried = {
-        method: list(islice(_filled(plan, method, grid), budget))
-        if plan.kind(method) == "network"
-        else grid
-        for method, grid in asked.items()
-    }
-    found = {}
-    for method, every in tried.items():
+    """Each candidate's method and changes, by the candidate's name."""
+    plan = Plan(config)
+    tried = _changes_to_try(plan)
+    by_name = {}
+    for method, grid in tried.items():
         kept = _kept_from_relatives(plan, method, tried)
-        for changes in (merged(kept, each) for each in every):
+        for point in grid:
+            changes = merged(kept, point)
             digest = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest()
-            found[f"{method}+{digest[:8]}"] = Choice(method, changes)
-    return found
+            by_name[f"{method}+{digest[:8]}"] = Choice(method, changes)
+    return by_name
+
+
+def _changes_to_try(plan: Plan) -> dict[str, list[Config]]:
+    """Each method's grid, with a network's filled up to the number of candidates that all get."""
+    asked = grids(plan.config)
+    grid_sizes = [len(grid) for grid in asked.values()]
+    budget = max([plan.config["tuning"]["candidates"], *grid_sizes])
+    tried = {}
+    for method, grid in asked.items():
+        if plan.kind(method) == "network":
+            tried[method] = list(islice(_filled(plan, method, grid), budget))
+        else:  # we know none of an estimator's settings, so its grid is all that can be tried
+            tried[method] = grid
+    return tried
 
 
 def candidates(config: Config) -> Config:
     """As entries of `method_settings`. None may see the validation rows, which score it."""
-    found, lambdas = {}, config["tuning"]["lambdas"]
+    plan = Plan(config)
+    lambdas = config["tuning"]["lambdas"]
+    entries = {}
     for name, (method, changes) in choices(config).items():
-        # One that starts from the reference's features has no protocol of its own.
-        inherits = Plan(config).base(method) in ON_REFERENCE_FEATURES
-        fixed = {} if inherits else {"protocol": "held-out"}
-        own = {"lambdas": lambdas[method]} if method in lambdas else {}
-        found[name] = own | changes | fixed | {"base": method}
-    return found
+        settings = {}
+        if method in lambdas:
+            settings["lambdas"] = lambdas[method]
+        settings.update(changes)
+        # A method that starts from the reference's features takes the reference's protocol.
+        if plan.base(method) not in ON_REFERENCE_FEATURES:
+            settings["protocol"] = "held-out"
+        settings["base"] = method
+        entries[name] = settings
+    return entries
 
 
 def plan_of(config: Config) -> Plan:
-    """That of a run of the candidates."""
-    shared = {key: config["tuning"][key] or config[key] for key in ("notions", "seeds")}
-    return Plan(config | shared | {"methods": list(choices(config))})
+    """The plan whose methods are the candidates."""
+    tuning = config["tuning"]
+    changes = {
+        "notions": tuning["notions"] or config["notions"],
+        "seeds": tuning["seeds"] or config["seeds"],
+        "methods": list(choices(config)),
+    }
+    return Plan(config | changes)
 
 
 def candidates_of(tuning: Plan, method: str) -> list[str]:
@@ -83,24 +104,27 @@ def trials(config: Config) -> int:
 
 
 def searched(plan: Plan) -> list[str]:
-    """The methods whose λ is placed: ours that have one, and a user's that lists several."""
+    """The methods that get a search for λ: ours that have a λ, and a user's that list several."""
     return [method for method in plan.trained_methods() if len(_first_lambdas(plan, method)) > 1]
 
 
 def search_settings(tuning: Plan, task: str, method: str, notion: str) -> Config:
     """What the search for λ needs, whichever candidates win. `tuning` is the candidates' plan."""
-
-    def training(name: str) -> Config:
-        return tuning.training(task, RunName(name, notion, 0.0, 0))
-
-    mine, references = candidates_of(tuning, method), candidates_of(tuning, REFERENCE)
+    candidate_settings = {}
+    for name in candidates_of(tuning, method):
+        training = tuning.training(task, RunName(name, notion, lam=0.0, seed=0))
+        candidate_settings[name] = [training, tuning.probing(name)]
+    reference_settings = {}
+    if tuning.takes_features(task, method):
+        references = candidates_of(tuning, REFERENCE)
+        if not references:  # it is not tuned
+            references = [REFERENCE]
+        for name in references:
+            run = RunName.of_reference(seed=0)._replace(method=name)
+            reference_settings[name] = tuning.training(task, run)
     return {
-        "candidates": {name: [training(name), tuning.probing(name)] for name in mine},
-        "references": {
-            name: tuning.training(task, RunName.of_reference(0)._replace(method=name))
-            for name in references or [REFERENCE]
-            if tuning.takes_features(task, method)
-        },
+        "candidates": candidate_settings,
+        "references": reference_settings,
         "start": _first_lambdas(tuning, method),
         "trials": trials(tuning.config),
         "points": tuning.config["tuning"]["points"],
@@ -110,7 +134,8 @@ def search_settings(tuning: Plan, task: str, method: str, notion: str) -> Config
 
 def _first_lambdas(plan: Plan, method: str) -> list[float]:
     """We can't know what λ means to a user's class, so its search stays among its own."""
-    if plan.base(method) in METHODS.keys() - {REFERENCE}:
+    base = plan.base(method)
+    if base in METHODS and base != REFERENCE:
         return FIRST_LAMBDAS
     return sorted(plan.config["method_settings"][method].get("lambdas", []))
 
@@ -118,23 +143,29 @@ def _first_lambdas(plan: Plan, method: str) -> list[float]:
 def _filled(plan: Plan, method: str, grid: list[Config]) -> Iterator[Config]:
     """Without end: the grid, and then the grid again at ever lower and higher learning rates."""
     seen = []
-    for power in (sign * size for size in count() for sign in (-1, 1)):
-        for changes in grid:
-            candidate = merged(changes, _scaled(plan, method, changes, power))
-            if candidate not in seen:
-                seen.append(candidate)
-                yield candidate
+    for distance in count():
+        for power in (-distance, distance):
+            for changes in grid:
+                candidate = merged(changes, _scaled(plan, method, changes, power))
+                if candidate not in seen:
+                    seen.append(candidate)
+                    yield candidate
 
 
 def _scaled(plan: Plan, method: str, changes: Config, power: int) -> Config:
+    """The change that multiplies its learning rate, or its ridge, by a factor to this power."""
     settings = merged(plan.config["method_settings"][method], changes)
     if plan.base(method) in ON_REFERENCE_FEATURES:  # it takes no gradient steps
         return {"gamma": _rounded(settings["gamma"] * RIDGE_FACTOR**power)}
-    training, factor = settings.get("training", {}), RATE_FACTOR**power
-    by_task = [plan.network(task)["training"] | training for task in plan.config["tasks"]]
-    rates = {each["learning_rate"] for each in by_task}
-    if len(rates) > 1:
-        return {"training": {"rate_factor": _rounded(training.get("rate_factor", 1) * factor)}}
+    method_training = settings.get("training", {})
+    factor = RATE_FACTOR**power
+    rates = set()
+    for task in plan.config["tasks"]:
+        training = plan.network(task)["training"] | method_training
+        rates.add(training["learning_rate"])
+    if len(rates) > 1:  # each task keeps its own rate, and all are scaled alike
+        rate_factor = method_training.get("rate_factor", 1) * factor
+        return {"training": {"rate_factor": _rounded(rate_factor)}}
     return {"training": {"learning_rate": _rounded(rates.pop() * factor)}}
 
 
@@ -143,24 +174,31 @@ def _rounded(value: float) -> float:
 
 
 def _kept_from_relatives(plan: Plan, method: str, tried: dict[str, list[Config]]) -> Config:
-    """A variant's present values of all that it could inherit from another method's winner."""
+    """A variant's present value of each setting that is tuned for a method with the same base.
+
+    Its candidates state these, or the variant would inherit them from the other method's winner.
+    """
     settings = plan.config["method_settings"][method]
     if "base" not in settings:
         return {}
-    relatives = (name for name in tried if name != method and plan.base(name) == plan.base(method))
-    changed = reduce(merged, (each for name in relatives for each in tried[name]), Config())
+    changed: Config = {}
+    for relative, grid in tried.items():
+        if relative != method and plan.base(relative) == plan.base(method):
+            for changes in grid:
+                changed = merged(changed, changes)
     kept = {key: settings[key] for key in changed if key in settings and key != "training"}
     if "training" in changed:
-        shared = plan.network(plan.config["tasks"][0])["training"]
-        training = {"rate_factor": 1} | shared | settings.get("training", {})
+        of_first_task = plan.network(plan.config["tasks"][0])["training"]
+        training = {"rate_factor": 1} | of_first_task | settings.get("training", {})
         kept["training"] = {key: training[key] for key in changed["training"]}
     return kept
 
 
 def _combinations(grid: Any, place: str) -> Iterator[Any]:
     if isinstance(grid, dict):
-        each = [list(_combinations(inner, f"{place}.{key}")) for key, inner in grid.items()]
-        yield from (dict(zip(grid, values, strict=True)) for values in product(*each))
+        by_key = [list(_combinations(inner, f"{place}.{key}")) for key, inner in grid.items()]
+        for values in product(*by_key):
+            yield dict(zip(grid, values, strict=True))
     elif isinstance(grid, list) and grid:
         yield from grid
     else:

@@ -24,15 +24,26 @@ def estimate(
     features: OptionalFile = None,
 ) -> None:
     """An estimator sees an image by the `features` of its backbone, or of the reference."""
-    settings = {"method": method, "notion": notion, "lam": lam, "seed": seed, "protocol": protocol}
-    settings |= {"class": method_class, "options": options, "code": code}
-    loaded = Task.load(task)
+    settings = {
+        "method": method,
+        "notion": notion,
+        "lam": lam,
+        "seed": seed,
+        "protocol": protocol,
+        "class": method_class,
+        "options": options,
+        "code": code,
+    }
+    prepared = Task.load(task)
+    input_files = [task]
     if features:
-        x = storage.read_arrays(features)[0]["z"]
+        input_files.append(features)
+        arrays, _ = storage.read_arrays(features)
+        x = arrays["z"]
     else:
-        x = custom.one_hot_matrix(loaded, protocol)
-    predicted, labels = custom.decide(loaded, x, settings)
-    header = storage.provenance(settings, filter(None, [task, features])) | {"run": labels}
+        x = custom.one_hot_matrix(prepared, protocol)
+    predicted, labels = custom.decide(prepared, x, settings)
+    header = storage.provenance(settings, input_files) | {"run": labels}
     storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
 
 
@@ -50,8 +61,10 @@ def given(
     """A user's file of decisions → a column for each of its runs."""
     form = FileFormat(**file_format)
     runs = list(read_runs(file, form, Task.load(task), task.parent.name, tasks))
-    shared = {"method": method, "protocol": protocol, "sees_labels": sees_labels}
-    header = storage.provenance(shared | {"file_format": file_format, "code": code}, [task, file])
-    header["runs"] = [labels | shared for labels, _ in runs]
+    shared_labels = {"method": method, "protocol": protocol, "sees_labels": sees_labels}
+    header = storage.provenance(
+        shared_labels | {"file_format": file_format, "code": code}, [task, file]
+    )
+    header["runs"] = [labels | shared_labels for labels, _ in runs]
     table = pd.DataFrame({str(index): decisions for index, (_, decisions) in enumerate(runs)})
     storage.write_table(out, table, header)

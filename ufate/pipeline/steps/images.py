@@ -20,12 +20,13 @@ def archive(
     code: Text,
 ) -> None:
     """A folder of labelled images, in any of its dataset's layouts → its labels and one archive."""
-    found = import_module(DATASETS[dataset][0]).load(source, **options)
-    table, wanted = found.labels, np.ones(len(found.labels), dtype=bool)
+    image_set = import_module(DATASETS[dataset][0]).load(source, **options)
+    table = image_set.labels
+    wanted = np.ones(len(table), dtype=bool)
     if first_rows:
-        most = table["split"].map(first_rows).fillna(np.inf)
-        wanted = (table.groupby("split").cumcount() < most).to_numpy()
-    digest = write_archive(found.read(wanted), images)
+        limit_of_split = table["split"].map(first_rows).fillna(np.inf)
+        wanted = (table.groupby("split").cumcount() < limit_of_split).to_numpy()
+    digest = write_archive(image_set.read(wanted), images)
     settings = {"dataset": dataset, "options": options, "first_rows": first_rows, "code": code}
     header = storage.provenance(settings) | {"inputs": {f"the images in {source.name}": digest}}
     storage.write_table(labels, table[wanted], header)

@@ -17,13 +17,18 @@ def posterior(
     jobs: int = 1,
 ) -> None:
     """For an image task, `features` holds its backbone's, or else out-of-fold logits."""
-    loaded = Task.load(task)
+    prepared = Task.load(task)
+    input_files = [task]
     if features:
-        arrays = storage.read_arrays(features)[0]
-        key, prefix = ("z", "feature ") if "z" in arrays else ("evidence", "log odds ")
-        loaded = with_embeddings(loaded, arrays[key], prefix)
-    fitted = fit_posterior(loaded, FitSettings(seed, jobs, thorough))
+        input_files.append(features)
+        arrays, _ = storage.read_arrays(features)
+        if "z" in arrays:
+            prepared = with_embeddings(prepared, arrays["z"], "feature ")
+        else:
+            prepared = with_embeddings(prepared, arrays["evidence"], "log odds ")
+    fitted = fit_posterior(prepared, FitSettings(seed=seed, n_jobs=jobs, thorough=thorough))
     settings = {"seed": seed, "thorough": thorough, "code": code}
-    fitted.save(out, storage.provenance(settings, filter(None, [task, features])))
-    for model in filter(None, [fitted.model, fitted.model.regression]):
-        log.info("The blend of %s: %s", ", ".join(model.folds[0]), model.blend)
+    fitted.save(out, storage.provenance(settings, input_files))
+    for model in (fitted.model, fitted.model.regression):
+        if model is not None:
+            log.info("The blend of %s: %s", ", ".join(model.folds[0]), model.blend)

@@ -4,6 +4,9 @@ import json
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from ufate import storage
 from ufate.data import celeba
@@ -21,7 +24,7 @@ from ufate.pipeline.command import File, Json, Text, log
 
 def download(out: File, dataset: Text, options: Json, mirror: str = "") -> None:
     """A dataset's name → a folder of its files, checked."""
-    # It outlasts a failure, so that the next try keeps the files that are already whole.
+    # This folder outlasts a failure, so the next try keeps the files that are already whole.
     unfinished = out.with_name(f".partial-{out.name}")
     import_module(DATASETS[dataset][0]).download(unfinished, mirror or None, **options)
     unfinished.replace(out)
@@ -43,33 +46,38 @@ def prepare(
     `scoring` has the study's options, as JSON in hexadecimal. They are only checked, so that a
     mistake in them shows now and not after days of training.
     """
-    files = sorted(filter(Path.is_file, source.rglob("[!.]*"))) if source.is_dir() else [source]
-    settings = {"dataset": dataset, "options": options, "spec": spec, "split": split}
-    provenance = storage.provenance(settings | {"max_rows": max_rows, "code": code}, files)
-    roles, form = TaskSpec(**spec), FileFormat(**options.get("file_format", {}))
-    check = Options(**json.loads(bytes.fromhex(scoring))).check_for_dst if scoring else None
+    settings = {
+        "dataset": dataset,
+        "options": options,
+        "spec": spec,
+        "split": split,
+        "max_rows": max_rows,
+        "code": code,
+    }
+    provenance = storage.provenance(settings, _files_in(source))
+    task_spec = TaskSpec(**spec)
+    form = FileFormat(**options.get("file_format", {}))
+    check = None
+    if scoring:
+        check = Options(**json.loads(bytes.fromhex(scoring))).check_for_dst
     subset = ""
     with logged_notes() as notes:
         if dataset in IMAGE_DATASETS:
-            table, archived = storage.read_table(source)
-            if label_file := options.get("labels"):
-                # Read afresh: an edit of a user's labels leaves the archive as it is.
-                table = read_labels(**options)[0]
-                provenance["inputs"][Path(label_file).name] = storage.sha256(Path(label_file))
-            provenance["inputs"] |= archived["inputs"]
+            table, digests = _image_labels(source, options)
+            provenance["inputs"] |= digests
             if dataset == "celeba":
-                table, roles = celeba.by_person(table, roles, Split(**split))
+                table, task_spec = celeba.by_person(table, task_spec, Split(**split))
                 if len(table) < celeba.N_IMAGES:
                     subset = f"{len(table):,} of CelebA's {celeba.N_IMAGES:,} images"
         elif dataset == "table":
-            table, form, _ = reader.read(source, form, roles.label_columns)
+            table, form, _ = reader.read(source, form, task_spec.label_columns)
         else:
             table = import_module(DATASETS[dataset][0]).load(source, **options)
         n_rows = int(table.index.max()) + 1
         if max_rows and max_rows < len(table):
             table = table.sample(max_rows, random_state=split["seed"])
         make = make_image_task if dataset in IMAGE_DATASETS else make_task
-        task = make(table, roles, Split(**split), form=form, check=check)
+        task = make(table, task_spec, Split(**split), form=form, check=check)
     task = task.with_origin(
         title=out.parent.name,
         inputs=provenance["inputs"],
@@ -79,3 +87,22 @@ def prepare(
     )
     replace(task, provenance=provenance).save(out)
     log.info("%d rows; labels %s; groups %s", len(task), task.target.labels, task.s.names)
+
+
+def _files_in(source: Path) -> list[Path]:
+    """The file itself, or a folder's files but for the hidden ones."""
+    if not source.is_dir():
+        return [source]
+    return sorted(path for path in source.rglob("[!.]*") if path.is_file())
+
+
+def _image_labels(source: Path, options: dict[str, Any]) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The labels of an archive's images, and the SHA-256 of what they were made from."""
+    table, header = storage.read_table(source)
+    digests = {}
+    label_file = options.get("labels")
+    if label_file:
+        # Read afresh: an edit of a user's labels leaves the archive as it is.
+        table = read_labels(**options)[0]
+        digests[Path(label_file).name] = storage.sha256(Path(label_file))
+    return table, digests | header["inputs"]

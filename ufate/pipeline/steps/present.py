@@ -22,13 +22,15 @@ from ufate.results.study import StudyResult
 
 def plot(png: File, pdf: File, kind: Text, look: Json, files: Files) -> None:
     """`kind` says what the marks are: `runs`, `lambdas`, the `zoo`, or the `zoo-by-scoring`."""
-    asked = Look(**look)
-    with drawing([png, pdf], asked) as figure:
+    style = Look(**look)
+    with drawing([png, pdf], style) as figure:
+        studies = _studies(files)
         if kind.startswith("zoo"):
-            draw_zoo(figure, _studies(files), asked, kinds_apart=kind != "zoo")
+            draw_zoo(figure, studies, style, kinds_apart=kind != "zoo")
+        elif kind == "runs":
+            draw_tradeoffs(figure, studies, style)
         else:
-            draw = draw_tradeoffs if kind == "runs" else draw_curves
-            draw(figure, _studies(files), asked)
+            draw_curves(figure, studies, style)
 
 
 def page(out: File, files: Files) -> None:
@@ -49,8 +51,8 @@ def table2(out: File, tasks: Json, files: Files) -> None:
 
 
 def claims(out: File, tasks: Json, files: Files) -> None:
-    every = [*method_claims.claims(), *model_claims.claims()]
-    table = claims_table(claim_verdicts(every, _studies(files), tasks))
+    all_claims = [*method_claims.claims(), *model_claims.claims()]
+    table = claims_table(claim_verdicts(all_claims, _studies(files), tasks))
     storage.write_csv(out, table.data)
     storage.write_text(out.with_suffix(".md"), typeset.markdown(table.shown, table.caption))
 
@@ -59,7 +61,8 @@ def _studies(files: list[Path]) -> dict[str, StudyResult]:
     """By task. A task's study may be followed by its zoo's tables."""
     studies: dict[str, StudyResult] = {}
     for path in files:
-        if (name := path.parent.name) in studies:
+        name = path.parent.name
+        if name in studies:
             studies[name] = studies[name].with_tables(storage.read_nested(path)["tables"])
         else:
             studies[name] = read_study(path.parent)

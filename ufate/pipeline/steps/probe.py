@@ -18,18 +18,22 @@ def probe(
     code: Text,
 ) -> None:
     """`network` has the settings of the probe, if it is scored by one."""
-    own = Task.load(task)
-    arrays, trained = storage.read_arrays(representation)
-    labels = trained["run"]
-    z, fitting = arrays["z"], own.fitting_rows(labels["protocol"])
-    if scored_by == "head":
-        fitted = Probe({})  # the model's own head has decided
+    prepared = Task.load(task)
+    y = prepared.y.codes
+    arrays, run_header = storage.read_arrays(representation)
+    labels = run_header["run"]
+    fitting = prepared.fitting_rows(labels["protocol"])
+    if scored_by == "head":  # the model's own head has decided, so the probe's file is empty
+        probe_arrays = {}
+        decisions = arrays["decided"]
     else:
-        fitted = Probe.of_kind(scored_by, z[fitting], own.y.codes[fitting], labels["seed"], network)
-    decided = fitted.predict(z) if fitted.arrays else arrays["decided"]
-    predicted = decided.astype(own.y.codes.dtype)
+        z = arrays["z"]
+        fitted = Probe.of_kind(scored_by, z[fitting], y[fitting], labels["seed"], network)
+        probe_arrays = fitted.arrays
+        decisions = fitted.predict(z)
+    predicted = decisions.astype(y.dtype)
     settings = {"scored_by": scored_by, "probe": network, "code": code}
     header = storage.provenance(settings, [task, representation]) | {"run": labels}
-    storage.write_arrays(probe, fitted.arrays, header)
+    storage.write_arrays(probe, probe_arrays, header)
     storage.write_table(out, pd.DataFrame({"predicted": predicted}), header)
-    log.info("accuracy on its fitting rows: %.4f", (predicted == own.y.codes)[fitting].mean())
+    log.info("accuracy on its fitting rows: %.4f", (predicted == y)[fitting].mean())

@@ -5,6 +5,7 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,45 +29,61 @@ ABOUT = """\
 
 def publish(out: File, code: Text) -> None:
     """What to publish comes as JSON on standard input, since it names every run's file."""
-    asked = json.load(sys.stdin)
-    results, tasks = out.parent, {}
-    for name, path in asked["copies"].items():
+    request = json.load(sys.stdin)
+    for name, path in request["copies"].items():
         (out / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, out / name)
-    for path in map(Path, asked["overlays"]):
+    for path in map(Path, request["overlays"]):
         storage.write_text(out / "tuning" / path.name, without_folders_in(path.read_text("utf-8")))
-    for name, about in asked["tasks"].items():
-        task = Task.load(results / name / TASK)
-        provenance = storage.without_folders(task.provenance)
-        task = replace(task, provenance=provenance).with_origin(inputs=provenance["inputs"])
-        tasks[name] = {"has_rows": about["has_rows"], "inputs": task.origin.inputs}
-        if not about["has_rows"]:
-            continue
-        _write_decisions(out / name / DECISIONS, task, list(map(Path, about["predictions"])))
+    tasks = {}
+    for name, about in request["tasks"].items():
+        tasks[name] = _publish_task(out, name, about)
+    text = yaml.safe_dump(request["config"], sort_keys=False, default_flow_style=None, width=100)
+    storage.write_text(out / "config.yaml", ABOUT + text)
+
+    files = sorted(path for path in out.rglob("*") if path.is_file())
+    record = storage.provenance(request["config"]) | {
+        "tasks": tasks,
+        "kinds": request["kinds"],
+        "models": request["models"],
+        "libraries": request["libraries"],
+        "files": {path.relative_to(out).as_posix(): storage.sha256(path) for path in files},
+    }
+    storage.write_header(out / RECORD, record)
+
+
+def _publish_task(out: Path, name: str, about: Config) -> Config:
+    """Writes what may be published of its single rows. Returns its entry in the record."""
+    results = out.parent
+    task = Task.load(results / name / TASK)
+    provenance = storage.without_folders(task.provenance)
+    task = replace(task, provenance=provenance).with_origin(inputs=provenance["inputs"])
+    if about["has_rows"]:
+        predictions = [Path(path) for path in about["predictions"]]
+        _write_decisions(out / name / DECISIONS, task, predictions)
         if about["has_images"]:
             task.save(out / name / TASK)
             shutil.copyfile(results / name / POSTERIOR, out / name / POSTERIOR)
         for path in map(Path, about["zoo"]):
-            table, header = storage.read_table(path)
-            del header["inputs"]  # their paths lead through this machine's folders
-            if header.get("failure"):
-                header["failure"] = without_folders_in(header["failure"])
-            storage.write_table(out / path.relative_to(results), table, header)
-    text = yaml.safe_dump(asked["config"], sort_keys=False, default_flow_style=None, width=100)
-    storage.write_text(out / "config.yaml", ABOUT + text)
-    files = sorted(filter(Path.is_file, out.rglob("*")))
-    record = storage.provenance(asked["config"]) | {"tasks": tasks}
-    record |= {key: asked[key] for key in ("kinds", "models", "libraries")}
-    record["files"] = {path.relative_to(out).as_posix(): storage.sha256(path) for path in files}
-    storage.write_header(out / RECORD, record)
+            _copy_zoo_scores(path, out / path.relative_to(results))
+    return {"has_rows": about["has_rows"], "inputs": task.origin.inputs}
+
+
+def _copy_zoo_scores(source: Path, destination: Path) -> None:
+    table, header = storage.read_table(source)
+    del header["inputs"]  # their paths lead through this machine's folders
+    if header.get("failure"):
+        header["failure"] = without_folders_in(header["failure"])
+    storage.write_table(destination, table, header)
 
 
 def _write_decisions(out: Path, task: Task, predictions: list[Path]) -> None:
-    runs, scored = stored_runs(predictions), ~task.rows("train")
-    names = "{method} {notion} {lam} {seed}"
-    decided = {names.format(**run.labels): run.decisions[scored] for run in runs}
+    runs = stored_runs(predictions)
+    scored = ~task.rows("train")
+    column_name = "{method} {notion} {lam} {seed}"
+    columns = {column_name.format(**run.labels): run.decisions[scored] for run in runs}
     header = {"classes": task.y.names, "runs": [run.labels for run in runs]}
-    storage.write_table(out, _scored_rows(task).join(pd.DataFrame(decided)), header)
+    storage.write_table(out, _scored_rows(task).join(pd.DataFrame(columns)), header)
 
 
 def _scored_rows(task: Task) -> pd.DataFrame:
@@ -78,32 +95,42 @@ def _scored_rows(task: Task) -> pd.DataFrame:
 
 def decisions(task: File, file: File, out: File, wanted: Json, inputs: Json, code: Text) -> None:
     """The published decisions → those of the `wanted` runs, for every row of the task."""
-    loaded, (table, header) = Task.load(task), storage.read_table(file)
-    if sorted(loaded.origin.inputs.values()) != sorted(inputs.values()):
-        named = ", ".join(f"{name} (SHA-256 {digest})" for name, digest in inputs.items())
-        raise ValueError(
-            f"The run in {file.parent} was made from another file: {named}. Set the task's path "
-            "to that one."
-        )
-    rows = _scored_rows(loaded)
-    same_rows = rows.to_numpy().tolist() == table[["row", "part"]].to_numpy().tolist()
-    if not same_rows or names_of(header["classes"]) != loaded.y.names:
-        raise ValueError(
-            f"Under these settings the task has other rows, classes or another split than the run "
-            f"in {file.parent}, so its decisions cannot be scored."
-        )
-    runs, columns = [], {}
+    prepared = Task.load(task)
+    table, header = storage.read_table(file)
+    _check_same_files(prepared, inputs, file.parent)
+    _check_same_rows(prepared, table, header["classes"], file.parent)
+    runs = []
+    columns = {}
     for labels, name in zip(header["runs"], table.columns.drop(["row", "part"]), strict=True):
         if _is_wanted(labels, wanted):
             runs.append(labels)
-            columns[name] = np.full(len(loaded), -1, np.int16)
-            columns[name][~loaded.rows("train")] = table[name]
+            columns[name] = np.full(len(prepared), -1, np.int16)  # training rows have no decision
+            columns[name][~prepared.rows("train")] = table[name]
     provenance = storage.provenance({"wanted": wanted, "code": code}, [task])
     storage.write_table(out, pd.DataFrame(columns), provenance | {"runs": runs})
 
 
+def _check_same_files(task: Task, published_inputs: dict[str, str], folder: Path) -> None:
+    if sorted(task.origin.inputs.values()) != sorted(published_inputs.values()):
+        named = ", ".join(f"{name} (SHA-256 {digest})" for name, digest in published_inputs.items())
+        raise ValueError(
+            f"The run in {folder} was made from another file: {named}. Set the task's path "
+            "to that one."
+        )
+
+
+def _check_same_rows(task: Task, published: pd.DataFrame, classes: list[Any], folder: Path) -> None:
+    rows = _scored_rows(task).to_numpy().tolist()
+    published_rows = published[["row", "part"]].to_numpy().tolist()
+    if rows != published_rows or names_of(classes) != task.y.names:
+        raise ValueError(
+            f"Under these settings the task has other rows, classes or another split than the run "
+            f"in {folder}, so its decisions cannot be scored."
+        )
+
+
 def _is_wanted(labels: Config, wanted: Config) -> bool:
-    """A file of decisions has seeds of its own."""
+    """A user's file of decisions has seeds of its own, so all of its runs are wanted."""
     if labels["method"] in wanted["files"]:
         return True
     return labels["method"] in wanted["methods"] and labels["seed"] in wanted["seeds"]

@@ -34,24 +34,40 @@ def train(
     device: str = "auto",
 ) -> None:
     """`source` holds an image task's pixels or embeddings, or the reference's features."""
-    settings = {"method": method, "notion": notion, "lam": lam, "seed": seed, "protocol": protocol}
-    settings |= {"class": method_class, "options": options, "sensitive_kernel": sensitive_kernel}
-    settings |= {"inputs": inputs, "extractor": extractor, "training": training, "code": code}
-    where, loaded, hashed = job_device(device), Task.load(task), [task]
-    given = Inputs.of_run(loaded, settings, source)
-    if inputs == "images":
-        settings |= given.header  # the task holds the pixels' hash
+    settings = {
+        "method": method,
+        "notion": notion,
+        "lam": lam,
+        "seed": seed,
+        "protocol": protocol,
+        "class": method_class,
+        "options": options,
+        "sensitive_kernel": sensitive_kernel,
+        "inputs": inputs,
+        "extractor": extractor,
+        "training": training,
+        "code": code,
+    }
+    torch_device = job_device(device)
+    prepared = Task.load(task)
+    run_inputs = Inputs.of_run(prepared, settings, source)
+    hashed_files = [task]
+    if inputs == "images":  # the task already holds the images' hash
+        settings |= run_inputs.header
     elif source:
-        hashed.append(source)
-    header = storage.provenance(settings, hashed) | hardware(where)
+        hashed_files.append(source)
+    header = storage.provenance(settings, hashed_files) | hardware(torch_device)
+
     checkpoint = Checkpoint(model.with_name("checkpoint.safetensors"), header)
-    trained, z, labels = runs.fit(loaded, given, settings, where, checkpoint)
+    trained, z, labels = runs.fit(prepared, run_inputs, settings, torch_device, checkpoint)
+
+    run_header = header | {"run": labels}
     weights = {name: tensor.cpu().numpy() for name, tensor in trained.state_dict().items()}
-    storage.write_arrays(model, weights, header | {"run": labels} | given.header)
+    storage.write_arrays(model, weights, run_header | run_inputs.header)
     arrays = {"z": z}
     if by_head:
-        arrays["decided"] = runs.decided_by_head(trained, z, loaded.fitting_rows(protocol))
-    storage.write_arrays(representation, arrays, header | {"run": labels})
+        arrays["decided"] = runs.decided_by_head(trained, z, prepared.fitting_rows(protocol))
+    storage.write_arrays(representation, arrays, run_header)
     checkpoint.path.unlink(missing_ok=True)
 
 
@@ -67,14 +83,23 @@ def out_of_fold_logits(
     device: str = "auto",
 ) -> None:
     """An image task → the features of its posterior, each row's from a network new to it."""
-    where, loaded = job_device(device), Task.load(task)
-    settings = {"extractor": extractor, "training": training, "image_folds": folds, "seed": seed}
-    inputs = Inputs.of_images(loaded, pixels, extractor)
-    header = storage.provenance(settings | inputs.header | {"code": code}, [task]) | hardware(where)
+    torch_device = job_device(device)
+    prepared = Task.load(task)
+    inputs = Inputs.of_images(prepared, pixels, extractor)
+    settings = {
+        "extractor": extractor,
+        "training": training,
+        "image_folds": folds,
+        "seed": seed,
+        **inputs.header,
+        "code": code,
+    }
+    header = storage.provenance(settings, [task]) | hardware(torch_device)
     checkpoints = [
         Checkpoint(out.with_name(f"checkpoint-{fold}.safetensors"), header) for fold in range(folds)
     ]
-    found = cross_fitted_log_odds(loaded, inputs, Schedule(**training), seed, where, checkpoints)
-    storage.write_arrays(out, {"evidence": found}, header)
+    schedule = Schedule(**training)
+    log_odds = cross_fitted_log_odds(prepared, inputs, schedule, seed, torch_device, checkpoints)
+    storage.write_arrays(out, {"evidence": log_odds}, header)
     for checkpoint in checkpoints:
         checkpoint.path.unlink()

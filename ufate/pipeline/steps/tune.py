@@ -24,9 +24,10 @@ TRIAL_COLUMNS = ["task", "method", "notion", "lam", "validation_unfairness", "va
 def validate(
     task: File, posterior: File, out: File, scoring: Json, code: Text, predictions: Files
 ) -> None:
-    """Each of a method's candidates' area to the DST, on the validation rows."""
+    """A method's candidates → the area between each one's curve and the DST, on validation rows."""
     frontier = Frontier.solve(Task.load(task), Options(**scoring), Posterior.load(posterior))
-    runs, rows = stored_runs(predictions), []
+    runs = stored_runs(predictions)
+    rows = []
     for notion, rules in frontier.rules.items():
         floor = rules.tradeoff("validation").resolved_from
         curves = MethodCurves(rules.path, runs, "validation", floor, blocks=0)
@@ -37,8 +38,8 @@ def validate(
 
 
 def read_areas(files: Sequence[Path]) -> pd.DataFrame:
-    """The least area of a method's candidates wins, as a mean over the tasks and notions."""
-    areas = pd.concat((storage.read_table(path)[0] for path in files), ignore_index=True)
+    """Marks as `chosen` each method's candidate with the least mean area over tasks and notions."""
+    areas = pd.concat([storage.read_table(path)[0] for path in files], ignore_index=True)
     areas["method"] = areas["candidate"].str.rpartition("+")[0]
     areas["mean_area"] = areas.groupby("candidate")["area_to_dst"].transform("mean")
     winners = areas.loc[areas.groupby("method")["mean_area"].idxmin(), "candidate"]
@@ -50,32 +51,57 @@ def choose(
 ) -> None:
     """`files` has every method's areas, and every search for λ."""
     areas = read_areas([path for path in files if path.name == "areas.parquet"])
-    areas["settings"] = [json.dumps(candidates[name][1]) for name in areas["candidate"]]
+    changes_of = {name: changes for name, (_, changes) in candidates.items()}
+    areas["settings"] = [json.dumps(changes_of[name]) for name in areas["candidate"]]
     areas = areas.sort_values(["method", "mean_area", "task", "notion"])
-    first = ["method", "settings", "chosen", "mean_area", "task", "notion"]
-    storage.write_csv(table, areas[[*first, *areas.columns.drop(first)]])
+    first_columns = ["method", "settings", "chosen", "mean_area", "task", "notion"]
+    storage.write_csv(table, areas[[*first_columns, *areas.columns.drop(first_columns)]])
 
-    searches = [storage.read_table(path) for path in files if path.name != "areas.parquet"]
-    tried = pd.DataFrame(
-        [row | header["search"] for each, header in searches for row in each.to_dict("records")],
-        columns=TRIAL_COLUMNS,
-    )
+    tried, searches = _read_searches([path for path in files if path.name != "areas.parquet"])
     storage.write_csv(trials, tried)
 
-    winners = areas[areas["chosen"]]
-    chosen: Config = {"method_settings": {}, "task_settings": {}}
-    for method, settings in zip(winners["method"], winners["settings"], strict=True):
-        chosen["method_settings"][method] = json.loads(settings)
-    caveats = []
-    for _, header in searches:
-        task, method, notion = (header["search"][key] for key in ("task", "method", "notion"))
-        lambdas = chosen["task_settings"].setdefault(task, {"lambdas": {}})["lambdas"]
-        lambdas.setdefault(method, {})[notion] = header["lambdas"]
-        caveats += [f"# {task}, {notion}: {each}\n" for each in header["caveats"]]
-    text = yaml.safe_dump(chosen, default_flow_style=None) + "".join(dict.fromkeys(caveats))
+    text = yaml.safe_dump(_overlay(areas, searches), default_flow_style=None) + _caveats(searches)
     record = "".join(f"# {line}".rstrip() + "\n" for line in _record(areas, tried, budget))
     storage.write_text(overlay, f"{OVERLAY_START}{text}\n{record}")
     print(f"{text}\nTo use them, add {overlay} to --configfile, after your own.")
+
+
+def _read_searches(files: Sequence[Path]) -> tuple[pd.DataFrame, list[storage.Header]]:
+    """A row for each λ that was tried, and the header of each search."""
+    rows = []
+    headers = []
+    for path in files:
+        table, header = storage.read_table(path)
+        rows += [row | header["search"] for row in table.to_dict("records")]
+        headers.append(header)
+    return pd.DataFrame(rows, columns=TRIAL_COLUMNS), headers
+
+
+def _overlay(areas: pd.DataFrame, searches: list[storage.Header]) -> Config:
+    """Each method's winning settings, and each task's values of λ."""
+    winners = areas[areas["chosen"]]
+    method_settings = {}
+    for method, settings in zip(winners["method"], winners["settings"], strict=True):
+        method_settings[method] = json.loads(settings)
+    task_settings: Config = {}
+    for header in searches:
+        search = header["search"]
+        by_method = task_settings.setdefault(search["task"], {"lambdas": {}})["lambdas"]
+        by_notion = by_method.setdefault(search["method"], {})
+        by_notion[search["notion"]] = header["lambdas"]
+    return {"method_settings": method_settings, "task_settings": task_settings}
+
+
+def _caveats(searches: list[storage.Header]) -> str:
+    """As YAML comments. Every method's search gives the same ones, so each is written once."""
+    lines = []
+    for header in searches:
+        search = header["search"]
+        for caveat in header["caveats"]:
+            line = f"# {search['task']}, {search['notion']}: {caveat}\n"
+            if line not in lines:
+                lines.append(line)
+    return "".join(lines)
 
 
 def _record(areas: pd.DataFrame, tried: pd.DataFrame, budget: Config) -> Iterator[str]:
@@ -87,8 +113,10 @@ def _record(areas: pd.DataFrame, tried: pd.DataFrame, budget: Config) -> Iterato
     by_method = areas.drop_duplicates("candidate").groupby("method")
     most = by_method.size().max()
     for method, rows in by_method:
-        short = f", with only {len(rows)} of {most}: give it a larger grid"
-        yield f"  {method}{short if len(rows) < most else ''}"
+        if len(rows) < most:
+            yield f"  {method}, with only {len(rows)} of {most}: give it a larger grid"
+        else:
+            yield f"  {method}"
         for area, settings in zip(rows["mean_area"], rows["settings"], strict=True):
             yield f"    {area:8.4f}  {settings}"
     yield ""

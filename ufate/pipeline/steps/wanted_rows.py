@@ -15,11 +15,18 @@ def wanted_rows(labels: File, out: File, most: Int, tasks: Text) -> None:
     """`tasks` has their settings for `prepare`, as JSON in hexadecimal."""
     prepared = []
     with tempfile.TemporaryDirectory() as folder:
-        for own in json.loads(bytes.fromhex(tasks)):
-            settings = {
-                key: own[key] for key in ("dataset", "options", "spec", "split", "max_rows")
-            }
-            prepare(labels, file := Path(folder, "task.parquet"), **settings, code="")
-            prepared.append(Task.load(file))
+        task_file = Path(folder, "task.parquet")
+        for settings in json.loads(bytes.fromhex(tasks)):
+            prepare(
+                source=labels,
+                out=task_file,
+                dataset=settings["dataset"],
+                options=settings["options"],
+                spec=settings["spec"],
+                split=settings["split"],
+                max_rows=settings["max_rows"],
+                code="",
+            )
+            prepared.append(Task.load(task_file))
     header = storage.provenance({"most": most}, [labels])
     storage.write_arrays(out, {"rows": wanted_images(prepared, most)}, header)

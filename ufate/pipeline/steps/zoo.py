@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from ufate import storage
@@ -20,21 +21,25 @@ TRIAL = "A photo."  # embedded before any image, so that a fault with text shows
 
 def fetch(outcome: File, identity: Json, prompts: Json) -> None:
     """Weights go where HF_HUB_CACHE and TORCH_HOME say. A model's failure is an outcome too."""
-    model, found = Model(**identity), {}
-    library, failure = import_module(LIBRARIES[model.library][0]), None
+    model = Model(**identity)
+    library = import_module(LIBRARIES[model.library].module)
+    header = {}
+    failure = None
     try:
         if not model.path:
             library.fetch(model)
-        if LIBRARIES[model.library][1] == "zero-shot":
-            found["tokens"] = library.tokens(model, list(prompts.values()) if prompts else [TRIAL])
+        if LIBRARIES[model.library].scoring == "zero-shot":
+            texts = list(prompts.values()) if prompts else [TRIAL]
+            header["tokens"] = library.tokens(model, texts)
     except ModelError as error:
-        log.warning("%s: %s", model.full_name, failure := str(error))
-    storage.write_header(outcome, found | {"failure": failure})
+        failure = str(error)
+        log.warning("%s: %s", model.full_name, failure)
+    storage.write_header(outcome, header | {"failure": failure})
 
 
 def backbone(outcome: File, name: Text) -> None:
     try:
-        import_module(LIBRARIES["timm"][0]).fetch(Model("timm", name))
+        import_module(LIBRARIES["timm"].module).fetch(Model("timm", name))
     except ModelError as error:
         raise ValueError(f"Could not fetch the backbone {name!r}. {error}") from error
     storage.write_header(outcome, {"backbone": name})
@@ -56,26 +61,36 @@ def embed(
 
     `files` are the images, and perhaps the places of those that are wanted.
     """
-    model, where, arrays = Model(**identity), job_device(device), dict[str, Any]()
-    labels = [path.with_name("labels.parquet") for path in files[:1]]  # has the images' hash
+    model = Model(**identity)
+    torch_device = job_device(device)
+    images = files[0] if files else None
+    hashed_files = [images.with_name("labels.parquet")] if images else []  # it has the images' hash
     settings = {"model": identity, "prompts": prompts, "checkpoint": checkpoint, "code": code}
-    outcome = storage.provenance(settings, labels) | storage.read_header(fetched)
-    if not (outcome["failure"] or model.path or Path(os.environ["HF_HUB_CACHE"]).exists()):
+    outcome = storage.provenance(settings, hashed_files) | storage.read_header(fetched)
+    was_downloaded = not outcome["failure"] and not model.path
+    if was_downloaded and not Path(os.environ["HF_HUB_CACHE"]).exists():
         fetched.unlink()
         raise ValueError(f"The weights of {model.full_name} are gone. Run again to fetch them.")
-    arrays |= storage.read_arrays(files[1])[0] if files[1:] else {}
+
+    arrays: dict[str, Any] = {}
+    if len(files) > 1:
+        arrays, _ = storage.read_arrays(files[1])
     wanted = arrays.get("rows")
-    key = hashlib.sha256(repr([outcome, wanted is None or wanted.tolist()]).encode()).hexdigest()
-    journal = features.with_suffix(f".{key[:12]}.unfinished")
+    journal = _journal_path(features, outcome, wanted)
     if not outcome["failure"]:
         try:
             with torch.no_grad():
-                encoder = import_module(LIBRARIES[model.library][0]).load(model, where)
-                if "tokens" in outcome:
-                    found = finite(encoder.texts(torch.tensor(outcome["tokens"], device=where)))
-                if files:
-                    found = embed_images(encoder, files[0], where, batch_size, wanted, journal)
-            arrays["features"], outcome["parameters"] = found, encoder.parameters
+                library = import_module(LIBRARIES[model.library].module)
+                encoder = library.load(model, torch_device)
+                if "tokens" in outcome:  # the prompts, or in a job for images the trial text
+                    tokens = torch.tensor(outcome["tokens"], device=torch_device)
+                    embedded = finite(encoder.texts(tokens))
+                if images:
+                    embedded = embed_images(
+                        encoder, images, torch_device, batch_size, wanted, journal
+                    )
+            arrays["features"] = embedded
+            outcome["parameters"] = encoder.parameters
         except ModelError as error:
             log.exception("%s failed", model.full_name)
             outcome["failure"] = str(error)
@@ -83,3 +98,10 @@ def embed(
     storage.write_header(out, outcome)
     for path in features.parent.glob(f"{features.stem}.*.unfinished"):
         path.unlink()
+
+
+def _journal_path(features: Path, outcome: storage.Header, wanted: np.ndarray | None) -> Path:
+    """Where a killed job's progress is kept. The name changes with the settings and the rows."""
+    rows = True if wanted is None else wanted.tolist()  # True stands for all rows
+    digest = hashlib.sha256(repr([outcome, rows]).encode()).hexdigest()
+    return features.with_suffix(f".{digest[:12]}.unfinished")

@@ -1,5 +1,7 @@
 """The steps from a pretrained model's stored features to its predictions. They need no torch."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -13,11 +15,20 @@ from ufate.zoo.scoring import by_probe, checked_embeddings, zero_shot
 COLUMNS = ["predicted", "probed"]  # the second, of a zero-shot model that is also probed
 
 
+class _Embedded(NamedTuple):
+    """What an `embed` job stored."""
+
+    arrays: dict[str, np.ndarray]
+    outcome: storage.Header
+
+
 def stored(file: File, labels: File, features: File, out: File, code: Text) -> None:
     """A user's embeddings → the files that `embed` would have written."""
-    outcome, arrays = storage.provenance({"code": code}, [file]) | {"failure": None}, {}
+    outcome = storage.provenance({"code": code}, [file]) | {"failure": None}
+    label_table, _ = storage.read_table(labels)
+    arrays = {}
     try:
-        arrays["features"] = checked_embeddings(file, len(storage.read_table(labels)[0]))
+        arrays["features"] = checked_embeddings(file, n_images=len(label_table))
     except ModelError as error:
         log.warning("%s: %s", file, error)
         outcome["failure"] = str(error)
@@ -38,8 +49,9 @@ def share(features: File, out: File) -> None:
 
 def frozen(task: File, features: File, out: File, code: Text) -> None:
     """A backbone's features of the archive → those of a task's rows."""
-    found = storage.read_arrays(features)[0]["features"][Task.load(task).image_rows]
-    storage.write_arrays(out, {"z": found}, storage.provenance({"code": code}, [task, features]))
+    arrays, _ = storage.read_arrays(features)
+    z = arrays["features"][Task.load(task).image_rows]
+    storage.write_arrays(out, {"z": z}, storage.provenance({"code": code}, [task, features]))
 
 
 def score(task: File, out: File, probe: Json, code: Text, files: Files) -> None:
@@ -47,19 +59,36 @@ def score(task: File, out: File, probe: Json, code: Text, files: Files) -> None:
 
     It gets a column for each way in which it is scored. Only the test rows have predictions.
     """
-    arrays, outcomes = zip(*map(storage.read_arrays, files), strict=True)
-    failure = next((each["failure"] for each in outcomes if each["failure"]), None)
-    own, found = Task.load(task), []
-    test = None if failure else of_task(arrays[0], own, own.rows("test"))
-    if test is not None and len(files) > 1:
-        labels = list(outcomes[1]["settings"]["prompts"])
-        found.append(zero_shot(own, test, arrays[1]["features"], labels))
-    if test is not None and probe:
-        rows, held = probe_rows(own, probe["rows"])
-        x = of_task(arrays[0], own, rows)
-        found.append(by_probe(x, own.y.codes[rows], held[rows], test, probe["c"]))
-    predicted = np.full((len(own.y), len(found)), -1, own.y.codes.dtype)
-    predicted[own.rows("test")] = np.reshape(found, (len(found), own.rows("test").sum())).T
+    embeddings = [_Embedded(*storage.read_arrays(path)) for path in files]
+    images = embeddings[0]
+    prompts = embeddings[1] if len(embeddings) > 1 else None
+    failures = [part.outcome["failure"] for part in embeddings if part.outcome["failure"]]
+    failure = failures[0] if failures else None
+
+    prepared = Task.load(task)
+    test_predictions = [] if failure else _test_predictions(prepared, images, prompts, probe)
+    predicted = np.full((len(prepared), len(test_predictions)), -1, prepared.y.codes.dtype)
+    for column, codes in enumerate(test_predictions):
+        predicted[prepared.rows("test"), column] = codes
+
     header = storage.provenance({"probe": probe, "code": code}, [task, *files])
-    header |= {"failure": failure, "parameters": outcomes[0].get("parameters")}
-    storage.write_table(out, pd.DataFrame(predicted, columns=COLUMNS[: len(found)]), header)
+    header |= {"failure": failure, "parameters": images.outcome.get("parameters")}
+    table = pd.DataFrame(predicted, columns=COLUMNS[: len(test_predictions)])
+    storage.write_table(out, table, header)
+
+
+def _test_predictions(
+    task: Task, images: _Embedded, prompts: _Embedded | None, probe: dict[str, Any] | None
+) -> list[np.ndarray]:
+    """Zero-shot if there are prompts, and then by a probe if there are settings for one."""
+    test_features = of_task(images.arrays, task, task.rows("test"))
+    predictions = []
+    if prompts is not None:
+        labels = list(prompts.outcome["settings"]["prompts"])
+        predictions.append(zero_shot(task, test_features, prompts.arrays["features"], labels))
+    if probe:
+        fitting, held = probe_rows(task, probe["rows"])
+        x = of_task(images.arrays, task, fitting)
+        y = task.y.codes[fitting]
+        predictions.append(by_probe(x, y, held[fitting], test_features, probe["c"]))
+    return predictions
