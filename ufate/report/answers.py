@@ -20,8 +20,10 @@ from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import AuditResult, Result
 
-MAX_NAMED, MAX_VERDICTS = 4, 2  # models, in all and on the first screen. Of more, the table speaks
-MIN_PROXY = 0.1  # of the errors in guessing the group
+# With more models than these, the reader is sent to the table of models.
+MAX_NAMED = 4  # in the full answers
+MAX_VERDICTS = 2  # on the first screen
+MIN_PROXY = 0.1  # a proxy removes at least this share of the errors in guessing the group
 SEEING = {
     "yes": "that see the groups",
     "no": "that don't see the groups",
@@ -30,9 +32,11 @@ SEEING = {
 
 
 def outside_models(result: Result) -> pd.DataFrame:
-    """Those that were audited or pretrained. A trained method is a whole family of models."""
-    found = (result.tables[name] for name in ("audit", "leaderboard") if name in result.tables)
-    return next(found, pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float))
+    """The audited or pretrained models. A trained method is a family of models, and is left out."""
+    for name in ("audit", "leaderboard"):
+        if name in result.tables:
+            return result.tables[name]
+    return pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float)
 
 
 def summary(result: Result, study_folder: str = "STUDY") -> str:
@@ -40,16 +44,24 @@ def summary(result: Result, study_folder: str = "STUDY") -> str:
     paragraphs = list(notes(result))
     for notion in result.options.notions:
         answer = Answer(result, notion)
-        first, *others = answer.headlines()
-        paragraphs += [f"{answer.words.title}. {first}", *others, *answer.commands(study_folder)]
-    paragraphs += filter(None, [next_step(result)])
-    return "".join(
-        f"\n{text if text[0] == ' ' else textwrap.fill(text, 100)}\n" for text in paragraphs
-    )
+        first_headline, *later_headlines = answer.headlines()
+        paragraphs.append(f"{answer.words.title}. {first_headline}")
+        paragraphs.extend(later_headlines)
+        paragraphs.extend(answer.commands(study_folder))
+    if advice := next_step(result):
+        paragraphs.append(advice)
+    return "".join(f"\n{_wrapped(paragraph)}\n" for paragraph in paragraphs)
+
+
+def _wrapped(paragraph: str) -> str:
+    """A command is indented, and stays on one line so that it can be copied."""
+    if paragraph.startswith(" "):
+        return paragraph
+    return textwrap.fill(paragraph, 100)
 
 
 def next_step(result: Result) -> str | None:
-    """For a study. An audit's depends on each verdict."""
+    """What to do after a study. After an audit, each model's verdict says that."""
     if "audit" in result.tables:
         return None
     seeing = Answer(result, result.options.notions[0]).seeing.removeprefix(",")
@@ -62,24 +74,24 @@ def about_proxies(result: Result) -> str | None:
     table = result.tables.get("proxies")
     if table is None or table.empty:
         return None
-    others = table[table["tells"].between(MIN_PROXY, REVEALING, "left")]
-    others = others[~others["feature"].isin(group_columns(table)["feature"])]
-    named = [
+    proxies = table[table["tells"].between(MIN_PROXY, REVEALING, inclusive="left")]
+    proxies = proxies[~proxies["feature"].isin(group_columns(table)["feature"])]
+    strongest = [
         f"{quoted(row['feature'])} ({row['tells']:.0%})"
-        for row in others.drop_duplicates("feature").head(3).to_dict("records")
+        for row in proxies.drop_duplicates("feature").head(3).to_dict("records")
     ]
-    if not named:
+    if not strongest:
         return (
             "No other feature alone is much of a proxy for the groups, though several together may."
         )
     return (
-        f"These features are the strongest proxies for the groups: {', '.join(named)}. That is "
+        f"These features are the strongest proxies for the groups: {', '.join(strongest)}. That is "
         "the share of the errors in guessing a row's group that each removes alone."
     )
 
 
 def _areas_to_dst(comparison: list[Row], distances: list[Row]) -> dict[str, float]:
-    """Of the methods that the DST bounds."""
+    """By method, for those that the DST bounds: they saw neither the test rows nor the labels."""
     held_out = (row for row in distances if row["protocol"] == "held-out")
     bounded = {row["method"] for row in held_out if not row.get("sees_labels")}
     areas = {row["method"]: row["area_to_dst"] for row in comparison if row["method"] in bounded}
@@ -87,11 +99,13 @@ def _areas_to_dst(comparison: list[Row], distances: list[Row]) -> dict[str, floa
 
 
 class Answer:
-    """For one notion."""
+    """What a result says under one notion."""
 
     def __init__(self, result: Result, notion: str) -> None:
         def rows(table: pd.DataFrame | None) -> list[Row]:
-            return [] if table is None else [*table[table["notion"] == notion].to_dict("records")]
+            if table is None:
+                return []
+            return list(table[table["notion"] == notion].to_dict("records"))
 
         self.words = words_for(result.notions[notion], result.utility)
         self._limits = {row["method"]: row for row in rows(result.tables.get("costs"))}
@@ -104,12 +118,11 @@ class Answer:
         self._changes = rows(result.tables.get("changes"))
         self._is_table = result.subject.is_table
         self._decides = f"predicts {result.subject.target} =" if result.subject.target else ""
-        control = result.control if isinstance(result, AuditResult) else None
         has_dst = "dst" in self._limits
         self._verdicts = Verdicts(
-            self.words,
-            self._decides,
-            control,
+            words=self.words,
+            decides=self._decides,
+            control=result.control if isinstance(result, AuditResult) else None,
             has_dst=has_dst,
             has_test_rows=has_dst and not self._changes,
             has_commands=self._is_table,
@@ -117,29 +130,24 @@ class Answer:
 
     def headlines(self) -> Iterator[str]:
         """The answer for the first screen."""
-        words, limit = self.words, self._limits.get("dst")
         if self._audited and len(self._models) <= MAX_VERDICTS:
-            yield from (" ".join(self._verdicts.brief(model)) for model in self._models)
-            theirs = (row for row in self._changes if row["model"] != UNCONSTRAINED)
-            yield from map(self._verdicts.change, theirs)
-        elif self._audited or not limit:
+            for model in self._models:
+                yield " ".join(self._verdicts.brief(model))
+            for change in self._changes:
+                if change["model"] != UNCONSTRAINED:
+                    yield self._verdicts.change(change)
+        elif self._audited or "dst" not in self._limits:
             yield " ".join(self._verdicts.of_many(self._models))
         else:
-            found = f"Our best {words.model} has {words.gap(limit, 'best_unfairness')}"
-            found += between(words, limit, "best_unfairness")
-            if pd.isna(limit["parity_cost"]):
-                yield f"{found}."
-            elif words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
-                cost = words.cost(limit, "four_fifths_cost")
-                yield f"{found}. A ratio of four fifths costs {cost}."
-            else:
-                yield f"{found}. Parity costs {words.cost(limit, 'parity_cost')}."
+            yield self._study_headline(self._limits["dst"])
 
     def sentences(self) -> Iterator[str]:
         if len(self._models) <= MAX_NAMED:
             for model in self._models:
                 yield " ".join(self._verdicts.in_full(model))
-        changes = self._changes[: 1 if len(self._changes) > MAX_NAMED + 1 else None]
+        changes = self._changes  # our best classifier's, then each model's
+        if len(changes) > MAX_NAMED + 1:
+            changes = changes[:1]
         yield from map(self._verdicts.change, changes)
         if "dst" in self._limits:
             yield " ".join(self._about_best(self._limits["dst"]))
@@ -150,15 +158,30 @@ class Answer:
             yield self._about_labels(self._limits["lst"])
 
     def commands(self, folder: str = "STUDY") -> Iterator[str]:
-        """Those that apply the alternatives that were found."""
-        named = self._models if self._is_table and len(self._models) <= MAX_NAMED else []
-        found = (model for model in named if model.get("alternative") == "found")
-        for level in sorted({model["alternative_level"] for model in found}):
+        """The commands that apply the fairer classifiers that an audit found."""
+        if not self._is_table or len(self._models) > MAX_NAMED:
+            return
+        levels = {
+            model["alternative_level"]
+            for model in self._models
+            if model.get("alternative") == "found"
+        }
+        for level in sorted(levels):
             yield (
                 f"  ufate predict NEW_ROWS --from {shlex.quote(folder)} --notion "
                 f"{self.words.notion.name} --max-unfairness {level:g} --no-cautious "
                 "--out decisions.csv"
             )
+
+    def _study_headline(self, limit: Row) -> str:
+        words = self.words
+        whom = between(words, limit, "best_unfairness")
+        best = f"Our best {words.model} has {words.gap(limit, 'best_unfairness')}{whom}."
+        if pd.isna(limit["parity_cost"]):
+            return best
+        if words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
+            return f"{best} A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}."
+        return f"{best} Parity costs {words.cost(limit, 'parity_cost')}."
 
     def _about_best(self, limit: Row) -> Iterator[str]:
         scores = self.words.scores(limit, "best_")
@@ -169,11 +192,11 @@ class Answer:
     def _about_costs(self, limit: Row) -> Iterator[str]:
         words = self.words
         if pd.isna(limit["parity_cost"]):  # without classifiers, no cost is known below the noise
-            least = points(limit["unfairness"])
+            least_gap = points(limit["unfairness"])
             if pd.notna(limit["half_cost"]):
                 yield f"Halving that gap costs {words.cost(limit, 'half_cost')}."
             cost = words.cost(limit, "cost")
-            yield f"A gap of {least}, the least that these rows can show, costs {cost}."
+            yield f"A gap of {least_gap}, the least that these rows can show, costs {cost}."
             return
         if words.is_ratio:
             first = f"A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}"
@@ -182,53 +205,63 @@ class Answer:
         yield f"{first}, and parity {words.cost(limit, 'parity_cost')}{self.seeing}."
         if limit["parity_cost_low"] <= 0:
             yield "Fairness may cost nothing here."
-        for name in filter(self._scenarios.__contains__, (KNOWN, HIDDEN)):
-            other = self._scenarios[name]
-            best, parity = (
-                words.level(other["utility"]),
-                words.cost(other, "parity_cost", "utility"),
-            )
+        for name in (KNOWN, HIDDEN):
+            if name not in self._scenarios:
+                continue
+            scenario = self._scenarios[name]
+            best = words.level(scenario["utility"])
+            parity_cost = words.cost(scenario, "parity_cost", "utility")
             yield (
-                f"For those {SEEING[other['sees_groups']]}, the best gets {best}, "
-                f"and parity costs {parity}."
+                f"For those {SEEING[scenario['sees_groups']]}, the best gets {best}, "
+                f"and parity costs {parity_cost}."
             )
 
     @property
     def seeing(self) -> str:
+        """A clause that says whether our classifiers see the groups, if that is known."""
         fitted = self._scenarios.get(scenarios.AS_FITTED)
         return f", for {self.words.model}s {SEEING[fitted['sees_groups']]}" if fitted else ""
 
     def _about_more_rows(self) -> Iterator[str]:
-        if not (half := self._scenarios.get(HALVED)):
+        halved = self._scenarios.get(HALVED)
+        if not halved:
             return
-        words, moves = self.words, ("change", "change_at_parity")
+        words = self.words
+
+        def move(column: str, start: float) -> str:
+            gain = words.gains(halved, column, start)
+            return f"{words.digits(gain[0])} {words.span(gain)}"
+
         limit = self._limits["dst"]
-        starts = limit["best_utility"], limit["best_utility"] - limit["parity_cost"]
-        gains = (words.gains(half, name, start) for name, start in zip(moves, starts, strict=True))
-        top, fair = (f"{words.digits(each[0])} {words.span(each)}" for each in gains)
-        lifts = any(half[f"{name}_high"] < 0 for name in moves)
-        so = "more rows would probably lift it" if lifts else "no gain from more rows shows"
+        at_top = move("change", limit["best_utility"])
+        at_parity = move("change_at_parity", limit["best_utility"] - limit["parity_cost"])
+        if halved["change_high"] < 0 or halved["change_at_parity_high"] < 0:
+            conclusion = "more rows would probably lift it"
+        else:
+            conclusion = "no gain from more rows shows"
         yield (
-            f"With half the rows to learn from, the curve moves by {top} at its top and {fair} at "
-            f"parity, so {so}."
+            f"With half the rows to learn from, the curve moves by {at_top} at its top and "
+            f"{at_parity} at parity, so {conclusion}."
         )
 
     def _about_methods(self) -> Iterator[str]:
-        if len(self._areas) > 1:
-            method, area = min(self._areas.items(), key=lambda each: each[1])
-            apart = self.words.amount(self.words.shown(abs(area)))
-            apart += " below" if area >= 0 else " above"
-            yield (
-                f"Of the trained methods that see only the features, {method_style(method)[0]} "
-                f"does best on these rows: on average its curve is {apart} the DST. "
-                "comparison_pairs.csv says whether its lead is beyond chance."
-            )
+        if len(self._areas) < 2:
+            return
+        best_method = min(self._areas, key=lambda method: self._areas[method])
+        area = self._areas[best_method]
+        distance = self.words.amount(self.words.shown(abs(area)))
+        side = "below" if area >= 0 else "above"
+        yield (
+            f"Of the trained methods that see only the features, {method_style(best_method).name} "
+            f"does best on these rows: on average its curve is {distance} {side} the DST. "
+            "comparison_pairs.csv says whether its lead is beyond chance."
+        )
 
     def _about_labels(self, limit: Row) -> str:
-        words, oracle = self.words, self.words.oracle
+        words = self.words
         if limit["parity_cost_high"] == 0 or limit["best_unfairness_high"] == 0:
-            return f"{oracle} would lose nothing to fairness."
-        found = f"{oracle} would have {words.gap(limit, 'best_unfairness')}"
+            return f"{words.oracle} would lose nothing to fairness."
+        has_gap = f"{words.oracle} would have {words.gap(limit, 'best_unfairness')}"
         if pd.isna(limit["parity_cost"]):
-            return f"{found}."
-        return f"{found}, and parity would cost it {words.cost(limit, 'parity_cost')}."
+            return f"{has_gap}."
+        return f"{has_gap}, and parity would cost it {words.cost(limit, 'parity_cost')}."

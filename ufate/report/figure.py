@@ -12,43 +12,58 @@ from matplotlib.lines import Line2D
 from ufate.frontier.curve import Curve
 from ufate.report import panel, scope
 from ufate.report.layout import Look, Row, lay_out, title_of_notion
-from ufate.report.style import STYLES
+from ufate.report.style import STYLES, method_style
 from ufate.report.words import words_of
 from ufate.results.study import StudyResult
 
 
 def draw_tradeoffs(figure: Figure, studies: Mapping[str, StudyResult], look: Look) -> None:
     """Each trained model is a mark, and the regions are shaded."""
-    marks = [trained_points(study, look.methods) for study in studies.values()]
-    views = [
-        panel.View.of(list(study.curves.values()), own["utility"])
-        for study, own in zip(studies.values(), marks, strict=True)
-    ]
-    every = pd.concat(marks)
-    extra = method_legend(every, [mark_legend("Measured: one model"), chord_legend()], look.names)
-    legend = panel.limits_legend(extra, look.names, lst=any(view.has_lst for view in views))
-    rows = lay_out(figure, [row_of(*each) for each in studies.items()], legend, look)
-    for row, study, view, own in zip(rows, studies.values(), views, marks, strict=True):
-        for notion, (ax,) in row.items():
-            curves = study.curves[notion]
-            draw_methods(ax, curves, own[own["notion"] == notion], set(every["method"]))
-            look.limited(view).apply(ax, curves["lst"])
+    marks = {name: trained_points(study, look.methods) for name, study in studies.items()}
+    views = {
+        name: panel.View.of(list(study.curves.values()), marks[name]["utility"])
+        for name, study in studies.items()
+    }
+    all_marks = pd.concat(marks.values())
+    methods = set(all_marks["method"])
+    keys = [mark_legend("Measured: one model"), chord_legend()]
+    legend = panel.limits_legend(
+        method_legend(all_marks, keys, look.names),
+        look.names,
+        lst=any(view.has_lst for view in views.values()),
+    )
+    rows = [row_of(name, study) for name, study in studies.items()]
+    panels = lay_out(figure, rows, legend, look)
+    for name, axes_by_notion in zip(studies, panels, strict=True):
+        for notion, (ax,) in axes_by_notion.items():
+            curves = studies[name].curves[notion]
+            draw_methods(ax, curves, under_notion(marks[name], notion), methods)
+            look.limited(views[name]).apply(ax, curves["lst"])
             look.frame(ax)
 
 
 def plot_tradeoff(tradeoff: Curve, ax: Axes | None) -> Axes:
-    ax = ax or pyplot.subplots()[1]
-    floor, line, words = tradeoff.resolved_from, panel.line_of(tradeoff.method), words_of(tradeoff)
-    right = max(1.06 * tradeoff.vertices[0, -1], 0.05, ax.get_xlim()[1] / 100 if ax.lines else 0)
+    if ax is None:
+        _, ax = pyplot.subplots()
+    words = words_of(tradeoff)
+    floor = tradeoff.resolved_from
+    right = max(1.06 * tradeoff.vertices[0, -1], 0.05)
+    if ax.lines:  # what is drawn already stays in view
+        right = max(right, ax.get_xlim()[1] / 100)
+    line = panel.line_of(tradeoff.method)
     line["label"] += ", with a pointwise 95% band"
     panel.draw_curve(ax, tradeoff, line, floor, max(right, 1))
-    name = None if ax.patches else "Within noise"
-    ax.axvspan(0, 100 * floor, label=name, zorder=0, **panel.UNRESOLVED)
+    noise_label = None if ax.patches else "Within noise"  # once in the legend
+    ax.axvspan(0, 100 * floor, label=noise_label, zorder=0, **panel.UNRESOLVED)
     panel.label(ax, words, right)
     ax.set(title=title_of_notion(words.notion.name), ylabel=words.utility_axis)
     ax.yaxis.set_inverted(words.is_error)
     ax.legend()
     return ax
+
+
+def under_notion(table: pd.DataFrame, notion: str) -> pd.DataFrame:
+    return table[table["notion"] == notion]
 
 
 def trained_points(study: StudyResult, methods: Collection[str] | None) -> pd.DataFrame:
@@ -66,22 +81,23 @@ def draw_methods(
     zoomed: bool = False,
     extent: float = 0,
 ) -> None:
-    """One notion's limits, and the curves and marks of the figure's methods, which are `among`."""
-    drawn = {name: own for name, own in curves.items() if name in {*panel.TIGHT, *among}}
+    """One notion's limits, curves and marks. `among` has all the methods in the figure."""
+    drawn = {name: curve for name, curve in curves.items() if name in {*panel.TIGHT, *among}}
     extent = max([extent, *marks["unfairness"]])
     panel.draw_limits(ax, drawn, extent, among, shaded=shaded, zoomed=zoomed)
     words = words_of(curves["dst"])
-    for method, own in marks.groupby("method"):
-        colour = panel.line_of(str(method), among)["color"]
-        panel.draw_points(ax, own, words, color=colour, **panel.mark_of(str(method), among))
+    for method, points in marks.groupby("method"):
+        colour = method_style(str(method), among).colour
+        panel.draw_points(ax, points, words, color=colour, **panel.mark_of(str(method), among))
 
 
 def row_of(name: str, study: StudyResult) -> Row:
-    title = [
-        f"{name}: {scope.scored_rows(study)}".removeprefix(": "),
-        scope.setup(study.setup),
-    ]
-    return Row(". ".join(filter(None, title)), " ".join(scope.coverage(study)), list(study.curves))
+    title = scope.scored_rows(study)
+    if name:
+        title = f"{name}: {title}"
+    if setup := scope.setup(study.setup):
+        title += f". {setup}"
+    return Row(title=title, note=" ".join(scope.coverage(study)), notions=list(study.curves))
 
 
 def mark_legend(label: str) -> Line2D:
@@ -95,14 +111,19 @@ def chord_legend() -> Line2D:
 def method_legend(
     points: pd.DataFrame, extra: Iterable[Artist], names: Mapping[str, str]
 ) -> list[Artist]:
+    """Our methods, then a user's. `extra` explains their marks, so it is left out without them."""
     protocols = points.groupby("method")["protocol"].first()
+    our_methods = [method for method in STYLES if method in protocols]
+    users_methods = [method for method in protocols.index if method not in STYLES]
     handles: list[Artist] = []
-    for method in dict.fromkeys(name for name in [*STYLES, *protocols.index] if name in protocols):
+    for method in our_methods + users_methods:
         line = panel.legend_line(method, names, protocols.index)
         if protocols[method] != "held-out":
             line.set_label(f"{line.get_label()}, {protocols[method]}")
         handles.append(line)
-    handles += extra if handles else []
-    if (seeds := points["seed"].nunique()) > 1:
-        handles.append(panel.band_legend(f"Range over {seeds} seeds", "ufate-dst"))
+    if handles:
+        handles.extend(extra)
+    n_seeds = points["seed"].nunique()
+    if n_seeds > 1:
+        handles.append(panel.band_legend(f"Range over {n_seeds} seeds", "ufate-dst"))
     return handles

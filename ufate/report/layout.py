@@ -1,6 +1,5 @@
 """A figure's panels, titles and legend, at the size that a user asks for."""
 
-import math
 import re
 import textwrap
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,7 +11,7 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import fontManager
 
 from ufate import storage
@@ -20,15 +19,23 @@ from ufate.metrics.definitions import NOTIONS
 from ufate.report import panel
 
 CJK_FONTS = "CJK|Source Han|WenQuanYi|Droid Sans Fallback|Hiragino|PingFang|YaHei|Malgun|Yu Gothic"
-# In inches. A figure under NARROW gets small type, and its panels stand below each other.
-PANEL_WIDTH, PANEL_HEIGHT, NARROW = 3, 3.4, 5
+# Sizes are in inches.
+PANEL_WIDTH, PANEL_HEIGHT = 3, 3.4
+NARROW = 5  # a narrower figure gets small type, and its panels stand below each other
 TALLEST_ROW = 7  # so that it fits a page, with the legend and a caption
 PRINT: dict[str, Any] = {"pdf.fonttype": 42}  # journals refuse Type 3 fonts
 SMALL_PRINT = {
-    **dict.fromkeys(["font.size", "axes.titlesize"], 7.5),
-    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 6.5),
-    **{"axes.linewidth": 0.7, "axes.titlepad": 3, "axes.labelpad": 2},
-    **{"legend.handletextpad": 0.5, "legend.labelspacing": 0.3, "legend.borderpad": 0},
+    "font.size": 7.5,
+    "axes.titlesize": 7.5,
+    "axes.linewidth": 0.7,
+    "axes.titlepad": 3,
+    "axes.labelpad": 2,
+    "xtick.labelsize": 6.5,
+    "ytick.labelsize": 6.5,
+    "legend.fontsize": 6.5,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0,
 }
 LEGEND: dict[str, Any] = {"loc": "center", "frameon": False, "columnspacing": 1}
 
@@ -48,7 +55,10 @@ class Look:
 
     @property
     def is_narrow(self) -> bool:
-        return bool(self.size and self.size[0] and self.size[0] < NARROW)
+        width = self.size[0] if self.size else None
+        if not width:
+            return False
+        return width < NARROW
 
     def limited(self, view: panel.View) -> panel.View:
         return view._replace(ends=self.ylim) if self.ylim else view
@@ -63,7 +73,7 @@ class Row(NamedTuple):
     """One task's panels."""
 
     title: str
-    note: str  # on whom they cover. It stays when the title is off
+    note: str  # says which groups the gaps cover. It is shown even without the title
     notions: Sequence[str]
 
 
@@ -73,7 +83,9 @@ def drawing(paths: Iterable[Path], look: Look) -> Iterator[Figure]:
     # Matplotlib takes each glyph from the first of these that has it.
     cjk = sorted({font.name for font in fontManager.ttflist if re.search(CJK_FONTS, font.name)})
     settings = panel.LOOK | PRINT | {"font.family": ["sans-serif", *cjk[:3]]}
-    with matplotlib.rc_context(settings | (SMALL_PRINT if look.is_narrow else {})):
+    if look.is_narrow:
+        settings |= SMALL_PRINT
+    with matplotlib.rc_context(settings):
         figure = Figure(layout="constrained")
         yield figure
         if look.size:
@@ -81,7 +93,7 @@ def drawing(paths: Iterable[Path], look: Look) -> Iterator[Figure]:
         for path in paths:
             with storage.atomic_write(path) as partial:
                 figure.savefig(partial, dpi=look.dpi)
-            figure.set_layout_engine("none")  # it would take as long again for each file
+            figure.set_layout_engine("none")  # or the slow layout would run again for each file
 
 
 def lay_out(
@@ -92,46 +104,61 @@ def lay_out(
     heights: Sequence[float] = (1,),
 ) -> list[dict[str, list[Axes]]]:
     """For each row and notion, a stack of panels of these relative `heights`, over one legend."""
-    wanted = {
-        notion for row in rows for notion in row.notions if notion in (look.notions or NOTIONS)
-    }
-    notions = [notion for notion in NOTIONS if notion in wanted]
+    notions = _notions_shown(rows, look)
     width, height = look.size or (None, None)
-    width = width or 1.2 + PANEL_WIDTH * max(len(notions), 2)
-    stacked = look.is_narrow and (height or math.inf) > width
-    lines = [[notion] for notion in notions] if stacked else [notions]
+    if not width:
+        width = 1.2 + PANEL_WIDTH * max(len(notions), 2)
+    is_portrait = not height or height > width
+    is_stacked = look.is_narrow and is_portrait
+    grid = [[notion] for notion in notions] if is_stacked else [notions]
 
     figure.set_size_inches(width, 1)
-    columns, legend_height = _fit_legend(figure, legend)
+    legend_columns, legend_height = _fit_legend(figure, legend)
     titles = [_wrapped(row.title if look.title else "", width, 1.05) for row in rows]
     notes = [_wrapped(row.note, width, 0.85) for row in rows]
-    texts = [
+    text_heights = [
         _height_of(title) + _height_of(note) for title, note in zip(titles, notes, strict=True)
     ]
-    panels = min(len(lines) * sum(heights) * min(PANEL_HEIGHT, 0.58 * width), TALLEST_ROW)
     if height:
-        panels = max(height - legend_height - sum(texts), height / 3) / len(rows)
-    ratios = [*(panels + text for text in texts), legend_height]
+        panels_height = max(height - legend_height - sum(text_heights), height / 3) / len(rows)
+    else:
+        panels_height = min(len(grid) * sum(heights) * min(PANEL_HEIGHT, 0.58 * width), TALLEST_ROW)
+    ratios = [panels_height + text_height for text_height in text_heights]
+    ratios.append(legend_height)
     figure.set_size_inches(width, height or sum(ratios))
-    *parts, below = figure.subfigures(len(ratios), squeeze=False, height_ratios=ratios).flat
-    below.legend(handles=legend, ncols=columns, **LEGEND)
+    *subfigures, footer = figure.subfigures(len(ratios), squeeze=False, height_ratios=ratios).flat
+    footer.legend(handles=legend, ncols=legend_columns, **LEGEND)
 
-    found = []
-    for part, title, note in zip(parts, titles, notes, strict=True):
+    panels = []
+    for subfigure, title, note in zip(subfigures, titles, notes, strict=True):
         if title:
-            part.suptitle(title, fontsize=1.05 * matplotlib.rcParams["font.size"])
+            subfigure.suptitle(title, fontsize=1.05 * matplotlib.rcParams["font.size"])
         if note:
-            part.supxlabel(note, fontsize=panel.NOTE_SIZE)
-        stacks: dict[str, list[Axes]] = {}
-        for place, line in zip(part.add_gridspec(len(lines), 1), lines, strict=True):
-            grid = place.subgridspec(len(heights), len(line), height_ratios=heights)
-            axes = grid.subplots(sharex="col", sharey="row", squeeze=False)
-            stacks |= dict(zip(line, axes.T.tolist(), strict=True))
-        for notion, (top, *_) in stacks.items():
-            crowded = look.is_narrow and len(lines[0]) > 1
-            top.set_title(NOTIONS[notion].abbreviation if crowded else title_of_notion(notion))
-        found.append(stacks)
-    return found
+            subfigure.supxlabel(note, fontsize=panel.NOTE_SIZE)
+        panels.append(_add_panels(subfigure, grid, heights, look))
+    return panels
+
+
+def _notions_shown(rows: Sequence[Row], look: Look) -> list[str]:
+    available = {notion for row in rows for notion in row.notions}
+    wanted = look.notions or NOTIONS
+    return [notion for notion in NOTIONS if notion in available and notion in wanted]
+
+
+def _add_panels(
+    subfigure: SubFigure, grid: list[list[str]], heights: Sequence[float], look: Look
+) -> dict[str, list[Axes]]:
+    """A stack of panels for each notion. `grid` lists the notions that stand side by side."""
+    stacks: dict[str, list[Axes]] = {}
+    places = subfigure.add_gridspec(len(grid), 1)
+    for index, notions in enumerate(grid):
+        cells = places[index].subgridspec(len(heights), len(notions), height_ratios=heights)
+        axes = cells.subplots(sharex="col", sharey="row", squeeze=False)
+        stacks.update(zip(notions, axes.T.tolist(), strict=True))
+    for notion, stack in stacks.items():
+        crowded = look.is_narrow and len(grid[0]) > 1
+        stack[0].set_title(NOTIONS[notion].abbreviation if crowded else title_of_notion(notion))
+    return stacks
 
 
 def title_of_notion(notion: str) -> str:
@@ -150,21 +177,22 @@ def _fit_legend(figure: Figure, handles: Sequence[Artist]) -> tuple[int, float]:
 
 
 def _wrap_labels(figure: Figure) -> None:
-    """So that none is longer than the side of its panel."""
+    """Wrap the axis labels and the notes, so that none is longer than the side of its panel."""
     figure.draw_without_rendering()
-    usual = matplotlib.rcParams["font.size"]
+    usual_size = matplotlib.rcParams["font.size"]
     for ax in figure.axes:
         width, height = ax.bbox.width / figure.dpi, ax.bbox.height / figure.dpi
         notes = [text for text in ax.texts if text.get_gid() == panel.NOTE]
         for text in (ax.xaxis.label, ax.yaxis.label, *notes):
             room = height if text is ax.yaxis.label else width
-            text.set_text(_wrapped(text.get_text(), room, float(text.get_fontsize()) / usual))
+            relative_size = float(text.get_fontsize()) / usual_size
+            text.set_text(_wrapped(text.get_text(), room, relative_size))
 
 
-def _wrapped(text: str, width: float, size: float) -> str:
-    """`size` is relative to the usual type's. A letter is about 0.56 of that wide."""
-    letter = 0.56 * size * matplotlib.rcParams["font.size"] / 72
-    return textwrap.fill(text, max(int(width / letter), 1), break_long_words=False)
+def _wrapped(text: str, width: float, relative_size: float) -> str:
+    """To `width` inches. A letter's width is about 0.56 of its font size."""
+    letter_width = 0.56 * relative_size * matplotlib.rcParams["font.size"] / 72
+    return textwrap.fill(text, max(int(width / letter_width), 1), break_long_words=False)
 
 
 def _height_of(text: str) -> float:

@@ -1,7 +1,8 @@
-"""What a reader must know first, because it can void the rest; and what every figure assumes."""
+"""Notes, which come first since they can invalidate the results, and caveats, which come last."""
 
 import json
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -12,44 +13,56 @@ from ufate.report.words import Words, quoted, words_of_result
 from ufate.results import scenarios
 from ufate.results.audit import SEEN_ROWS, AuditResult, Result
 
-# Of the utility's scale, and twice that for an error.
-WIDE = 0.02  # a utility that is known no better leaves most costs open
-SLIGHT = 0.01  # likewise, a gain over a constant that hardly matters
+# These two are shares of the utility's scale.
+WIDE = 0.02  # a margin of error that leaves most costs open. For RMSE and Brier scores, twice this
+SLIGHT = 0.01  # a gain over a constant that hardly matters
 MAX_GROUPS_NAMED = 12
 
 
+class ListedGroups(NamedTuple):
+    """Phrases for a sentence about some groups under some notions."""
+
+    notions: str
+    where: str  # empty if the notions include one that compares all rows
+    groups: str
+
+
 def notes(result: Result) -> Iterator[str]:
-    tables, words = result.tables, words_of_result(result)
+    tables = result.tables
+    words = words_of_result(result)
     if "scenarios" in tables:
         yield from _about_the_constant(tables["scenarios"], words)
     yield from _about_groups(result)
     if result.curves:
         yield from _about_size(result, words)
-    if "beats_dst" in tables.get("points", ()):
+    if "points" in tables and "beats_dst" in tables["points"]:
         for notion, runs in tables["points"].query("beats_dst").groupby("notion"):
             yield (
                 f"{NOTIONS[str(notion)].title}: runs of {', '.join(runs['method'].unique())} beat "
                 "the DST by more than noise, from the same features and on rows that they never "
                 "saw. So the DST is loose here: more is possible than it shows."
             )
-    trained = len(tables.get("distances", ())) or "leaderboard" in tables
-    if trained and result.sampling.weighted:
+    has_methods = "distances" in tables and len(tables["distances"]) > 0
+    if (has_methods or "leaderboard" in tables) and result.sampling.weighted:
         yield "The methods and probes were trained without the weights, and are scored with them."
-    if failed := len(tables.get("failures", ())):
-        yield f"Pretrained models missing: {failed:,}. failures.csv says why."
-    yield from (note for note in result.notes if note != SEEN_ROWS or _beats_the_dst(result))
+    if "failures" in tables and len(tables["failures"]) > 0:
+        yield f"Pretrained models missing: {len(tables['failures']):,}. failures.csv says why."
+    for note in result.notes:
+        if note != SEEN_ROWS or _beats_the_dst(result):  # otherwise it is only a caveat
+            yield note
 
 
 def _beats_the_dst(result: Result) -> bool:
-    return "lead_high" in result.tables["audit"] and bool(
-        (result.tables["audit"]["lead_high"] < 0).any()
-    )
+    audit = result.tables["audit"]
+    return "lead_high" in audit and bool((audit["lead_high"] < 0).any())
 
 
 def _shows_a_gap(result: Result) -> bool:
     if "audit" in result.tables:
-        return bool((result.tables["audit"]["unfairness_low"] > 0).any())
-    return bool((result.tables["costs"].query("method == 'dst'")["best_unfairness_low"] > 0).any())
+        lower_bounds = result.tables["audit"]["unfairness_low"]
+    else:
+        lower_bounds = result.tables["costs"].query("method == 'dst'")["best_unfairness_low"]
+    return bool((lower_bounds > 0).any())
 
 
 def has_dst(result: Result) -> bool:
@@ -57,16 +70,27 @@ def has_dst(result: Result) -> bool:
 
 
 def caveats(result: Result) -> Iterator[str]:
-    words, sampling = words_of_result(result), result.sampling
-    for row in (
-        result.tables["costs"].drop_duplicates("notion").to_dict("records") if result.curves else []
-    ):
+    words = words_of_result(result)
+    if result.curves:
+        yield from _about_small_groups(result.tables["costs"])
+    yield from _about_the_gaps(result, words)
+    if result.sampling.weighted:
+        yield "Every figure is weighted, but for the counts of rows."
+    if result.curves:
+        yield from _about_the_curves(result, words)
+
+
+def _about_small_groups(costs: pd.DataFrame) -> Iterator[str]:
+    for row in costs.drop_duplicates("notion").to_dict("records"):
         if names := json.loads(row["small_groups"]):
             where = "" if row["notion"] == "dp" else " in a class that it compares"
             yield (
                 f"{NOTIONS[row['notion']].title}. Groups with under {MIN_RELIABLE_ROWS} of the "
                 f"chart's rows{where}, too few for a reliable rate there: {_named(names)}."
             )
+
+
+def _about_the_gaps(result: Result, words: Words) -> Iterator[str]:
     unit = "" if words.is_ratio else ", in percentage points"
     yield (
         f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals, which allow "
@@ -76,8 +100,9 @@ def caveats(result: Result) -> Iterator[str]:
         yield words.about_rates
     if SEEN_ROWS in result.notes and not _beats_the_dst(result):
         yield SEEN_ROWS
-    if len(compared := words.notion.groups.compared) > 1:
-        titles = ", ".join(quoted(each.title) for each in compared)
+    columns = words.notion.groups.compared
+    if len(columns) > 1:
+        titles = ", ".join(quoted(column.title) for column in columns)
         yield f"Groups are compared within each of {titles}, and the least fair column counts."
     if words.notion.favorable is None and _shows_a_gap(result):
         yield (
@@ -89,10 +114,9 @@ def caveats(result: Result) -> Iterator[str]:
             "A control may itself be the result of unfairness, so an adjusted gap does not excuse "
             "a raw one."
         )
-    if sampling.weighted:
-        yield "Every figure is weighted, but for the counts of rows."
-    if not result.curves:
-        return
+
+
+def _about_the_curves(result: Result, words: Words) -> Iterator[str]:
     yield "A band holds at each level of unfairness, not at all levels at once."
     if words.utility.name == "payoff":
         outcomes = (
@@ -110,12 +134,12 @@ def caveats(result: Result) -> Iterator[str]:
             "models never saw. Up to the noise that its band shows, the true limit is at least as "
             f"good. Some of those {words.model}s are randomised."
         )
-    if sampling.subsampled:
+    if result.sampling.subsampled:
         yield (
             "With this many rows, each model learnt from only some of them, though all are scored. "
             "A thorough fit (--thorough) learns from more, and may lift the DST a little."
         )
-    rows = "the clusters" if sampling.clustered else "the rows"
+    rows = "the clusters" if result.sampling.clustered else "the rows"
     yield (
         f"The LST (label-space trade-off) is what a {words.model} could reach if it were told each "
         f"row's target and group. The labels are taken to be right, and {rows} to be independent."
@@ -124,16 +148,17 @@ def caveats(result: Result) -> Iterator[str]:
 
 def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
     rows = {row["scenario"]: row for row in table.to_dict("records")}
-    every, test = rows[scenarios.AS_FITTED], rows[scenarios.TEST_ROWS]
+    fitted = rows[scenarios.AS_FITTED]
+    test = rows[scenarios.TEST_ROWS]
     if test["over_constant_high"] < 0:
         yield (
             f"On the test rows a constant does better than our best {words.model}: "
             f"{words.level(test['constant_utility'])} against {words.level(test['utility'])}. The "
             "test rows seem to differ from those that it learnt from. Don't rely on these figures."
         )
-    elif every["commonest_share"] > 0.999:
-        nearly = "" if every["commonest_share"] > 1 - 1e-9 else "next to "
-        does = words.constant(every["commonest_decision"], nearly)
+    elif fitted["commonest_share"] > 0.999:
+        nearly = "" if fitted["commonest_share"] > 1 - 1e-9 else "next to "
+        does = words.constant(fitted["commonest_decision"], nearly)
         note = [
             f"Our best {words.model} {does}, because for {words.name} nothing here does better.",
             "So these figures say nothing of what fairness costs a useful one.",
@@ -143,8 +168,8 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
         if words.utility.name == "accuracy":
             note.append("If a rare class matters, say so with --utility balanced or --payoff.")
         yield " ".join(note)
-    elif every["over_constant_low"] <= 0 or every["over_constant"] < SLIGHT * words.utility.scale:
-        gain = words.gains(every, "over_constant", every["constant_utility"])
+    elif fitted["over_constant_low"] <= 0 or fitted["over_constant"] < SLIGHT * words.utility.scale:
+        gain = words.gains(fitted, "over_constant", fitted["constant_utility"])
         yield (
             f"Our best {words.model} is barely better than a constant, if at all: it gains "
             f"{words.amount(gain[0])} {words.span(gain)}. With so little to lose, no cost can "
@@ -153,29 +178,35 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
 
 
 def _about_groups(result: Result) -> Iterator[str]:
-    tables, lack = result.tables, next(iter(result.notions.values())).too_few
-    own = tables["audit" if "audit" in tables else "costs"].drop_duplicates("notion")
-    for titles, where, names in grouped(own, "groups_left_out"):
+    tables = result.tables
+    too_few = words_of_result(result).notion.too_few
+    is_audit = "audit" in tables
+    by_notion = tables["audit" if is_audit else "costs"].drop_duplicates("notion")
+    for listed in listed_groups(by_notion, "groups_left_out"):
+        where = "" if "%" in too_few else listed.where  # a share is of all rows, not of a class
         yield (
-            f"Left out of the gap under {titles}, with {lack}{where * ('%' not in lack)}: {names}. "
+            f"Left out of the gap under {listed.notions}, with {too_few}{where}: {listed.groups}. "
             "The groups table still has their rates."
         )
-    costs = tables["costs"].drop_duplicates("notion") if "costs" in tables else own
-    if "audit" not in tables:
-        for titles, where, names in grouped(costs, "groups_without_test_rows"):
+    if not is_audit:
+        for listed in listed_groups(by_notion, "groups_without_test_rows"):
             yield (
-                f"Models are scored under {titles} without these groups, which have no test "
-                f"row{where}: {names}."
+                f"Models are scored under {listed.notions} without these groups, which have no "
+                f"test row{listed.where}: {listed.groups}."
             )
-    else:
-        fewer = costs[costs["groups_left_out"].to_numpy() != own["groups_left_out"].to_numpy()]
-        for titles, _, names in grouped(fewer, "groups_left_out"):
-            yield f"The chart for {titles} is of the test rows, which have too few of {names}."
+    elif "costs" in tables:
+        charted = tables["costs"].drop_duplicates("notion")
+        differs = charted["groups_left_out"].to_numpy() != by_notion["groups_left_out"].to_numpy()
+        for listed in listed_groups(charted[differs], "groups_left_out"):
+            yield (
+                f"The chart for {listed.notions} is of the test rows, which have too few of "
+                f"{listed.groups}."
+            )
     for name, notion in result.notions.items():
         if notion.relaxed:
             yield (
-                f"{NOTIONS[name].title}: without the groups that have {lack} there would be none "
-                "to compare. So they count in the gap, and it is mostly noise."
+                f"{NOTIONS[name].title}: without the groups that have {too_few} there would be "
+                "none to compare. So they count in the gap, and it is mostly noise."
             )
     yield from about_unknown_groups(result)
 
@@ -189,33 +220,45 @@ def about_unknown_groups(result: Result) -> Iterator[str]:
         )
 
 
-def grouped(costs: pd.DataFrame, column: str) -> Iterator[tuple[str, str, str]]:
-    """Notions that list the same groups in this column share a note."""
-    for listed, own in costs.groupby(column, sort=False):
-        if names := json.loads(str(listed)):
-            *others, last = (NOTIONS[name].title.lower() for name in own["notion"])
-            titles = " and ".join(filter(None, [", ".join(others), last]))
-            where = "" if "dp" in set(own["notion"]) else " in a class that is compared"
-            yield titles, where, _named(names)
+def listed_groups(table: pd.DataFrame, column: str) -> Iterator[ListedGroups]:
+    """`table` has a row a notion. Notions that list the same groups in `column` share a note."""
+    for as_json, rows in table.groupby(column, sort=False):
+        groups = json.loads(str(as_json))
+        if not groups:
+            continue
+        titles = [NOTIONS[name].title.lower() for name in rows["notion"]]
+        notions = titles[-1]
+        if len(titles) > 1:
+            notions = f"{', '.join(titles[:-1])} and {titles[-1]}"
+        where = "" if "dp" in set(rows["notion"]) else " in a class that is compared"
+        yield ListedGroups(notions=notions, where=where, groups=_named(groups))
 
 
 def _about_size(result: Result, words: Words) -> Iterator[str]:
-    tables = result.tables
-    if models := [tables[name] for name in ("audit", "leaderboard") if name in tables]:
-        ends, rows = models[0][["utility_low", "utility_high"]].to_numpy(), "test_rows"
+    costs = result.tables["costs"]
+    models = result.tables.get("audit", result.tables.get("leaderboard"))
+    if models is not None:
+        low, high = models[["utility_low", "utility_high"]].to_numpy().T
+        rows_column = "test_rows"
     else:
-        best = tables["costs"].query("method == 'dst'")
-        ends, rows = best[["best_utility_low", "best_utility_high"]].to_numpy(), "rows"
-    margin = abs(words.shown(ends[:, 1]) - words.shown(ends[:, 0])).max() / 2
-    if margin > WIDE * abs(words.shown(-words.utility.scale)) * (1 + words.is_error):
-        clusters = ", in clusters" * result.sampling.clustered
+        dsts = costs.query("method == 'dst'")
+        low, high = dsts[["best_utility_low", "best_utility_high"]].to_numpy().T
+        rows_column = "rows"
+    margin = abs(words.shown(high) - words.shown(low)).max() / 2
+    wide_margin = WIDE * abs(words.shown(-words.utility.scale))
+    if words.is_error:
+        wide_margin *= 2
+    if margin > wide_margin:
+        clusters = ", in clusters" if result.sampling.clustered else ""
         yield (
-            f"Only {tables['costs'][rows].iloc[0]:,} rows are scored{clusters}, so these figures "
+            f"Only {costs[rows_column].iloc[0]:,} rows are scored{clusters}, so these figures "
             f"are rough: one may be off by {words.amount(margin)} either way. Quote the ranges, "
             "not the single figures."
         )
 
 
 def _named(groups: list[object]) -> str:
-    rest = len(groups) - MAX_GROUPS_NAMED
-    return ", ".join(map(quoted, groups[:MAX_GROUPS_NAMED])) + f" and {rest} more" * (rest > 0)
+    text = ", ".join(map(quoted, groups[:MAX_GROUPS_NAMED]))
+    if len(groups) > MAX_GROUPS_NAMED:
+        text += f" and {len(groups) - MAX_GROUPS_NAMED} more"
+    return text

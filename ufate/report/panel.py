@@ -12,33 +12,45 @@ from matplotlib.patches import Patch
 
 from ufate.frontier.curve import Curve
 from ufate.metrics.notion import FOUR_FIFTHS
-from ufate.metrics.units import ENDS
+from ufate.metrics.units import ENDS, Row
 from ufate.report.style import BANDS, REGIONS, method_name, method_style
 from ufate.report.words import Words, words_of
 
-TIGHT = ("lst", "dst")
+TIGHT = ("lst", "dst")  # the limits, as opposed to trained methods
 UNRESOLVED: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "//////", "lw": 0}
 CONSTANT: dict[str, Any] = {"color": "0.3", "linestyle": (0, (1, 2)), "linewidth": 0.9}
 CHORD: dict[str, Any] = {"linestyle": "-", "linewidth": 0.6, "alpha": 0.35}
 EDGE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 0.8}
 MODEL: dict[str, Any] = {"color": "#1b1b1b", "marker": "o", "markersize": 4.4}
-NOTE, NOTE_SIZE = "note", "small"
-FEW = 8  # models, which get their intervals drawn
+NOTE = "note"  # the gid of a note within a panel
+NOTE_SIZE = "small"
+FEW = 8  # up to this many models get their intervals drawn
+CROWDED = 40  # more models than this get smaller marks
 LOOK: Any = {
-    **{"axes.edgecolor": "0.15", "axes.linewidth": 1, "hatch.linewidth": 0.5, "font.size": 10},
-    **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], 9.2),
-    **{"axes.titlesize": 10, "text.parse_math": False},  # a name with two dollar signs stays text
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.edgecolor": "0.15",
+    "axes.linewidth": 1,
+    "hatch.linewidth": 0.5,
+    "xtick.labelsize": 9.2,
+    "ytick.labelsize": 9.2,
+    "legend.fontsize": 9.2,
+    "text.parse_math": False,  # a name with two dollar signs stays text
 }
 
 
 def line_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
-    name, colour, dashes, _ = method_style(method, among)
-    width = 1.5 if method in TIGHT else 1.0
-    return {"label": name, "color": colour, "linestyle": dashes, "linewidth": width}
+    style = method_style(method, among)
+    return {
+        "label": style.name,
+        "color": style.colour,
+        "linestyle": style.linestyle,
+        "linewidth": 1.5 if method in TIGHT else 1.0,
+    }
 
 
 def mark_of(method: str, among: Iterable[str] = ()) -> dict[str, Any]:
-    shape = method_style(method, among)[3]
+    shape = method_style(method, among).marker
     size = 9 if shape == "*" else 4.4
     return {"marker": shape, "markersize": size, "markeredgecolor": "white", "markeredgewidth": 0.4}
 
@@ -56,43 +68,64 @@ def draw_limits(
 
     In a `zoomed` panel a limit's band would fill the view, so only its edges are drawn.
     """
-    lst, dst, words = curves["lst"], curves.get("dst"), words_of(curves["lst"])
-    limits, floor = [curves[name] for name in TIGHT if name in curves], floor_of(curves)
-    wanted = [extent, 1.5 * floor, 0.01, 1.2 * FOUR_FIFTHS * words.has_four_fifths]
-    right = 1.05 * max(*wanted, *(each.best.unfairness for each in limits))
-    grid = _grid(np.concatenate([each.vertices[0] for each in limits]), 0, right, words)
-    far = 10 * max(words.utility.scale, *(abs(each.vertices[1]).max() for each in limits))
-    heights = [0 * grid - far, (dst or lst).height_at(grid), lst.height_at(grid), 0 * grid + far]
-    edges = words.shown(np.array(heights))
-    for low, high, (region, (_, colour)) in zip(edges, edges[1:], REGIONS.items(), strict=False):
-        if shaded and (dst or region == "impossible"):
-            ax.fill_between(100 * grid, low, high, color=colour, linewidth=0)
+    words = words_of(curves["lst"])
+    floor = floor_of(curves)
+    gaps_in_view = [extent, 1.5 * floor, 0.01]
+    if words.has_four_fifths:
+        gaps_in_view.append(1.2 * FOUR_FIFTHS)
+    gaps_in_view += [curves[name].best.unfairness for name in TIGHT if name in curves]
+    right = 1.05 * max(gaps_in_view)
+    if shaded:
+        _shade_regions(ax, curves, right, words)
     ax.axvspan(0, 100 * floor, **UNRESOLVED)
     for method, curve in curves.items():
         line = line_of(method, among) | {"gid": f"curve-{method}"}
         if method in TIGHT:
-            draw_curve(ax, curve, line, floor if method == "dst" else 0, right, zoomed)
+            left = floor if method == "dst" else 0
+            draw_curve(ax, curve, line, left, right, edges=zoomed)
         elif line["linestyle"]:
             # Left of its first corner a method's curve only mixes in the constant decision.
-            ends = np.array([0, corner := _first_corner(curve)])
+            corner = _first_corner(curve)
             if not zoomed:
+                ends = np.array([0, corner])
                 chord = words.shown(curve.height_at(ends))
                 ax.plot(100 * ends, chord, color=line["color"], **CHORD)
             draw_curve(ax, curve, line, corner, right)
-    ax.axhline(words.shown(lst.costs.trivial), gid="constant", **CONSTANT)
+    ax.axhline(words.shown(curves["lst"].costs.trivial), gid="constant", **CONSTANT)
     label(ax, words, right)
 
 
+def _shade_regions(ax: Axes, curves: Mapping[str, Curve], right: float, words: Words) -> None:
+    limits = [curves[name] for name in TIGHT if name in curves]
+    grid = _grid(np.concatenate([limit.vertices[0] for limit in limits]), 0, right, words)
+    largest_utilities = [abs(limit.vertices[1]).max() for limit in limits]
+    out_of_view = np.full(len(grid), 10 * max(words.utility.scale, *largest_utilities))
+    lst = curves["lst"].height_at(grid)
+
+    def shade(region: str, low: Any, high: Any) -> None:
+        colour = REGIONS[region].colour
+        ax.fill_between(100 * grid, words.shown(low), words.shown(high), color=colour, linewidth=0)
+
+    if "dst" in curves:
+        dst = curves["dst"].height_at(grid)
+        shade("possible", -out_of_view, dst)
+        shade("extra-data", dst, lst)
+    shade("impossible", lst, out_of_view)
+
+
 def floor_of(curves: Mapping[str, Curve]) -> float:
+    """The least unfairness that the rows can tell from noise."""
     return curves["dst"].resolved_from if "dst" in curves else 0
 
 
 def draw_curve(
     ax: Axes, curve: Curve, line: dict[str, Any], left: float, right: float, edges: bool = False
 ) -> None:
-    (knots, *lines), words = curve.vertices, words_of(curve)
+    """A curve with its band, or with only the band's `edges`."""
+    words = words_of(curve)
+    knots, *utilities = curve.vertices
     grid = _grid(knots, left, right, words)
-    height, low, high = (words.shown(np.interp(grid, knots, each)) for each in lines)
+    height, low, high = (words.shown(np.interp(grid, knots, values)) for values in utilities)
     if edges:
         ax.plot(100 * grid, np.transpose([low, high]), color=line["color"], **EDGE)
     else:
@@ -117,17 +150,28 @@ def clip_marks(ax: Axes) -> None:
 
 
 def draw_models(ax: Axes, models: pd.DataFrame, words: Words) -> None:
-    """A user's own. A few get their intervals, and a score at several thresholds is a line."""
-    for model in models.to_dict("records") if len(models) <= FEW else []:
-        x, *across = (100 * model[f"unfairness{end}"] for end in ENDS)
-        y, *up = words.levels(model, "utility")
-        ax.plot([*across, np.nan, x, x], [y, y, np.nan, *up], color="0.25", linewidth=0.8, zorder=5)
-    swept = models.dropna(subset="threshold") if "threshold" in models else models[:0]
-    for _, own in swept.sort_values("threshold").groupby("column") if len(swept) else []:
-        x, y = 100 * own["unfairness"], words.shown(own["utility"])
-        ax.plot(x, y, color=MODEL["color"], linewidth=0.8, gid="sweep")
-    crowded = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.5} if len(models) > 40 else {}
-    draw_points(ax, models, words, **MODEL | crowded)
+    """Audited or pretrained models. A score that was cut at several thresholds is a line."""
+    if len(models) <= FEW:
+        for model in models.to_dict("records"):
+            _draw_intervals(ax, model, words)
+    if "threshold" in models and models["threshold"].notna().any():
+        thresholded = models.dropna(subset="threshold").sort_values("threshold")
+        for _, sweep in thresholded.groupby("column"):
+            x, y = places(sweep, words).T
+            ax.plot(x, y, color=MODEL["color"], linewidth=0.8, gid="sweep")
+    style = MODEL
+    if len(models) > CROWDED:
+        style = MODEL | {"markersize": 3, "markeredgewidth": 0, "alpha": 0.5}
+    draw_points(ax, models, words, **style)
+
+
+def _draw_intervals(ax: Axes, model: Row, words: Words) -> None:
+    """A cross, drawn as one line that NaN breaks in two."""
+    x, x_low, x_high = (100 * model[f"unfairness{end}"] for end in ENDS)
+    y, y_low, y_high = words.levels(model, "utility")
+    xs = [x_low, x_high, np.nan, x, x]
+    ys = [y, y, np.nan, y_low, y_high]
+    ax.plot(xs, ys, color="0.25", linewidth=0.8, zorder=5)
 
 
 def label(ax: Axes, words: Words, right: float) -> None:
@@ -135,72 +179,115 @@ def label(ax: Axes, words: Words, right: float) -> None:
     if words.is_ratio:
         ax.xaxis.set_major_formatter(lambda value, _: words.gap_tick(value / 100))
     if words.has_four_fifths and right > FOUR_FIFTHS:
-        ax.axvline(place := 100 * FOUR_FIFTHS, color="0.3", ls="--", lw=0.8, gid="four-fifths")
-        beside = {"xytext": (3, 4), "textcoords": "offset points", "rotation": 90}
-        beside["fontsize"] = NOTE_SIZE
-        ax.annotate("Four fifths", (place, 0), xycoords=("data", "axes fraction"), **beside)  # type: ignore[arg-type]
+        x = 100 * FOUR_FIFTHS
+        ax.axvline(x, color="0.3", ls="--", lw=0.8, gid="four-fifths")
+        ax.annotate(
+            "Four fifths",
+            (x, 0),
+            xycoords=("data", "axes fraction"),
+            xytext=(3, 4),
+            textcoords="offset points",
+            rotation=90,
+            fontsize=NOTE_SIZE,
+        )
 
 
 class View(NamedTuple):
-    """The range of the utility's axis. An LST far above the rest would squeeze all that matters
-    into a strip, so it gets a note instead."""
+    """The range of the utility's axis.
 
-    ends: tuple[float, float]  # as shown, from the worst to the best
+    An LST far above the rest would squeeze the rest into a strip, so it gets a note instead.
+    """
+
+    ends: tuple[float, float]  # in the axis's units, from the worst to the best
     has_lst: bool
 
     @classmethod
     def of(
         cls, limits: Sequence[Mapping[str, Curve]], utilities: Iterable[float], zoomed: bool = False
     ) -> Self:
-        """It holds the models' utilities and the DSTs, and the best constant if that is near.
+        """A view of the `utilities` and the DSTs, and of the best constant and the LSTs if near.
 
-        A `zoomed` one may cut off the bands.
+        A `zoomed` view may cut off the bands.
         """
-
-        def at(curve: Curve, level: float) -> Iterable[float]:
-            return [curve.height_at(level)] if zoomed else curve.interval_at(level)
-
-        words, wanted, lsts = words_of(limits[0]["lst"]), list(utilities), []
+        words = words_of(limits[0]["lst"])
+        in_view = list(utilities)
         for curves in limits:
-            lsts.append([*at(curves["lst"], 0), *at(curves["lst"], 1)])
             if dst := curves.get("dst"):
-                wanted += [*at(dst, dst.resolved_from), *at(dst, 1)]
-        room = max(np.ptp(wanted), least := 0.02 * words.utility.scale)
-        trivial = limits[0]["lst"].costs.trivial
-        below, above = (0.1, 0.1) if zoomed else (2, 0.5)  # how far the view reaches out for them
-        if trivial > min(wanted) - below * room:
-            room = max(np.ptp(wanted := [*wanted, trivial]), least)
-        highest = max(wanted) + above * room if "dst" in limits[0] else np.inf
-        near = [own for own in lsts if own[0] <= highest]
-        wanted += [height for own in near for height in own]
-        bottom, top = words.shown(min(*wanted, max(wanted) - least)), words.shown(max(wanted))
-        margin = 0.06 if len(near) == len(lsts) else 0.16
-        return cls((bottom - 0.14 * (top - bottom), top + margin * (top - bottom)), bool(near))
+                in_view += _end_heights(dst, dst.resolved_from, with_band=not zoomed)
+        least_span = 0.02 * words.utility.scale
+        span = max(np.ptp(in_view), least_span)
+
+        # How far the view stretches to take in the constant and an LST, in multiples of its span.
+        reach_down, reach_up = (0.1, 0.1) if zoomed else (2, 0.5)
+        constant = limits[0]["lst"].costs.trivial
+        if constant > min(in_view) - reach_down * span:
+            in_view.append(constant)
+            span = max(np.ptp(in_view), least_span)
+        ceiling = max(in_view) + reach_up * span if "dst" in limits[0] else np.inf
+        lsts = [_end_heights(curves["lst"], 0, with_band=not zoomed) for curves in limits]
+        near_lsts = [heights for heights in lsts if heights[0] <= ceiling]
+        for heights in near_lsts:
+            in_view += heights
+
+        bottom = words.shown(min(*in_view, max(in_view) - least_span))
+        top = words.shown(max(in_view))
+        top_margin = 0.06 if len(near_lsts) == len(lsts) else 0.16  # room for the LST's note
+        ends = (bottom - 0.14 * (top - bottom), top + top_margin * (top - bottom))
+        return cls(ends=ends, has_lst=bool(near_lsts))
 
     @classmethod
     def of_all(cls, limits: Sequence[Mapping[str, Curve]], utilities: Iterable[float]) -> Self:
-        """It holds the models' utilities, and the DSTs with their bands. It leaves the rest to the
-        notes, unless that is near."""
-        wanted = list(utilities)
-        for dst in (curves["dst"] for curves in limits):
-            wanted += [*dst.interval_at(dst.resolved_from), *dst.interval_at(1)]
-        return cls.of(limits, wanted, zoomed=True)
+        """A zoomed view that nevertheless holds the DSTs' bands."""
+        in_view = list(utilities)
+        for curves in limits:
+            dst = curves["dst"]
+            in_view += _end_heights(dst, dst.resolved_from, with_band=True)
+        return cls.of(limits, in_view, zoomed=True)
 
     def apply(self, ax: Axes, lst: Curve) -> None:
-        words, (bottom, top) = words_of(lst), self.ends
+        """Set the axis, with notes on the best constant and on an LST that is out of view."""
+        words = words_of(lst)
         ax.set(ylim=self.ends, ylabel=words.utility_axis)
         ax.ticklabel_format(axis="y", useOffset=False)
         ax.label_outer()
-        shared: dict[str, Any] = {"transform": ax.transAxes, "ha": "right", "size": NOTE_SIZE}
-        shared |= {"gid": NOTE, "in_layout": False}
+        bottom, top = self.ends
+
         if (words.shown(lst.height_at(0)) - top) / (top - bottom) > 0:
-            least, most = (words.level(lst.height_at(level)) for level in (0, 1))
-            span = f"{most} throughout" if least == most else f"{least} to {most}"
-            ax.text(0.98, 0.98, f"↑ LST: {span}", va="top", color="#a33e00", **shared)
-        share = (words.shown(lst.costs.trivial) - bottom) / (top - bottom)
-        text = f"{'↓ ' * bool(share < 0)}The best constant: {words.level(lst.costs.trivial)}"
-        height, side = (share - 0.015, "top") if share > 0.09 else (max(share, 0) + 0.015, "bottom")
-        ax.text(0.98, height, text, va=side, color="0.2", **shared)
+            fairest = words.level(lst.height_at(0))
+            best = words.level(lst.height_at(1))
+            span = f"{best} throughout" if fairest == best else f"{fairest} to {best}"
+            _add_note(ax, f"↑ LST: {span}", 0.98, va="top", color="#a33e00")
+
+        height = (words.shown(lst.costs.trivial) - bottom) / (top - bottom)
+        text = f"The best constant: {words.level(lst.costs.trivial)}"
+        if height < 0:
+            text = f"↓ {text}"
+        if height > 0.09:  # there is room under its line
+            _add_note(ax, text, height - 0.015, va="top", color="0.2")
+        else:
+            _add_note(ax, text, max(height, 0) + 0.015, va="bottom", color="0.2")
+
+
+def _end_heights(curve: Curve, left: float, *, with_band: bool) -> list[float]:
+    """A curve's heights at the unfairness `left` and at 1, or the ends of its band there."""
+    if with_band:
+        return [*curve.interval_at(left), *curve.interval_at(1)]
+    return [curve.height_at(left), curve.height_at(1)]
+
+
+def _add_note(ax: Axes, text: str, height: float, **style: Any) -> None:
+    """At the right edge. `height` is a share of the panel's."""
+    ax.text(
+        0.98,
+        height,
+        text,
+        transform=ax.transAxes,
+        ha="right",
+        size=NOTE_SIZE,
+        gid=NOTE,
+        in_layout=False,
+        **style,
+    )
 
 
 def limits_legend(
@@ -212,18 +299,27 @@ def limits_legend(
     dst: bool = True,
     zoomed: bool = False,
 ) -> list[Artist]:
-    """Of the limits that are drawn."""
-    drawn = {"lst": lst, "dst": dst, "possible": dst, "extra-data": dst, "impossible": lst}
-    band = "Pointwise 95% band"
-    edge = Line2D([], [], label=band, color=line_of("dst")["color"], **EDGE)
-    regions = (own for region, own in REGIONS.items() if shaded and drawn[region])
-    return [
-        *(legend_line(method, names) for method in TIGHT if drawn[method]),
-        *[edge if zoomed else band_legend(band, "dst" if dst else "lst")] * (dst or lst),
-        *extra,
-        *(Patch(label=name, facecolor=fill, edgecolor="0.6") for name, fill in regions),
-        *[Patch(label="Within noise", **UNRESOLVED)] * dst,
-    ]
+    """The entries for the limits that are drawn, then `extra`, then those for the regions."""
+    handles: list[Artist] = []
+    if lst:
+        handles.append(legend_line("lst", names))
+    if dst:
+        handles.append(legend_line("dst", names))
+    if dst or lst:
+        band = "Pointwise 95% band"
+        if zoomed:
+            handles.append(Line2D([], [], label=band, color=method_style("dst").colour, **EDGE))
+        else:
+            handles.append(band_legend(band, "dst" if dst else "lst"))
+    handles.extend(extra)
+    if shaded:
+        is_drawn = {"possible": dst, "extra-data": dst, "impossible": lst}
+        for region, style in REGIONS.items():
+            if is_drawn[region]:
+                handles.append(Patch(label=style.name, facecolor=style.colour, edgecolor="0.6"))
+    if dst:
+        handles.append(Patch(label="Within noise", **UNRESOLVED))
+    return handles
 
 
 def legend_line(method: str, names: Mapping[str, str], among: Iterable[str] = ()) -> Line2D:
@@ -233,23 +329,22 @@ def legend_line(method: str, names: Mapping[str, str], among: Iterable[str] = ()
 
 
 def band_legend(label: str, method: str) -> Patch:
-    return Patch(label=label, linewidth=0, **_band_style(method, line_of(method)["color"]))
+    return Patch(label=label, linewidth=0, **_band_style(method, method_style(method).colour))
 
 
 def _grid(knots: np.ndarray, left: float, right: float, words: Words) -> np.ndarray:
-    """A line that is straight in the squared error bends in its root."""
-    return np.union1d(
-        knots.clip(left, right), np.linspace(left, right, 60 if words.is_error else 2)
-    )
+    """The gaps at which to evaluate a curve, so as to draw it."""
+    n_points = 60 if words.is_error else 2  # a segment that is straight in MSE bends in RMSE
+    return np.union1d(knots.clip(left, right), np.linspace(left, right, n_points))
 
 
 def _first_corner(curve: Curve) -> float:
+    """The gap at which the curve leaves the straight line from the constant decision."""
     knots, heights = curve.vertices[:2]
     if len(knots) < 2 or heights[0] >= heights[-1]:
         return 0.0
-    on_chord = np.isclose(
-        (heights - heights[0]) * knots[1], (heights[1] - heights[0]) * knots, 1e-6, 0
-    )
+    rises = heights - heights[0]
+    on_chord = np.isclose(rises * knots[1], rises[1] * knots, rtol=1e-6, atol=0)
     return float(knots[on_chord].max())
 
 

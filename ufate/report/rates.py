@@ -10,26 +10,31 @@ from ufate.metrics.pairs import Pair
 from ufate.metrics.units import Row, points
 from ufate.report.words import OrderedWords, Words, quoted
 
-SMALL = 100  # rows. Behind a rate with fewer, a pair's sizes are given
+SMALL = 100  # if either rate is of fewer rows, a sentence gives both counts
 OF_PAIRS = {"mean": "the mean over all pairs of groups", "std": "the spread of all groups' rates"}
 
 
 def pairs_of(row: Row, prefix: str = "") -> list[Pair]:
-    """As `pair_columns` put them into a table, which may have none."""
-    names = (f"{prefix}{which}_" for which in ("pair", "second_pair"))
-    found = ([row.get(name + field) for field in Pair._fields] for name in names)
-    pairs = (Pair(*(None if pd.isna(value) else value for value in own)) for own in found)  # type: ignore[arg-type]
-    return [pair for pair in pairs if pair.decision is not None]
+    """The pairs that `pair_columns` put into a table's row. It may have none."""
+    pairs = []
+    for name in ("pair", "second_pair"):
+        fields: dict[str, Any] = {}
+        for field in Pair._fields:
+            value = row.get(f"{prefix}{name}_{field}")
+            fields[field] = None if pd.isna(value) else value
+        if fields["decision"] is not None:
+            pairs.append(Pair(**fields))
+    return pairs
 
 
 def about_gap(
     words: Words, row: Row, column: str, decides: str, prefix: str = "", brief: bool = False
 ) -> Iterator[str]:
-    """`decides` leads up to a decision's label, as in `predicts repaid =`.
+    """`decides` is the phrase before a decision's label, such as `predicts repaid =`.
 
     If `brief`, it leaves out how the gap is made of the rates, and that it may be chance.
     """
-    notion, pairs = words.notion, pairs_of(row, prefix)
+    pairs = pairs_of(row, prefix)
     if row[column] == 0 and all(pair.lower_rate == pair.higher_rate for pair in pairs):
         yield "Every group that is compared gets the same rates on these rows."
         return
@@ -40,37 +45,44 @@ def about_gap(
     if row[column] == 0:
         yield f"No group fares worse than {words.references}, which is all that this ratio counts."
         return
-    if pairs and not brief and (how := _how_it_combines(words, len(pairs))):
-        yield how
+    if pairs and not brief:
+        explanation = _how_it_combines(words, len(pairs))
+        if explanation:
+            yield explanation
     if row[f"{column}_low"] <= 0:
-        fair = "that ratio from 1" if words.is_ratio else "that gap from zero"
-        yield from [f"These rows cannot tell {fair}, nor rule out the rest of its range."] * (
-            not brief
-        )
-    elif notion.favorable is not None:
-        yield from (_worse_off_at_cut_off if is_ordered else _worse_off)(words, pairs)
+        if not brief:
+            from_parity = "that ratio from 1" if words.is_ratio else "that gap from zero"
+            yield f"These rows cannot tell {from_parity}, nor rule out the rest of its range."
+    elif words.notion.favorable is not None:
+        if is_ordered:
+            yield from _worse_off_at_cut_off(words, pairs)
+        else:
+            yield from _worse_off(words, pairs)
 
 
 def between(words: Words, row: Row, column: str) -> str:
-    """Whom a gap concerns, to follow it, if that is beyond chance."""
+    """A clause that names the two groups behind a gap. It is empty if the gap may be chance."""
     pairs = [pair for pair in pairs_of(row) if pair.sure is not False]
     if not pairs or row[f"{column}_low"] <= 0:
         return ""
     lower, higher = quoted(pairs[0].lower_group), quoted(pairs[0].higher_group)
-    alone = words.notion.gap not in OF_PAIRS and len(words.notion.strata) == 1
-    return f", {'' if alone else 'most of all '}between {lower} and {higher}"
+    is_of_one_pair = words.notion.gap not in OF_PAIRS and len(words.notion.strata) == 1
+    if is_of_one_pair:
+        return f", between {lower} and {higher}"
+    return f", most of all between {lower} and {higher}"
 
 
 def _of_decision(words: Words, pair: Pair, decides: str) -> str:
-    notion, kind = words.notion, NOTIONS[words.notion.name].strata
+    notion = words.notion
+    strata = NOTIONS[notion.name].strata
     is_binary = len(notion.labels) == 2
-    if kind == "each" and is_binary and not (pair.errs or words.is_ratio):
-        pair = _as_other_decision(pair, notion.labels)  # which is the error
+    if strata == "each" and is_binary and not (pair.errs or words.is_ratio):
+        pair = _as_other_decision(pair, notion.labels)  # so that the rates are of errors
     said = f"{decides} {quoted(pair.decision)} for {_both_rates(pair)}"
-    if kind == "all":
+    if strata == "all":
         return f"It {said}."
     sentence = f"Among those recorded as {_recorded(words, pair)}, it {said}."
-    if notion.positive is None or not (is_binary or kind == "negative"):
+    if notion.positive is None or not (is_binary or strata == "negative"):
         return sentence
     if pair.decision != notion.labels[notion.positive]:
         name = "false-negative"
@@ -89,6 +101,7 @@ def _at_cut_off(words: Words, pair: Pair) -> str:
 
 
 def _as_other_decision(pair: Pair, labels: tuple[Any, ...]) -> Pair:
+    """With two classes, the rates of the other decision. The groups swap places."""
     return pair._replace(
         decision=next(label for label in labels if label != pair.decision),
         lower_group=pair.higher_group,
@@ -117,36 +130,52 @@ def _recorded(words: Words, pair: Pair) -> str:
 
 
 def _how_it_combines(words: Words, n_pairs: int) -> str:
-    """Unless the gap is plainly that between the two rates."""
-    notion, parts = words.notion, []
-    if notion.gap in OF_PAIRS and (notion.gap == "std" or notion.kept.sum(axis=1).max() > 2):
-        others = OF_PAIRS[notion.gap]
+    """How the rates make the gap. It is empty if the gap is simply that between two rates."""
+    notion = words.notion
+    sentences = []
+    if notion.gap == "std" or (notion.gap == "mean" and notion.kept.sum(axis=1).max() > 2):
+        over_groups = OF_PAIRS[notion.gap]
         if words.references:
-            others = f"taken over every group's difference from {words.references}"
-        parts.append(f"Those groups are the furthest apart, and the gap is {others}.")
-    if len(notion.strata) > 1 and words.is_ratio:
-        parts.append(f"The ratio is the lower of the {'two' if n_pairs > 1 else 'classes'}.")
-    elif len(notion.strata) > 1:
-        over = "of those two differences" if n_pairs > 1 and not parts else "over the classes"
-        parts.append(f"{'It is then' if parts else 'The gap is'} the mean {over}.")
-    return " ".join(parts)
+            over_groups = f"taken over every group's difference from {words.references}"
+        sentences.append(f"Those groups are the furthest apart, and the gap is {over_groups}.")
+    if len(notion.strata) > 1:
+        if words.is_ratio:
+            which = "two" if n_pairs > 1 else "classes"
+            sentences.append(f"The ratio is the lower of the {which}.")
+        elif sentences:
+            sentences.append("It is then the mean over the classes.")
+        elif n_pairs > 1:
+            sentences.append("The gap is the mean of those two differences.")
+        else:
+            sentences.append("The gap is the mean over the classes.")
+    return " ".join(sentences)
 
 
 def _worse_off(words: Words, pairs: list[Pair]) -> Iterator[str]:
-    """Of the two errors, the one that harms denies the favorable decision to its own class."""
-    classes = words.notion.labels
-    wanted = classes[words.notion.favorable or 0]
+    """Of the two errors, the harmful one denies the favorable decision to rows of that class."""
+    notion = words.notion
+    assert notion.favorable is not None
+    favorable = notion.labels[notion.favorable]
     for pair in pairs:
-        harms = len(words.notion.strata) == 1 or pair.among == wanted
-        if harms and pair.sure is not False and (pair.decision == wanted or len(classes) == 2):
-            worse = pair.lower_group if pair.decision == wanted else pair.higher_group
-            among = "" if pair.errs is None else " there"
-            if len(pairs) > 1:
-                among = f" among those recorded as {quoted(wanted)}"
-            yield (
-                f"So {quoted(worse)} is worse off: it gets the favorable decision, "
-                f"{quoted(wanted)}, less often{among}."
-            )
+        can_harm = len(notion.strata) == 1 or pair.among == favorable
+        if not can_harm or pair.sure is False:
+            continue
+        if pair.decision == favorable:
+            worse = pair.lower_group
+        elif len(notion.labels) == 2:
+            worse = pair.higher_group
+        else:
+            continue
+        if len(pairs) > 1:
+            among = f" among those recorded as {quoted(favorable)}"
+        elif pair.errs is None:
+            among = ""
+        else:
+            among = " there"
+        yield (
+            f"So {quoted(worse)} is worse off: it gets the favorable decision, "
+            f"{quoted(favorable)}, less often{among}."
+        )
 
 
 def _worse_off_at_cut_off(words: Words, pairs: list[Pair]) -> Iterator[str]:

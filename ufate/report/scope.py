@@ -1,16 +1,16 @@
-"""What a caption or a figure must say of whom and what its numbers cover."""
+"""Phrases for captions and figures, on which rows, groups and settings the numbers cover."""
 
 from collections.abc import Iterator
 
 from ufate.metrics.definitions import NOTIONS
-from ufate.report.notes import about_unknown_groups, grouped
+from ufate.report.notes import about_unknown_groups, listed_groups
 from ufate.report.words import words_of_result
 from ufate.results.about import Setup
 from ufate.results.study import StudyResult
 
 
 def setup(of_run: Setup) -> str:
-    """Only a run of one of the paper's tasks can be smaller than the paper's."""
+    """A run counts as reduced only if it is of one of the paper's tasks."""
     if of_run.reduced:
         return f"Reduced run: {of_run.reduced}"
     return f"Run with {of_run.summary}" if of_run.summary else ""
@@ -23,18 +23,20 @@ def scored_rows(study: StudyResult) -> str:
 
 def coverage(study: StudyResult) -> Iterator[str]:
     """A sentence for each way in which its gaps are not between all of its groups."""
-    words, lack = words_of_result(study), next(iter(study.notions.values())).too_few
-    if study.scored_on == "test" and "%" not in lack:
-        lack = lack.replace("row", "test row")
+    words = words_of_result(study)
+    too_few = words.notion.too_few
+    is_share = "%" in too_few  # as opposed to a count of rows
+    if study.scored_on == "test" and not is_share:
+        too_few = too_few.replace("row", "test row")
     costs = study.tables["costs"].drop_duplicates("notion")
-    for titles, where, names in grouped(costs, "groups_left_out"):
-        where = "" if "%" in lack else where
-        yield f"Left out of the gap under {titles}, with {lack}{where}: {names}."
+    for listed in listed_groups(costs, "groups_left_out"):
+        where = "" if is_share else listed.where
+        yield f"Left out of the gap under {listed.notions}, with {too_few}{where}: {listed.groups}."
     for name, notion in study.notions.items():
         if notion.relaxed:
             yield (
                 f"Under {NOTIONS[name].title.lower()} the gap is mostly noise, since it counts "
-                f"groups with {lack}."
+                f"groups with {too_few}."
             )
     if study.options.separately:
         yield "Each sensitive column's groups are compared on their own."

@@ -14,18 +14,19 @@ from ufate.results.against import UNCONSTRAINED
 
 @dataclass(frozen=True)
 class Verdicts:
-    """Under one notion."""
+    """The sentences under one notion."""
 
     words: Words
-    decides: str  # what leads up to a predicted class, if there is a target
+    decides: str  # the phrase before a predicted class. It is empty without a target
     control: str | None
     has_dst: bool
     has_test_rows: bool
-    has_commands: bool  # that apply an alternative
+    has_commands: bool  # whether a command can apply a fairer classifier
 
     def brief(self, model: Row) -> Iterator[str]:
         """What was found, whom it concerns, and what to do next."""
-        words, name = self.words, quoted(model["model"])
+        words = self.words
+        name = quoted(model["model"])
         if pd.notna(model["threshold"]):
             name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:g}"
         if words.is_ratio and model["selects_nobody"]:
@@ -47,20 +48,14 @@ class Verdicts:
             yield "To learn if a fairer model is as good, audit it against a study (--against)."
 
     def of_many(self, models: list[Row]) -> Iterator[str]:
-        words, models = self.words, sorted(models, key=lambda model: model["unfairness"])
-        rated = [model for model in models if not (words.is_ratio and model["selects_nobody"])]
+        words = self.words
+        rated = sorted(models, key=lambda model: model["unfairness"])
+        if words.is_ratio:
+            rated = [model for model in rated if not model["selects_nobody"]]
         if not rated:
             yield f"None of the {len(models)} models selects anybody, so they have no ratio."
             return
-        if words.has_four_fifths:
-            failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in rated)
-            found = f"{failing} fail{'s' * (failing == 1)} the four-fifths rule"
-            if unsure := failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in rated):
-                found += f" on these rows, though for {unsure} of them that may be chance"
-        else:
-            sure = sum(model["unfairness_low"] > 0 for model in rated)
-            found = f"{sure} treat{'s' * (sure == 1)} the groups differently beyond chance"
-        yield f"Of the {len(models)} models, {found}."
+        yield f"Of the {len(models)} models, {self._how_many_are_unfair(rated)}."
         fairest, worst = rated[0], rated[-1]
         yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest)}."
         whom = between(words, worst, "unfairness")
@@ -68,37 +63,21 @@ class Verdicts:
         yield "The table of models has each one's figures."
 
     def in_full(self, model: Row) -> Iterator[str]:
-        words, name = self.words, f"The model {quoted(model['model'])}"
-        decides = self.decides or self._action(model)
+        words = self.words
         if not self.decides and pd.notna(model["threshold"]):
             score = f"A {quoted(model['column'])} of {model['threshold']:g} or more"
             yield f"{score} counts as {words.positive}."
-        if "utility" not in model:
-            yield f"{name} has {words.gap(model)}."
-        elif not self.has_test_rows:
-            yield f"{name} {words.scores(model)}."
-        elif model.get("scored_on") == "all rows":
-            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.does(model)}."
-            yield f"On all {model['rows']:,} rows it has {words.gap(model)}."
-        else:
-            yield f"On the test rows, {name[0].lower()}{name[1:]} {words.scores(model)}."
+        yield from self._scores(model)
         if words.is_ratio and model.get("selects_nobody"):
             yield "But it selects nobody, so that ratio says nothing."
         else:
-            yield from about_gap(words, model, "unfairness", decides)
+            yield from about_gap(words, model, "unfairness", self._action(model))
         if "adjusted_unfairness" in model:
-            gap, left_out = words.gap(model, "adjusted_unfairness"), model["adjusted_rows_left_out"]
-            control = quoted(self.control)
-            yield f"Adjusted as if every group had the same mix of {control}, it has {gap}."
-            yield from about_gap(
-                words, model, "adjusted_unfairness", f"then {decides}", "adjusted_"
-            )
-            if left_out:
-                yield f"That leaves out {left_out:,} rows, at values that some group lacks."
+            yield from self._adjusted(model)
         if pd.notna(model.get("lead")):
             yield self._lead(model)
         if model.get("alternative") == "found":
-            scores = self.words.scores(model, "alternative_")
+            scores = words.scores(model, "alternative_")
             rows = "the test rows" if self.has_test_rows else "the same rows"
             yield f"{self._alternative(model)}: on {rows} it {scores}."
         elif "alternative" in model:
@@ -107,53 +86,104 @@ class Verdicts:
     def change(self, row: Row) -> str:
         words = self.words
         name = f"our best {words.model}" if row["model"] == UNCONSTRAINED else quoted(row["model"])
-        then, now = (
-            f"{words.gap_number(row[n])} {words.gap_span(row, n)}" for n in ("then", "now")
-        )
-        verdict = "That may be chance."
-        if not row["change_low"] <= 0 <= row["change_high"]:
-            verdict = f"So it has become {'less fair' if row['change'] > 0 else 'fairer'}."
+        then = f"{words.gap_number(row['then'])} {words.gap_span(row, 'then')}"
+        now = f"{words.gap_number(row['now'])} {words.gap_span(row, 'now')}"
+        if row["change_low"] <= 0 <= row["change_high"]:
+            verdict = "That may be chance."
+        elif row["change"] > 0:
+            verdict = "So it has become less fair."
+        else:
+            verdict = "So it has become fairer."
         moved = f"has gone from {then} to {now}"
         return f"Since the study, the {words.gap_name} of {name} {moved}. {verdict}"
 
-    def _finding(self, model: Row, column: str) -> str:
-        low, high, gap = (
-            model[f"{column}_low"],
-            model[f"{column}_high"],
-            self.words.gap(model, column),
-        )
+    def _how_many_are_unfair(self, models: list[Row]) -> str:
         if not self.words.has_four_fifths:
-            sure, unsure = "treats the groups differently", "shows no difference beyond chance"
-            return f"{sure if low > 0 else unsure}, with {gap}"
-        verdict = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
-        doubt = " on these rows, though that may be chance" * (low <= FOUR_FIFTHS < high)
-        # The rule is about the decision that people want, which may be the other one.
-        of = f" for {self.words.positive}" * (self.words.notion.favorable is None)
-        return f"{verdict} the four-fifths rule{of}{doubt}, with {gap}"
+            n_unfair = sum(model["unfairness_low"] > 0 for model in models)
+            verb = "treats" if n_unfair == 1 else "treat"
+            return f"{n_unfair} {verb} the groups differently beyond chance"
+        n_failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in models)
+        n_unsure = n_failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in models)
+        verb = "fails" if n_failing == 1 else "fail"
+        clause = f"{n_failing} {verb} the four-fifths rule"
+        if n_unsure:
+            clause += f" on these rows, though for {n_unsure} of them that may be chance"
+        return clause
+
+    def _scores(self, model: Row) -> Iterator[str]:
+        words = self.words
+        name = quoted(model["model"])
+        if "utility" not in model:
+            yield f"The model {name} has {words.gap(model)}."
+        elif not self.has_test_rows:
+            yield f"The model {name} {words.scores(model)}."
+        elif model.get("scored_on") == "all rows":
+            yield f"On the test rows, the model {name} {words.does(model)}."
+            yield f"On all {model['rows']:,} rows it has {words.gap(model)}."
+        else:
+            yield f"On the test rows, the model {name} {words.scores(model)}."
+
+    def _adjusted(self, model: Row) -> Iterator[str]:
+        gap = self.words.gap(model, "adjusted_unfairness")
+        control = quoted(self.control)
+        yield f"Adjusted as if every group had the same mix of {control}, it has {gap}."
+        decides = f"then {self._action(model)}"
+        yield from about_gap(self.words, model, "adjusted_unfairness", decides, prefix="adjusted_")
+        if left_out := model["adjusted_rows_left_out"]:
+            yield f"That leaves out {left_out:,} rows, at values that some group lacks."
+
+    def _finding(self, model: Row, column: str) -> str:
+        words = self.words
+        low, high = model[f"{column}_low"], model[f"{column}_high"]
+        if words.has_four_fifths:
+            verb = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
+            finding = f"{verb} the four-fifths rule"
+            # The rule is about the decision that people want, which may not be the positive one.
+            if words.notion.favorable is None:
+                finding += f" for {words.positive}"
+            if low <= FOUR_FIFTHS < high:
+                finding += " on these rows, though that may be chance"
+        elif low > 0:
+            finding = "treats the groups differently"
+        else:
+            finding = "shows no difference beyond chance"
+        return f"{finding}, with {words.gap(model, column)}"
 
     def _action(self, model: Row) -> str:
-        """What leads up to a decision's label."""
-        thresholded = pd.notna(model["threshold"])
-        return self.decides or ("gives" if thresholded else f"gives {model['column']} =")
+        """The phrase before a decision's label."""
+        if self.decides:
+            return self.decides
+        if pd.notna(model["threshold"]):
+            return "gives"
+        return f"gives {model['column']} ="
 
     def _alternative(self, model: Row) -> str:
-        lost = -self.words.gain(-model["margin"], model["utility"])
-        margin = f", or within {self.words.amount(lost)}" * bool(model["margin"])
-        return f"One of our {self.words.model}s is fairer, and at least as good{margin}"
+        clause = f"One of our {self.words.model}s is fairer, and at least as good"
+        if model["margin"]:
+            lost = -self.words.gain(-model["margin"], model["utility"])
+            clause += f", or within {self.words.amount(lost)}"
+        return clause
 
     def _lead(self, model: Row) -> str:
-        words, sign = self.words, 1 if model["lead"] >= 0 else -1
+        """By how much the DST is above or below the model, at the model's gap."""
         if model["region"] == "over-budget":
             return "It selects more than the budget allows, so our limits don't bind it."
+        words = self.words
         where = f"At the same {words.gap_name}"
         if self.has_test_rows and model.get("scored_on") == "all rows":
             gap = words.gap_number(model["test_unfairness"])
             where = f"At its {words.gap_name} on the test rows, {gap}"
-        lead = [sign * each for each in words.gains(model, "lead", model["utility"])]
-        found = f"{where}, our {words.model}s do {'better' if sign > 0 else 'worse'} by "
-        found += words.amount(lead[0])
-        if pd.isna(model["lead_low"]):
-            doubt = ", which is within the uncertainty" * bool(model["region_uncertain"])
-            return f"{found}{doubt}."
-        doubt = ", which may be chance" * bool(model["lead_low"] <= 0 <= model["lead_high"])
-        return f"{found} {words.span(lead)}{doubt}."
+        lead = words.gains(model, "lead", model["utility"])
+        if model["lead"] >= 0:
+            direction = "better"
+        else:
+            direction = "worse"
+            lead = [-gain for gain in lead]
+        sentence = f"{where}, our {words.model}s do {direction} by {words.amount(lead[0])}"
+        if pd.notna(model["lead_low"]):
+            sentence += f" {words.span(lead)}"
+            if model["lead_low"] <= 0 <= model["lead_high"]:
+                sentence += ", which may be chance"
+        elif model["region_uncertain"]:
+            sentence += ", which is within the uncertainty"
+        return f"{sentence}."

@@ -31,7 +31,9 @@ class Words(Units):
 
     def __init__(self, notion: Notion, utility: Utility) -> None:
         super().__init__(notion.gap, utility.measure, utility.scale)
-        self.notion, self.utility, self.title = notion, utility, NOTIONS[notion.name].title
+        self.notion = notion
+        self.utility = utility
+        self.title = NOTIONS[notion.name].title
         self.positive = quoted(None if notion.positive is None else notion.labels[notion.positive])
 
     @property
@@ -51,15 +53,18 @@ class Words(Units):
 
     @property
     def gap_meaning(self) -> str:
-        pairs, highest = "two groups' rates", "the highest group's"
+        pairs = "two groups' rates"
+        highest = "the highest group's"
         if self.references:
             highest = f"that of {self.references}"
             pairs = f"a group's rate and {highest}"
             if self.notion.gap == "std":
                 return f"the root mean square difference between {pairs}, over √2"
-            if self.is_ratio and self.notion.harms[1]:
-                lower = "" if self.notion.harms[0] else ", where the group's is the higher"
-                return f"the least ratio between {pairs}, the smaller over the larger{lower}"
+            if self.is_ratio:
+                lower_harms, higher_harms = self.notion.harms
+                if higher_harms:
+                    where = "" if lower_harms else ", where the group's is the higher"
+                    return f"the least ratio between {pairs}, the smaller over the larger{where}"
         return GAP_MEANINGS[self.notion.gap].format(pairs=pairs, highest=highest)
 
     @property
@@ -115,5 +120,6 @@ def words_of(curve: Curve) -> Words:
 
 
 def words_of_result(result: Result) -> Words:
-    """For what is the same under all its notions."""
-    return words_for(next(iter(result.notions.values())), result.utility)
+    """For phrases that are the same under all of a result's notions."""
+    first_notion, *_ = result.notions.values()
+    return words_for(first_notion, result.utility)
