@@ -1,4 +1,4 @@
-"""Statistics whose bounds can be had at any level, so that a test of several can pay for each."""
+"""Statistics with intervals at any level, so that a test can correct for multiple comparisons."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ class Statistic(Protocol):
     def value(self) -> float: ...
 
     def low(self, alpha: float) -> float:
-        """The lower end of an interval that misses this often."""
+        """The lower end of a two-sided interval that misses with the probability `alpha`."""
 
     def high(self, alpha: float) -> float: ...
 
 
 @dataclass(frozen=True)
 class Measured:
-    """With a standard error, and Student's degrees of freedom. Sums are of independent ones."""
+    """A value with its standard error and degrees of freedom. Sums assume independent terms."""
 
     value: float
     error: float = 0.0
@@ -31,7 +31,8 @@ class Measured:
     @classmethod
     def within(cls, value: float, low: float, high: float) -> Self:
         """From a 95% interval, by its longer side."""
-        return cls(value, float(np.maximum(value - low, high - value) / -ndtri(ALPHA / 2)))
+        margin = np.maximum(value - low, high - value)
+        return cls(value, float(margin / -ndtri(ALPHA / 2)))
 
     def low(self, alpha: float) -> float:
         return self.value + float(stdtrit(self.freedom, alpha / 2)) * self.error
@@ -48,8 +49,10 @@ class Measured:
     def __add__(self, other: "Measured") -> "Measured":
         """With Satterthwaite's degrees of freedom."""
         error = float(np.hypot(self.error, other.error))
-        shares = sum((each.error / (error or 1)) ** 4 / each.freedom for each in (self, other))
-        return Measured(self.value + other.value, error, 1 / shares if shares else np.inf)
+        scale = error if error != 0 else 1
+        inverse_freedom = sum((term.error / scale) ** 4 / term.freedom for term in (self, other))
+        freedom = 1 / inverse_freedom if inverse_freedom != 0 else np.inf
+        return Measured(self.value + other.value, error, freedom)
 
     def __sub__(self, other: "Measured") -> "Measured":
         return self + -other

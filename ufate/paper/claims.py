@@ -15,9 +15,22 @@ Range = tuple[float, float]
 
 MEDIAN = "(median over the three notions)"
 COLUMNS = [
-    *("claim", "section", "task", "statistic", "low", "high", "verdict", "measure"),
-    *("accepted_low", "accepted_high", "paper_task", "reduced", "departures", "note"),
-    *("finding", "by_construction"),
+    "claim",
+    "section",
+    "task",
+    "statistic",
+    "low",
+    "high",
+    "verdict",
+    "measure",
+    "accepted_low",
+    "accepted_high",
+    "paper_task",
+    "reduced",
+    "departures",
+    "note",
+    "finding",
+    "by_construction",
 ]
 
 
@@ -31,9 +44,10 @@ class Claim(NamedTuple):
     text: str
     measure: str  # what the statistic is
     accepted: Range  # its values at which the claim holds
-    test: Callable[[StudyResult, Mapping[str, StudyResult]], Statistic]  # a study, and the others
+    # It is given the task's study, and all the studies by the paper's task.
+    test: Callable[[StudyResult, Mapping[str, StudyResult]], Statistic]
     possible: Range = (-math.inf, math.inf)  # the values that the statistic can take
-    finding: str = ""  # what it has in common with other claims that say the same
+    finding: str = ""  # claims that say the same thing share this, and are counted once
     by_construction: bool = False  # whether it would hold on any data
 
 
@@ -46,7 +60,7 @@ def at_most(bound: float) -> Range:
 
 
 def about(figure: float) -> Range:
-    """A rounded figure is taken to hold within a quarter of itself."""
+    """Where the paper gives a round number, we accept anything within 25% of it."""
     return round(0.75 * figure, 6), round(1.25 * figure, 6)
 
 
@@ -59,39 +73,63 @@ def claim_verdicts(
     claims: Iterable[Claim], studies: Mapping[str, StudyResult], tasks: Mapping[str, Any]
 ) -> pd.DataFrame:
     """`tasks` says of each study which of the paper's tasks it is `of`, and its `departures`."""
-    others, rows = {tasks[name]["of"]: study for name, study in studies.items()}, []
+    by_paper_task = {tasks[name]["of"]: study for name, study in studies.items()}
+    rows = []
     for claim in claims:
         for paper_task in claim.tasks:
-            row: dict[str, Any] = {
-                "claim": claim.text,
-                "section": claim.section,
-                "measure": claim.measure,
-                "finding": claim.finding or claim.text,
-                "by_construction": claim.by_construction,
-            }
-            row |= {"paper_task": paper_task, "task": paper_task, "reduced": "", "departures": ""}
-            limits = dict(zip(("accepted_low", "accepted_high"), claim.accepted, strict=True))
-            found = [
-                {"task": name, "departures": tasks[name]["departures"]}
-                | {"reduced": study.setup.reduced or ""}
-                | outcome(claim, study, others)
-                for name, study in studies.items()
-                if tasks[name]["of"] == paper_task
-            ]
-            absent = {"verdict": "not run", "note": "It needs this task."}
-            rows += [row | limits | each for each in found or [absent]]
+            untested = _untested_row(claim, paper_task)
+            names = [name for name in studies if tasks[name]["of"] == paper_task]
+            if not names:
+                rows.append(untested)
+            for name in names:
+                about_task = {
+                    "task": name,
+                    "departures": tasks[name]["departures"],
+                    "reduced": studies[name].setup.reduced or "",
+                }
+                rows.append(untested | about_task | outcome(claim, studies[name], by_paper_task))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def outcome(claim: Claim, study: StudyResult, others: Mapping[str, StudyResult]) -> dict[str, Any]:
+def _untested_row(claim: Claim, paper_task: str) -> dict[str, Any]:
+    accepted_low, accepted_high = claim.accepted
+    return {
+        "claim": claim.text,
+        "section": claim.section,
+        "measure": claim.measure,
+        "finding": claim.finding or claim.text,
+        "by_construction": claim.by_construction,
+        "accepted_low": accepted_low,
+        "accepted_high": accepted_high,
+        "paper_task": paper_task,
+        "task": paper_task,
+        "reduced": "",
+        "departures": "",
+        "verdict": "not run",
+        "note": "It needs this task.",
+    }
+
+
+def outcome(
+    claim: Claim, study: StudyResult, by_paper_task: Mapping[str, StudyResult]
+) -> dict[str, Any]:
     try:
-        statistic = claim.test(study, others)
-    except NotRun as lack:
-        return {"verdict": "not run", "note": str(lack)}
-    least, most = claim.accepted
+        statistic = claim.test(study, by_paper_task)
+    except NotRun as error:
+        return {"verdict": "not run", "note": str(error)}
+    accepted_low, accepted_high = claim.accepted
     low, high = np.clip([statistic.low(ALPHA), statistic.high(ALPHA)], *claim.possible)
-    verdict = "contradicted" if high < least or low > most else "unresolved"
-    verdict = "supported" if least <= low and high <= most else verdict
+    if accepted_low <= low and high <= accepted_high:
+        verdict = "supported"
+    elif high < accepted_low or low > accepted_high:
+        verdict = "contradicted"
+    else:
+        verdict = "unresolved"
     note = "Too few seeds, models or rows for an interval." if np.isnan([low, high]).any() else ""
-    bounded = {"statistic": statistic.value, "low": low, "high": high}
-    return bounded | {"verdict": verdict, "note": note}
+    return {
+        "statistic": statistic.value,
+        "low": low,
+        "high": high,
+        "verdict": verdict,
+        "note": note,
+    }

@@ -11,11 +11,12 @@ VERDICTS = ("supported", "contradicted", "mixed", "unresolved", "not run")
 
 def claims_table(data: pd.DataFrame) -> PaperTable:
     """The claims that were tested come first."""
-    data = data.sort_values("verdict", key=lambda each: each == "not run", kind="stable")
+    data = data.sort_values("verdict", key=lambda verdict: verdict == "not run", kind="stable")
     text = data[["section", "claim", "task", "measure"]].rename(columns=str.capitalize)
-    text.insert(0, "Finding", (data.groupby(["finding", "task"], sort=False).ngroup() + 1).map(str))
+    finding_numbers = data.groupby(["finding", "task"], sort=False).ngroup() + 1
+    text.insert(0, "Finding", finding_numbers.map(str))
     numbers = data[["statistic", "low", "high"]].to_numpy()
-    text["Statistic (95% interval)"] = [_with_interval(*each) for each in numbers]
+    text["Statistic (95% interval)"] = [_with_interval(*row) for row in numbers]
     text["Holds if"] = list(map(_range, data["accepted_low"], data["accepted_high"]))
     verdicts = data["verdict"].mask(_by_construction(data), "supported by construction")
     text = text.assign(Verdict=verdicts, Note=data["note"])
@@ -23,10 +24,9 @@ def claims_table(data: pd.DataFrame) -> PaperTable:
         f"{_counted(data)} A claim is supported if its whole interval lies where the claim holds, "
         "and contradicted if none of it does. Accuracies and gaps are fractions."
     )
-    differing = data.groupby("task")["departures"].first()
-    caption += "".join(
-        f" Unlike the paper, {task} has {how}." for task, how in differing.items() if how
-    )
+    for task, departures in data.groupby("task")["departures"].first().items():
+        if departures:
+            caption += f" Unlike the paper, {task} has {departures}."
     return PaperTable(data, text, caption + reductions(data))
 
 
@@ -34,7 +34,9 @@ def findings(data: pd.DataFrame) -> pd.Series:
     """The verdict of each finding and task, apart from what holds by construction."""
 
     def verdict(of_claims: pd.Series) -> str:
-        tested = set(of_claims) - {"not run"} or {"not run"}
+        tested = set(of_claims) - {"not run"}
+        if not tested:
+            return "not run"
         return tested.pop() if len(tested) == 1 else "mixed"
 
     return data[~_by_construction(data)].groupby(["finding", "task"])["verdict"].agg(verdict)
@@ -53,14 +55,20 @@ def _counted(data: pd.DataFrame) -> str:
     )
     if "mixed" in counts:
         text += " It is mixed if their verdicts differ."
-    if trivial := _by_construction(data).sum():
-        text += f" The count leaves out the claims that hold by construction: {trivial}."
+    n_by_construction = _by_construction(data).sum()
+    if n_by_construction:
+        text += f" The count leaves out the claims that hold by construction: {n_by_construction}."
     return text
 
 
 def _range(low: float, high: float) -> str:
-    ends = f"{low:g} to {high:g}" if high < math.inf else f"at least {low:g}"
-    return (ends if low > -math.inf else f"at most {high:g}").replace("-", "−")
+    if low == -math.inf:
+        text = f"at most {high:g}"
+    elif high == math.inf:
+        text = f"at least {low:g}"
+    else:
+        text = f"{low:g} to {high:g}"
+    return text.replace("-", "−")
 
 
 def _with_interval(value: float, low: float, high: float) -> str:

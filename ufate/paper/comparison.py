@@ -19,6 +19,7 @@ from ufate.inputs.split import stream, units
 from ufate.metrics.counts import Counts
 from ufate.metrics.distance import axis_scales
 from ufate.metrics.intervals import ALPHA, Floats
+from ufate.metrics.units import ENDS
 from ufate.paper.bounds import Measured
 from ufate.paper.representative import Run, runs_under
 from ufate.results.tables import with_bounds
@@ -26,123 +27,162 @@ from ufate.results.tables import with_bounds
 BLOCKS = 20
 SHARES = (10, 25, 50, 75, 100)  # of the unconstrained gap, in per cent
 USEFUL = 0.1  # a λ counts in the span if it keeps this share of the DST's gain over a constant
-PAPERS = ("ufate-dst", "ufate-lst")
+UFATE_LIMITS = ("ufate-dst", "ufate-lst")  # the limits as the paper estimates them
 MEASURES = [
-    *(f"utility_at_{share}" for share in ("least_gap", *SHARES)),
-    *("area_to_dst", "span", "seed_spread", "rise", "fairest_utility", "best_utility"),
-    *(f"point_{DISTANCES[name]}" for name in PAPERS),
+    "utility_at_least_gap",
+    *(f"utility_at_{share}" for share in SHARES),
+    "area_to_dst",
+    "span",
+    "seed_spread",
+    "rise",
+    "fairest_utility",
+    "best_utility",
+    *(f"point_{DISTANCES[name]}" for name in UFATE_LIMITS),
 ]
 PAIR_KEYS = ["notion", "measure", "method", "other"]
 PAIR_COLUMNS = [*PAIR_KEYS, "difference", "low", "high", "error", "freedom"]
 
 
 class LeftOut(NamedTuple):
-    """What is left out. Blocks count from 1."""
+    """What a jackknife replicate leaves out. Blocks count from 1, and 0 leaves out none."""
 
     block: int = 0
     seed: int | None = None
 
 
 class MethodCurves:
-    """On one part's rows, between the least unfairness that they resolve and the unconstrained."""
+    """Curves on one part's rows, from the least gap that they resolve to the unconstrained gap.
+
+    A point is a pair of unfairness and utility.
+    """
 
     def __init__(
         self, path: SolutionPath, runs: Sequence[Run], part: str, floor: float, blocks: int = BLOCKS
     ) -> None:
-        self._path, self._sample = path, path.sample(path.task.rows(part))
-        rows, clusters = self._sample.rows, path.task.clusters
-        unit_of = units(int(rows.sum()), None if clusters is None else clusters[rows])[1]
+        self._path = path
+        self._sample = path.sample(path.task.rows(part))
+        rows = self._sample.rows
+        clusters = None if path.task.clusters is None else path.task.clusters[rows]
+        _, unit_of = units(int(rows.sum()), clusters)
         self.blocks = min(blocks, self._sample.n_units)
         shuffled = stream(0, "blocks").permutation(self._sample.n_units)
         self._block_of = shuffled[unit_of] % max(self.blocks, 1)
-        proba = [rule.proba(path.posterior, rows) for rule in path.rules]
-        self._rules = np.array([self._scores(each) for each in proba])  # [rule, block, score]
-        self.floor = min(floor, float(self._rules[1, 0, 0]))
+
+        # Both arrays of points are [rule or run, block left out, unfairness or utility].
+        self._rule_points = np.array(
+            [self._points(rule.proba(path.posterior, rows)) for rule in path.rules]
+        )
         runs = runs_under(path.notion.name, runs)
-        self._scored = np.array([self._scores(self._sample.one_hot(run.decisions)) for run in runs])
-        self._labels = {
-            key: np.array([run.labels[key] for run in runs]) for key in ("method", "lam", "seed")
-        }
-        self.methods = sorted(set(self._labels["method"].tolist()))
+        self._run_points = np.array(
+            [self._points(self._sample.one_hot(run.decisions)) for run in runs]
+        )
+        self._run_methods = np.array([run.labels["method"] for run in runs])
+        self._run_lams = np.array([run.labels["lam"] for run in runs])
+        self._run_seeds = np.array([run.labels["seed"] for run in runs])
+        self.methods = sorted(set(self._run_methods.tolist()))
+
+        unconstrained_gap = float(self._rule_points[1, 0, 0])
+        self.floor = min(floor, unconstrained_gap)
+        self._floor_share = self.floor / unconstrained_gap if unconstrained_gap else self.floor
         self._dst = cache(self._dst_line)
 
     def seeds(self, method: str, left_out: int | None = None) -> list[int]:
         """A method's only seed is never left out."""
-        own = set(self._labels["seed"][self._labels["method"] == method].tolist())
-        return sorted(own - {left_out} or own)
+        seeds = set(self._run_seeds[self._run_methods == method].tolist())
+        if len(seeds) > 1:
+            seeds.discard(left_out)
+        return sorted(seeds)
 
     def area_to_dst(self, method: str) -> float:
         return self.measures(method, LeftOut())["area_to_dst"]
 
     def means(self, method: str, left_out: LeftOut) -> dict[float, Floats]:
-        """By λ, the unfairness and utility."""
-        kept = np.isin(self._labels["seed"], self.seeds(method, left_out.seed))
-        own = kept & (self._labels["method"] == method)
-        lams, scores = self._labels["lam"][own], self._scored[own, left_out.block]
-        return {lam: scores[lams == lam].mean(axis=0) for lam in np.unique(lams)}
+        """Each λ's point, averaged over the seeds."""
+        has_seed = np.isin(self._run_seeds, self.seeds(method, left_out.seed))
+        kept = has_seed & (self._run_methods == method)
+        lams = self._run_lams[kept]
+        points = self._run_points[kept, left_out.block]
+        return {lam: points[lams == lam].mean(axis=0) for lam in np.unique(lams)}
 
     def measures(self, method: str, left_out: LeftOut) -> dict[str, float]:
-        rules, block = self._rules[:, left_out.block], left_out.block
-        if np.isnan(rules).any():  # the block held all of a group that the gap needs
+        rule_points = self._rule_points[:, left_out.block]
+        if np.isnan(rule_points).any():  # the block held all of a group that the gap needs
             return {}
-        (_, constant), (gap, best) = rules[:2]
+        _, constant = rule_points[0]
+        gap, best = rule_points[1]  # of the unconstrained rule
         levels = np.linspace(min(self.floor, gap), gap, 101)
+        dst = self._dst(left_out.block)
         if method == "dst":
-            points, line, spread = rules[self._path.chosen], self._dst(block), np.nan
+            points = rule_points[self._path.chosen]
+            line = dst
+            seed_spread = np.nan
         else:
             points = np.array(list(self.means(method, left_out).values()))
-            line, own = self._through(points, constant), self._labels["method"] == method
-            seeds = self.seeds(method, left_out.seed)
-            each = (self._scored[own & (self._labels["seed"] == seed), block] for seed in seeds)
-            heights = [np.interp(levels, *self._through(one, constant)) for one in each]
-            spread = np.std(heights, axis=0, ddof=1).mean() if len(seeds) > 1 else np.nan
+            line = self._envelope(points, constant)
+            seed_spread = self._seed_spread(method, left_out, levels, constant)
+        heights = np.interp(levels, *line)
         useful = points[points[:, 1] >= constant + USEFUL * (best - constant)]
         reached = np.ptp(useful[:, 0].clip(levels[0], gap)) if len(useful) else 0.0
-        height, resolved = np.interp(levels, *line), self.floor / (self._rules[1, 0, 0] or 1)
-        return {
-            **{
-                f"utility_at_{share}": np.interp(share / 100 * gap, *line)
-                for share in SHARES
-                if share / 100 >= resolved
-            },
-            "utility_at_least_gap": height[0],
-            "area_to_dst": np.trapezoid(np.interp(levels, *self._dst(block)) - height)
-            / (len(levels) - 1),
+        measures: dict[str, Any] = {
+            f"utility_at_{share}": np.interp(share / 100 * gap, *line)
+            for share in SHARES
+            if share / 100 >= self._floor_share
+        }
+        measures |= {
+            "utility_at_least_gap": heights[0],
+            "area_to_dst": np.trapezoid(np.interp(levels, *dst) - heights) / (len(levels) - 1),
             "span": reached / np.ptp(levels) if np.ptp(levels) else np.nan,
-            "seed_spread": spread,
-            "rise": height[-1] - height[0],
+            "seed_spread": seed_spread,
+            "rise": heights[-1] - heights[0],
             "fairest_utility": useful[useful[:, 0].argmin(), 1] if len(useful) else np.nan,
             "best_utility": line[1].max(),
         }
+        return measures
 
-    def _through(self, points: Floats, constant: float) -> Floats:
+    def _seed_spread(
+        self, method: str, left_out: LeftOut, levels: Floats, constant: float
+    ) -> float:
+        """The standard deviation of the seeds' own curves, averaged over the `levels`."""
+        is_method = self._run_methods == method
+        heights = []
+        for seed in self.seeds(method, left_out.seed):
+            points = self._run_points[is_method & (self._run_seeds == seed), left_out.block]
+            heights.append(np.interp(levels, *self._envelope(points, constant)))
+        return np.std(heights, axis=0, ddof=1).mean() if len(heights) > 1 else np.nan
+
+    def _envelope(self, points: Floats, constant: float) -> Floats:
         x, y = np.vstack([(0, constant), points]).T
         return envelope(x, y, self._path.notion.is_convex)
 
     def _dst_line(self, block: int) -> Floats:
-        x, y = self._rules[list(dict.fromkeys([0, *self._path.chosen])), block].T
-        return (concave_fit if self._path.notion.is_convex else rising_fit)(x, y)
+        rules = list(dict.fromkeys([0, *self._path.chosen]))  # the constant rule comes first, once
+        x, y = self._rule_points[rules, block].T
+        if self._path.notion.is_convex:
+            return concave_fit(x, y)
+        return rising_fit(x, y)
 
-    def _scores(self, proba: Floats) -> Floats:
-        """The unfairness and utility on all the rows, and then without each block."""
-        sample, notion = self._sample, self._path.notion.on(self._sample.perfect)
-        shape = max(self.blocks, 1), *sample.cell_shares.shape
+    def _points(self, proba: Floats) -> Floats:
+        """A model's point on all the rows, and then without each block."""
+        sample = self._sample
+        n_blocks = max(self.blocks, 1)
+        shape = (n_blocks, *sample.cell_shares.shape)
         cells = self._block_of * sample.cell_shares.size + sample.cells
-        totals = [np.bincount(cells, sample.weights * each, np.prod(shape)) for each in proba.T]
-        tables = np.transpose(totals).reshape(*shape, -1)
-        kept = np.r_[np.ones((1, len(tables))), 1 - np.eye(self.blocks, len(tables))]
-        return np.array(
-            [
-                (notion.unfairness(counts), sample.utility.value(counts))
-                if notion.compared(counts).any()
-                else (np.nan, np.nan)
-                for counts in map(Counts.plain, np.tensordot(kept, tables, 1))
-            ]
-        )
+        totals = [np.bincount(cells, sample.weights * column, np.prod(shape)) for column in proba.T]
+        block_tables = np.transpose(totals).reshape(*shape, -1)
+        kept = np.vstack([np.ones(n_blocks), 1 - np.eye(self.blocks, n_blocks)])
+        notion = self._path.notion.on(sample.perfect)
+        points = []
+        for table in np.tensordot(kept, block_tables, 1):
+            counts = Counts.plain(table)
+            if notion.compared(counts).any():
+                points.append((notion.unfairness(counts), sample.utility.value(counts)))
+            else:
+                points.append((np.nan, np.nan))
+        return np.array(points)
 
 
 class Jackknife(NamedTuple):
-    """Of every measure. The squares of a measure's deviations add up to its variance."""
+    """All the measures, with deviations whose squares add up to each measure's variance."""
 
     values: Floats
     by_block: Floats
@@ -150,48 +190,45 @@ class Jackknife(NamedTuple):
     seed_freedom: float
 
     def less(self, other: "Jackknife") -> "Jackknife":
-        rows, seeds = self.by_block - other.by_block, self.by_seed - other.by_seed
-        freedom = min(self.seed_freedom, other.seed_freedom)
-        return Jackknife(self.values - other.values, rows, seeds, freedom)
+        return Jackknife(
+            values=self.values - other.values,
+            by_block=self.by_block - other.by_block,
+            by_seed=self.by_seed - other.by_seed,
+            seed_freedom=min(self.seed_freedom, other.seed_freedom),
+        )
 
     def measured(self) -> dict[str, Measured]:
-        rows, seeds = (np.linalg.norm(each, axis=0) for each in (self.by_block, self.by_seed))
-        return {
-            name: Measured(value, one, len(self.by_block) - 1)
-            + Measured(0, other, self.seed_freedom)
-            for name, value, one, other in zip(MEASURES, self.values, rows, seeds, strict=True)
-        }
+        block_errors = np.linalg.norm(self.by_block, axis=0)
+        seed_errors = np.linalg.norm(self.by_seed, axis=0)
+        measured = {}
+        for index, name in enumerate(MEASURES):
+            over_rows = Measured(self.values[index], block_errors[index], len(self.by_block) - 1)
+            measured[name] = over_rows + Measured(0, seed_errors[index], self.seed_freedom)
+        return measured
 
 
 def comparison_tables(
     path: SolutionPath, runs: Sequence[Run], table1: pd.DataFrame, floor: float, weight: float
 ) -> dict[str, pd.DataFrame]:
     """One notion's rows of comparison.csv and comparison_pairs.csv."""
-    notion, rows, pairs = path.notion.name, [], []
+    rows = []
+    pairs = []
     if runs:
         curves = MethodCurves(path, runs, "test", floor)
-        largest = table1["point_max_unfairness"].iloc[0]
-        scales = axis_scales(largest, path.utility.scale, weight)[::-1]
-        chosen = table1.set_index("method")["lam"].fillna(0).loc[curves.methods].to_dict()
-        found = {
-            name: _jackknife(curves, name, chosen, scales) for name in ["dst", *curves.methods]
+        largest_gap = table1["point_max_unfairness"].iloc[0]
+        scales = axis_scales(largest_gap, path.utility.scale, weight)[::-1]  # unfairness first
+        lams = table1.set_index("method")["lam"].fillna(0).loc[curves.methods].to_dict()
+        jackknives = {
+            method: _jackknife(curves, method, lams, scales) for method in ["dst", *curves.methods]
         }
-        for method, own in found.items():
-            n_seeds = len(curves.seeds(method))
-            row: dict[str, Any] = {"method": method, "notion": notion, "seeds": n_seeds}
-            for name, each in own.measured().items():
-                limits = {"span": (0, 1), "seed_spread": (0, None)}.get(name, (None, np.inf))
-                row |= with_bounds(name, np.clip(each.bounded(ALPHA), *limits))
-            rows.append(row | {"least_gap": curves.floor})
-        for method, other in [*((name, None) for name in found), *combinations(found, 2)]:
-            compared = found[method].less(found[other]) if other else found[method]
-            pairs += [
-                (notion, name, method, other, *each.bounded(ALPHA), each.error, each.freedom)
-                for name, each in compared.measured().items()
-                if not np.isnan(each.value)
-            ]
-    bounded = (name + end for name in MEASURES for end in ("", "_low", "_high"))
-    columns = ["method", "notion", "seeds", "least_gap", *bounded]
+        notion = path.notion.name
+        for method, jackknife in jackknives.items():
+            rows.append(_method_row(notion, method, jackknife, curves))
+            pairs += _pair_rows(notion, method, None, jackknife)
+        for method, other in combinations(jackknives, 2):
+            pairs += _pair_rows(notion, method, other, jackknives[method].less(jackknives[other]))
+    columns = ["method", "notion", "seeds", "least_gap"]
+    columns += [name + end for name in MEASURES for end in ENDS]
     return {
         "comparison": pd.DataFrame(rows, columns=columns),
         "comparison_pairs": pd.DataFrame(pairs, columns=PAIR_COLUMNS),
@@ -202,32 +239,65 @@ def paired(pairs: pd.DataFrame, notion: str, measure: str, method: str, other: s
     """From comparison_pairs.csv: one method's measure, less that of another if one is named."""
     rows = pairs[(pairs["notion"] == notion) & (pairs["measure"] == measure)].fillna({"other": ""})
     listed = rows[["method", "other", "difference", "error", "freedom"]].to_numpy()
-    found = {(one, two): Measured(*figures) for one, two, *figures in listed}
-    return found.get((method, other)) or -found.get((other, method), Measured(np.nan, np.nan))
+    differences = {(first, second): Measured(*figures) for first, second, *figures in listed}
+    if (method, other) in differences:
+        return differences[method, other]
+    if (other, method) in differences:
+        return -differences[other, method]
+    return Measured(np.nan, np.nan)
+
+
+def _method_row(
+    notion: str, method: str, jackknife: Jackknife, curves: MethodCurves
+) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "method": method,
+        "notion": notion,
+        "seeds": len(curves.seeds(method)),
+        "least_gap": curves.floor,
+    }
+    ranges = {"span": (0, 1), "seed_spread": (0, np.inf)}
+    for name, measured in jackknife.measured().items():
+        least, most = ranges.get(name, (-np.inf, np.inf))
+        row |= with_bounds(name, np.clip(measured.bounded(ALPHA), least, most))
+    return row
+
+
+def _pair_rows(
+    notion: str, method: str, other: str | None, jackknife: Jackknife
+) -> list[tuple[Any, ...]]:
+    """In the order of `PAIR_COLUMNS`."""
+    return [
+        (notion, name, method, other, *measured.bounded(ALPHA), measured.error, measured.freedom)
+        for name, measured in jackknife.measured().items()
+        if not np.isnan(measured.value)
+    ]
 
 
 def _jackknife(
-    curves: MethodCurves, method: str, chosen: Mapping[Any, float], scales: Floats
+    curves: MethodCurves, method: str, lams: Mapping[Any, float], scales: Floats
 ) -> Jackknife:
-    """`chosen` has the λ of each method's point in Table 1."""
-
-    def values(left_out: LeftOut) -> list[float]:
-        found = curves.measures(method, left_out)
-        for name in (name for name in PAPERS if {name, method} <= chosen.keys()):
-            apart = point(method, left_out) - point(name, left_out)
-            found[f"point_{DISTANCES[name]}"] = float(np.linalg.norm(apart * scales))
-        return [found.get(name, np.nan) for name in MEASURES]
+    """`lams` has the λ of each method's point in Table 1."""
 
     def point(name: str, left_out: LeftOut) -> Floats:
-        return curves.means(name, left_out).get(chosen[name], np.full(2, np.nan))
+        return curves.means(name, left_out).get(lams[name], np.full(2, np.nan))
+
+    def values(left_out: LeftOut) -> list[float]:
+        measures = curves.measures(method, left_out)
+        for limit in UFATE_LIMITS:
+            if limit in lams and method in lams:
+                difference = point(method, left_out) - point(limit, left_out)
+                measures[f"point_{DISTANCES[limit]}"] = float(np.linalg.norm(difference * scales))
+        return [measures.get(name, np.nan) for name in MEASURES]
 
     def deviations(replicates: list[list[float]]) -> Floats:
         return (replicates - np.mean(replicates, axis=0)) * np.sqrt(1 - 1 / len(replicates))
 
-    seeds = sorted({seed for name in curves.methods for seed in curves.seeds(name)})
-    by_block = [values(LeftOut(block + 1)) for block in range(curves.blocks)]
-    by_seed = [values(LeftOut(seed=seed)) for seed in seeds]
-    freedom = len(own) - 1 if len(own := curves.seeds(method)) > 1 else np.inf
+    all_seeds = sorted({seed for name in curves.methods for seed in curves.seeds(name)})
+    n_seeds = len(curves.seeds(method))
     return Jackknife(
-        np.array(values(LeftOut())), deviations(by_block), deviations(by_seed), freedom
+        values=np.array(values(LeftOut())),
+        by_block=deviations([values(LeftOut(block=block + 1)) for block in range(curves.blocks)]),
+        by_seed=deviations([values(LeftOut(seed=seed)) for seed in all_seeds]),
+        seed_freedom=n_seeds - 1 if n_seeds > 1 else np.inf,
     )

@@ -35,14 +35,15 @@ def comparison_table(
         return PaperTable(data, labels_of(data, names), "No trained method has a curve to compare.")
 
     words = {name: words_of_result(study) for name, study in studies.items()}
-    text, rows = labels_of(data, names), data.to_dict("records")
+    text = labels_of(data, names)
     text["Method"] += data["sees_labels"].map({True: ", given the labels", False: ""})
     text["Method"] += (", " + data["protocol"]).mask(data["protocol"] == "held-out", "")
-    text["Seeds"] = [Number(str(seeds or "-")) for seeds in data["seeds"]]
+    text["Seeds"] = [Number(str(seeds) if seeds else "-") for seeds in data["seeds"]]
     headings = {f"utility_at_{share}": f"At {share}% of the gap" for share in SHARES}
     headings["area_to_dst"] = f"Below {names.get('dst', 'the DST')}"
     if reference != "dst":
         headings[DIFFERENCE] = f"Above {method_name(reference, names)}"
+    rows = data.to_dict("records")
     for column, heading in headings.items():
         cells = [_cell(row, column, words[row["task"]]) for row in rows]
         if set(cells) != {Number("-")}:
@@ -52,7 +53,8 @@ def comparison_table(
 
 
 def _of_study(study: StudyResult, reference: str) -> pd.DataFrame:
-    table, pairs = in_order(study.tables["comparison"]), study.tables["comparison_pairs"]
+    table = in_order(study.tables["comparison"])
+    pairs = study.tables["comparison_pairs"]
     # The smaller area to the DST is the higher curve.
     differences = [
         paired(pairs, notion, "area_to_dst", reference, method).bounded(ALPHA)
@@ -66,17 +68,24 @@ def _of_study(study: StudyResult, reference: str) -> pd.DataFrame:
 
 def _cell(row: Row, column: str, words: Words) -> Number:
     value, low, high = (words.shown(row[column + end]) for end in ENDS)
-    if math.isnan(value) or (column, row["method"]) == ("area_to_dst", "dst"):
+    if math.isnan(value) or (column == "area_to_dst" and row["method"] == "dst"):
         return Number("-")
     ends = "no interval" if math.isnan(low + high) else f"{words.digits(low)}, {words.digits(high)}"
-    return Number(words.digits(value), f" ({ends})", column == DIFFERENCE and low * high > 0)
+    excludes_zero = low * high > 0
+    return Number(words.digits(value), f" ({ends})", bold=column == DIFFERENCE and excludes_zero)
+
+
+def _utility_with_unit(words: Words) -> str:
+    return f"{words.name} in per cent" if words.in_per_cent else words.name
 
 
 def _caption(
-    data: pd.DataFrame, text: pd.DataFrame, studies: Mapping[str, StudyResult], last: str | None
+    data: pd.DataFrame,
+    text: pd.DataFrame,
+    studies: Mapping[str, StudyResult],
+    difference_heading: str | None,
 ) -> Iterator[str]:
-    """`last` is the heading of the differences from the reference."""
-    utility = by_task(studies, lambda words: words.name + " in per cent" * words.in_per_cent)
+    utility = by_task(studies, _utility_with_unit)
     yield f"Each method's curve on the test rows: its {utility} at shares of the unconstrained gap."
     yield f"The gap is {by_task(studies, gap_meaning)}."
     yield "Left of a method's fairest point, its curve is a straight line to a constant decision."
@@ -87,7 +96,7 @@ def _caption(
     yield "Brackets hold 95% intervals over the test rows and the seeds, paired for a difference."
     if (data["seeds"] == 1).any():
         yield "With one seed, an interval leaves out how much training varies."
-    if last in text and any(cell.bold for cell in text[last]):
+    if difference_heading in text and any(cell.bold for cell in text[difference_heading]):
         yield "In the last column, bold marks an interval that excludes 0."
         yield "The intervals are not corrected for the number of comparisons."
     if data[[f"utility_at_{share}" for share in SHARES]].isna().any(axis=None):

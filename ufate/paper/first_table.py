@@ -1,6 +1,6 @@
 """The paper's Table 1: one point for each method, with the printed figures beside ours."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from ufate.frontier.placement import DISTANCES
 from ufate.paper.tables import (
+    Column,
     Columns,
     PaperTable,
     about_tasks,
@@ -43,8 +44,12 @@ PUBLISHED = pd.DataFrame(
         ("dp", "ufate-lst", 100.0, 3.10, None, None),
     ],
     columns=[
-        *("notion", "method", "accuracy", "unfairness"),
-        *("point_dist_ufate_dst", "point_dist_ufate_lst"),
+        "notion",
+        "method",
+        "accuracy",
+        "unfairness",
+        "point_dist_ufate_dst",
+        "point_dist_ufate_lst",
     ],
 )
 LIMITS = {
@@ -58,7 +63,9 @@ RULES = {
     "within-share": "best constrained point within {share:g}% of the unconstrained gap "
     "(or within the least gap that the rows resolve, if that is more)",
 }
-UNCONSTRAINED, BEYOND_SHARE, NOISE = "†", "§", "‡"
+UNCONSTRAINED = "†"
+BEYOND_SHARE = "§"
+NOISE = "‡"
 
 
 def first_table(
@@ -68,12 +75,12 @@ def first_table(
     names: Mapping[str, str],
 ) -> PaperTable:
     """Printed figures stand beside the task that they are of. `names` are a user's for methods."""
-    theirs = PUBLISHED.set_index(["notion", "method"]) / [100, 100, 1, 1]
+    published = PUBLISHED.set_index(["notion", "method"]) / [100, 100, 1, 1]
     tables = {}
     for name, study in studies.items():
         table = in_order(study.tables["table1"])
         if as_published[name]:
-            table = table.join(theirs.round(5).add_prefix("published_"), on=["notion", "method"])
+            table = table.join(published.round(5).add_prefix("published_"), on=["notion", "method"])
         tables[name] = table
     data = stacked(tables)
 
@@ -84,19 +91,25 @@ def first_table(
     text["Method"] += marks
     columns = _columns(data, names)
     noisy = _within_noise(data)
-    best = _best(data, list(columns)[1:], noisy)
-    for column, cells in numbers_of(data, columns).to_dict("list").items():
-        text[columns[str(column)][0]] = [
-            Number(cell.digits, NOISE * is_noisy + cell.after, is_best)
+    best = _best(data, [column for column in columns if column != "lam"], noisy)
+    numbers = numbers_of(data, columns)
+    for column in numbers.columns:
+        text[columns[column].heading] = [
+            _marked(cell, is_noisy, is_best)
             for cell, is_noisy, is_best in zip(
-                cells, _flags(noisy, column), _flags(best, column), strict=True
+                numbers[column], _flags(noisy, column), _flags(best, column), strict=True
             )
         ]
     sentences = _caption(data, studies, rule, set(marks), best, noisy)
     return PaperTable(data, text, " ".join([*sentences, *about_tasks(studies)]))
 
 
-def _flags(table: pd.DataFrame, column: Hashable) -> list[bool]:
+def _marked(cell: Number, is_noisy: bool, is_best: bool) -> Number:
+    after = NOISE + cell.after if is_noisy else cell.after
+    return Number(cell.digits, after, bold=is_best)
+
+
+def _flags(table: pd.DataFrame, column: str) -> list[bool]:
     return table[column].tolist() if column in table else [False] * len(table)
 
 
@@ -109,30 +122,39 @@ def _utility_meaning(words: Words) -> str:
 
 
 def _columns(data: pd.DataFrame, names: Mapping[str, str]) -> Columns:
-    decimals = max(len(f"{lam:f}".rstrip("0").partition(".")[2]) for lam in data["lam"])
-    columns: Columns = {"lam": ("λ", 1, f".{decimals}f"), "accuracy": ("Accuracy", 100, ".2f")}
+    decimals = max(_decimals(lam) for lam in data["lam"])
+    columns = {
+        "lam": Column("λ", f".{decimals}f"),
+        "accuracy": Column("Accuracy", ".2f", factor=100),
+    }
     if not _is_accuracy(data):
-        columns["utility"] = ("Utility", 1, ".4f")
-    columns["unfairness"] = ("Unfairness", 100, ".2f")
+        columns["utility"] = Column("Utility", ".4f")
+    columns["unfairness"] = Column("Unfairness", ".2f", factor=100)
     for limit, name in LIMITS.items():
-        columns[f"point_{DISTANCES[limit]}"] = (f"To {names.get(limit, name)}", 1, ".3f")
+        columns[f"point_{DISTANCES[limit]}"] = Column(f"To {names.get(limit, name)}", ".3f")
     return columns
 
 
+def _decimals(value: float) -> int:
+    """How many it takes to print the value, up to six."""
+    _, _, fraction = f"{value:f}".partition(".")
+    return len(fraction.rstrip("0"))
+
+
 def _within_noise(data: pd.DataFrame) -> pd.DataFrame:
-    """A gap that is, and each distance to a point whose gap is."""
-    found = {"unfairness": data["within_noise"]}
+    """Which cells hold a gap that is within noise, or a distance to a point with such a gap."""
+    noisy = {"unfairness": data["within_noise"]}
     for limit in LIMITS:
         is_noisy = data["within_noise"] & (data["method"] == limit)
-        of_limit = is_noisy.groupby([data["task"], data["notion"]]).transform("any")
-        found[f"point_{DISTANCES[limit]}"] = of_limit & (data["method"] != limit)
-    return pd.DataFrame(found)
+        limit_is_noisy = is_noisy.groupby([data["task"], data["notion"]]).transform("any")
+        noisy[f"point_{DISTANCES[limit]}"] = limit_is_noisy & (data["method"] != limit)
+    return pd.DataFrame(noisy)
 
 
 def _best(data: pd.DataFrame, columns: list[str], noisy: pd.DataFrame) -> pd.DataFrame:
-    """Among two or more constrained methods that saw neither the labels nor the test rows."""
+    """Which cells are the best of two or more constrained, held-out methods without the labels."""
     held_out = (data["protocol"] == "held-out") & ~data["sees_labels"] & (data["method"] != "dst")
-    merit = -data[columns].where(held_out & ~data["unconstrained"])
+    merit = -data[columns].where(held_out & ~data["unconstrained"])  # mostly, less is better
     for column in {"accuracy", "utility"}.intersection(columns):
         # A method that keeps more of the gap than the rule allows has an easier task.
         merit[column] = -merit[column].where(data["meets_rule"])
@@ -154,8 +176,9 @@ def _caption(
     noisy: pd.DataFrame,
 ) -> Iterator[str]:
     utility = "accuracy" if _is_accuracy(data) else "utility"
-    shares = {name: 100 * rule[name] for name in ("within", "share")}
-    point = RULES[rule["rule"]].format(**shares, utility=utility)
+    point = RULES[rule["rule"]].format(
+        within=100 * rule["within"], share=100 * rule["share"], utility=utility
+    )
     if data["seeds"].notna().any():
         yield f"Table 1. Each method's {point}, chosen on the validation rows."
         yield "Scores are of the test rows, and the limits' points lie on their curves."

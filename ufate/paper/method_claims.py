@@ -13,18 +13,27 @@ from ufate.paper.comparison import paired
 from ufate.report.style import STYLES
 from ufate.results.study import StudyResult
 
-FIGURE_3, TABLE_1 = ("celeba", "folktables"), ("fairface",)
+# The tasks of each.
+FIGURE_3 = ("celeba", "folktables")
+TABLE_1 = ("fairface",)
 BASELINES = {
-    key: STYLES[key][0] for key in ("arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt")
+    key: STYLES[key].name for key in ("arl", "maxent-arl", "fairhsic", "optnet-arl", "k-topt")
 }
-NEAR = 0.02  # of accuracy
-WHOLE = 0.9  # of the range of gaps
+NEAR = 0.02  # the largest difference in accuracy that counts as near
+WHOLE = 0.9  # a method that reaches this share of the range of gaps spans it
 
 
 def claims() -> Iterator[Claim]:
     yield from _of_baselines()
-    yield from _of_limits("U-FaTE's", "U-FaTE's LST", "the least measurable gap", _by_ufate)
-    yield from _of_limits("the tight", "the exact LST", "parity", _by_tight)
+    yield from _of_limits(
+        limits="U-FaTE's limits",
+        lst="U-FaTE's LST",
+        fairest="the least measurable gap",
+        test=_by_ufate,
+    )
+    yield from _of_limits(
+        limits="the tight limits", lst="the exact LST", fairest="parity", test=_by_tight
+    )
     yield from _of_table_1()
 
 
@@ -33,12 +42,15 @@ def measured(
 ) -> Measured:
     """A column of comparison.csv for one method, less that for another if one is named."""
     check_notion(study, notion)
-    if absent := [name for name in (method, other) if name and name not in study.curves[notion]]:
-        raise NotRun(f"It needs the method {absent[0]}.")
-    own = paired(study.tables["comparison_pairs"], notion, measure, method, other)
+    for name in (method, other):
+        if name and name not in study.curves[notion]:
+            raise NotRun(f"It needs the method {name}.")
+    difference = paired(study.tables["comparison_pairs"], notion, measure, method, other)
     # One seed does not show how much a method's results vary.
     seeds = study.tables["comparison"].query("notion == @notion").set_index("method")["seeds"]
-    return replace(own, error=math.nan) if 1 in (seeds[method], seeds.get(other)) else own
+    if seeds[method] == 1 or seeds.get(other) == 1:
+        return replace(difference, error=math.nan)
+    return difference
 
 
 def _in_most_notions(
@@ -55,64 +67,67 @@ def _margin(
     _: object,
 ) -> Statistic:
     """The least by which each pair's first exceeds its second, in most of the notions."""
-    return median([least([measured(study, n, measure, *pair) for pair in pairs]) for n in notions])
+    margins = []
+    for notion in notions:
+        differences = [measured(study, notion, measure, first, second) for first, second in pairs]
+        margins.append(least(differences))
+    return median(margins)
 
 
 def _of_baselines() -> Iterator[Claim]:
-    claim, span = (
-        partial(Claim, "6.2", FIGURE_3),
-        "the share of the range of gaps that its λ values reach",
-    )
+    claim = partial(Claim, section="6.2", tasks=FIGURE_3)
     for method in ("k-topt", "optnet-arl", "fairhsic"):
         yield claim(
-            f"{BASELINES[method]} mostly comes near the best accuracy",
-            f"accuracy below U-FaTE's DST when fairness is not constrained {MEDIAN}",
-            at_most(NEAR),
-            partial(_in_most_notions, "best_utility", "ufate-dst", method),
+            text=f"{BASELINES[method]} mostly comes near the best accuracy",
+            measure=f"accuracy below U-FaTE's DST when fairness is not constrained {MEDIAN}",
+            accepted=at_most(NEAR),
+            test=partial(_in_most_notions, "best_utility", "ufate-dst", method),
             finding="Without a constraint, the kernel baselines come near the best accuracy",
         )
-    for method, name in (BASELINES | {"ufate-dst": "U-FaTE's DST"}).items():
+    for method in ("arl", "fairhsic", "optnet-arl", "k-topt", "ufate-dst"):
         spans = method in ("arl", "ufate-dst")
-        if method != "maxent-arl":
-            yield claim(
-                f"{name} {'spans' if spans else 'does not span'} the range of fairness",
-                f"{span} {MEDIAN}",
-                at_least(WHOLE) if spans else at_most(WHOLE),
-                partial(_in_most_notions, "span", method, ""),
-                possible=(0, 1),
-            )
-    over_others = [("arl", method) for method in BASELINES if method != "arl"]
-    under_others = [(method, "k-topt") for method in BASELINES if method != "k-topt"]
+        verb = "spans" if spans else "does not span"
+        yield claim(
+            text=f"{STYLES[method].name} {verb} the range of fairness",
+            measure=f"the share of the range of gaps that its λ values reach {MEDIAN}",
+            accepted=at_least(WHOLE) if spans else at_most(WHOLE),
+            test=partial(_in_most_notions, "span", method, ""),
+            possible=(0, 1),
+        )
+    arl_over_others = [("arl", method) for method in BASELINES if method != "arl"]
     yield claim(
-        "ARL is the least stable baseline",
-        f"its spread over seeds, minus the largest of the others' {MEDIAN}",
-        at_least(0),
-        partial(_margin, "seed_spread", over_others, DEFAULT_NOTIONS),
+        text="ARL is the least stable baseline",
+        measure=f"its spread over seeds, minus the largest of the others' {MEDIAN}",
+        accepted=at_least(0),
+        test=partial(_margin, "seed_spread", arl_over_others, DEFAULT_NOTIONS),
     )
+    others_over_k_topt = [(method, "k-topt") for method in BASELINES if method != "k-topt"]
     yield claim(
-        "K-TOpt is the most stable baseline",
-        f"the smallest spread over seeds of the others, minus its own {MEDIAN}",
-        at_least(0),
-        partial(_margin, "seed_spread", under_others, DEFAULT_NOTIONS),
+        text="K-TOpt is the most stable baseline",
+        measure=f"the smallest spread over seeds of the others, minus its own {MEDIAN}",
+        accepted=at_least(0),
+        test=partial(_margin, "seed_spread", others_over_k_topt, DEFAULT_NOTIONS),
     )
+    baselines_over_ufate = [(method, "ufate-dst") for method in BASELINES]
     for notion in DEFAULT_NOTIONS:
         yield claim(
-            f"{NOTIONS[notion].abbreviation}: U-FaTE's DST lies above every baseline",
-            "the mean accuracy of its curve, minus that of the best baseline",
-            at_least(0),
-            partial(_margin, "area_to_dst", [(m, "ufate-dst") for m in BASELINES], [notion]),
+            text=f"{NOTIONS[notion].abbreviation}: U-FaTE's DST lies above every baseline",
+            measure="the mean accuracy of its curve, minus that of the best baseline",
+            accepted=at_least(0),
+            test=partial(_margin, "area_to_dst", baselines_over_ufate, [notion]),
         )
 
 
 def _by_ufate(quantity: str, notion: str, study: StudyResult, _: object) -> Measured:
-    """The limits as the paper estimates them: the LST's, less the DST's unless it is of one."""
+    """U-FaTE's LST's measure minus its DST's. The fairest utility is of the LST alone."""
     other = "" if quantity == "fairest_utility" else "ufate-dst"
     return measured(study, notion, quantity, "ufate-lst", other)
 
 
 def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Measured:
-    """The same from every row. The two limits' errors are taken as independent."""
-    lst_cost, dst_cost = (_cost(study, notion, limit) for limit in ("lst", "dst"))
+    """The same for the tight limits, from every row. Their errors are taken as independent."""
+    lst_cost = _cost(study, notion, "lst")
+    dst_cost = _cost(study, notion, "dst")
     best = study.curves[notion]["dst"].costs.best
     accuracy = Measured.within(best.utility, best.utility_low, best.utility_high)
     short_of_perfect = _cost(study, notion, "lst", best.unfairness)
@@ -125,44 +140,74 @@ def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Meas
 
 
 def _of_limits(
-    whose: str, lst: str, fairest: str, test: Callable[..., Measured]
+    limits: str, lst: str, fairest: str, test: Callable[..., Measured]
 ) -> Iterator[Claim]:
-    def claim(notion: str, text: str, measure: str, accepted: Range, quantity: str) -> Claim:
-        """`text` has a place for the limits, or the LST. Either pair tests the same finding."""
-        text = f"{NOTIONS[notion].abbreviation}: {text}"
-        named = text.format(limits=f"{whose} limits", lst=lst)
-        finding = text.format(limits="the limits", lst="the LST")
-        run = partial(test, quantity, notion)
-        return Claim("6.2", FIGURE_3, named, measure, accepted, run, finding=finding)
+    """`limits`, `lst` and `fairest` are the words for one pair of limits: U-FaTE's or the tight."""
 
-    both = "the LST's accuracy minus the DST's"
-    fair = partial(claim, measure="its accuracy at its fairest point", quantity="fairest_utility")
+    def claim(notion: str, *, text: str, measure: str, accepted: Range, quantity: str) -> Claim:
+        """The finding does not name the pair, so that both pairs share it."""
+        template = f"{NOTIONS[notion].abbreviation}: {text}"
+        return Claim(
+            section="6.2",
+            tasks=FIGURE_3,
+            text=template.format(limits=limits, lst=lst),
+            measure=measure,
+            accepted=accepted,
+            test=partial(test, quantity, notion),
+            finding=template.format(limits="the limits", lst="the LST"),
+        )
+
     for notion in ("eo", "eoo", "dp"):
         text = "{limits} are about 20 points apart where fairness is low"
-        measure = f"{both}, at the unconstrained gap"
-        # Under every notion this is the error of the unconstrained classifier.
-        yield claim(notion, text, measure, about(0.2), "utility_at_100")._replace(
-            finding=text.format(limits="The limits")
+        apart = claim(
+            notion,
+            text=text,
+            measure="the LST's accuracy minus the DST's, at the unconstrained gap",
+            accepted=about(0.2),
+            quantity="utility_at_100",
         )
+        # Under every notion this is the error of the unconstrained classifier: one finding.
+        yield apart._replace(finding=text.format(limits="The limits"))
     for notion in ("eo", "eoo"):
-        text = "{limits} are about 40 points apart where fairness is high"
-        yield claim(notion, text, f"{both}, at {fairest}", about(0.4), "utility_at_least_gap")
+        yield claim(
+            notion,
+            text="{limits} are about 40 points apart where fairness is high",
+            measure=f"the LST's accuracy minus the DST's, at {fairest}",
+            accepted=about(0.4),
+            quantity="utility_at_least_gap",
+        )
+        flat = claim(
+            notion,
+            text="{lst} is flat at 100%",
+            measure="its accuracy at its fairest point",
+            accepted=at_least(1 - NEAR),
+            quantity="fairest_utility",
+        )
         # The true labels have no gap under these notions, and the LST is given them.
-        flat = fair(notion, "{lst} is flat at 100%", accepted=at_least(1 - NEAR))
         yield flat._replace(by_construction=True)
-    text = "{limits} draw together as fairness rises"
-    measure = f"how much closer they are at {fairest} than at the unconstrained gap"
-    yield claim("dp", text, measure, at_least(0), "rise")
-    yield fair("dp", "{lst} falls as fairness rises", accepted=at_most(1 - NEAR))
+    yield claim(
+        "dp",
+        text="{limits} draw together as fairness rises",
+        measure=f"how much closer they are at {fairest} than at the unconstrained gap",
+        accepted=at_least(0),
+        quantity="rise",
+    )
+    yield claim(
+        "dp",
+        text="{lst} falls as fairness rises",
+        measure="its accuracy at its fairest point",
+        accepted=at_most(1 - NEAR),
+        quantity="fairest_utility",
+    )
 
 
 def _of_table_1() -> Iterator[Claim]:
-    claim = partial(Claim, "6.2", TABLE_1)
+    claim = partial(Claim, section="6.2", tasks=TABLE_1)
     yield claim(
-        "Fairness costs no accuracy",
-        "the tight DST's largest cost of parity",
-        at_most(NEAR / 2),
-        lambda study, _: greatest([_cost(study, notion, "dst") for notion in DEFAULT_NOTIONS]),
+        text="Fairness costs no accuracy",
+        measure="the tight DST's largest cost of parity",
+        accepted=at_most(NEAR / 2),
+        test=_largest_cost_of_parity,
         possible=(0, 1),
     )
     rankings = [  # the nearer methods, the farther ones, and the limits that they are near to
@@ -170,23 +215,29 @@ def _of_table_1() -> Iterator[Claim]:
         ("eoo", ["fairhsic"], ["arl", "optnet-arl"], ["dst", "lst"]),
         ("dp", ["optnet-arl"], ["arl", "fairhsic"], ["lst"]),
     ]
+    measure = "the farther method's distance minus the nearer one's, for the closest such pair"
     for notion, nearer, farther, limits in rankings:
-        near, far = (" and ".join(map(BASELINES.__getitem__, each)) for each in (nearer, farther))
+        prefix = NOTIONS[notion].abbreviation
+        near = " and ".join(BASELINES[method] for method in nearer)
+        far = " and ".join(BASELINES[method] for method in farther)
         for limit in limits:
             yield claim(
-                f"{NOTIONS[notion].abbreviation}: Table 1 has {near} nearer to U-FaTE's "
-                f"{limit.upper()} than {far}",
-                "the farther method's distance minus the nearer one's, for the closest such pair",
-                at_least(0),
-                partial(_ranking, f"ufate-{limit}", list(product(farther, nearer)), notion),
-                finding=f"{NOTIONS[notion].abbreviation}: {near} nearer to the limits than {far}",
+                text=f"{prefix}: Table 1 has {near} nearer to U-FaTE's {limit.upper()} than {far}",
+                measure=measure,
+                accepted=at_least(0),
+                test=partial(_ranking, f"ufate-{limit}", list(product(farther, nearer)), notion),
+                finding=f"{prefix}: {near} nearer to the limits than {far}",
             )
+
+
+def _largest_cost_of_parity(study: StudyResult, _: object) -> Statistic:
+    return greatest([_cost(study, notion, "dst") for notion in DEFAULT_NOTIONS])
 
 
 def _ranking(
     limit: str, pairs: list[tuple[str, str]], notion: str, study: StudyResult, _: object
 ) -> Statistic:
-    measured(study, notion, "area_to_dst", limit)  # it must have been run
+    measured(study, notion, "area_to_dst", limit)  # raises NotRun if the limit was not trained
     return _margin(f"point_dist_{limit}".replace("-", "_"), pairs, [notion], study, _)
 
 

@@ -16,12 +16,24 @@ from ufate.metrics.labels import Codes
 from ufate.metrics.scores import Score
 
 NEARLY_ALL = 0.9  # of the unconstrained gap. A point that keeps so much is in effect unconstrained
-SPREAD = ["accuracy", "utility", "unfairness"]
+SPREAD = ["accuracy", "utility", "unfairness"]  # whose standard deviation over seeds is given
+# Table 1's columns before and after the distances.
+FIRST_COLUMNS = ["method", "notion", "accuracy", "unfairness", "protocol"]
+LAST_COLUMNS = [
+    "utility",
+    "lam",
+    "unconstrained",
+    "meets_rule",
+    "within_noise",
+    "seeds",
+    *(f"{name}_sd" for name in SPREAD),
+    "sees_labels",
+]
 
 
 class Run(NamedTuple):
     labels: dict[str, Any]  # method, notion, lam, seed, protocol, sees_labels and perhaps is_ours
-    decisions: Codes  # for every row. A user's file may leave some but the test rows at −1
+    decisions: Codes  # for every row. Outside the test rows, a user's file may leave some at −1
 
     @property
     def shows_what_is_possible(self) -> bool:
@@ -48,20 +60,25 @@ class PointRule:
     share: float = 0.25
 
     def pick(self, unfairness: Floats, utility: Floats, scale: float, allowed: float) -> int:
-        """Of equals the first. If no point is within the `allowed` gap, the fairest."""
+        """The point's index, the first of any ties. If none is within `allowed`, the fairest."""
+        # lexsort sorts by its last key first.
         if self.rule == "nearly-best":
-            return int(np.lexsort((unfairness, utility < utility.max() - self.within * scale))[0])
-        return int(np.lexsort((-utility, np.maximum(unfairness - allowed, 0)))[0])
+            falls_short = utility < utility.max() - self.within * scale
+            return int(np.lexsort((unfairness, falls_short))[0])
+        excess = np.maximum(unfairness - allowed, 0)
+        return int(np.lexsort((-utility, excess))[0])
 
     def allowed(self, gap: float, floor: float) -> float:
-        """Only a collapsed model would seem to keep a gap under the least that rows resolve."""
+        """The largest gap allowed. Only a collapsed model would seem to get under the `floor`."""
         return max(self.share * gap, floor)
 
     def is_met(self, unfairness: float, allowed: float) -> bool:
         return self.rule == "nearly-best" or unfairness <= allowed
 
     def level_on(self, curve: Curve, gap: float) -> float:
-        levels, heights = curve.vertices[:2, : curve.vertices[1].argmax() + 1]
+        """The unfairness of the rule's point on a limit, given the unconstrained `gap`."""
+        peak = curve.vertices[1].argmax()
+        levels, heights = curve.vertices[:2, : peak + 1]
         if self.rule == "nearly-best":
             least = heights[-1] - self.within * curve.utility.scale
             return float(np.interp(least, heights, levels))
@@ -69,16 +86,21 @@ class PointRule:
 
 
 def zero_is_unconstrained(points: pd.DataFrame, is_ours: bool) -> bool:
-    """So it is in our methods. To a user's, λ may be a tolerance, and 0 its fairest."""
+    """Whether λ = 0 means no constraint. In a user's method λ may be a tolerance, fairest at 0."""
+    if is_ours:
+        return True
     gaps = seed_means(points)["validation_unfairness"]
-    others = gaps[gaps.index != 0]
-    return is_ours or (len(others) > 0 and not gaps.get(0, np.inf) < others.min())
+    nonzero_gaps = gaps[gaps.index != 0]
+    if nonzero_gaps.empty:
+        return False
+    zero_is_fairest = gaps.get(0, np.inf) < nonzero_gaps.min()
+    return not zero_is_fairest
 
 
 def representative(
     points: pd.DataFrame, rule: PointRule, scale: float, allowed: float, is_ours: bool
 ) -> pd.Series:
-    """One λ's mean scores, chosen on the validation rows, where the rule allows this gap."""
+    """One λ's mean scores. It is chosen on the validation rows, where the gap may be `allowed`."""
     means = seed_means(points).reset_index()
     if (
         rule.rule == "within-share"
@@ -86,11 +108,11 @@ def representative(
         and zero_is_unconstrained(points, is_ours)
     ):
         means = means[means["lam"] != 0]
-    validated = means[["validation_unfairness", "validation_utility"]].to_numpy().T
-    point = means.iloc[rule.pick(validated[0], validated[1], scale, allowed)]
-    # A file with one run needs no validation rows, and then its test rows must tell.
-    judged = point[["validation_unfairness", "unfairness"]].dropna().iloc[0]
-    return pd.concat([point, pd.Series({"meets_rule": rule.is_met(judged, allowed)}, dtype=object)])
+    gaps, utilities = means[["validation_unfairness", "validation_utility"]].to_numpy().T
+    point = means.iloc[rule.pick(gaps, utilities, scale, allowed)]
+    # A file with one run needs no validation rows, and is then judged on its test rows.
+    gap = point[["validation_unfairness", "unfairness"]].dropna().iloc[0]
+    return pd.concat([point, pd.Series({"meets_rule": rule.is_met(gap, allowed)}, dtype=object)])
 
 
 def table1(
@@ -100,59 +122,92 @@ def table1(
     rule: PointRule,
     weight: float,
 ) -> pd.DataFrame:
-    """`limits` are those that the figures draw, `trained` has each method's representative, and
-    `points` every run."""
-    dst, lst = limits["dst"], limits["lst"]
-    notion, utility, gap, floor = lst.notion, lst.utility, dst.best.unfairness, dst.resolved_from
-    # Left of its floor the DST's curve is noise, which no figure draws.
-    level = max(rule.level_on(dst, gap), floor)
-    rows = [
-        _point_on(dst, level) | {"sees_labels": False, "within_noise": level <= floor},
-        _point_on(lst, rule.level_on(lst, gap)) | {"sees_labels": True, "within_noise": False},
-    ]
-    rows[0]["unconstrained"], rows[1]["unconstrained"] = level >= NEARLY_ALL * gap > 0, False
-    for row in trained:
-        own = points[points["method"] == row["method"]]
-        free = lst.best.unfairness if row["sees_labels"] else gap
-        marks = {"within_noise": row["unfairness"] < floor}
-        marks["unconstrained"] = _is_unconstrained(row, own, free, floor)
-        rows.append({**row, **_over_seeds(row, own), **marks})
+    """One notion's rows.
 
-    first = ["method", "notion", "accuracy", "unfairness", "protocol"]
-    last = ["utility", "lam", "unconstrained", "meets_rule", "within_noise", "seeds"]
-    last += [*(f"{name}_sd" for name in SPREAD), "sees_labels"]
-    table = pd.DataFrame(rows, columns=first + last).assign(notion=notion.name)
+    `limits` are those that the figures draw, `trained` has each method's representative, and
+    `points` has every run.
+    """
+    dst, lst = limits["dst"], limits["lst"]
+    floor = dst.resolved_from
+    rows = _limit_rows(dst, lst, rule)
+    for chosen in trained:
+        method_points = points[points["method"] == chosen["method"]]
+        limit = lst if chosen["sees_labels"] else dst
+        unconstrained = _is_unconstrained(chosen, method_points, limit.best.unfairness, floor)
+        rows.append(
+            {
+                **chosen,
+                **_over_seeds(chosen, method_points),
+                "within_noise": chosen["unfairness"] < floor,
+                "unconstrained": unconstrained,
+            }
+        )
+
+    table = pd.DataFrame(rows, columns=FIRST_COLUMNS + LAST_COLUMNS).assign(notion=lst.notion.name)
     table = table.astype({"seeds": "Int64"})
-    largest = table["unfairness"].max()
-    scaled = table.set_index("method")[["utility", "unfairness"]] / [utility.scale, 1]
-    scaled *= axis_scales(largest, 1, weight)
-    distances = {
-        f"point_{column}": np.linalg.norm(scaled - scaled.loc[method], axis=1)
-        if method in scaled.index
-        else np.nan
-        for method, column in DISTANCES.items()
+    largest_gap = table["unfairness"].max()
+    distances = _point_distances(table, largest_gap, lst.utility.scale, weight)
+    first = table[FIRST_COLUMNS].assign(
+        **distances, point_max_unfairness=largest_gap, gap=lst.notion.gap
+    )
+    return first.join(table[LAST_COLUMNS])
+
+
+def _limit_rows(dst: Curve, lst: Curve, rule: PointRule) -> list[dict[str, Any]]:
+    gap = dst.best.unfairness
+    # Left of its floor the DST's curve is noise, which no figure draws.
+    level = max(rule.level_on(dst, gap), dst.resolved_from)
+    dst_row = _point_on(dst, level) | {
+        "sees_labels": False,
+        "within_noise": level <= dst.resolved_from,
+        "unconstrained": level >= NEARLY_ALL * gap > 0,
     }
-    found = table[first].assign(**distances, point_max_unfairness=largest, gap=notion.gap)
-    return found.join(table[last])
+    lst_row = _point_on(lst, rule.level_on(lst, gap)) | {
+        "sees_labels": True,
+        "within_noise": False,
+        "unconstrained": False,
+    }
+    return [dst_row, lst_row]
+
+
+def _point_distances(
+    table: pd.DataFrame, largest_gap: float, utility_scale: float, weight: float
+) -> dict[str, Any]:
+    """A column for each limit, with every row's distance to that limit's point."""
+    scaled = table.set_index("method")[["utility", "unfairness"]] / [utility_scale, 1]
+    scaled *= axis_scales(largest_gap, 1, weight)
+    distances = {}
+    for limit, column in DISTANCES.items():
+        if limit in scaled.index:
+            distances[f"point_{column}"] = np.linalg.norm(scaled - scaled.loc[limit], axis=1)
+        else:
+            distances[f"point_{column}"] = np.nan
+    return distances
 
 
 def _point_on(curve: Curve, level: float) -> dict[str, Any]:
     utility = float(curve.height_at(level))
-    accuracy = utility if curve.utility.name == "accuracy" else np.nan
-    scores = {"unfairness": level, "utility": utility, "accuracy": accuracy}
-    return scores | {"method": curve.method, "protocol": curve.protocol, "meets_rule": True}
+    return {
+        "unfairness": level,
+        "utility": utility,
+        "accuracy": utility if curve.utility.name == "accuracy" else np.nan,
+        "method": curve.method,
+        "protocol": curve.protocol,
+        "meets_rule": True,
+    }
 
 
 def _is_unconstrained(
-    chosen: Mapping[Any, Any], points: pd.DataFrame, free_gap: float, floor: float
+    chosen: Mapping[Any, Any], points: pd.DataFrame, unconstrained_gap: float, floor: float
 ) -> bool:
     """By its λ, or by how much it keeps of the unconstrained gap or of its own at λ = 0."""
-    if chosen["lam"] == 0 and zero_is_unconstrained(points, chosen["is_ours"]):
-        return True
-    own_gap = points.loc[points["lam"] == 0, "unfairness"].mean()
-    if zero_is_unconstrained(points, chosen["is_ours"]) and own_gap > floor:
-        free_gap = min(free_gap, own_gap)
-    return bool(chosen["unfairness"] >= NEARLY_ALL * free_gap > 0)
+    if zero_is_unconstrained(points, chosen["is_ours"]):
+        if chosen["lam"] == 0:
+            return True
+        gap_at_zero = points.loc[points["lam"] == 0, "unfairness"].mean()
+        if gap_at_zero > floor:
+            unconstrained_gap = min(unconstrained_gap, gap_at_zero)
+    return bool(chosen["unfairness"] >= NEARLY_ALL * unconstrained_gap > 0)
 
 
 def _over_seeds(chosen: Mapping[Any, Any], points: pd.DataFrame) -> dict[str, Any]:

@@ -21,8 +21,16 @@ PUBLISHED_TABLE_2 = pd.DataFrame(
     columns=["dataset", "rff_dim", "r", "training_rows"],
 )
 
-# Column → (heading, factor, format)
-Columns = dict[str, tuple[str, float, str]]
+
+class Column(NamedTuple):
+    """How a column of numbers is printed."""
+
+    heading: str
+    format_spec: str
+    factor: float = 1
+
+
+Columns = dict[str, Column]  # by the data's column
 
 
 class PaperTable(NamedTuple):
@@ -33,46 +41,53 @@ class PaperTable(NamedTuple):
 
 def second_table(tasks: Mapping[str, Task], settings: Mapping[str, Any]) -> PaperTable:
     """`settings` has each task's dataset, rff_dim, protocol and reductions."""
-    data = pd.DataFrame(
-        {
-            "task": name,
-            **settings[name],
-            "reduced": "" if (how := settings[name]["reduced"]) is None else with_subset(how, task),
-            "r": len(task.target.labels) - 1,
-            "training_rows": task.fitting_rows(settings[name]["protocol"]).sum(),
-            "rows_besides_test": (~task.rows("test")).sum(),
-            "test_rows": task.rows("test").sum(),
-        }
-        for name, task in tasks.items()
-    )
-    theirs = PUBLISHED_TABLE_2.set_index("dataset").add_prefix("published_")
-    data = data.astype({"rff_dim": "Int64"}).join(theirs, on="dataset")
+    data = pd.DataFrame(_task_row(name, task, settings[name]) for name, task in tasks.items())
+    published = PUBLISHED_TABLE_2.set_index("dataset").add_prefix("published_")
+    data = data.astype({"rff_dim": "Int64"}).join(published, on="dataset")
     # The paper's count leaves out the test rows, although it trains on them.
     data = data.rename(columns={"published_training_rows": "published_rows_besides_test"})
-    columns: Columns = {
-        "rff_dim": ("RFF dim.", 1, ",.0f"),
-        "r": ("r", 1, ".0f"),
-        "training_rows": ("Training rows", 1, ",.0f"),
-        "rows_besides_test": ("Rows besides test", 1, ",.0f"),
-        "test_rows": ("Test rows", 1, ",.0f"),
+    columns = {
+        "rff_dim": Column("RFF dim.", ",.0f"),
+        "r": Column("r", ".0f"),
+        "training_rows": Column("Training rows", ",.0f"),
+        "rows_besides_test": Column("Rows besides test", ",.0f"),
+        "test_rows": Column("Test rows", ",.0f"),
     }
     text = data[["task", "protocol"]].rename(columns=str.capitalize)
     caption = "Table 2. U-FaTE's settings and the rows of each task."
-    if data["rff_dim"].isna().all():
-        caption, text = "Table 2. The rows of each task.", text[["Task"]]
+    if data["rff_dim"].isna().all():  # U-FaTE was not run
+        caption = "Table 2. The rows of each task."
+        text = text[["Task"]]
         del columns["rff_dim"], columns["r"]
     if data["published_r"].notna().any():
         caption += " Figures in brackets are published ones."
-    numbers = numbers_of(data, columns).rename(columns=lambda name: columns[name][0])
+    numbers = numbers_of(data, columns).rename(columns=lambda name: columns[name].heading)
     return PaperTable(data, text.join(numbers), caption + reductions(data))
+
+
+def _task_row(name: str, task: Task, settings: Mapping[str, Any]) -> dict[str, Any]:
+    reduced = settings["reduced"]
+    return {
+        "task": name,
+        **settings,
+        "reduced": "" if reduced is None else with_subset(reduced, task),
+        "r": len(task.target.labels) - 1,
+        "training_rows": task.fitting_rows(settings["protocol"]).sum(),
+        "rows_besides_test": (~task.rows("test")).sum(),
+        "test_rows": task.rows("test").sum(),
+    }
 
 
 def in_order(table: pd.DataFrame) -> pd.DataFrame:
     """The paper's order of the notions. A user's methods come first, and the limits last."""
-    order = {"notion": ["eo", "eoo", "dp"], "method": [*table["method"], *reversed(STYLES)]}
-    rank = {key: {value: i for i, value in enumerate(values)} for key, values in order.items()}
-    ranks = pd.DataFrame({key: table[key].map(rank[key]) for key in rank})
-    return table.loc[ranks.sort_values(list(rank)).index]
+    notion_ranks = {"eo": 0, "eoo": 1, "dp": 2}
+    # Our methods are listed twice, and their later rank replaces the earlier.
+    methods = [*table["method"], *reversed(STYLES)]
+    method_ranks = {method: rank for rank, method in enumerate(methods)}
+    ranks = pd.DataFrame(
+        {"notion": table["notion"].map(notion_ranks), "method": table["method"].map(method_ranks)}
+    )
+    return table.loc[ranks.sort_values(["notion", "method"]).index]
 
 
 def stacked(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
@@ -93,27 +108,38 @@ def labels_of(data: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
 
 def numbers_of(data: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """A column with nothing in it is left out."""
+    numbers = {}
+    for name, column in columns.items():
+        cells = [_cell(data, row, name, column) for row in data.index]
+        if set(cells) != {Number("-")}:
+            numbers[name] = pd.Series(cells, data.index)
+    return pd.DataFrame(numbers)
 
-    def cell(row: Any, column: str, factor: float, form: str) -> Number:
-        ours, spread, theirs = (
-            factor * data.get(name, {}).get(row, math.nan)
-            for name in (column, f"{column}_sd", f"published_{column}")
-        )
-        after = f" ± {spread:{form}}" * pd.notna(spread) + f" [{theirs:,g}]" * pd.notna(theirs)
-        return Number("-" if pd.isna(ours) else f"{ours:{form}}".replace("-", "−"), after)
 
-    found = {
-        column: [cell(row, column, factor, form) for row in data.index]
-        for column, (_, factor, form) in columns.items()
-    }
-    kept = {name: cells for name, cells in found.items() if set(cells) != {Number("-")}}
-    return pd.DataFrame({name: pd.Series(cells, data.index) for name, cells in kept.items()})
+def _cell(data: pd.DataFrame, row: Any, name: str, column: Column) -> Number:
+    """Our value, then its standard deviation and the published value if the data has them."""
+
+    def scaled(key: str) -> float:
+        return column.factor * data[key][row] if key in data else math.nan
+
+    value = scaled(name)
+    deviation = scaled(f"{name}_sd")
+    published = scaled(f"published_{name}")
+    after = ""
+    if pd.notna(deviation):
+        after += f" ± {deviation:{column.format_spec}}"
+    if pd.notna(published):
+        after += f" [{published:,g}]"
+    if pd.isna(value):
+        return Number("-", after)
+    return Number(f"{value:{column.format_spec}}".replace("-", "−"), after)
 
 
 def by_task(studies: Mapping[str, StudyResult], phrase: Callable[[Words], str]) -> str:
-    """Where the tasks differ in it, each is named."""
+    """The phrase that the tasks share, or else each task's with its name."""
     phrases = {name: phrase(words_of_result(study)) for name, study in studies.items()}
-    if len(distinct := set(phrases.values())) == 1:
+    distinct = set(phrases.values())
+    if len(distinct) == 1:
         return distinct.pop()
     return " and ".join(f"{text} for {name}" for name, text in phrases.items())
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from ufate.frontier.path import SolutionPath
 from ufate.frontier.placement import ReferenceCurves
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats
+from ufate.metrics.notion import Notion
 from ufate.metrics.scores import Score
 from ufate.paper.comparison import comparison_tables
 from ufate.paper.representative import (
@@ -28,38 +29,72 @@ from ufate.results.study import StudyResult
 from ufate.runtime import one_thread, tracked
 
 DISTANCE_COLUMNS = [
-    *("method", "notion", "accuracy", "unfairness", "dist_dst", "dist_lst", "region"),
-    *("region_uncertain", "dist_ufate_dst", "dist_ufate_lst", "max_unfairness", "lam"),
-    *(*Score._fields[2:6], "protocol", *Score._fields[6:], "lead", "lead_low", "lead_high"),
+    "method",
+    "notion",
+    "accuracy",
+    "unfairness",
+    "dist_dst",
+    "dist_lst",
+    "region",
+    "region_uncertain",
+    "dist_ufate_dst",
+    "dist_ufate_lst",
+    "max_unfairness",
+    "lam",
+    "accuracy_low",
+    "accuracy_high",
+    "unfairness_low",
+    "unfairness_high",
+    "protocol",
+    "utility",
+    "utility_low",
+    "utility_high",
+    "lead",
+    "lead_low",
+    "lead_high",
     "sees_labels",
 ]
+
+
+class _Validation(NamedTuple):
+    """A model's scores on the validation rows."""
+
+    accuracy: float = np.nan
+    unfairness: float = np.nan
+    utility: float = np.nan
 
 
 def with_runs(
     study: StudyResult, runs: Sequence[Run] = (), rule: PointRule | None = None
 ) -> StudyResult:
     """With the paper's tables, and a curve on the test rows for each trained method."""
-    curves, parts, weight = {}, [], study.options.distance_weight
-    has_runs = any(runs_under(name, runs) for name in study.on_test_rows)
+    has_runs = any(runs_under(notion, runs) for notion in study.on_test_rows)
     drawn = study.on_test_rows if has_runs else study.curves
+    curves = {}
+    tables_by_notion = []
     with one_thread():
-        for name, limits in study.on_test_rows.items():
-            scale = study.max_unfairness[name]
-            curves[name], part = _of_notion(
-                limits, drawn[name], runs, scale, weight, rule or PointRule()
+        for notion, limits in study.on_test_rows.items():
+            curves[notion], notion_tables = _of_notion(
+                limits=limits,
+                drawn=drawn[notion],
+                runs=runs,
+                max_unfairness=study.max_unfairness[notion],
+                weight=study.options.distance_weight,
+                rule=rule or PointRule(),
             )
-            parts.append(part)
-    found = {
-        name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]
+            tables_by_notion.append(notion_tables)
+    tables = {
+        name: pd.concat([part[name] for part in tables_by_notion], ignore_index=True)
+        for name in tables_by_notion[0]
     }
-    return replace(study.with_tables(found), on_test_rows=curves)
+    return replace(study.with_tables(tables), on_test_rows=curves)
 
 
 def _of_notion(
     limits: Mapping[str, Curve],
     drawn: Mapping[str, Curve],
     runs: Sequence[Run],
-    scale: float,
+    max_unfairness: float,
     weight: float,
     rule: PointRule,
 ) -> tuple[dict[str, Curve], dict[str, pd.DataFrame]]:
@@ -67,53 +102,78 @@ def _of_notion(
 
     `limits` are of the test rows, and `drawn` are those of the study's figures.
     """
-    rules = cast(FairRules, limits["dst"].classifiers)
-    task, notion, utility = rules.path.task, limits["dst"].notion, rules.path.utility
-    runs, curves = runs_under(notion.name, runs), dict(limits)
-    reference = ReferenceCurves(task, curves, scale, weight)
-    points, chosen = _points(rules, reference, runs), []
-    free_gap = _validation(rules.path, rules.path.rules[1].proba(rules.posterior.rows))[1]
-    floor = 0.0
-    if runs and not np.isnan(free_gap):
-        floor = rules.tradeoff("validation", limits["dst"].costs).resolved_from
-    for (method, protocol), own in points.query("method != 'dst'").groupby(["method", "protocol"]):
+    dst = limits["dst"]
+    rules = cast(FairRules, dst.classifiers)
+    utility = rules.path.utility
+    runs = runs_under(dst.notion.name, runs)
+    curves = dict(limits)
+    # It shares `curves`, so it also measures distances to the methods' curves once they are in.
+    reference = ReferenceCurves(rules.path.task, curves, max_unfairness, weight)
+    points = _points(rules, reference, runs)
+    allowed_gap = _allowed_gap(rules, dst, rule, has_runs=bool(runs))
+
+    representatives = []
+    trained = points.query("method != 'dst'")
+    for (method, protocol), method_points in trained.groupby(["method", "protocol"]):
         constant = utility.value(rules.counts(0, "test"))
         curves[str(method)] = replace(
-            limits["dst"],
+            dst,
             method=str(method),
             protocol=str(protocol),
-            vertices=method_vertices(own, constant, notion.is_convex),
-            best=_score(seed_means(own).sort_values("utility").iloc[-1]),
+            vertices=method_vertices(method_points, constant, dst.notion.is_convex),
+            best=_score(seed_means(method_points).sort_values("utility").iloc[-1]),
             classifiers=Classifiers(),
         )
         is_ours = any(run.labels.get("is_ours") for run in runs if run.labels["method"] == method)
-        point = representative(own, rule, utility.scale, rule.allowed(free_gap, floor), is_ours)
-        chosen.append({"method": method, "protocol": protocol, "is_ours": is_ours, **point})
-    for row in chosen:
-        seeds = [
-            run for run in runs if all(run.labels[key] == row[key] for key in ("method", "lam"))
-        ]
-        proba = np.mean([reference.sample.one_hot(run.decisions) for run in seeds], axis=0)
-        row |= reference.place(proba, _score(row)) | {"sees_labels": seeds[0].labels["sees_labels"]}
-        if row["region"] == "extra-data" and seeds[0].shows_what_is_possible:
-            row["region"] = "possible"  # it got there on this data, so the curve falls short
-    first = table1(drawn, chosen, points, rule, weight)
+        point = representative(method_points, rule, utility.scale, allowed_gap, is_ours)
+        representatives.append(
+            {"method": method, "protocol": protocol, "is_ours": is_ours, **point}
+        )
+
+    placed = [_placed(row, runs, reference) for row in representatives]
+    first_table = table1(drawn, placed, points, rule, weight)
     return curves, {
         "points": points,
-        "distances": pd.DataFrame(chosen, columns=DISTANCE_COLUMNS),
-        "table1": first,
-        **comparison_tables(rules.path, runs, first, limits["dst"].resolved_from, weight),
+        "distances": pd.DataFrame(placed, columns=DISTANCE_COLUMNS),
+        "table1": first_table,
+        **comparison_tables(rules.path, runs, first_table, dst.resolved_from, weight),
     }
+
+
+def _allowed_gap(rules: FairRules, dst: Curve, rule: PointRule, has_runs: bool) -> float:
+    """The gap on the validation rows within which a method's representative is chosen."""
+    unconstrained = rules.path.rules[1].proba(rules.posterior.rows)
+    unconstrained_gap = _validation(rules.path, unconstrained).unfairness
+    floor = 0.0
+    if has_runs and not np.isnan(unconstrained_gap):
+        floor = rules.tradeoff("validation", dst.costs).resolved_from
+    return rule.allowed(unconstrained_gap, floor)
+
+
+def _placed(row: dict[str, Any], runs: Sequence[Run], reference: ReferenceCurves) -> dict[str, Any]:
+    """A method's representative, with its region and its distances to the limits."""
+    seed_runs = [
+        run
+        for run in runs
+        if run.labels["method"] == row["method"] and run.labels["lam"] == row["lam"]
+    ]
+    proba = np.mean([reference.sample.one_hot(run.decisions) for run in seed_runs], axis=0)
+    placed = row | reference.place(proba, _score(row))
+    placed["sees_labels"] = seed_runs[0].labels["sees_labels"]
+    if placed["region"] == "extra-data" and seed_runs[0].shows_what_is_possible:
+        placed["region"] = "possible"  # it got there on this data, so the curve falls short
+    return placed
 
 
 def method_vertices(points: pd.DataFrame, constant: float, concave: bool = True) -> Floats:
     """The envelope of the seed means, with the lowest and highest of the seeds' own envelopes."""
-    tables = [seed_means(points), *(own for _, own in points.groupby("seed"))]
+    tables = [seed_means(points), *(of_seed for _, of_seed in points.groupby("seed"))]
     lines = [
-        envelope([0, *own["unfairness"]], [constant, *own["utility"]], concave) for own in tables
+        envelope([0, *table["unfairness"]], [constant, *table["utility"]], concave)
+        for table in tables
     ]
-    knots = np.unique(np.concatenate([line[0] for line in lines]))
-    heights = np.array([np.interp(knots, *line) for line in lines])
+    knots = np.unique(np.concatenate([gaps for gaps, _ in lines]))
+    heights = np.array([np.interp(knots, gaps, utilities) for gaps, utilities in lines])
     return np.array([knots, heights[0], heights.min(axis=0), heights.max(axis=0)])
 
 
@@ -121,13 +181,18 @@ def _score(row: Any) -> Score:
     return Score(*(float(row[field]) for field in Score._fields))
 
 
-def _validation(path: SolutionPath, decisions: np.ndarray) -> tuple[float, float, float]:
-    """The accuracy, unfairness and utility on the validation rows, as far as they are known."""
-    if (own := decisions[path.task.rows("validation")]).min(initial=0) < 0 or not len(own):
-        return np.nan, np.nan, np.nan
-    notion = path.notion.on(counts := _counts(path, "validation", decisions))
-    unfairness = notion.unfairness(counts) if notion.compared(counts).any() else np.nan
-    return counts.accuracy, unfairness, path.utility.value(counts)
+def _validation(path: SolutionPath, decisions: np.ndarray) -> _Validation:
+    """NaN without validation rows, or if a user's file has no decision for some of them."""
+    validation_decisions = decisions[path.task.rows("validation")]
+    if len(validation_decisions) == 0 or validation_decisions.min() < 0:
+        return _Validation()
+    counts = _counts(path, "validation", decisions)
+    notion = path.notion.on(counts)
+    return _Validation(
+        accuracy=counts.accuracy,
+        unfairness=notion.unfairness(counts) if notion.compared(counts).any() else np.nan,
+        utility=path.utility.value(counts),
+    )
 
 
 def _counts(path: SolutionPath, part: str, decisions: np.ndarray) -> Counts:
@@ -136,39 +201,48 @@ def _counts(path: SolutionPath, part: str, decisions: np.ndarray) -> Counts:
 
 
 def _points(rules: FairRules, reference: ReferenceCurves, runs: Sequence[Run]) -> pd.DataFrame:
+    """A row for each run, and for each of the DST's rules."""
     path = rules.path
-    notion, utility = reference.sample.notion, path.utility
-
-    def row(labels: dict[str, Any], decisions: np.ndarray) -> dict[str, Any]:
-        score = notion.score(_counts(path, "test", decisions), utility)._asdict()
-        accuracy, unfairness, value = _validation(path, decisions)
-        return {
-            "method": labels.get("method", "dst"),
-            "notion": notion.name,
-            "lam": labels.get("lam", np.nan),
-            "seed": labels.get("seed"),
-            **{name: score.pop(name) for name in list(score)[:6]},
-            "validation_accuracy": accuracy,
-            "validation_unfairness": unfairness,
-            "protocol": labels.get("protocol", "held-out"),
-            "gap": notion.gap,
-            "in_dst": labels.get("in_dst", False),
-            "tolerance": labels.get("tolerance", np.nan),
-            **score,
-            "validation_utility": value,
-            "beats_dst": False,
-        }
-
-    rows = [row(run.labels, run.decisions) for run in runs]
-    for run, own in zip(runs, rows, strict=True):
-        limit = reference.curves["dst"].height_at(own["unfairness"])
-        if run.shows_what_is_possible and own["utility"] > limit:
-            # The luckiest of many runs would pass a test that is meant for one.
+    notion = reference.sample.notion
+    rows = []
+    for run in runs:
+        row = _point(path, notion, run.labels, run.decisions)
+        dst_utility = reference.curves["dst"].height_at(row["unfairness"])
+        if run.shows_what_is_possible and row["utility"] > dst_utility:
+            # Bonferroni's correction, or the luckiest of many runs would pass.
             proba = reference.sample.one_hot(run.decisions)
-            where = reference.place(proba, alpha=ALPHA / len(runs))
-            own["beats_dst"] = where["lead_high"] < 0 and where["region"] != "over-budget"
+            place = reference.place(proba, alpha=ALPHA / len(runs))
+            row["beats_dst"] = place["lead_high"] < 0 and place["region"] != "over-budget"
+        rows.append(row)
     for index, rule in enumerate(tracked(path.rules, f"Points of {notion.name}", "rules", delay=1)):
         labels = {"tolerance": rule.unfairness, "in_dst": index in path.chosen}
-        rows.append(row(labels, rule.proba(path.posterior)))
+        rows.append(_point(path, notion, labels, rule.proba(path.posterior)))
     table = pd.DataFrame(rows).astype({"seed": "Int64"})
     return table.sort_values(["method", "lam", "seed", "tolerance"], ignore_index=True)
+
+
+def _point(
+    path: SolutionPath, notion: Notion, labels: dict[str, Any], decisions: np.ndarray
+) -> dict[str, Any]:
+    score = notion.score(_counts(path, "test", decisions), path.utility)._asdict()
+    # The accuracy and the unfairness, with their bounds, stand before the other columns.
+    fields = list(score)
+    first_scores = {name: score[name] for name in fields[:6]}
+    later_scores = {name: score[name] for name in fields[6:]}
+    validation = _validation(path, decisions)
+    return {
+        "method": labels.get("method", "dst"),
+        "notion": notion.name,
+        "lam": labels.get("lam", np.nan),
+        "seed": labels.get("seed"),
+        **first_scores,
+        "validation_accuracy": validation.accuracy,
+        "validation_unfairness": validation.unfairness,
+        "protocol": labels.get("protocol", "held-out"),
+        "gap": notion.gap,
+        "in_dst": labels.get("in_dst", False),
+        "tolerance": labels.get("tolerance", np.nan),
+        **later_scores,
+        "validation_utility": validation.utility,
+        "beats_dst": False,
+    }

@@ -1,19 +1,49 @@
-"""A table of text as Markdown and as LaTeX, in both of which its text stays text."""
+"""A table as Markdown and as LaTeX, with any markup in its text escaped."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
-GREEK = ["alpha", "beta", "gamma", "delta", "epsilon", "theta", "lambda", "mu", "sigma", "tau"]
 LATEX = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "×": r"$\times$", "\n": " "}
-    | {"±": r"$\pm$", "†": r"$\dagger$", "−": "$-$"}
-    | {"‡": r"$\ddagger$", "§": r"$\mathsection$", "√": r"$\surd$", "≤": r"$\leq$", "≥": r"$\geq$"}
-    | {letter: f"$\\{name}$" for letter, name in zip("αβγδεθλμστ", GREEK, strict=True)}
+    {
+        "&": r"\&",
+        "%": r"\%",
+        "$": r"\$",
+        "#": r"\#",
+        "_": r"\_",
+        "{": r"\{",
+        "}": r"\}",
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",
+        "]": "{]}",
+        "\n": " ",
+        "×": r"$\times$",
+        "±": r"$\pm$",
+        "−": "$-$",
+        "†": r"$\dagger$",
+        "‡": r"$\ddagger$",
+        "§": r"$\mathsection$",
+        "√": r"$\surd$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "\N{GREEK SMALL LETTER ALPHA}": r"$\alpha$",
+        "β": r"$\beta$",
+        "γ": r"$\gamma$",
+        "δ": r"$\delta$",
+        "ε": r"$\epsilon$",
+        "θ": r"$\theta$",
+        "λ": r"$\lambda$",
+        "μ": r"$\mu$",
+        "σ": r"$\sigma$",
+        "τ": r"$\tau$",
+    }
 )
 
 
@@ -26,54 +56,76 @@ class Number(NamedTuple):
 
 
 def markdown(table: pd.DataFrame, caption: str) -> str:
-    def plain(text: str) -> str:
-        return re.sub(r"[\\`*_|<>&~$]|\](?=\()", r"\\\g<0>", text.replace("\n", " "))
-
-    def shown(cell: str | Number) -> str:
-        if isinstance(cell, str):
-            return plain(cell)
-        return (f"**{cell.digits}**" if cell.bold else cell.digits) + plain(cell.after)
-
-    head, *body = (" | ".join(map(shown, row)) for row in [table.columns, *table.to_numpy()])
-    rule = " | ".join("---:" if numeric else "---" for numeric in _numeric(table))
-    return plain(caption) + "\n\n" + "".join(f"| {line} |\n" for line in [head, rule, *body])
+    rows = [
+        [_markdown_cell(name) for name in table.columns],
+        ["---:" if _is_numeric(cells) else "---" for _, cells in table.items()],
+    ]
+    for cells in table.to_numpy():
+        rows.append([_markdown_cell(cell) for cell in cells])
+    lines = [f"| {' | '.join(row)} |\n" for row in rows]
+    return _markdown_text(caption) + "\n\n" + "".join(lines)
 
 
 def latex(table: pd.DataFrame, caption: str, label: str = "") -> str:
     """It needs the packages booktabs and graphicx."""
-
-    def shown(cell: str | Number) -> str:
-        if isinstance(cell, str):
-            return cell.translate(LATEX)
-        digits = cell.digits.translate(LATEX)
-        # Unlike \textbf, this bold is no wider, so the decimal points still line up.
-        return rf"{{\fontseries{{b}}\selectfont {digits}}}" if cell.bold else digits
-
-    layout, head, columns = "", [], []
-    for (name, cells), numeric in zip(table.items(), _numeric(table), strict=True):
-        columns.append(list(map(shown, cells)))
-        title = shown(str(name))
-        if numeric and any(cell.after for cell in cells):
-            columns.append([shown(cell.after).replace(" ", "~") for cell in cells])
-            layout, title = layout + "r@{}l", rf"\multicolumn{{2}}{{c}}{{{title}}}"
+    alignments = ""
+    headings = []
+    columns = []
+    for name, cells in table.items():
+        heading = _latex_cell(str(name))
+        columns.append([_latex_cell(cell) for cell in cells])
+        if not _is_numeric(cells):
+            alignments += "l"
+        elif any(cell.after for cell in cells):  # what follows the digits gets a second column
+            columns.append([_latex_cell(cell.after).replace(" ", "~") for cell in cells])
+            alignments += "r@{}l"
+            heading = rf"\multicolumn{{2}}{{c}}{{{heading}}}"
         else:
-            layout += "r" if numeric else "l"
-        head.append(title)
-    first, *body = (" & ".join(row) + r" \\" for row in [head, *zip(*columns, strict=True)])
+            alignments += "r"
+        headings.append(heading)
+
     unnumbered = re.sub(r"^Table \d\. ", "", caption)
-    lines = [
-        r"\begin{table*}",
-        rf"\caption{{{unnumbered.translate(LATEX)}}}",
-        *([rf"\label{{tab:{label}}}"] if label else []),
+    lines = [r"\begin{table*}", rf"\caption{{{unnumbered.translate(LATEX)}}}"]
+    if label:
+        lines.append(rf"\label{{tab:{label}}}")
+    lines += [
         r"\centering",
         r"\resizebox{\ifdim\width>\textwidth\textwidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{layout}}}",
-        *(r"\toprule", first, r"\midrule", *body, r"\bottomrule"),
+        rf"\begin{{tabular}}{{{alignments}}}",
+        r"\toprule",
+        _latex_row(headings),
+        r"\midrule",
+        *(_latex_row(row) for row in zip(*columns, strict=True)),
+        r"\bottomrule",
         r"\end{tabular}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _numeric(table: pd.DataFrame) -> list[bool]:
-    return [any(isinstance(cell, Number) for cell in cells) for _, cells in table.items()]
+def _is_numeric(cells: pd.Series) -> bool:
+    return any(isinstance(cell, Number) for cell in cells)
+
+
+def _markdown_text(text: str) -> str:
+    """A closing bracket is escaped only where it would make a link."""
+    return re.sub(r"[\\`*_|<>&~$]|\](?=\()", r"\\\g<0>", text.replace("\n", " "))
+
+
+def _markdown_cell(cell: str | Number) -> str:
+    if isinstance(cell, str):
+        return _markdown_text(cell)
+    digits = f"**{cell.digits}**" if cell.bold else cell.digits
+    return digits + _markdown_text(cell.after)
+
+
+def _latex_cell(cell: str | Number) -> str:
+    if isinstance(cell, str):
+        return cell.translate(LATEX)
+    digits = cell.digits.translate(LATEX)
+    # Unlike \textbf, this bold is no wider, so the decimal points still line up.
+    return rf"{{\fontseries{{b}}\selectfont {digits}}}" if cell.bold else digits
+
+
+def _latex_row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"

@@ -23,17 +23,20 @@ def curve_marks(study: StudyResult, methods: Collection[str] | None) -> pd.DataF
     rows = means[["notion", "method", "unfairness"]].to_numpy()
     heights = [study.curves[notion][method].height_at(gap) for notion, method, gap in rows]
     is_best = means["utility"] == means.groupby(["notion", "method"])["utility"].transform("max")
-    return means[np.isclose(means["utility"], heights, 1e-9, 0) | is_best]
+    is_on_curve = np.isclose(means["utility"], heights, rtol=1e-9, atol=0)
+    return means[is_on_curve | is_best]
 
 
 def curve_legend(studies: Iterable[StudyResult], look: Look, has_lst: bool) -> list[Artist]:
-    points = [(study, trained_points(study, look.methods)) for study in studies]
-    shown = (own if has_lst else without_oracles(study, own) for study, own in points)
+    shown = []
+    for study in studies:
+        points = trained_points(study, look.methods)
+        shown.append(points if has_lst else without_oracles(study, points))
     return method_legend(pd.concat(shown), [mark_legend(MARKED)], look.names)
 
 
 def without_oracles(study: StudyResult, marks: pd.DataFrame) -> pd.DataFrame:
-    """A method that is given the labels is in view only if the LST is."""
+    """Without the methods that are given the labels, which are in view only if the LST is."""
     oracles = study.tables["distances"].query("sees_labels == True")["method"]
     return marks[~marks["method"].isin(oracles)]
 
@@ -49,12 +52,13 @@ def view_of(study: StudyResult, marks: pd.DataFrame, models: Iterable[float] = (
 def zoom(
     ax: Axes, view: panel.View, study: StudyResult, notion: str, marks: pd.DataFrame
 ) -> pd.DataFrame:
-    """It gives the marks that stay in view."""
+    """Apply the view, and return the marks that stay in it."""
     view.apply(ax, study.curves[notion]["lst"])
     heights = ax.transLimits.transform(panel.places(marks, words_of_result(study)))[:, 1]
-    seen = marks[(heights >= 0) & (heights <= 1)]
+    in_view = marks[(heights >= 0) & (heights <= 1)]
     if not view.has_lst:  # there is then little to see at gaps that are within noise
-        ax.set_xlim(left=80 * min([panel.floor_of(study.curves[notion]), *seen["unfairness"]]))
-    if len(seen) < len(marks):
+        least_gap = min([panel.floor_of(study.curves[notion]), *in_view["unfairness"]])
+        ax.set_xlim(left=80 * least_gap)  # four fifths of it, in points
+    if len(in_view) < len(marks):
         panel.clip_marks(ax)
-    return seen
+    return in_view
