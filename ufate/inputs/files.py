@@ -2,17 +2,15 @@
 
 import io
 import re
-import tempfile
 import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -20,31 +18,14 @@ from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
 from ufate.checks import check_choice, listing
-from ufate.inputs.columns import FIX_HEADER
+from ufate.inputs import delimited
 from ufate.inputs.values import FileFormat
 from ufate.notes import add_note
 
-BATCH_ROWS = 50_000
-FIX_SEPARATOR = (
-    "If columns were split wrongly, give the separator (--separator), which for spaces is '\\s+'."
-)
-LINE_ERRORS = {
-    "MISSING COLUMNS": "fewer fields",
-    "TOO MANY COLUMNS": "more fields",
-    "UNQUOTED VALUE": "a stray quotation mark",
-}
-SEPARATORS = ",;\t|"
-MAX_TITLE_ROWS = 50  # the header is looked for in this many rows
-SAMPLE_LINES = 1000
 # Files in a zip archive that are not its table.
 BESIDE_A_TABLE = re.compile(
     r"(?i)(^|/)(\.|__MACOSX/|read_?me|licen[cs]e)|(/|\.(pdf|md|docx?|html?))$"
 )
-# DECIMAL matches a whole field between semicolons: a number in which {0} can only be the decimal
-# mark, and {1} may group thousands.
-AFFIX = r"[^\w.,;\n]*"
-NUMBER = r"(0{0}\d+|\d+({1}\d\d\d)*{0}(\d\d?|\d\d\d\d+|\d+[eE][-+]?\d+))"
-DECIMAL = rf"(?m)(^|;){AFFIX}{NUMBER}{AFFIX}(;|$)"
 AS_WRITTEN: dict[str, Any] = {"dtype": False, "convert_dates": False, "precise_float": True}
 TYPED: dict[str, Callable[[BinaryIO], pd.DataFrame]] = {
     ".parquet": pd.read_parquet,
@@ -103,17 +84,17 @@ def cells_of(
             )
         if suffix == ".xlsx":
             sheet = _sheet(file, form)
-            form = _with_header(form, sheet[:MAX_TITLE_ROWS].to_numpy().tolist(), named)
+            form = _with_header(form, sheet[: delimited.MAX_TITLE_ROWS].to_numpy().tolist(), named)
             # Read now, so that an error is raised within `_explained`.
-            batches = list(_under_header([sheet[form.header_row - 1 :]], form))
+            batches = list(delimited.under_header([sheet[form.header_row - 1 :]], form))
             return form, iter(batches)
         if suffix in TYPED:
             return form, _batches(TYPED[suffix](file))
         if suffix in STATISTICAL:
             return form, _batches(_statistical(file, suffix, form))
         text = io.TextIOWrapper(file, form.encoding)
-        head = list(islice(text, SAMPLE_LINES + form.header_row))
-    form = _with_layout(form, head, named, "\t" if suffix == ".tsv" else None)
+        head = list(islice(text, delimited.SAMPLE_LINES + form.header_row))
+    form = delimited.with_layout(form, head, named, "\t" if suffix == ".tsv" else None)
     return form, _text(path, head, text, form)
 
 
@@ -121,8 +102,8 @@ def _batches(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
     """A named index becomes a column. An empty table still gives one batch, for its columns."""
     index_names = [name for name in table.index.names if name and name not in table]
     table = table.reset_index(index_names).reset_index(drop=True)
-    starts = range(0, max(len(table), 1), BATCH_ROWS)
-    return (table[start : start + BATCH_ROWS] for start in starts)
+    starts = range(0, max(len(table), 1), delimited.BATCH_ROWS)
+    return (table[start : start + delimited.BATCH_ROWS] for start in starts)
 
 
 @contextmanager
@@ -178,135 +159,16 @@ def _with_header(
     if form.no_header or form.header_row > 1:
         return form
     for number, row in enumerate(rows, 1):
-        if _is_header(row, named):
+        if delimited.is_header(row, named):
             return replace(form, header_row=number)
-    return form
-
-
-def _is_header(row: Sequence[str], named: Collection[str]) -> bool:
-    if len(row) < 2:
-        return False
-    if all(name.isdigit() for name in named):  # numbers could as well be a row's values
-        return False
-    fields = {field.strip(' "\t\n').casefold() for field in row}
-    return {name.strip().casefold() for name in named} <= fields
-
-
-def _with_layout(
-    form: FileFormat, head: list[str], named: Collection[str], separator: str | None
-) -> FileFormat:
-    """With the header row, the separator and the decimal mark, as far as the first lines show."""
-    separator = form.separator or separator
-    start = form.header_row - 1
-    first_line = head[start] if start < len(head) else ""
-    declared = re.fullmatch(r'"?sep=(.)"?\n', first_line)  # by Excel
-    if declared:
-        separator = form.separator or declared[1]
-        start += 1
-
-    if not form.no_header:
-        n_lines = 1 if form.header_row > 1 else MAX_TITLE_ROWS
-        header = _find_header(head[start : start + n_lines], named, separator)
-        if header is not None:
-            n_title_lines, separator = header
-            start += n_title_lines
-
-    form = replace(form, header_row=start + 1, separator=separator)
-    if separator != ";" or form.decimal or form.thousands:
-        return form
-    return _with_decimal_mark(form, "".join(head[start + 1 :]))
-
-
-def _find_header(
-    lines: list[str], named: Collection[str], separator: str | None
-) -> tuple[int, str] | None:
-    """The place of the first line that holds the named columns, and its separator."""
-    marks = [separator] if separator else SEPARATORS
-    for place, line in enumerate(lines):
-        for mark in marks:
-            fields = line.split(mark) if len(mark) == 1 else re.split(mark, line.strip())
-            if _is_header(fields, named):
-                return place, mark
-    return None
-
-
-def _with_decimal_mark(form: FileFormat, body: str) -> FileFormat:
-    """Between semicolons either mark is usual, so it is set only if the numbers show just one."""
-    has_decimal_comma = re.search(DECIMAL.format(",", "[.]"), body)
-    has_decimal_point = re.search(DECIMAL.format("[.]", ","), body)
-    if has_decimal_comma and not has_decimal_point:
-        return replace(form, decimal=",")
-    if has_decimal_point and not has_decimal_comma:
-        return replace(form, thousands=",")
     return form
 
 
 def _text(
     path: Path, head: list[str], text: io.TextIOBase, form: FileFormat
 ) -> Iterator[pd.DataFrame]:
-    # DuckDB reads only plain UTF-8, from a file. The copy has no name on disk, so that it is gone
-    # even if the process is killed.
-    with _explained(path, form), tempfile.TemporaryFile() as copy:
-        plain = Path(f"/dev/fd/{copy.fileno()}")
-        separator, quoted = _copy_text(head, text, form, plain)
-        for cells in _under_header(_parsed(plain, separator, form.header_row - 1), form):
-            if quoted:
-                _check_quotes(cells, form)
-            yield cells
-
-
-def _parsed(plain: Path, separator: str | None, skipped: int) -> Iterator[pd.DataFrame]:
-    # With store_rejects it skips no line without telling us.
-    options = """all_varchar = true, header = false, comment = '', quote = '"', escape = '"',
-        store_rejects = true, max_line_size = 20000000"""
-    values = {"file": str(plain)}
-    if separator:
-        options += ", delim = $separator"
-        values["separator"] = separator
-    try:
-        with duckdb.connect() as database:
-            # pandas would copy text that has smaller offsets.
-            database.execute("set enable_progress_bar = false; set arrow_large_buffer_size = true")
-            query = database.sql(f"from read_csv($file, {options})", params=values)
-            yield from (batch.to_pandas() for batch in query.to_arrow_reader(BATCH_ROWS))
-            rejects = database.sql("select distinct line, error_type, csv_line from reject_errors")
-            rejected = sorted(rejects.fetchall())
-    except duckdb.Error as error:
-        raise ValueError(f"{str(error).splitlines()[0]} {FIX_SEPARATOR}") from error
-
-    # A line of nothing but separators, spaces and quotation marks is no loss.
-    bad = [(line, kind, text) for line, kind, text in rejected if re.search(r'[^\s,;|"]', text)]
-    if bad:
-        n_lines = len({line for line, _, _ in bad})
-        line, kind, text = bad[0]
-        raise ValueError(
-            f"Line {line + skipped:,} has {LINE_ERRORS.get(kind, kind.lower())}: "
-            f"{text.strip()[:80]!r}. Lines that don't fit the first: {n_lines:,}. Correct or "
-            f"remove those. {FIX_HEADER} {FIX_SEPARATOR}"
-        )
-
-
-def _copy_text(
-    head: list[str], text: io.TextIOBase, form: FileFormat, plain: Path
-) -> tuple[str | None, bool]:
-    """Copies it from its header on. Returns the copy's separator, and whether it has any quotes."""
-    head = head[form.header_row - 1 :]
-    separator = form.separator
-    blocks: Iterable[str]
-    if separator and len(separator) > 1:
-        # DuckDB cannot split at a pattern, so each match becomes ASCII's unit separator.
-        pattern = re.compile(separator)
-        separator = "\x1f"
-        blocks = (pattern.sub("\x1f", line.strip(" \n")) + "\n" for line in chain(head, text))
-    else:
-        blocks = chain(head, iter(lambda: text.read(2**20), ""))
-
-    quoted = False
-    with plain.open("w", encoding="utf-8", newline="") as copy:
-        for block in blocks:
-            copy.write(block)
-            quoted |= '"' in block
-    return separator, quoted
+    with _explained(path, form):
+        yield from delimited.batches(head, text, form)
 
 
 def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
@@ -317,7 +179,11 @@ def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
     cells = read(book)
 
     # A column that is empty under its header may hold formulas. A second reading shows them.
-    below_header = cells[MAX_TITLE_ROWS:] if len(cells) > 2 * MAX_TITLE_ROWS else cells[-1:]
+    below_header = (
+        cells[delimited.MAX_TITLE_ROWS :]
+        if len(cells) > 2 * delimited.MAX_TITLE_ROWS
+        else cells[-1:]
+    )
     if below_header.eq("").all().any():
         _warn_of_unsaved_formulas(cells, read(file, engine_kwargs={"data_only": False}))
 
@@ -344,48 +210,3 @@ def _warn_of_unsaved_formulas(cells: pd.DataFrame, with_formulas: pd.DataFrame) 
             f"{n_lost:,} cells hold formulas whose values were not saved, so they are missing. "
             "Open the file in a spreadsheet and save it again."
         )
-
-
-def _under_header(batches: Iterable[pd.DataFrame], form: FileFormat) -> Iterator[pd.DataFrame]:
-    """The names are in the first row that is not empty."""
-    names: Any = None
-    n_rows = 0
-    for cells in batches:
-        if names is None:
-            is_filled = cells.fillna("").ne("").any(axis=1)
-            cells = cells[is_filled.cummax()]
-            if cells.empty:
-                continue
-            if form.no_header:
-                names = [str(index + 1) for index in range(cells.shape[1])]
-            else:
-                names = cells.iloc[0].fillna("")
-                cells = cells[1:]
-        yield cells.set_axis(list(names), axis=1).set_axis(range(n_rows, n_rows + len(cells)))
-        n_rows += len(cells)
-    if names is None:
-        raise ValueError("it is empty.")
-
-
-def _check_quotes(cells: pd.DataFrame, form: FileFormat) -> None:
-    """A stray quotation mark makes one cell of all the rows up to the next quotation mark.
-
-    Such a cell has a whole row's separators for each line break, which real text seldom has.
-    """
-    marks = [form.separator] if form.separator else SEPARATORS
-    first_line = form.header_row if form.no_header else form.header_row + 1
-    for name, column in cells.items():
-        is_multiline = column.str.contains("\n", regex=False, na=False)
-        if not is_multiline.any():
-            continue
-        multiline = column[is_multiline]
-        n_breaks = multiline.str.count("\n")
-        for mark in marks:
-            holds_rows = multiline.str.count(re.escape(mark)) == n_breaks * (cells.shape[1] - 1)
-            if holds_rows.sum() > len(holds_rows) / 2:
-                row: Any = holds_rows.idxmax()
-                raise ValueError(
-                    f"a quotation mark in the column {name!r}, on line {first_line + row}, "
-                    f"swallows the {n_breaks[row]:,} rows after it. Remove it, or double it "
-                    "within quotes."
-                )

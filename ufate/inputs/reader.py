@@ -16,7 +16,8 @@ import safetensors.numpy
 
 from ufate.checks import check_choice, listing
 from ufate.inputs.columns import FIX_HEADER
-from ufate.inputs.files import FIX_SEPARATOR, cells_of
+from ufate.inputs.delimited import FIX_SEPARATOR
+from ufate.inputs.files import cells_of
 from ufate.inputs.values import FileFormat, cleaned, numbers_if_plain
 from ufate.runtime import tracked
 

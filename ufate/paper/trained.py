@@ -142,7 +142,7 @@ def _of_notion(
 
 def _allowed_gap(rules: FairRules, dst: Curve, rule: PointRule, has_runs: bool) -> float:
     """The gap on the validation rows within which a method's representative is chosen."""
-    unconstrained = rules.path.rules[1].proba(rules.posterior.rows)
+    unconstrained = rules.path.unconstrained.proba(rules.posterior.rows)
     unconstrained_gap = _validation(rules.path, unconstrained).unfairness
     floor = 0.0
     if has_runs and not np.isnan(unconstrained_gap):

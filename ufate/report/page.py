@@ -88,10 +88,11 @@ def page_of(result: Result, title: str | None = None) -> str:
 
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ufate.report", "."),
+        loader=jinja2.PackageLoader("ufate.report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        keep_trailing_newline=True,
         lstrip_blocks=True,
     )
     environment.globals["points"] = points

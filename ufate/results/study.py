@@ -122,7 +122,10 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
 
 def _groups_of_unconstrained(frontier: Frontier) -> pd.DataFrame:
     paths = [rules.path for rules in frontier.rules.values()]
-    notions, proba = [path.notion for path in paths], paths[-1].rules[1].proba(paths[-1].posterior)
+    notions, proba = (
+        [path.notion for path in paths],
+        paths[-1].unconstrained.proba(paths[-1].posterior),
+    )
     if frontier.options.numeric:
         predictions = proba @ paths[-1].decisions
         return group_scores(frontier.task, "all", notions, {"unconstrained": predictions})

@@ -20,6 +20,7 @@ from ufate.pipeline import patches, preloading, progress, published, tuning_plan
 from ufate.pipeline.config import checked
 from ufate.pipeline.hashes import code_hash, stamp, stamp_within
 from ufate.package import PACKAGE
+from ufate.pipeline.paper_plan import PaperPlan
 from ufate.pipeline.plan import Plan, RunName
 from ufate.pipeline.workload import (
     EMBED_MEMORY,
@@ -38,6 +39,7 @@ try:
     PUBLISHED = published.record_of(config, patches.config_files(workflow))
     config.update(checked(config | {"published": PUBLISHED}))
     PLAN = Plan(config)
+    PAPER_PLAN = PaperPlan(PLAN)
     ZOO_PLAN = ZooPlan(PLAN)
     TUNING = tuning_plan.plan_of(config)
 except ValueError as error:

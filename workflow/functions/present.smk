@@ -4,9 +4,9 @@ WITH_ZOO = ["study.safetensors", "zoo.safetensors"]
 
 
 def files_of(item, *names):
-    if not PLAN.tasks_of(item):
+    if not PAPER_PLAN.tasks_of(item):
         return lambda wildcards: sys.exit(f"Error: {item} needs a task with images.")
-    return [RESULTS / task / name for task in PLAN.tasks_of(item) for name in names]
+    return [RESULTS / task / name for task in PAPER_PLAN.tasks_of(item) for name in names]
 
 
 def figure_files(path, caption):

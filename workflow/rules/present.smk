@@ -94,7 +94,7 @@ rule table1:
         mem_mb=1000,
         runtime=10,
     params:
-        tasks=param(PLAN.table1()),
+        tasks=param(PAPER_PLAN.table1()),
         point_rule=param(config["table1"]),
         names=param(config["plot"]["names"]),
         code=code_of("present"),
@@ -119,7 +119,7 @@ rule comparison:
         mem_mb=1000,
         runtime=10,
     params:
-        reference=PLAN.compared_with(),
+        reference=PAPER_PLAN.compared_with(),
         names=param(config["plot"]["names"]),
         code=code_of("present"),
     shell:
@@ -143,7 +143,7 @@ rule table2:
         runtime=10,
     params:
         table="table2",
-        tasks=param(PLAN.table2()),
+        tasks=param(PAPER_PLAN.table2()),
         code=code_of("present"),
     shell:
         "python3 -m ufate.pipeline present:{params.table} --out {output.csv:q} {input.files:q}"
@@ -152,7 +152,7 @@ rule table2:
 
 use rule table2 as claims with:
     input:
-        files=[path for task in PLAN.claims() for path in study_and_zoo(task)],
+        files=[path for task in PAPER_PLAN.claims() for path in study_and_zoo(task)],
     output:
         csv=report(RESULTS / "claims.csv", caption="../captions/claims.rst", category="Tables"),
         markdown=RESULTS / "claims.md",
@@ -162,7 +162,7 @@ use rule table2 as claims with:
         RESULTS / "logs/claims.tsv"
     params:
         table="claims",
-        tasks=param(PLAN.claims()),
+        tasks=param(PAPER_PLAN.claims()),
 
 
 rule page:
@@ -180,7 +180,7 @@ rule page:
         mem_mb=1000,
         runtime=10,
     params:
-        template=stamp(PACKAGE / "report/page.html"),
+        template=stamp(PACKAGE / "report/templates"),
         code=code_of("present"),
     shell:
         "python3 -m ufate.pipeline present:page --out {output.page:q} {input.files:q} 2> {log:q}"

@@ -36,8 +36,8 @@ rule summarise:
     params:
         scoring=param(lambda wildcards: PLAN.scoring(wildcards.task)),
         table1=param(config["table1"]),
-        reduced=lambda wildcards: json.dumps(PLAN.reductions(wildcards.task)),
-        setup=lambda wildcards: PLAN.setup(wildcards.task),
+        reduced=lambda wildcards: json.dumps(PAPER_PLAN.reductions(wildcards.task)),
+        setup=lambda wildcards: PAPER_PLAN.setup(wildcards.task),
         code=code_of("summarise"),
     shell:
         "python3 -m ufate.pipeline summarise:summarise"

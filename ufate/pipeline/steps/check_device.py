@@ -19,6 +19,7 @@ from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.builder import with_embeddings
 from ufate.inputs.task import IMAGE_COLUMN, Task
 from ufate.methods import runs
+from ufate.methods.extractors import EmbeddingExtractor
 from ufate.methods.kernel.encoders import fair_encoders
 from ufate.methods.registry import REFERENCE
 from ufate.methods.rows import Rows
@@ -153,7 +154,9 @@ class TrialRun:
         if self.kind == "embeddings":
             features = generator.normal(size=(len(task), TYPICAL_WIDTH))
             embedded = with_embeddings(task, features + task.y.codes[:, None])
-            return Inputs.of_table(embedded, self._settings["protocol"], extractor)
+            return Inputs.of_table(
+                embedded, self._settings["protocol"], extractor, EmbeddingExtractor
+            )
         if self.kind == "images":
             np.save(folder / "pixels.npy", _made_up_images(task, self._settings["size"]))
             untrained = extractor | {"pretrained": False}

@@ -1,0 +1,60 @@
+// The charts' tooltip
+const tip = document.getElementById("tip");
+let chosen = null;
+
+// Anything but a chart's mark hides the tooltip.
+function show(mark) {
+  chosen?.classList.remove("chosen");
+  chosen = mark?.dataset?.tip ? mark : null;
+  tip.hidden = !chosen;
+  if (!chosen) return;
+  chosen.classList.add("chosen");
+  const { right, bottom } = chosen.getBoundingClientRect();
+  tip.textContent = chosen.dataset.tip;
+  tip.style.left = "0"; // so that it has its full width when it is measured
+  tip.style.left = `${Math.max(0, Math.min(right + 6, innerWidth - tip.offsetWidth - 20))}px`;
+  tip.style.top = `${Math.min(bottom + 6, innerHeight - tip.offsetHeight)}px`;
+}
+
+for (const type of ["pointermove", "pointerdown"]) {
+  document.addEventListener(type, (event) => show(event.target));
+}
+for (const type of ["scroll", "focusout"]) {
+  document.addEventListener(type, () => show(null));
+}
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") show(null);
+  const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
+  if (!step || !event.target.matches("svg")) return;
+  event.preventDefault();
+  // Models come first, since there are few of them.
+  const chart = event.target;
+  const marks = [...chart.querySelectorAll(".model"), ...chart.querySelectorAll(".spot")];
+  const place = marks.indexOf(chosen);
+  if (place < 0) {
+    show(marks.at(step > 0 ? 0 : -1));
+  } else {
+    show(marks.at((place + step) % marks.length));
+  }
+});
+
+// Sorting the tables
+const compareText = new Intl.Collator("en", { numeric: true }).compare;
+
+function compareCells(a, b) {
+  if ("value" in a.dataset) return a.dataset.value - b.dataset.value;
+  return compareText(a.textContent, b.textContent);
+}
+
+for (const heading of document.querySelectorAll("th")) {
+  heading.addEventListener("click", () => {
+    const sign = heading.ariaSort === "ascending" ? -1 : 1;
+    const body = heading.closest("table").tBodies[0];
+    const column = heading.cellIndex;
+    const rows = [...body.rows];
+    rows.sort((a, b) => sign * compareCells(a.cells[column], b.cells[column]));
+    body.append(...rows);
+    for (const other of heading.parentElement.cells) other.ariaSort = null;
+    heading.ariaSort = sign > 0 ? "ascending" : "descending";
+  });
+}
