@@ -15,7 +15,7 @@ from ufate.inputs.builder import make_audited
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import label_codes, numbers_of
 from ufate.inputs.split import TEST_SHARE
-from ufate.metrics.notion import MIN_RELIABLE_ROWS
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.notes import add_note
 from ufate.posterior.crossfit import HALVED, FitSettings
 from ufate.runtime import one_thread

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import UNKNOWN
-from ufate.metrics.notion import MIN_RELIABLE_ROWS
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.report.words import Words, quoted, words_of_result
 from ufate.results import scenarios
 from ufate.results.audit import SEEN_ROWS, AuditResult, Result

@@ -19,8 +19,8 @@ from ufate.inputs.spelling import group_named
 from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.metrics.labels import Labels
-from ufate.metrics.notion import MIN_RELIABLE_ROWS
 from ufate.metrics.scores import AnyScore, restored_score
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.notes import add_note
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.results.study import StudyResult

@@ -15,7 +15,7 @@ from ufate.checks import check_choice, listing
 from ufate.inputs.task import Task
 from ufate.methods.kernel.features import BANDWIDTH_ROWS, median_bandwidth
 from ufate.metrics.labels import Labels
-from ufate.metrics.notion import strata_of
+from ufate.metrics.strata import strata_of
 
 KERNELS = ("categorical", "gaussian")
 

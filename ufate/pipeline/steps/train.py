@@ -3,6 +3,7 @@
 import torch._dynamo  # noqa: F401  torch's optimisers need it, and here the fork server preloads it
 
 from ufate import storage
+from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
 from ufate.methods import runs
 from ufate.methods.checkpoint import Checkpoint
@@ -85,6 +86,11 @@ def out_of_fold_logits(
     """An image task → the features of its posterior, each row's from a network new to it."""
     torch_device = job_device(device)
     prepared = Task.load(task)
+    if not isinstance(prepared.target, Classes):
+        raise ValueError(
+            f"The target {prepared.spec.target!r} is a quantity, and the network that learns from "
+            "pixels predicts classes. Give the task a frozen backbone."
+        )
     inputs = Inputs.of_images(prepared, pixels, extractor)
     settings = {
         "extractor": extractor,
