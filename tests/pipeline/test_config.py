@@ -1,18 +1,10 @@
 import pytest
-import yaml
-from snakemake.utils import update_config
 
+from tests.support.configs import config_with
 from tests.support.projects import ROOT
 from ufate.pipeline.config import checked
-from ufate.pipeline.plan import Plan
 
 OWN = "{{methods: [mine], method_settings: {{mine: {{{}}}}}}}"
-
-
-def config_with(overlay):
-    config = yaml.safe_load((ROOT / "config.yaml").read_bytes())
-    update_config(config, yaml.safe_load(overlay))
-    return checked(config)
 
 
 def test_numbers_get_one_spelling():
@@ -25,24 +17,6 @@ def test_numbers_get_one_spelling():
     assert repr(config["seeds"]) == "[1, 2]"
     assert repr([config["training"][key] for key in ("learning_rate", "epochs")]) == "[0.001, 4]"
     assert repr(config["method_settings"]["ufate-dst"]["lambdas"]) == "[0.0, 0.5]"
-
-
-def test_a_run_says_if_it_caps_the_rows_of_the_probes():
-    study = (ROOT / "config/fairface.yaml").read_text("utf-8")
-    zoos = ("zoo: {probe_rows: 1500}", "zoo: {probe_rows: 1500, models: [resnet18.a1_in1k]}")
-    idle, capped = (Plan(config_with(study + zoo)) for zoo in zoos)
-    assert "probes" not in idle.reductions("fairface")
-    assert "on at most 1,500 rows" in capped.reductions("fairface")
-
-
-def test_the_claims_say_how_a_task_differs_from_the_papers():
-    def departures(name):
-        plan = Plan(config_with((ROOT / f"config/{name}.yaml").read_bytes()))
-        return [own["departures"] for own in plan.claims().values()]
-
-    assert departures("paper") == ["", "", ""]
-    assert departures("fairface") == ["a padding of 0.25"]
-    assert departures("census-paper") == ["the state MA in place of WA"]
 
 
 @pytest.mark.parametrize("name", ["paper", "census-paper", "fairface"])

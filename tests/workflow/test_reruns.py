@@ -58,7 +58,7 @@ def test_what_is_removed_leaves_the_summaries_and_nothing_else_runs(project):
         ("methods/kernel/solver.py", "Theorem 1 in low-rank form", "Theorem 1", {}),
         ("frontier/dual.py", "SLACK = 0.02", "SLACK = 0.03", SUMMARIES | {"table2": 1}),
         ("report/figure.py", "Measured: one", "One", dict.fromkeys(PRESENTING, 1)),
-        ("report/page.html", "<h2>Groups", "<h2>The groups", {"page": 1}),
+        ("report/templates/groups.html", "<h2>Groups", "<h2>The groups", {"page": 1}),
     ],
 )
 def test_a_code_edit_reruns_what_it_affects(project, file, old, new, jobs):
