@@ -18,6 +18,7 @@ from benchmarks.synthetic import known_posterior, study_from
 from tests.support.commands import HOSTILE_TEAM, TEAMS_TASK, command, printed_by
 from tests.support.lending import PAST_LOANS
 from tests.support.methods import RULE, study_with_runs, world
+from tests.support.notes import may_leak
 from tests.support.stored import CURVES, LOANS, LOANS_FEATURES, LOANS_FILE
 from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task
@@ -54,6 +55,8 @@ def pytest_collection_modifyitems(items):
         costly = [name for name in COSTLY_FIXTURES if name in item.fixturenames]
         group = costly[0] if costly else f"{item.path.parent.name}/{item.path.stem}"
         item.add_marker(pytest.mark.xdist_group(group))
+        if isinstance(item, pytest.DoctestItem):
+            item.add_marker(may_leak)  # an example's one feature all but decides its class
 
 
 def pytest_collection_finish():

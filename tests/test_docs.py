@@ -13,6 +13,7 @@ from snakemake.utils import update_config
 from typer.testing import CliRunner
 
 import ufate
+from tests.support.notes import may_leak
 from tests.support.pages import text_of
 from tests.support.projects import ROOT
 from ufate import cli
@@ -27,6 +28,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@may_leak
 def test_the_examples_run(page, monkeypatch, tmp_path):
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)

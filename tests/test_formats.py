@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from tests.support.commands import status_of
+from tests.support.notes import only_aims
 from tests.support.projects import ROOT
 from tests.support.stored import (
     FORMAT_1,
@@ -67,6 +68,7 @@ def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
     assert_same(pd.read_csv(tmp_path / "decisions.csv"), FORMAT_2 / f"decisions/{name}.csv")
 
 
+@only_aims
 def test_a_study_from_python_audits_and_decides_as_it_did(tmp_path):
     study = Study.load(FORMAT_2 / "python")
     audit = study.audit({"decision": LOANS["decision"]})
@@ -141,5 +143,5 @@ def test_format_1_opens_whole_and_can_be_saved_again(maker, tmp_path):
         pd.testing.assert_frame_equal(new[old.columns], old, atol=1e-6, obj=path.name)
     same_tables(study, Study.load(tmp_path), TABLES[:6])
     assert list(study.tables["groups"]["group"]) == ["<-5", "-5 to <0", "0+"]
-    with pytest.raises(ValueError, match="format 1, which holds no classifier"):
+    with pytest.raises(ValueError, match="stored without its classifiers"):
         study.dst["dp"].classifier(0.2)

@@ -2,11 +2,13 @@ import pandas as pd
 import pytest
 
 import ufate
+from tests.support.notes import groups_left_out
 from tests.support.tables import payroll
 
 pytestmark = pytest.mark.usefixtures("quick_learners")
 
 
+@groups_left_out
 def test_an_audit_is_saved_and_loaded_and_leaves_its_study_as_it_was(tmp_path):
     x, y, s = payroll()
     study = ufate.Study.fit(x, y, sensitive_features=s, notions=["dp", "eo"])

@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import ufate
 from benchmarks.regression import World
+from tests.support.notes import groups_left_out, may_leak, nearly_constant, only_aims
 from tests.support.quantities import widest_gap
 from tests.support.synthetic import known_rows
 from tests.support.tables import N_PAID, payroll
@@ -60,6 +61,7 @@ def test_the_estimator_takes_any_table(kind):
 
 
 @pytest.mark.usefixtures("quick_learners")
+@groups_left_out
 def test_the_estimator_takes_scores_and_is_scored_by_its_own_utility():
     x, y, s = payroll()
     payoffs, scores = {("yes", "yes"): 1, ("no", "yes"): -5}, expit((x["pay"] - 5700) / 500)
@@ -70,6 +72,7 @@ def test_the_estimator_takes_scores_and_is_scored_by_its_own_utility():
     assert profit > 0.15
 
 
+@only_aims
 def test_the_estimator_works_with_clone_pipelines_scorers_and_routing():
     x, _, y, s = known_rows(rows=1200)
     model = clone(ufate.FairClassifier(notion="dp", max_unfairness=0.05, cautious=False))
@@ -100,7 +103,8 @@ class WithGroups(ufate.FairClassifier):
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("ignore")
+@may_leak
+@nearly_constant
 def test_scikit_learns_estimator_checks(monkeypatch):
     monkeypatch.setattr("ufate.posterior.crossfit.LEARNERS", {"Linear": Linear})  # for speed
     failed = {}

@@ -8,6 +8,7 @@ import pytest
 
 import ufate
 from tests.support.commands import command
+from tests.support.notes import groups_left_out, identifier_left_out
 from tests.support.tables import N_PAID, payroll
 from ufate.frontier.dst import Frontier
 from ufate.pipeline.steps.posterior import posterior
@@ -28,6 +29,8 @@ def untidy(x, rng):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
+@groups_left_out
+@identifier_left_out
 def test_every_entry_point_gives_the_same_curve_and_decisions_on_untidy_input(seed, tmp_path):
     clean, y, s = payroll(seed)
     x, shared = untidy(clean, np.random.default_rng(seed)), {"sensitive_features": s, "n_jobs": 1}

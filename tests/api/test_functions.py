@@ -4,6 +4,7 @@ import pytest
 
 import ufate
 from tests.support.commands import command
+from tests.support.notes import groups_left_out, label_like_missing, may_leak, unseen_values
 from tests.support.stored import LOANS, S, Y
 from tests.support.synthetic import curves_of, known_rows, mixture_rows, random_case
 from tests.support.tables import payroll
@@ -23,6 +24,7 @@ from ufate.inputs.arrays import task_of_arrays
     ],
 )
 @pytest.mark.parametrize("container", [list, pd.Series, pd.DataFrame, pd.Categorical])
+@label_like_missing
 def test_labels_of_any_type_and_container(names, pos_label, container):
     y, predicted, s = random_case(0)
     expected = ufate.unfairness(y, predicted, sensitive_features=s, notion="eo")
@@ -100,6 +102,7 @@ def test_an_identifier_is_not_a_group():
         ufate.unfairness(y, predicted, sensitive_features=range(len(y)), notion="dp")
 
 
+@unseen_values
 def test_mixed_tables_with_missing_values_and_small_groups():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(
@@ -122,6 +125,7 @@ def test_mixed_tables_with_missing_values_and_small_groups():
 
 
 @pytest.mark.slow
+@may_leak
 def test_one_informative_column_among_many():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(1000, 130))
@@ -158,6 +162,7 @@ def test_bad_input_to_a_curve_is_named(change, message):
         curves_of(**good | change)
 
 
+@may_leak
 def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
     x, posterior, y, s = known_rows(rows=3000)
     truth, noise = posterior.sum(axis=2)[:, 1], np.random.default_rng(0).normal(size=(3000, 5))
@@ -174,6 +179,7 @@ def test_a_users_scores_are_used_and_look_wrong_if_they_were_fitted_here():
 
 
 @pytest.mark.usefixtures("quick_learners")
+@groups_left_out
 def test_a_models_gap_is_the_same_by_every_entry_point(tmp_path):
     x, y, s = payroll()
     mine = np.where((x["pay"] > 5700) & (s != "tiny"), "yes", "no")

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ufate
+from tests.support.notes import may_leak, unseen_values
 from tests.support.stored import S, X, Y
 from tests.support.tables import payroll
 from ufate.methods.rows import Rows
@@ -110,6 +111,7 @@ def test_a_seed_fixes_the_model_and_leaves_torch_alone(leaky):
 
 
 @pytest.mark.parametrize("solve", ["epoch", "step"])
+@may_leak
 def test_minibatches_may_lack_a_group_or_a_stratum(solve):
     rng = np.random.default_rng(0)
     y, s = (np.arange(400) < 12).astype(int), rng.choice(3, 400, p=[0.9, 0.08, 0.02])
@@ -123,6 +125,7 @@ def test_when_y_is_s_a_high_lambda_leaves_the_constant_classifier(leaky):
     assert set(fitted(x, y, y, lam=0.9).predict(x)) == {np.bincount(y).argmax()}
 
 
+@unseen_values
 def test_mixed_tables_and_text_labels():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import ufate
+from tests.support.notes import only_aims
 from tests.support.stored import S, X, Y
 from tests.support.synthetic import lst_of, random_labels
 
@@ -18,6 +19,7 @@ def test_a_level_in_per_cent_is_questioned():
         lst_of(*random_labels(0, 2, 2)).accuracy_at(5)
 
 
+@only_aims
 def test_the_curves():
     matplotlib.use("agg")
     lst = ufate.label_space_tradeoff(Y, sensitive_features=S, notion="dp")

@@ -12,9 +12,10 @@ import pytest
 
 from tests.support.commands import command
 from tests.support.lending import NEW_LOANS, predicted_by_command
+from tests.support.notes import may_leak
 from tests.support.projects import ROOT
 from ufate import Study
-from ufate.inputs import files
+from ufate.inputs import delimited
 
 EXAMPLES = ROOT / "docs/examples"
 LOANS, NEW = (pd.read_csv(EXAMPLES / name) for name in ("loans.csv", "applicants.csv"))
@@ -81,7 +82,7 @@ def test_a_decision_depends_on_neither_the_order_nor_the_batch(
     first, _ = predict(study, NEW, tmp_path, "--id", "ID", *options, level=0.17)
     assert list(first) == ["row", "decision", "id"]
     assert set(first["decision"]) == {"yes", "no"}
-    monkeypatch.setattr(files, "BATCH_ROWS", 37)
+    monkeypatch.setattr(delimited, "BATCH_ROWS", 37)
     shuffled = NEW.sample(frac=1, random_state=0).iloc[:, ::-1]
     second, _ = predict(study, shuffled, tmp_path, "--id", "id", *options, level=0.17)
     assert list(second["row"]) == [str(row + 1) for row in range(len(NEW))]
@@ -90,6 +91,7 @@ def test_a_decision_depends_on_neither_the_order_nor_the_batch(
     )
 
 
+@may_leak
 def test_where_rows_tie_a_hash_of_their_values_splits_them_and_never_changes(tmp_path, caplog):
     """Only the town tells the class, so nothing between all of a town and none of it is left."""
     rng = np.random.default_rng(0)
@@ -120,7 +122,10 @@ def test_what_is_wrong_with_new_rows_is_named(study, tmp_path, caplog):
     assert "not a file of earlier decisions" in predict(study, NEW, tmp_path)[1]
     (tmp_path / "out.csv").unlink()
     old = ROOT / "tests/format1/command"
-    assert "format 1, which holds no classifier" in predict(old, NEW, tmp_path, "--notion", "dp")[1]
+    assert (
+        "stored without its classifiers, as version 0.1 did"
+        in predict(old, NEW, tmp_path, "--notion", "dp")[1]
+    )
 
 
 @pytest.mark.slow

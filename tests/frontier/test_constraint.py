@@ -10,6 +10,7 @@ from scipy.optimize import linprog
 
 import ufate
 from benchmarks.synthetic import Mixture, Steps, draw_labels, optimum, true_counts
+from tests.support.notes import copied_rows, noisy_groups
 from tests.support.synthetic import LENDING, known_rows
 from ufate.frontier.constraint import solve
 from ufate.frontier.dual import GroupRates
@@ -70,6 +71,7 @@ VARIANTS = [{"max_selection": b, "reference": r} for b, r in product([None, 0.12
 
 @pytest.mark.slow
 @EACH
+@noisy_groups
 def test_the_lst_is_the_programmes_optimum(utility, notion, gap):
     _, _, y, s = known_rows(rows=200)
     mass = np.eye(2)[y][:, :, None] * np.eye(3)[s][:, None]
@@ -135,6 +137,7 @@ def test_the_rules_also_solve_it_with_ties_and_with_three_classes(
 
 
 @pytest.mark.parametrize("gap", ["max", "ratio"])
+@copied_rows
 def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeypatch):
     monkeypatch.setattr(GroupRates, "correction", uncorrected)  # its noise is the rows'
     x, posterior, y, s = known_rows()

@@ -6,6 +6,7 @@ import ufate
 from benchmarks import audits
 from benchmarks.coverage import data_space_coverage
 from benchmarks.synthetic import optimum
+from tests.support.notes import noisy_groups, only_aims
 from tests.support.synthetic import curves_of, mixture_rows, true_score
 from ufate.frontier.placement import region_of
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
@@ -25,6 +26,7 @@ def fitted():
 
 
 @pytest.mark.parametrize("notion", NOTIONS)
+@only_aims
 def test_the_classifiers_come_near_the_optimum_on_fresh_rows(fitted, notion):
     dst, (fresh, truth, *_) = on_test_rows(fitted[3][notion]), mixture_rows(rows=4000, seed=1)
     for level in dst.curve.classifiers.path.rules[1].unfairness * np.array([0.4, 1]):
@@ -54,6 +56,7 @@ def test_the_curve_is_concave_and_spans_from_the_constant_to_the_unconstrained(f
     assert (dst.vertices[1] <= lst.accuracy_at(dst.vertices[0])).all()
 
 
+@only_aims
 def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fitted):
     x, y, s, curves = fitted
     test = curves["eoo"].test_rows
@@ -78,6 +81,7 @@ def test_the_test_rows_choose_nothing_and_the_number_of_cores_changes_nothing(fi
     assert on_test_rows(other).accuracy_at(1) < on_test_rows(curves["eoo"]).accuracy_at(1) - 0.1
 
 
+@only_aims
 def test_random_decisions_follow_the_seed_also_a_row_at_a_time(fitted):
     x, dst = fitted[0], fitted[3]["dp"]
     first, other = (dst.classifier(0.05, seed=seed, **AIMED).predict(x) for seed in (1, 2))
@@ -124,8 +128,9 @@ def test_plot_draws_the_curve_in_per_cent(fitted):
     assert "pointwise" in ax.get_legend().get_texts()[0].get_text()
 
 
-@pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
+@noisy_groups
 @pytest.mark.parametrize("groups", [2, 20])
+@only_aims
 def test_fairness_to_a_group_that_is_independent_of_everything_costs_nothing(groups):
     x, _, y, _ = mixture_rows(rows=3000)
     s = np.random.default_rng(groups).integers(groups, size=len(y))

@@ -9,6 +9,7 @@ from scipy.optimize import linprog, minimize
 import ufate
 from benchmarks import audits
 from benchmarks.coverage import GAPS, label_space_coverage
+from tests.support.notes import noisy_groups
 from tests.support.synthetic import LENDING, known_rows, lst_of, random_labels
 from ufate.metrics.counts import Counts
 from ufate.metrics.labels import Labels
@@ -139,7 +140,7 @@ def test_given_the_class_a_perfect_classifier_is_fair(notion):
     assert (lst.accuracy_at(0), lst.interval_at(0), lst.cost_at()) == (1, (1, 1), (0, 0, 0))
 
 
-@pytest.mark.filterwarnings("ignore:.*Their rates are noisy")
+@noisy_groups
 @pytest.mark.parametrize("gap", ["max", "std"])
 def test_two_hundred_groups(gap):
     y, s = random_labels(0, 2, 200, n=20_000)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 import ufate
+from tests.support.notes import may_leak
 from tests.support.quantities import SQUARED, widest_gap
 
 
+@may_leak
 def test_where_rows_tie_the_refusal_says_so_and_a_randomised_one_is_fair():
     rng = np.random.default_rng(0)
     s, skill = rng.integers(2, size=(2, 1500)), rng.normal(size=(2, 1500))

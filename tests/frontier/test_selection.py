@@ -76,6 +76,7 @@ def test_a_budget_holds_where_rows_tie(scores_only, cautious):
 
 
 @pytest.mark.parametrize("favorable", [0, 1])
+@only_aims
 def test_a_ratio_of_the_favorable_decision_is_met_within_a_budget(favorable):
     table = hiring(6000)
     X, given = table[["skill", "sex"]], {"favorable": favorable, "max_selection": 0.3}

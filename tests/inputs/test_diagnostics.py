@@ -6,6 +6,7 @@ import pytest
 from scipy.special import expit
 
 import ufate
+from tests.support.notes import idle_mapping, may_leak
 from ufate.data import census
 from ufate.inputs import reader
 from ufate.inputs.arrays import task_of_arrays
@@ -61,6 +62,8 @@ def test_a_quantity_that_decides_the_class_is_no_key():
         ("census", "employed", "SEX"),
     ],
 )
+@idle_mapping
+@may_leak
 def test_ordinary_codes_are_no_keys(outside_data, name, target, group):
     if name == "census":
         table = census.load().astype(int)
@@ -100,6 +103,7 @@ def test_a_feature_that_leaks_the_class_by_being_present_is_named():
 def test_copied_rows_stay_on_one_side_of_every_split():
     rng, rows = np.random.default_rng(0), np.repeat(np.arange(300), 12)
     x, y, s = rng.normal(size=(300, 2)), *rng.integers(2, size=(2, 300))
-    dst = ufate.data_space_tradeoff(x[rows], y[rows], sensitive_features=s[rows], notion="dp")
+    with pytest.warns(UserWarning, match="They are taken for copies"):
+        dst = ufate.data_space_tradeoff(x[rows], y[rows], sensitive_features=s[rows], notion="dp")
     assert dst.best.accuracy_low < 0.5
     assert (pd.Series(dst.test_rows).groupby(rows).nunique() == 1).all()

@@ -10,6 +10,7 @@ from scipy import sparse
 
 import ufate
 from tests.support.files import CLEAN, N
+from tests.support.notes import groups_left_out
 from ufate.inputs.encoder import TableEncoder
 
 Y, G = CLEAN["repaid"].to_numpy(), CLEAN["sex"].to_numpy(str)
@@ -45,6 +46,7 @@ def test_python_inputs_go_by_position(inputs, groups):
     assert gap(*inputs) == gap(Y, P, groups)
 
 
+@groups_left_out
 def test_what_python_inputs_hide_is_warned_of_or_refused():
     with pytest.warns(UserWarning, match="label 'nan'"):
         gap(Y, P, np.array([np.nan, *G[1:]]))

@@ -4,10 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.notes import label_like_missing, may_leak, merged_labels, rows_left_out
 from ufate.inputs import reader
 from ufate.inputs.builder import make_task
+from ufate.inputs.diagnostics import warn_of_leakage
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
+
+pytestmark = label_like_missing  # two regions are called "NA" and "None"
 
 RNG = np.random.default_rng(0)
 CLEAN = pd.DataFrame(
@@ -71,6 +75,7 @@ def first(column, value, rows=3):
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 12 else "",
 )
+@merged_labels
 def test_the_same_task_as_from_the_clean_file(tmp_path, content, name, form):
     task = task_of(tmp_path, content, name, form)
     assert list(task.features) == ["score", "job"]
@@ -112,6 +117,7 @@ def test_what_is_wrong_is_named(tmp_path, content, message):
         task_of(tmp_path, content)
 
 
+@rows_left_out
 def test_labels_can_be_mapped_and_rows_dropped_on_request(tmp_path):
     mapped = task_of(tmp_path, first("income", ">50K."), relabel={">50K.": ">50K"})
     assert mapped.y.names == ("<=50K", ">50K")
@@ -171,14 +177,16 @@ def test_the_choice_of_features(tmp_path):
         features(features=["income"])
 
 
+@may_leak
 def test_a_feature_that_leaks_the_target_is_named(tmp_path):
     rich = CLEAN["income"] == ">50K"
     leaks = {
         "pay": 40 + 20 * rich + CLEAN["score"],
         "band": [f"{i % 5}{r}" for i, r in enumerate(rich)],
     }
+    task = task_of(tmp_path, changed(**leaks))
     with pytest.warns(UserWarning, match="may leak the target") as caught:
-        task_of(tmp_path, changed(**leaks))
+        warn_of_leakage(task)
     assert [str(each.message).split("'")[1] for each in caught] == ["pay", "band"]
 
 

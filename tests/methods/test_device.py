@@ -11,6 +11,7 @@ import pytest
 import torch
 from torch._subclasses import FakeTensor, FakeTensorMode
 
+from tests.support.notes import may_leak
 from ufate.inputs.arrays import task_of_arrays
 from ufate.inputs.task import IMAGE_COLUMN
 from ufate.methods import runs
@@ -97,6 +98,7 @@ def test_the_thread_that_reads_ahead_uses_the_same_card(tmp_path, monkeypatch, c
 @pytest.mark.parametrize(
     ("method", "images"), [*((m, False) for m in METHODS), ("ufate-dst", True)]
 )
+@may_leak
 def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
     """Fake tensors have no values and no backward pass, so neither solves nor updates can run."""
     places, config = np.arange(64), defaults()

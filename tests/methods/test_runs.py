@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import ufate
+from tests.support.notes import may_leak
 from tests.support.training import PLAN, settings_of, task_of
 from ufate.data import census
 from ufate.inputs.builder import make_task
@@ -58,6 +59,7 @@ def test_lambda_buys_fairness_under_every_notion(leaky, method):
 
 
 @pytest.mark.parametrize("method", BASELINES)
+@may_leak
 def test_a_conditional_method_leaves_alone_a_dependence_through_y(method):
     rng = np.random.default_rng(0)
     s = rng.integers(2, size=6000)
@@ -104,6 +106,7 @@ def test_on_the_census_it_beats_a_coin_between_plain_training_and_a_constant(met
 
 
 @pytest.mark.parametrize("method", BASELINES)
+@may_leak
 def test_a_minibatch_may_lack_a_group_or_a_stratum(leaky, method):
     x, _, s = leaky(2000)  # so that the probe has enough of the rare class
     rare = np.arange(2000) % 25 == 0

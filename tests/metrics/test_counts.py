@@ -3,6 +3,7 @@ import pytest
 
 import ufate
 from benchmarks.synthetic import notion_of
+from tests.support.notes import unordered_classes
 from ufate.metrics.counts import Counts
 from ufate.metrics.labels import Labels
 
@@ -17,6 +18,7 @@ def test_expected_counts_of_a_randomised_classifier_are_scored():
     assert notion_of("dp", (2, 2)).unfairness(Counts.plain(mixed)) == pytest.approx(2 / 3 / 4)
 
 
+@unordered_classes
 def test_many_groups_and_classes_do_not_overflow_their_codes():
     s = np.repeat(np.arange(300), 50)
     y = np.tile(np.arange(50), 300)

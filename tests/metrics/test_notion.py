@@ -10,6 +10,7 @@ from scipy.stats import norm
 import ufate
 from benchmarks.coverage import GAPS, population, samples
 from benchmarks.synthetic import notion_of
+from tests.support.notes import unordered_classes
 from tests.support.synthetic import random_case
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import DEFAULT_NOTIONS as NOTIONS
@@ -68,6 +69,7 @@ def test_max_gap_agrees_with_fairlearn(seed):
 
 @pytest.mark.parametrize("classes", [2, 3, 5])
 @pytest.mark.parametrize("seed", range(4))
+@unordered_classes
 def test_every_gap_follows_its_definition_row_by_row(seed, classes):
     y, predicted, s = random_case(seed, classes)
     gaps = {

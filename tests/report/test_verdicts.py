@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 import ufate
+from tests.support.notes import groups_left_out
 from tests.support.tables import hiring
 from ufate.report.answers import Answer
 
 
 @pytest.mark.parametrize("seed", range(12))
+@groups_left_out
 def test_every_figure_of_a_sentence_follows_from_the_groups_table(seed):
     rng, table = np.random.default_rng(seed), hiring(int(300 * 1.3**seed), seed)
     table.loc[: rng.choice([8, 50]), "race"] = "d"

@@ -11,6 +11,7 @@ import torch
 from fairlearn import metrics
 
 import ufate
+from tests.support.notes import only_aims
 from tests.support.projects import RESULTS, RUN, no_gpu, snakemake
 from ufate import storage
 from ufate.data.registry import CENSUS_FILE
@@ -104,6 +105,7 @@ def test_table_1_gives_point_to_point_distances_to_both_pairs(project):
             assert rows.loc[limit, "accuracy"] == pytest.approx(drawn)
 
 
+@only_aims
 def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     task = Task.load(project / RESULTS / "task.parquet")
     test, y = task.rows("test"), task.y.codes
