@@ -13,6 +13,8 @@ from snakemake.utils import update_config
 from typer.testing import CliRunner
 
 import ufate
+from tests.support.notes import may_leak
+from tests.support.pages import text_of
 from ufate import cli, storage
 from ufate.pipeline.config import checked, defaults
 
@@ -88,14 +90,9 @@ def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name,
     run("audit", table, *options.split(), *against, "--out", tmp_path / "today")
     assert_has_the_tables_of(tmp_path / "today", STORED / name)
 
-    ufate.Audit.load(STORED / name).report(tmp_path / "stored.html")
-    pages = [tmp_path / "today/report.html", tmp_path / "stored.html"]
-    # Its last section has the version and the settings, and the charts have unrounded numbers.
-    today, stored = (
-        [line for line in page.read_text("utf-8").splitlines() if line.startswith("<p")][:-1]
-        for page in pages
-    )
-    assert len(stored) > 3
+    ufate.Audit.load(STORED / name).save(tmp_path / "stored")
+    # The provenance has the version and the settings.
+    today, stored = (text_of(tmp_path / n).partition("Provenance")[0] for n in ("today", "stored"))
     assert stored == today
 
 
@@ -120,6 +117,7 @@ def test_a_stored_study_of_images_refuses_to_export(tmp_path):
 
 
 @pytest.mark.slow
+@may_leak
 @examples("*.python.txt")
 def test_its_python_examples_run(path, monkeypatch, tmp_path):
     matplotlib.use("agg")

@@ -56,6 +56,11 @@ def read_posterior(path: Path) -> Header:
         raise ValueError(f"{path} is of format 1, and holds no models. Delete it, and run again.")
     if stored < 3:
         _rename_keys(content)
+        # One learner may hold both factors of boosting. The blend's weights go by their order.
+        content["folds"] = [
+            {"ClassBoosting" if name == "Boosting" else name: fold[name] for name in fold}
+            for fold in content["folds"]
+        ]
     return content
 
 

@@ -135,7 +135,10 @@ def test_the_trial_keeps_the_network_where_the_truth_is_smooth_and_not_linear():
     )
 
 
-def test_a_stored_model_with_both_factors_of_boosting_opens_and_decides_alike(tmp_path):
+def test_a_stored_model_with_both_factors_of_boosting_opens_and_decides_alike(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("ufate.storage.FORMAT", 2)
     task = task_of(Steps, 600)
     fitted = fit_posterior(task, FitSettings(n_jobs=2), ())
     classes, groups = (fitted.model.folds[0][name] for name in ("ClassBoosting", "GroupBoosting"))

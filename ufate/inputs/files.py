@@ -167,7 +167,7 @@ def _with_header(
 def _text(
     path: Path, head: list[str], text: io.TextIOBase, form: FileFormat
 ) -> Iterator[pd.DataFrame]:
-    with _explained(path, form):
+    with _explained(path, form), text:
         yield from delimited.batches(head, text, form)
 
 

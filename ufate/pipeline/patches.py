@@ -1,7 +1,7 @@
 """All that the workflow reads or changes of Snakemake beyond its documented interface.
 
 Each function says why stock Snakemake cannot do its job. A new release may break any of them
-without an error, so `tests/test_patches.py` observes what each one does to a run.
+without an error, so `tests/workflow/test_patches.py` observes what each one does to a run.
 """
 
 import logging

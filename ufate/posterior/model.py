@@ -14,7 +14,7 @@ from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
 from ufate.metrics.intervals import Floats
 from ufate.posterior.blend import Blend, Stack
-from ufate.posterior.boosting import Boosting, ClassBoosting, GroupBoosting, MeanBoosting
+from ufate.posterior.boosting import ClassBoosting, GroupBoosting, MeanBoosting
 from ufate.posterior.encoding import EncodedRows, RowEncoder
 from ufate.posterior.learners import BaseLearner, ClassLinear, ClassNetwork, Linear, Network, Scores
 from ufate.posterior.quantity import with_means
@@ -36,7 +36,6 @@ LEARNERS: dict[str, type[BaseLearner]] = {
         Network,
     )
 }
-STORED_LEARNERS = LEARNERS | {"Boosting": Boosting}  # early files hold both factors in one
 ROWS_AT_ONCE = 8192
 VALUES_AT_ONCE = 2**20
 OF_IMAGES = (
@@ -134,9 +133,7 @@ class PosteriorModel:
 
 
 def _restored_folds(stored: list[dict[str, Any]]) -> list[dict[str, BaseLearner]]:
-    return [
-        {name: STORED_LEARNERS[name](**fields) for name, fields in fold.items()} for fold in stored
-    ]
+    return [{name: LEARNERS[name](**fields) for name, fields in fold.items()} for fold in stored]
 
 
 @dataclass(frozen=True, eq=False)
