@@ -107,7 +107,10 @@ def test_an_exported_model_and_its_study_decide_as_they_did(name, tmp_path):
     for source in ("file", "study"):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / f"{source}.csv"), expected)
     described = (STORED / f"decisions/{name}.txt").read_text("utf-8")
-    assert f"{ufate.load_classifier(exported).description}\n" == described
+    today = " ".join(str(ufate.load_classifier(exported).description).split())
+    unknown = " Its file does not say which groups that covers. Export it again to learn that."
+    assert unknown in today
+    assert today.replace(unknown, "") == " ".join(described.split())
 
 
 def test_a_stored_study_of_images_refuses_to_export(tmp_path):

@@ -4,6 +4,7 @@ No other module knows of an earlier format, but for `results.format1`, which reb
 the CSV files that were its only record. docs/results.md says what each format changed.
 """
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +82,7 @@ def read_study(path: Path, positive: Any, attribute: str) -> Header:
                 curve["costs"]["pairs"] = [[*pair, None, None, None]] if pair else []
                 curve["counted"] = {}
     if stored < 4:
+        content["options"]["min_share"] = None  # a group's share of all rows played no part
         content["levels"] = content.pop("utility", {}).get("levels")
         content["setup"] = setup_of(content)
     return content
@@ -100,12 +102,24 @@ def read_audit(path: Path) -> Header:
         }
         content["control"] = content["settings"].get("control")
         content["setup"] = setup_of(content)
+        content["options"]["min_share"] = content["limit"] = None
+        content["scopes"] = {name: _scope(content, name) for name in content["notions"]}
+        content["tables"]["group_gaps"] = pd.DataFrame(columns=["model", "notion", "group"])
         is_quantity = content["utility"].get("is_probability") is False
         for notion in content["notions"].values():
             notion["labels"] = notion.pop("classes")
+            notion["min_share"] = None
             del notion["ordered"]
             if is_quantity or target is None:  # every row had the first of its classes
                 notion["strata"] = notion["strata"][:, :1]
+    return content
+
+
+def read_classifier(path: Path) -> Header:
+    """It may be another file of ours, which the caller refuses."""
+    content = storage.read_nested(path)
+    if storage.format_of(path) < 4 and "description" in content:
+        content["description"]["scope"] = None
     return content
 
 
@@ -127,7 +141,7 @@ def setup_of(provenance: Header) -> tuple[str, str | None]:
 
 def _spec(header: Header) -> Header:
     """Before format 4, a task's provenance had its spec, and format 2 had some of it beside."""
-    spec = header["settings"]["spec"] | {"scores": header.pop("scores", [])}
+    spec = header["settings"]["spec"] | {"scores": header.pop("scores", []), "unknown_labels": []}
     if header.pop("given_split", False) and not spec.get("split_column"):
         spec["split_column"] = "test_rows"
     first_group = header["groups"][0]
@@ -135,6 +149,54 @@ def _spec(header: Header) -> Header:
     if len(spec["sensitive"]) != n_columns:  # from Python, format 2 had one name for them all
         spec["sensitive"] = [{"column": f"sensitive_features {n + 1}"} for n in range(n_columns)]
     return spec
+
+
+def _scope(audit: Header, name: str) -> Header:
+    """As far as the tables of an audit from before format 4 say."""
+    notion, table = audit["notions"][name], audit["tables"]["groups"]
+    row = audit["tables"]["audit"].query("notion == @name").iloc[0]
+    columns, references = notion["groups"]["columns"], notion["groups"]["references"]
+    groups = table.drop_duplicates(["attribute", "group"])
+    unknown = groups[groups["group"] == "(unknown)"]
+    if notion["groups"]["separately"] and len(columns) > 1:
+        attributes = columns
+        names = groups["attribute"] + " = " + groups["group"].astype(str)
+        references = [
+            f"{c} = {r}" for c, r in zip(columns, references, strict=True) if r is not None
+        ]
+    else:
+        attributes, names = [_joined(columns)], groups["group"]
+        references = [] if None in references else [_joined(references)]
+    left_out = [
+        _joined(g) if isinstance(g, list) else g for g in json.loads(row["groups_left_out"])
+    ]
+    is_compared = groups["attribute"].isin(attributes) & ~names.isin(left_out)
+    is_known = ~groups["group"].astype(str).str.contains("(unknown)", regex=False)
+    size = notion["min_group"]
+    return {
+        "notion": name,
+        "gap": notion["gap"],
+        "attributes": attributes,
+        "references": references,
+        "favorable": None
+        if notion["favorable"] is None
+        else notion["classes"][notion["favorable"]],
+        "groups": names[is_compared & is_known].tolist(),
+        "groups_left_out": left_out,
+        "too_few": f"under {100 * size:g}% of the rows"
+        if 0 < size < 1
+        else f"under {size or 1} rows",
+        "relaxed": notion["relaxed"],
+        "unknown_rows": dict(zip(unknown["attribute"], unknown["rows"].tolist(), strict=True)),
+        "rows": int(row["rows"]),
+        "rows_left_out": None,
+        "weighted": audit["sampling"][0],
+        "control": audit["control"],
+    }
+
+
+def _joined(names: list[Any]) -> Any:
+    return names[0] if len(names) == 1 else " × ".join(map(str, names))
 
 
 def _origin(header: Header) -> Header:

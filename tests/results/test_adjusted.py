@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,8 @@ import ufate
 from benchmarks import audits
 from tests.support.pages import said
 from tests.support.tables import hiring
+from ufate.report.failing import gate_lines
+from ufate.results.verdicts import verdicts_of
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -22,8 +26,12 @@ def test_adjusted_rates_are_those_of_direct_standardisation(weighted):
     row = audit.tables["audit"].iloc[0]
     assert row["adjusted_unfairness"] == pytest.approx(np.ptp(expected))
     assert "leaves out 40 rows" in said(audit)
-    assert not audit.result.over((row["unfairness"] + row["adjusted_unfairness"]) / 2)
-    assert audit.result.over(row["adjusted_unfairness"] - 0.001)[0].endswith("adjusted")
+    between = (row["unfairness"] + row["adjusted_unfairness"]) / 2
+    (passing,) = verdicts_of(replace(audit.result, limit=between))
+    (failing,) = verdicts_of(replace(audit.result, limit=row["adjusted_unfairness"] - 0.001))
+    assert passing.passes
+    assert not failing.passes
+    assert next(gate_lines(failing)).endswith("adjusted")
 
 
 def test_an_adjusted_gaps_interval_holds_the_truth():

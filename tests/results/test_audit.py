@@ -7,7 +7,7 @@ from tests.support.tables import hiring
 
 def test_a_model_that_selects_nobody_does_not_pass_a_ratio_gate():
     audit = ufate.audit({"m": [0] * 100}, sensitive_features=[0, 1] * 50, gap="ratio")
-    assert audit.result.over(0.2) == ["m, dp: it selects nobody, so there is no ratio"]
+    assert audit.answer["verdicts"][0]["void"] == "It selects nobody, so there is no ratio."
 
 
 def test_a_models_own_gap_does_not_depend_on_the_studys_seed():

@@ -17,6 +17,7 @@ from ufate.inputs.arrays import table_of_arrays
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
 from ufate.notes import recorded_notes
+from ufate.report.answer_file import answer_of, answer_text
 from ufate.report.page import page_of
 from ufate.results import folder, stored
 from ufate.results.against import inherited, model_of
@@ -51,10 +52,15 @@ class Audit:
     def tables(self) -> dict[str, pd.DataFrame]:
         """What the CSV files hold, by their names.
 
-        Those are "audit" and "groups", with outcomes also "curves" and "costs", and on new rows
-        "changes".
+        Those are "audit", "groups" and "group_gaps", with outcomes also "curves" and "costs", and
+        on new rows "changes".
         """
         return self.result.tables
+
+    @property
+    def answer(self) -> dict[str, Any]:
+        """What answer.json holds: the verdicts, each with whom it covers, and the notes."""
+        return answer_of(self.result)
 
     def report(self, path: str | PathLike[str], title: str | None = None) -> None:
         """Write the report: one HTML file that opens offline."""
@@ -67,6 +73,7 @@ class Audit:
         """
         with folder.replacing(Path(path)) as new:
             self.report(new / stored.PAGE)
+            storage.write_text(new / stored.ANSWER, answer_text(self.result))
             stored.write_audit(new, self.result)
             stored.write_record(new, self.result, lists_files=True)
 
@@ -82,6 +89,7 @@ def audit(
     sweep: bool = False,
     margin: float = 0,
     control: Any = None,
+    max_unfairness: float | None = None,
     notions: str | Sequence[str] | None = None,
     gap: str | None = None,
     utility: str | Payoffs | None = None,
@@ -107,6 +115,7 @@ def audit(
         threshold: For scores: one of at least this means the positive class. With "median", one
             above the median does. Give a list to audit several.
         control: A column over whose values the rates are also standardised.
+        max_unfairness: A limit, which each verdict of the audit's `answer` then passes or fails.
         sweep: Also try 19 thresholds across each column of scores.
         margin: How much utility a fairer model may lose, and still count as an alternative.
 
@@ -157,7 +166,7 @@ def audit(
             check_lengths(y=table, new_rows=features)
         if study:
             spec = inherited(spec, study, new_rows=False)  # a caller's arrays have no such columns
-        settings = AuditSettings(threshold, sweep, margin)
+        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
         result = audit_table(table, spec, options, settings, study, new_rows=features)
     for row in result.tables["audit"].drop_duplicates("notion").to_dict("records"):
         warn_of_left_out(result.notions[row["notion"]], json.loads(row["groups_left_out"]))

@@ -97,7 +97,11 @@ def unfairness(
     else:
         fix = "Threshold any scores first, and give the labels as y_true has them."
         decisions = label_codes(predictions["y_pred"], task.target.labels, fix=fix)
-    return resolved.unfairness(counts_under(resolved, task, rows, decisions))
+    counts = counts_under(resolved, task, rows, decisions)
+    if resolved.gap == "ratio" and resolved.selects_nobody(counts):
+        add_note("The model selects nobody, so it has no ratio. It counts as wholly unfair.")
+        return 1.0
+    return resolved.unfairness(counts)
 
 
 def label_space_tradeoff(

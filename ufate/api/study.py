@@ -19,6 +19,7 @@ from ufate.inputs.split import TEST_SHARE
 from ufate.notes import recorded_notes
 from ufate.paper.trained import with_runs
 from ufate.posterior.crossfit import SCENARIOS, FitSettings
+from ufate.report.answer_file import answer_of, answer_text
 from ufate.report.page import page_of
 from ufate.results import folder, stored
 from ufate.results.audit import AuditSettings, Threshold, audit_models
@@ -152,15 +153,16 @@ class Study:
         sweep: bool = False,
         margin: float = 0,
         control: Any = None,
+        max_unfairness: float | None = None,
     ) -> Audit:
         """An audit of these models against the curves. The study stays as it is.
 
         Args:
             predictions: By model, a prediction for each row of X, or for each test row.
-            threshold, sweep, margin, control: As for `ufate.audit`.
+            threshold, sweep, margin, control, max_unfairness: As for `ufate.audit`.
         """
         check_aligned({"control": control}, self.result.task.origin.indexes)
-        settings = AuditSettings(threshold, sweep, margin)
+        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
         with recorded_notes() as notes:
             audit = audit_models(self.result.limits, by_model(predictions), settings, control)
         return Audit(audit.against(self.result).with_notes(notes))
@@ -180,6 +182,11 @@ class Study:
         )
         return audit.tables["audit"]
 
+    @property
+    def answer(self) -> dict[str, Any]:
+        """What answer.json holds: the verdicts, each with whom it covers, and the notes."""
+        return answer_of(self.result)
+
     def report(self, path: str | PathLike[str], title: str | None = None) -> None:
         """Write the report: one HTML file that opens offline."""
         storage.write_text(Path(path), page_of(self.result, title))
@@ -195,6 +202,7 @@ class Study:
         study = self.result
         with folder.replacing(Path(path)) as new:
             self.report(new / stored.PAGE)
+            storage.write_text(new / stored.ANSWER, answer_text(self.result))
             study.task.save(new / stored.TASK)
             if study.posterior:
                 study.posterior.save(new / stored.POSTERIOR, study.provenance)

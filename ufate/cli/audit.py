@@ -1,9 +1,10 @@
 """`ufate audit`: from a user's table of predictions to a saved audit."""
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any
 
 import typer
 
@@ -15,12 +16,15 @@ from ufate.inputs import reader
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
 from ufate.notes import logged_notes
+from ufate.report.answer_file import answer_of
 from ufate.report.answers import summary
+from ufate.report.failing import gate_lines
 from ufate.results import folder
 from ufate.results.against import inherited, model_of
 from ufate.results.audit import AuditResult, AuditSettings
 from ufate.results.audit_table import audit_options, audit_table
 from ufate.results.stored import AUDIT_FILES, PAGE, read_study
+from ufate.results.verdicts import verdicts_of
 
 TOO_UNFAIR = 1  # an exit status
 
@@ -56,6 +60,7 @@ def audit(
         float | None,
         typer.Option(min=0, max=1, help="Exit with status 1 if a gap exceeds this fraction."),
     ] = None,
+    as_json: Annotated[bool, option("Print answer.json, and nothing else.", name="--json")] = False,
 ) -> None:
     """Score models' predictions, and place them against the limits."""
     spec = replace(spec, predictions=prediction, control=control or [])
@@ -75,23 +80,23 @@ def audit(
     with logged_notes() as notes:
         table, form, digest = reader.read(data, form, in_header, only=used)
         features = parser.read_as(form)(table) if parser else None
-        settings = AuditSettings(threshold, sweep, margin)
+        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
         result = audit_table(table, spec, options, settings, study, form, features)
     result = _with_files(result.with_notes(notes), data, digest, against)
     Audit(result).save(out)
-    print(summary(result, readable(against or "STUDY")))
-    print(f"The report is {readable(out / PAGE)}")
-    if max_unfairness is not None:
-        _exit_by_limit(result, max_unfairness, control)
-
-
-def _exit_by_limit(result: AuditResult, max_unfairness: float, control: shared.Texts) -> NoReturn:
-    if control:
-        print(f"The limit applies to the gap adjusted for {listing(control)}.")
-    failures = result.over(max_unfairness)
-    for line in failures:
-        print(f"Over the limit of {max_unfairness:g}: {line}")
-    sys.exit(TOO_UNFAIR if failures else 0)
+    failed = [verdict for verdict in verdicts_of(result) if verdict.passes is False]
+    if as_json:
+        print(json.dumps(answer_of(result), indent=1))  # in ASCII, whatever the terminal takes
+    else:
+        print(summary(result, readable(against or "STUDY")))
+        print(f"The report is {readable(out / PAGE)}")
+        if control and max_unfairness is not None:
+            print(f"The limit applies to the gap adjusted for {listing(control)}.")
+        for verdict in failed:
+            for line in gate_lines(verdict):
+                print(f"Over the limit of {max_unfairness:g}: {line}")
+    if failed:
+        sys.exit(TOO_UNFAIR)
 
 
 def _with_files(result: AuditResult, data: Path, digest: str, study: Path | None) -> AuditResult:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ufate import storage
+from ufate import formats, storage
 from ufate.checks import check_lengths, check_whole
 from ufate.frontier.cutoffs import Cutoffs
 from ufate.frontier.description import Column, Description
@@ -18,6 +18,7 @@ from ufate.inputs.drift import ColumnSummary, check_drift
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
 from ufate.metrics.intervals import Floats
+from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore, restored_score
 from ufate.posterior.model import PosteriorModel
 
@@ -137,12 +138,16 @@ class RuleClassifier(RandomisedClassifier):
             raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
         policy = self.policy._asdict()
         policy["cutoffs"] = [(share, asdict(cutoffs)) for share, cutoffs in self.policy.cutoffs]
+        description = self.description._asdict()
+        description["scope"] = (
+            None if self.description.scope is None else asdict(self.description.scope)
+        )
         content = {
             "kind": KIND,
             "model": self.model.stored(),
             "classes": self.classes_.tolist(),
             "policy": policy,
-            "description": self.description._asdict(),
+            "description": description,
             "fitted": self.fitted,
             "seed": self._seed,
         }
@@ -163,7 +168,7 @@ def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
         ...     load_classifier(f"{folder}/model.safetensors").predict([[2.0, 0], [-2.0, 0]])
         array([ True, False])
     """
-    stored = {} if Path(path).is_dir() else storage.read_nested(Path(path))
+    stored = {} if Path(path).is_dir() else formats.read_classifier(Path(path))
     if stored.get("kind") != KIND:
         raise ValueError(f"{path} is not a saved classifier. `ufate export` makes one of a study.")
     return RuleClassifier(
@@ -189,6 +194,7 @@ def _restored_description(stored: dict[str, Any]) -> Description:
     return Description(**stored)._replace(
         estimate=restored_score(stored["estimate"]),
         columns=[Column(*fields) for fields in stored["columns"]],
+        scope=None if stored["scope"] is None else Scope(**stored["scope"]),
     )
 
 

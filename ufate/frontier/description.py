@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ufate.inputs.split import stream
-from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.definitions import GAP_MEANINGS, NOTIONS
+from ufate.metrics.labels import quoted
+from ufate.metrics.scope import Scope, conditions, named, who_is_left_out
 from ufate.metrics.scores import AnyScore
 from ufate.metrics.units import Units
 
@@ -35,6 +37,7 @@ class Description(NamedTuple):
     split_share: float
     cutoffs: list[str]
     columns: list[Column]
+    scope: Scope | None  # of its promise. A stored classifier may not say
 
     def __str__(self) -> str:
         lines = [textwrap.fill(" ".join(self.sentences()), 100)]
@@ -55,17 +58,35 @@ class Description(NamedTuple):
 
     def sentences(self) -> Iterator[str]:
         units = self.units
-        if units.is_ratio:
-            tolerance = f"a ratio of at least {max(1 - self.tolerance, 0):g}"
-        else:
-            tolerance = f"a gap of at most {100 * self.tolerance:g} points"
+        tolerance = units.tolerance(self.tolerance)
         notion = NOTIONS[self.notion].title
         where = " at every cut-off" if units.is_error else ""
         yield f"This {units.model} is for {tolerance}{where}, under {notion.lower()}."
+        yield from self._about_scope()
         yield f"On the study's rows it {units.scores(self.estimate._asdict())}."
         yield f"The chance that it misses its tolerance on rows like those is {self.chance}."
         if self.max_selection:
-            yield f"Its budget is {100 * self.max_selection:g}% of the rows."
+            whole = "the weighted population" if self.scope and self.scope.weighted else "the rows"
+            yield f"Its budget is {100 * self.max_selection:g}% of {whole}."
+
+    def _about_scope(self) -> Iterator[str]:
+        scope = self.scope
+        if scope is None:
+            yield "Its file does not say which groups that covers. Export it again to learn that."
+            return
+        meaning = GAP_MEANINGS[scope.gap] if not scope.references else ""
+        if meaning and len(scope.groups) + scope.n_unnamed > 2:
+            pairs, highest = "two groups' rates", "the highest group's"
+            yield f"A {self.units.gap_name} is {meaning.format(pairs=pairs, highest=highest)}."
+        elif scope.gap in ("mean", "std"):
+            yield f"The gap is the {scope.gap} one."
+        if scope.gap == "ratio" and scope.favorable is not None:
+            yield f"The favorable decision is {quoted(scope.favorable)}."
+        yield f"It covers these groups of {named(scope.attributes)}: {named(scope.groups)}."
+        yield from who_is_left_out([scope])
+        if scope.n_unnamed:
+            yield f"It makes no promise for {scope.n_unnamed} more, which are too small to name."
+        yield from conditions(scope)
 
     @property
     def units(self) -> Units:

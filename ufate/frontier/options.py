@@ -8,13 +8,14 @@ from ufate.checks import check_choice, check_whole, listing
 from ufate.frontier import sizes
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.spelling import group_named, label_named
-from ufate.inputs.target import Classes
+from ufate.inputs.target import SIDES, Classes
 from ufate.inputs.task import Task
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.metrics.groups import Groups
 from ufate.metrics.labels import check_has_positive
 from ufate.metrics.notion import GAPS, Notion
 from ufate.metrics.ordered import OrderedNotion
+from ufate.metrics.strata import SIZEABLE
 from ufate.metrics.utility import SQUARED, UTILITIES, SquaredError, Utility
 
 Payoffs = Mapping[tuple[Any, Any], float]  # by true class and decision
@@ -33,6 +34,7 @@ class Options:
     min_group: float = 30
     favorable: Any = None
     separately: bool = False
+    min_share: float | None = SIZEABLE  # which users don't set. A stored study may have none
 
     def __post_init__(self) -> None:
         if not self.notions:
@@ -99,6 +101,8 @@ class Options:
         favorable = None
         if self.favorable is not None:
             label = label_named(self.favorable, target.labels)
+            if task.spec.thresholded and label not in target.labels and label in SIDES:
+                label = _decision_of_scores(label, task)
             check_choice("favorable", label, target.labels)
             favorable = target.labels.index(label)
         perfect = task.perfect("all").without_design
@@ -114,6 +118,7 @@ class Options:
                 favorable=favorable,
                 gap=self.gap,
                 min_group=self.min_group,
+                min_share=self.min_share,
             )
             for name in dict.fromkeys(self.notions)
         ]
@@ -214,6 +219,14 @@ class Options:
                 "a value for each. To compare each column's groups on their own, give --separately."
             )
         return tuple(references.values())
+
+
+def _decision_of_scores(side: str, task: Task) -> Any:
+    """The one that a low score gets, or a high one."""
+    labels, positive = task.target.labels, task.target.positive
+    check_has_positive("A threshold", labels, positive)
+    assert positive is not None
+    return labels[positive if side == "high" else 1 - positive]
 
 
 def _payoff(outcome: Any, value: float) -> list[Any]:

@@ -12,11 +12,14 @@ from ufate.frontier.candidates import Candidates, candidates_of, first_passing
 from ufate.frontier.classifier import Policy, RuleClassifier
 from ufate.frontier.description import Column, Description, importances
 from ufate.frontier.path import SolutionPath
-from ufate.inputs.diagnostics import group_columns, proxies
+from ufate.inputs.diagnostics import proxies, sensitive_features
 from ufate.inputs.drift import ColumnSummary, summarised
+from ufate.inputs.features import RARE
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
 from ufate.metrics.labels import group_name
+from ufate.metrics.scope import Scope
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.metrics.units import MEASURES
 from ufate.metrics.utility import SquaredError
 from ufate.notes import add_note, discarded_notes
@@ -122,14 +125,12 @@ class Selector:
         `is_last`, no fairer one is useful."""
         notion = self.path.notion
         shown = math.ceil(bound * 1000) / 1000
+        group, rows = self._smallest_group(counts)
+        where = "" if notion.strata.all() else " in a class that is compared"
+        smallest = f"The group “{group}” has only {rows:,.0f} rows{where}."
         more_rows_could_help = notion.interval(counts).low <= level
         if more_rows_could_help:
-            group, rows = self._smallest_group(counts)
-            where = "" if notion.strata.all() else " in a class that is compared"
-            why = (
-                f"The group “{group}” has only {rows:,.0f} rows{where}. More rows would "
-                "help, as would merging small groups or leaving them out (min_group)."
-            )
+            why = f"{smallest} More rows would help, as would merging small groups."
         elif is_last:
             why = "With these features, any fairer one gives nearly everybody the same decision."
         else:
@@ -137,6 +138,8 @@ class Selector:
                 "Many rows have the same features, and a deterministic one must treat those "
                 "alike. A key can split them (--lots-by, or deterministic=False)."
             )
+        if rows < MIN_RELIABLE_ROWS and not more_rows_could_help:
+            why += f" {smallest}"
         return (
             f"These rows cannot show that any useful {self._kind} keeps {notion.name!r} within "
             f"{level:g}. They can show a tolerance of {shown:g}. {why} To aim at "
@@ -176,7 +179,19 @@ class Selector:
             split_share=split_share,
             cutoffs=cutoff_lines,
             columns=self._columns(policy),
+            scope=self._scope(),
         )
+
+    def _scope(self) -> Scope:
+        """A file is passed on, so it names no group that is a few people."""
+        task, notion = self.path.task, self.path.notion
+        people = np.arange(len(task)) if task.clusters is None else task.clusters
+        private = []
+        for name, members in zip(notion.groups.names, notion.groups.members, strict=True):
+            of_group = people[members[task.s.codes]]
+            if len(of_group) < RARE or np.ptp(of_group) == 0:
+                private.append(group_name(name))
+        return Scope.of(notion, task.perfect("all"), task.origin.n_rows).without_names(private)
 
     def _columns(self, policy: Policy) -> list[Column]:
         # A hash would make every column seem to matter.
@@ -194,7 +209,9 @@ class Selector:
     @cached_property
     def _model(self) -> PosteriorModel:
         task = (self.path.origin or self.path).task
-        return self.posterior_model.without_rare_categories(task.features[~task.rows("test")])
+        fitted = ~task.rows("test")
+        clusters = None if task.clusters is None else task.clusters[fitted]
+        return self.posterior_model.without_rare_categories(task.features[fitted], clusters)
 
     @cached_property
     def _candidates(self) -> Candidates:
@@ -209,4 +226,4 @@ class Selector:
     @cached_property
     def _sensitive(self) -> set[str]:
         task = self.path.task
-        return {*group_columns(proxies(task))["feature"], *task.sensitive_columns}
+        return set(sensitive_features(task, proxies(task)))

@@ -9,13 +9,13 @@ import pandas as pd
 from ufate.inputs.features import IDENTIFIER
 from ufate.inputs.split import stream, units
 from ufate.inputs.target import Classes, Quantity
-from ufate.inputs.task import Task
+from ufate.inputs.task import IMAGE_COLUMN, Task
 from ufate.inputs.values import holds_vectors
 from ufate.metrics.labels import Codes
 from ufate.notes import add_note
 
 MAX_ROWS = 50_000  # a longer table is subsampled
-MAX_COLUMNS = 300  # a wider table is an embedding, whose single columns mean nothing
+MAX_COLUMNS = 300  # that are checked one by one
 # A feature may leak the target if it alone removes this share of a constant prediction's errors.
 LEAKAGE_THRESHOLD = 0.7  # honest features seldom remove over half
 QUANTITY_THRESHOLD = 0.9  # an honest feature may well tell a quantity's upper half from its lower
@@ -46,12 +46,39 @@ def group_columns(proxy_scores: pd.DataFrame) -> pd.DataFrame:
     return proxy_scores[proxy_scores["tells"] >= REVEALING]
 
 
-def sees_groups(proxy_scores: pd.DataFrame) -> str:
-    """Whether the features reveal the sensitive columns: "yes", "no", or "in part"."""
-    n_seen = group_columns(proxy_scores)["sensitive_column"].nunique()
-    if n_seen == 0:
-        return "no"
-    return "yes" if n_seen == proxy_scores["sensitive_column"].nunique() else "in part"
+def sensitive_features(task: Task, proxy_scores: pd.DataFrame) -> list[Any]:
+    """Those that are a sensitive column by their role, or in effect."""
+    revealing = {*task.sensitive_columns, *group_columns(proxy_scores)["feature"]}
+    return [name for name in task.features.columns if name in revealing]
+
+
+def sees_groups(task: Task, proxy_scores: pd.DataFrame) -> str:
+    """Whether the features hold the sensitive columns: "yes", "in part", "no" or "not checked"."""
+    seen = set(group_columns(proxy_scores)["sensitive_column"])
+    seen |= {place for place, name in enumerate(task.sensitive_columns) if name in task.features}
+    if not seen:
+        n_checked = proxy_scores["feature"].nunique()
+        return "no" if n_checked == task.features.shape[1] else "not checked"
+    names = [name if isinstance(name, tuple) else (name,) for name in task.s.names]
+    varied = {
+        place for place, values in enumerate(zip(*names, strict=True)) if len(set(values)) > 1
+    }
+    return "yes" if varied <= seen else "in part"
+
+
+def _checked_features(task: Task) -> pd.DataFrame:
+    """Of a wide table, the columns with the fewest values, as a group's or an outcome's copy has.
+
+    An image's one feature is only its place in an archive.
+    """
+    features = task.features
+    if task.parser is None and list(features.columns) == [IMAGE_COLUMN]:
+        return features[[]]
+    if features.shape[1] <= MAX_COLUMNS:
+        return features
+    sample = features[:: 1 + len(features) // 1000]
+    n_values = sample.nunique().sort_values(kind="stable")
+    return features[n_values.index[n_values <= len(sample) / 4][:MAX_COLUMNS]]
 
 
 def copies_as_clusters(task: Task) -> Codes | None:
@@ -192,7 +219,7 @@ def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, f
     else:
         class_weights = np.ones(len(sizes))
     weights = class_weights[labels]
-    if task.features.shape[1] > MAX_COLUMNS or not (weights[test].any() and weights[train].any()):
+    if not (weights[test].any() and weights[train].any()):
         return {}
 
     constant = np.bincount(labels[train], weights[train]).argmax()
@@ -201,7 +228,7 @@ def _errors_removed(task: Task, labels: Codes, *, balanced: bool) -> dict[Any, f
         return {}
 
     removed = {}
-    for name, column in task.features[subsample].items():
+    for name, column in _checked_features(task)[subsample].items():
         codes = pd.factorize(column, sort=True)[0]  # a missing value comes first
         if isinstance(column.dtype, pd.CategoricalDtype):
             # In the order of their mean label, categories can be cut like numbers.

@@ -56,6 +56,7 @@ class FeatureParser:
     relabel: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     date_formats: Mapping[str, str] = field(default_factory=dict)
     n_columns: int | None = None  # of a fitted matrix whose columns have no names
+    rare_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # among those relabelled
 
     @classmethod
     def fit(
@@ -69,6 +70,7 @@ class FeatureParser:
         given_formats = _given_date_formats(form)
         kinds: dict[str, str] = {}
         formats: dict[str, str] = {}
+        rare_labels: dict[str, list[str]] = {}
         with ErrorCollector() as errors:
             for name in table.columns:
                 if holds_vectors(table[name]):
@@ -76,6 +78,8 @@ class FeatureParser:
                     continue
                 column = numbers_if_plain(cleaned(table[name], form), form)
                 if name in relabel:
+                    sizes = column.dropna().map(text_of).value_counts()
+                    rare_labels[name] = [old for old in relabel[name] if sizes.get(old, 0) < RARE]
                     column = mapped(column, relabel[name])
                 if name in codes or isinstance(table[name].dtype, pd.CategoricalDtype):
                     kinds[name] = "code" if column.dtype.kind in "iuf" else "label"
@@ -91,7 +95,18 @@ class FeatureParser:
             missing=list(form.missing),
             relabel=relabel,
             date_formats=formats,
+            rare_labels=rare_labels,
         )
+
+    def without_rare_labels(self) -> Self:
+        """For a file that is passed on. A new row with such a label has an unseen category."""
+        relabel = {
+            name: {
+                old: changes[old] for old in changes if old not in self.rare_labels.get(name, ())
+            }
+            for name, changes in self.relabel.items()
+        }
+        return replace(self, relabel=relabel, rare_labels={})
 
     def read_as(self, form: FileFormat) -> Self:
         """For a file that spells its values in another way than the fitted one."""

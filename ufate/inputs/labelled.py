@@ -163,6 +163,10 @@ def _group_column(
     if isinstance(bins := entry.get("bins"), Sequence) and bins:
         column = _binned(column, bins, form)
     column = _without_blanks(column)
+    if unknown := [label for label in column.unique() if _folded(label) in spec.unknown_labels]:
+        column = column.mask(column.isin(unknown))
+        if not spec.unknown_groups:
+            role += f", in which {unknown[0]!r} is no group unless you rename it (--map),"
     if spec.unknown_groups and column.hasnans:
         _check(column.dropna(), spec, role, "group", MAX_GROUPS)
         return column.astype("category").cat.add_categories(UNKNOWN).fillna(UNKNOWN)
@@ -174,6 +178,10 @@ def _without_blanks(column: pd.Series) -> pd.Series:
     """The reader has done this for a file."""
     blanks = [label for label in column.unique() if str(label).strip() in ALWAYS_MISSING]
     return column.mask(column.isin(blanks)) if blanks else column
+
+
+def _folded(label: object) -> str:
+    return str(label).strip().casefold()
 
 
 def _check(column: pd.Series, spec: TaskSpec, role: str, kind: str, most: int) -> None:

@@ -19,6 +19,7 @@ from ufate.notes import add_note
 
 MEDIAN = "median"  # as a threshold: a score above it is selected
 MAX_DECISIONS = 20  # without a target, a column with more values holds scores
+MAX_WHOLE_DECISIONS = 4  # likewise, for a column of whole numbers
 BITS = {"false": "0", "true": "1"}
 SWEEP = np.arange(1, 20) / 20  # the quantiles of a score that are tried as thresholds
 
@@ -31,6 +32,7 @@ class Decisions(NamedTuple):
     codes: Any  # class codes, or else its numeric predictions
     threshold: float = np.nan
     probabilities: Floats | None = None  # its scores, if they run from 0 to 1
+    median: float = np.nan  # of its scores, if those above it are selected
 
 
 def by_model(predictions: Any) -> dict[str, Any]:
@@ -48,15 +50,19 @@ def labels_of(predictions: pd.DataFrame, positive: Any, thresholded: bool) -> tu
     """Without a target: the decisions that these columns hold, or else 0 and 1 for scores."""
     labels: list[Any] = []
     for name, column in predictions.items():
+        is_declared = isinstance(column.dtype, pd.CategoricalDtype)
         if column.dtype.kind != "b":
             column = _plain(column)
         column = label_column(column).dropna()
         if thresholded and column.dtype.kind in "iuf":
             continue
-        if column.dtype.kind == "f" or column.nunique() > MAX_DECISIONS:
+        is_whole = column.dtype.kind in "iu" and not is_declared
+        most = MAX_WHOLE_DECISIONS if is_whole else MAX_DECISIONS
+        if column.dtype.kind == "f" or column.nunique() > most:
             raise ValueError(
                 f"{_role(name)} holds scores. Give --threshold, a number or median, "
-                "or --utility squared to compare the groups at every cut-off."
+                "or --utility squared to compare the groups at every cut-off. If its numbers "
+                "stand for unordered classes, name those (--map, or in Python the dtype category)."
             )
         distinct = sorted(column.unique().tolist())
         labels += [label for label in distinct if _class_named(label, tuple(labels)) not in labels]
@@ -125,6 +131,7 @@ def _thresholded(
             codes=_on_all_rows(np.where(scores >= cut, positive, 1 - positive), rows),
             threshold=cut,
             probabilities=probabilities,
+            median=_median(scores, weights) if title.endswith(" > median") else np.nan,
         )
         for title, cut in cuts.items()
     ]
@@ -184,7 +191,7 @@ def _cuts(
         numbers |= {cut for cut in swept if scores.min() < cut <= scores.max()}
     cuts = {f"{name} ≥ {cut:.12g}": cut for cut in sorted(numbers)}
     if MEDIAN in wanted:
-        median = np.quantile(scores, 0.5, weights=weights, method="inverted_cdf")
+        median = _median(scores, weights)
         cuts[f"{name} > median"] = float(scores[scores > median].min(initial=np.inf))
     for cut in cuts.values():
         if not scores.min() < cut <= scores.max():
@@ -195,6 +202,10 @@ def _cuts(
     if not cuts:  # a sweep of scores that hardly vary
         return {name: scores.max()}
     return cuts
+
+
+def _median(scores: Floats, weights: Floats | None) -> float:
+    return float(np.quantile(scores, 0.5, weights=weights, method="inverted_cdf"))
 
 
 def _check_direction(name: str, scores: Floats, y: Labels, positive: int) -> None:

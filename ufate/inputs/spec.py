@@ -37,6 +37,7 @@ class TaskSpec:
     predictions: Sequence[str] = ()  # only in an audit, as are the next two
     control: Sequence[str] = ()
     thresholded: bool = False  # whether some predictions may be scores
+    unknown_labels: Sequence[str] = ("unknown",)  # of no group, as a blank is. In lower case
     # The options imply these two.
     unknown_groups: bool = False  # keep the rows that lack a group, outside every comparison
     numeric: bool = False  # predictions are numbers. The target is a quantity or has two classes

@@ -45,3 +45,9 @@ NOTIONS = {
 }
 DEFAULT_NOTIONS = ("dp", "eo", "eoo")
 ANY_NOTION = "any"  # of a model that serves them all
+GAP_MEANINGS = {
+    "max": "the largest difference between {pairs}",
+    "mean": "the mean difference between {pairs}",
+    "std": "the standard deviation of the groups' rates",
+    "ratio": "the lowest group's rate over {highest}",
+}

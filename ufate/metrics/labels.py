@@ -29,6 +29,10 @@ def group_name(group: Any) -> Any:
     return " × ".join(map(str, group)) if isinstance(group, tuple | list) else group
 
 
+def quoted(label: Any) -> str:
+    return f"“{group_name(label)}”"
+
+
 def check_has_positive(needer: str, classes: tuple[Any, ...], positive: int | None) -> None:
     if positive is None:
         raise ValueError(

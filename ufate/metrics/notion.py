@@ -59,6 +59,7 @@ class Notion(ComparedGroups):
         favorable: int | None = None,
         gap: str = "max",
         min_group: float = 0,
+        min_share: float | None = None,
     ) -> Self:
         """The decisions' `labels` are by default the classes."""
         labels = labels or classes
@@ -74,6 +75,7 @@ class Notion(ComparedGroups):
             favorable=favorable,
             kept=present,
             min_group=min_group,
+            min_share=min_share,
         )
         compares_favorable = strata.all() and favorable is not None
         if gap == "ratio" and not compares_favorable:
@@ -109,6 +111,11 @@ class Notion(ComparedGroups):
             return True, True
         is_wanted = self.favorable == self.selected
         return is_wanted, not is_wanted
+
+    @property
+    def wants_higher_rate(self) -> bool:
+        """Of those that are compared. It is assumed unless the favorable decision is another."""
+        return self.harms[0] or len(self.labels) > 2
 
     def rate_basis(self, n_decisions: int) -> Floats:
         """[decision, rate]: whether the decision counts toward the rate."""
@@ -148,6 +155,8 @@ class Notion(ComparedGroups):
 
     def selects_nobody(self, counts: Counts) -> bool:
         wanted = self.selected if self.favorable is None else self.favorable
+        if wanted == self.selected and NOTIONS[self.name].strata == "positive":
+            return not counts.table[self.strata[0], :, wanted].any()
         return not counts.table[:, :, wanted].any()
 
     def comparisons(self, counts: Counts) -> list[Comparison]:

@@ -19,6 +19,10 @@ class OrderedNotion(Notion):
     def is_symmetric(self) -> bool:
         return False
 
+    @property
+    def wants_higher_rate(self) -> bool:
+        return self.favorable in (None, self.positive)
+
     def rate_basis(self, n_decisions: int) -> Floats:
         return np.tri(n_decisions, n_decisions - 1, -1)
 

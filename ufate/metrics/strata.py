@@ -12,6 +12,7 @@ from ufate.metrics.groups import Groups, Mask
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import check_has_positive
 
+SIZEABLE = 0.02  # a group with this share of the rows is never left out for its size
 MIN_RELIABLE_ROWS = 30  # with fewer rows, a rate can be off by more than 18 points
 
 
@@ -34,6 +35,7 @@ class ComparedGroups:
     groups: Groups
     kept: Mask  # [stratum, group]: whether the group has rows enough to count in the gap
     min_group: float  # a number of rows in a stratum or, if under 1, a share of all rows
+    min_share: float | None  # of all rows, with which a group counts whatever that number is
     relaxed: bool = False  # whether smaller groups count too, for want of two large enough
 
     def on(self, counts: Counts) -> Self:
@@ -50,10 +52,13 @@ class ComparedGroups:
 
     def has_enough(self, sizes: Floats, counts: Counts, members: Mask) -> Mask:
         """Whether the groups `members` reach `min_group`, given their sizes in some strata."""
-        if self.min_group >= 1:
-            return np.rint(sizes) >= self.min_group
         shares = members @ counts.rows.sum(axis=0) / counts.rows.sum()
-        return (sizes > 0) & (shares >= self.min_group)
+        if self.min_group < 1:
+            return (sizes > 0) & (shares >= self.min_group)
+        enough = np.rint(sizes) >= self.min_group
+        if self.min_share is None:
+            return enough
+        return enough | ((sizes > 0) & (shares >= self.min_share))
 
     @property
     def too_few(self) -> str:
@@ -76,6 +81,13 @@ class ComparedGroups:
             has_pair = present[:, in_attribute].sum(axis=1) > 1
             present[:, in_attribute] &= (has_reference & has_pair)[:, None]
         return present
+
+    def n_compared_rows(self, counts: Counts) -> int:
+        """Those of the groups that count. A row whose class is in no stratum goes by its group."""
+        compared = self.compared(counts)
+        by_class = self.strata.T @ compared  # [class, group]
+        by_class[~self.strata.any(axis=0)] = compared.any(axis=0)
+        return round(counts.rows[by_class @ self.groups.members].sum())
 
     def small_groups(self, counts: Counts) -> list[Any]:
         """The groups that count in the gap, though in some stratum they have few rows or none."""

@@ -113,8 +113,23 @@ class Units:
         lost = self.losses(row, column, row[start])
         return f"{self.amount(lost[0])} {self.span(lost)}"
 
-    def gap_number(self, unfairness: float) -> str:
-        return f"{1 - unfairness:z.2f}" if self.is_ratio else points(unfairness)
+    def gap_number(self, unfairness: float, limit: float | None = None) -> str:
+        """With more digits where rounding would bring it back to the limit, or to four fifths."""
+        if self.is_ratio:
+            value, decimals = 1 - unfairness, 2
+            edge = 0.8 if limit is None else 1 - limit
+        else:
+            value, decimals = 100 * unfairness, 1
+            edge = math.nan if limit is None else 100 * limit
+        is_beyond = round(edge - value if self.is_ratio else value - edge, 10) > 0
+        while is_beyond and round(value, decimals) == round(edge, decimals):
+            decimals += 1
+        return f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+    def tolerance(self, level: float) -> str:
+        if self.is_ratio:
+            return f"a ratio of at least {max(1 - level, 0):g}"
+        return f"a gap of at most {100 * level:g} points"
 
     def gap_tick(self, unfairness: float) -> str:
         shown = 1 - unfairness if self.is_ratio else 100 * unfairness
@@ -127,8 +142,8 @@ class Units:
             return f"({unfairest} to {fairest})"
         return f"({fairest} to {unfairest})"
 
-    def gap(self, row: Row, column: str = "unfairness") -> str:
-        value = self.gap_number(row[column])
+    def gap(self, row: Row, column: str = "unfairness", limit: float | None = None) -> str:
+        value = self.gap_number(row[column], limit)
         named = f"a ratio of {value}" if self.is_ratio else f"a gap of {value} points"
         return f"{named} {self.gap_span(row, column)}"
 

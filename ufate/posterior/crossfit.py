@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from ufate.inputs.diagnostics import group_columns, proxies
+from ufate.inputs.diagnostics import proxies, sensitive_features
 from ufate.inputs.split import Split, assign_folds, stream
 from ufate.inputs.target import Quantity
 from ufate.inputs.task import Task
@@ -262,7 +262,7 @@ def given_groups(posterior: np.ndarray, task: Task) -> np.ndarray:
 
 def _with_groups_hidden(task: Task) -> Task | None:
     """Without the features that give the groups away. None if no feature does, or if all do."""
-    revealing = list(group_columns(proxies(task))["feature"])
+    revealing = sensitive_features(task, proxies(task))
     if not revealing:
         return None
     features = task.features.drop(columns=revealing)

@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import MAX_CATEGORIES, RARE
+from ufate.metrics.labels import Codes
 
 MAX_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
 COMMON = 30  # a category with this many rows keeps a code of its own
@@ -89,9 +90,17 @@ class RowEncoder:
             widths.append(min(len(seen), max_codes))
         return cls(encoder, codes, widths, list(scores), probabilities)
 
-    def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
-        """Rare categories could name people. They, and any that share a code, become unseen."""
-        kept = np.bincount(self.tokens(fitted)[0].ravel(), minlength=len(self.codes)) >= RARE
+    def without_rare_categories(self, fitted: pd.DataFrame, clusters: Codes | None) -> Self:
+        """A category that is rare, or that only one cluster has, could name a person.
+
+        Those, and any that share a code, become unseen.
+        """
+        tokens_of_rows = self.tokens(fitted)[0]
+        kept = np.bincount(tokens_of_rows.ravel(), minlength=len(self.codes)) >= RARE
+        if clusters is not None:
+            for column in tokens_of_rows.T:
+                n_clusters = pd.Series(clusters).groupby(column).nunique()
+                kept[n_clusters.index[n_clusters == 1]] = False
         categories = {}
         first = 0  # a column's first token, which stands for no known category
         for name, known in self.tokens.categories.items():

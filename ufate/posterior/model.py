@@ -13,6 +13,7 @@ from ufate import formats, storage
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
 from ufate.metrics.intervals import Floats
+from ufate.metrics.labels import Codes
 from ufate.posterior.blend import Blend, Stack
 from ufate.posterior.boosting import ClassBoosting, GroupBoosting, MeanBoosting
 from ufate.posterior.encoding import EncodedRows, RowEncoder
@@ -84,8 +85,10 @@ class PosteriorModel:
             raise ValueError(OF_IMAGES)
         return self.parser
 
-    def without_rare_categories(self, fitted: pd.DataFrame) -> Self:
-        return replace(self, encoder=self.encoder.without_rare_categories(fitted))
+    def without_rare_categories(self, fitted: pd.DataFrame, clusters: Codes | None) -> Self:
+        parser = None if self.parser is None else self.parser.without_rare_labels()
+        encoder = self.encoder.without_rare_categories(fitted, clusters)
+        return replace(self, parser=parser, encoder=encoder)
 
     def stored(self) -> dict[str, Any]:
         content = {"encoder": asdict(self.encoder), **self._stored_learners()}

@@ -7,27 +7,32 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ufate.inputs.diagnostics import REVEALING, group_columns
+from ufate.metrics.labels import quoted
 from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.scores import Score
 from ufate.metrics.units import Row, points
 from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
+from ufate.report.models import ModelSentences
 from ufate.report.notes import notes
 from ufate.report.rates import about_gap, between
 from ufate.report.style import method_style
-from ufate.report.verdicts import Verdicts
-from ufate.report.words import quoted, words_for
+from ufate.report.words import words_for
 from ufate.results import scenarios
 from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import AuditResult, Result
+from ufate.results.verdicts import verdicts_of
 
 # With more models than these, the reader is sent to the table of models.
 MAX_NAMED = 4  # in the full answers
 MAX_VERDICTS = 2  # on the first screen
 MIN_PROXY = 0.1  # a proxy removes at least this share of the errors in guessing the group
+ALL_BUT = 0.9  # of a classifier's gain over a constant, which a cost may take
+FAR_LOWER = 0.7  # than our cost: the upper bound of the cost with the groups known
 SEEING = {
     "yes": "that see the groups",
     "no": "that don't see the groups",
     "in part": "that see some of the sensitive columns",
+    "not checked": "that are not told the groups, though their features may show them",
 }
 
 
@@ -72,22 +77,40 @@ def next_step(result: Result) -> str | None:
 
 def about_proxies(result: Result) -> str | None:
     table = result.tables.get("proxies")
-    if table is None or table.empty:
+    if table is None:
         return None
+    unchecked = ""
+    if n_unchecked := _n_unchecked(result):
+        which = f"{n_unchecked:,} of the {len(result.subject.features):,} features"
+        unchecked = f"Not checked for showing the groups or leaking the target: {which}."
+    if not result.subject.is_table:
+        return "Whether the features show the groups or leak the target was not checked."
+    if table.empty:
+        return unchecked
     proxies = table[table["tells"].between(MIN_PROXY, REVEALING, inclusive="left")]
     proxies = proxies[~proxies["feature"].isin(group_columns(table)["feature"])]
     strongest = [
         f"{quoted(row['feature'])} ({row['tells']:.0%})"
         for row in proxies.drop_duplicates("feature").head(3).to_dict("records")
     ]
-    if not strongest:
-        return (
-            "No other feature alone is much of a proxy for the groups, though several together may."
+    if strongest:
+        finding = (
+            f"These features are the strongest proxies for the groups: {', '.join(strongest)}. "
+            "That is the share of the errors in guessing a row's group that each removes alone."
         )
-    return (
-        f"These features are the strongest proxies for the groups: {', '.join(strongest)}. That is "
-        "the share of the errors in guessing a row's group that each removes alone."
-    )
+    else:
+        which = "feature that was checked" if unchecked else "feature"
+        finding = (
+            f"No other {which} alone is much of a proxy for the groups, though several together "
+            "may."
+        )
+    return f"{finding} {unchecked}".strip()
+
+
+def _n_unchecked(result: Result) -> int:
+    """Of the features, as proxies."""
+    checked = result.tables["proxies"]["feature"].nunique() if result.subject.is_table else 0
+    return len(result.subject.features) - checked
 
 
 def _areas_to_dst(comparison: list[Row], distances: list[Row]) -> dict[str, float]:
@@ -110,6 +133,10 @@ class Answer:
         self.words = words_for(result.notions[notion], result.utility)
         self._limits = {row["method"]: row for row in rows(result.tables.get("costs"))}
         self._scenarios = {row["scenario"]: row for row in rows(result.tables.get("scenarios"))}
+        fitted = self._scenarios.get(scenarios.AS_FITTED)
+        self._sees = fitted["sees_groups"] if fitted else None
+        if self._sees == "no" and _n_unchecked(result):  # a stored study's table may say so
+            self._sees = "not checked"
         self._models = rows(outside_models(result))
         self._areas = _areas_to_dst(
             rows(result.tables.get("comparison")), rows(result.tables.get("distances"))
@@ -119,8 +146,10 @@ class Answer:
         self._is_table = result.subject.is_table
         self._decides = f"predicts {result.subject.target} =" if result.subject.target else ""
         has_dst = "dst" in self._limits
-        self._verdicts = Verdicts(
+        verdicts = verdicts_of(result) if self._audited else []
+        self._sentences = ModelSentences(
             words=self.words,
+            verdicts={each.model: each for each in verdicts if each.scope.notion == notion},
             decides=self._decides,
             control=result.control if isinstance(result, AuditResult) else None,
             has_dst=has_dst,
@@ -132,23 +161,23 @@ class Answer:
         """The answer for the first screen."""
         if self._audited and len(self._models) <= MAX_VERDICTS:
             for model in self._models:
-                yield " ".join(self._verdicts.brief(model))
+                yield " ".join(self._sentences.brief(model))
             for change in self._changes:
                 if change["model"] != UNCONSTRAINED:
-                    yield self._verdicts.change(change)
+                    yield self._sentences.change(change)
         elif self._audited or "dst" not in self._limits:
-            yield " ".join(self._verdicts.of_many(self._models))
+            yield " ".join(self._sentences.of_many(self._models))
         else:
             yield self._study_headline(self._limits["dst"])
 
     def sentences(self) -> Iterator[str]:
         if len(self._models) <= MAX_NAMED:
             for model in self._models:
-                yield " ".join(self._verdicts.in_full(model))
+                yield " ".join(self._sentences.in_full(model))
         changes = self._changes  # our best classifier's, then each model's
         if len(changes) > MAX_NAMED + 1:
             changes = changes[:1]
-        yield from map(self._verdicts.change, changes)
+        yield from map(self._sentences.change, changes)
         if "dst" in self._limits:
             yield " ".join(self._about_best(self._limits["dst"]))
             yield " ".join(self._about_costs(self._limits["dst"]))
@@ -180,8 +209,19 @@ class Answer:
         if pd.isna(limit["parity_cost"]):
             return best
         if words.has_four_fifths and limit["best_unfairness"] > FOUR_FIFTHS:
-            return f"{best} A ratio of four fifths costs {words.cost(limit, 'four_fifths_cost')}."
-        return f"{best} Parity costs {words.cost(limit, 'parity_cost')}."
+            column = "four_fifths_cost"
+            sentences = [best, f"A ratio of four fifths costs {words.cost(limit, column)}."]
+        else:
+            column = "parity_cost"
+            sentences = [best, f"Parity costs {words.cost(limit, column)}."]
+        gain = limit["best_utility"] - limit["trivial_utility"]
+        if limit[f"{column}_low"] > 0 and limit[column] >= ALL_BUT * gain:
+            sentences.append("That brings it down to a constant decision, or nearly.")
+        known = self._scenarios.get(KNOWN)
+        if known and known["parity_cost_high"] < FAR_LOWER * limit["parity_cost"]:
+            cost = words.cost(known, "parity_cost", "utility")
+            sentences.append(f"If the groups were a feature too, parity would cost only {cost}.")
+        return " ".join(sentences)
 
     def _about_best(self, limit: Row) -> Iterator[str]:
         scores = self.words.scores(limit, "best_")
@@ -219,8 +259,7 @@ class Answer:
     @property
     def seeing(self) -> str:
         """A clause that says whether our classifiers see the groups, if that is known."""
-        fitted = self._scenarios.get(scenarios.AS_FITTED)
-        return f", for {self.words.model}s {SEEING[fitted['sees_groups']]}" if fitted else ""
+        return f", for {self.words.model}s {SEEING[self._sees]}" if self._sees else ""
 
     def _about_more_rows(self) -> Iterator[str]:
         halved = self._scenarios.get(HALVED)

@@ -7,15 +7,16 @@ from typing import NamedTuple
 import pandas as pd
 
 from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.groups import UNKNOWN
+from ufate.metrics.labels import quoted
+from ufate.metrics.scope import titles, who_is_left_out
 from ufate.metrics.strata import MIN_RELIABLE_ROWS
-from ufate.report.words import Words, quoted, words_of_result
+from ufate.report.words import Words, words_of_result
 from ufate.results import scenarios
 from ufate.results.audit import SEEN_ROWS, AuditResult, Result
 
-# These two are shares of the utility's scale.
-WIDE = 0.02  # a margin of error that leaves most costs open. For RMSE and Brier scores, twice this
-SLIGHT = 0.01  # a gain over a constant that hardly matters
+# As a share of the utility's scale. For RMSE and Brier scores it is twice this.
+WIDE = 0.02  # a margin of error that leaves most costs open
+SLIGHT = 0.1  # a share of a perfect model's gain over a constant, which hardly matters
 MAX_GROUPS_NAMED = 12
 
 
@@ -31,7 +32,8 @@ def notes(result: Result) -> Iterator[str]:
     tables = result.tables
     words = words_of_result(result)
     if "scenarios" in tables:
-        yield from _about_the_constant(tables["scenarios"], words)
+        perfect = tables["costs"].query("method == 'lst'")["best_utility"].iloc[0]
+        yield from _about_the_constant(tables["scenarios"], words, perfect)
     yield from _about_groups(result)
     if result.curves:
         yield from _about_size(result, words)
@@ -96,6 +98,12 @@ def _about_the_gaps(result: Result, words: Words) -> Iterator[str]:
         f"A {words.gap_name} is {words.gap_meaning}{unit}. Ranges are 95% intervals, which allow "
         "only for the chance of which rows were sampled."
     )
+    if "eoo" in result.notions:
+        combined = "lowest" if words.is_ratio else "mean"
+        yield (
+            f"Under equalised odds, that is found among the rows of each recorded class, and the "
+            f"{combined} of those counts."
+        )
     if words.about_rates:
         yield words.about_rates
     if SEEN_ROWS in result.notes and not _beats_the_dst(result):
@@ -146,7 +154,8 @@ def _about_the_curves(result: Result, words: Words) -> Iterator[str]:
     )
 
 
-def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
+def _about_the_constant(table: pd.DataFrame, words: Words, perfect: float) -> Iterator[str]:
+    """`perfect` is the utility of a model that is always right."""
     rows = {row["scenario"]: row for row in table.to_dict("records")}
     fitted = rows[scenarios.AS_FITTED]
     test = rows[scenarios.TEST_ROWS]
@@ -168,26 +177,23 @@ def _about_the_constant(table: pd.DataFrame, words: Words) -> Iterator[str]:
         if words.utility.name == "accuracy":
             note.append("If a rare class matters, say so with --utility balanced or --payoff.")
         yield " ".join(note)
-    elif fitted["over_constant_low"] <= 0 or fitted["over_constant"] < SLIGHT * words.utility.scale:
+    else:
         gain = words.gains(fitted, "over_constant", fitted["constant_utility"])
-        yield (
-            f"Our best {words.model} is barely better than a constant, if at all: it gains "
-            f"{words.amount(gain[0])} {words.span(gain)}. With so little to lose, no cost can "
-            "be large."
-        )
+        gains = f"it gains {words.amount(gain[0])} {words.span(gain)}"
+        if fitted["over_constant_high"] < SLIGHT * (perfect - fitted["constant_utility"]):
+            yield (
+                f"Our best {words.model} is barely better than a constant, if at all: {gains}. "
+                "With so little to lose, no cost can be large."
+            )
+        elif fitted["over_constant_low"] <= 0:
+            yield f"Our best {words.model} may be no better than a constant: {gains}."
 
 
 def _about_groups(result: Result) -> Iterator[str]:
     tables = result.tables
-    too_few = words_of_result(result).notion.too_few
+    yield from who_is_left_out(list(result.scopes.values()))
     is_audit = "audit" in tables
     by_notion = tables["audit" if is_audit else "costs"].drop_duplicates("notion")
-    for listed in listed_groups(by_notion, "groups_left_out"):
-        where = "" if "%" in too_few else listed.where  # a share is of all rows, not of a class
-        yield (
-            f"Left out of the gap under {listed.notions}, with {too_few}{where}: {listed.groups}. "
-            "The groups table still has their rates."
-        )
     if not is_audit:
         for listed in listed_groups(by_notion, "groups_without_test_rows"):
             yield (
@@ -202,22 +208,6 @@ def _about_groups(result: Result) -> Iterator[str]:
                 f"The chart for {listed.notions} is of the test rows, which have too few of "
                 f"{listed.groups}."
             )
-    for name, notion in result.notions.items():
-        if notion.relaxed:
-            yield (
-                f"{NOTIONS[name].title}: without the groups that have {too_few} there would be "
-                "none to compare. So they count in the gap, and it is mostly noise."
-            )
-    yield from about_unknown_groups(result)
-
-
-def about_unknown_groups(result: Result) -> Iterator[str]:
-    groups = result.tables["groups"].drop_duplicates(["attribute", "group"])
-    for row in groups[groups["group"] == UNKNOWN].to_dict("records"):
-        yield (
-            f"{quoted(row['attribute'])} is unknown for {row['rows']:,} rows. They are in no "
-            "comparison by that column."
-        )
 
 
 def listed_groups(table: pd.DataFrame, column: str) -> Iterator[ListedGroups]:
@@ -226,10 +216,7 @@ def listed_groups(table: pd.DataFrame, column: str) -> Iterator[ListedGroups]:
         groups = json.loads(str(as_json))
         if not groups:
             continue
-        titles = [NOTIONS[name].title.lower() for name in rows["notion"]]
-        notions = titles[-1]
-        if len(titles) > 1:
-            notions = f"{', '.join(titles[:-1])} and {titles[-1]}"
+        notions = titles(list(rows["notion"]))
         where = "" if "dp" in set(rows["notion"]) else " in a class that is compared"
         yield ListedGroups(notions=notions, where=where, groups=_named(groups))
 

@@ -8,6 +8,8 @@ import jinja2
 import pandas as pd
 
 from ufate import storage
+from ufate.metrics.scope import titles
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.metrics.units import Row, points
 from ufate.report import answers, notes, scope
 from ufate.report.style import REGIONS, method_style
@@ -95,7 +97,8 @@ def _template() -> jinja2.Template:
         keep_trailing_newline=True,
         lstrip_blocks=True,
     )
-    environment.globals["points"] = points
+    environment.globals |= {"points": points, "titles": titles}
+    environment.globals["min_reliable_rows"] = MIN_RELIABLE_ROWS
     environment.filters["points"] = points
     environment.filters["with_commas"] = "{:,}".format
     environment.tests["known"] = pd.notna

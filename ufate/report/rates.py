@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from ufate.metrics.definitions import NOTIONS
+from ufate.metrics.labels import quoted
 from ufate.metrics.pairs import Pair
 from ufate.metrics.units import Row, points
-from ufate.report.words import OrderedWords, Words, quoted
+from ufate.report.words import OrderedWords, Words
 
 SMALL = 100  # if either rate is of fewer rows, a sentence gives both counts
 OF_PAIRS = {"mean": "the mean over all pairs of groups", "std": "the spread of all groups' rates"}
@@ -65,11 +66,18 @@ def between(words: Words, row: Row, column: str) -> str:
     pairs = [pair for pair in pairs_of(row) if pair.sure is not False]
     if not pairs or row[f"{column}_low"] <= 0:
         return ""
-    lower, higher = quoted(pairs[0].lower_group), quoted(pairs[0].higher_group)
+    lower = _with_size(pairs[0].lower_group, pairs[0].lower_rows)
+    higher = _with_size(pairs[0].higher_group, pairs[0].higher_rows)
     is_of_one_pair = words.notion.gap not in OF_PAIRS and len(words.notion.strata) == 1
     if is_of_one_pair:
         return f", between {lower} and {higher}"
     return f", most of all between {lower} and {higher}"
+
+
+def _with_size(group: Any, rows: int | None) -> str:
+    if rows is None or rows >= SMALL:
+        return quoted(group)
+    return f"{quoted(group)} ({rows:,.0f} rows)"
 
 
 def _of_decision(words: Words, pair: Pair, decides: str) -> str:
@@ -81,6 +89,8 @@ def _of_decision(words: Words, pair: Pair, decides: str) -> str:
     said = f"{decides} {quoted(pair.decision)} for {_both_rates(pair)}"
     if strata == "all":
         return f"It {said}."
+    if is_binary and notion.favorable is not None and pair.decision != pair.among:
+        said = f"wrongly {_error(words, pair)} {_both_rates(pair)}, as {quoted(pair.decision)}"
     sentence = f"Among those recorded as {_recorded(words, pair)}, it {said}."
     if notion.positive is None or not (is_binary or strata == "negative"):
         return sentence
@@ -93,8 +103,18 @@ def _of_decision(words: Words, pair: Pair, decides: str) -> str:
     return f"{sentence} Those are its {name} rates."
 
 
+def _error(words: Words, pair: Pair) -> str:
+    """What a wrong decision does to people."""
+    notion = words.notion
+    is_favorable = notion.labels.index(pair.decision) == notion.favorable
+    if notion.positive in (None, notion.favorable):
+        return "accepts" if is_favorable else "rejects"
+    return "clears" if is_favorable else "flags"
+
+
 def _at_cut_off(words: Words, pair: Pair) -> str:
-    said = f"gives {words.digits(pair.decision)} or more to {_both_rates(pair)}"
+    cut_off = f"{pair.decision:,.10g}".replace("-", "−")  # rounded, it would take in other rows
+    said = f"gives {cut_off} or more to {_both_rates(pair)}"
     if NOTIONS[words.notion.name].strata == "all":
         return f"At the cut-off where they differ most, it {said}."
     return f"Among those recorded as {_recorded(words, pair)}, it {said}."

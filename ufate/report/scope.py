@@ -1,10 +1,9 @@
 """Phrases for captions and figures, on which rows, groups and settings the numbers cover."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from ufate.metrics.definitions import NOTIONS
-from ufate.report.notes import about_unknown_groups, listed_groups
-from ufate.report.words import words_of_result
+from ufate.metrics.scope import conditions, who_is_left_out
 from ufate.results.about import Setup
 from ufate.results.study import StudyResult
 
@@ -23,23 +22,12 @@ def scored_rows(study: StudyResult) -> str:
 
 def coverage(study: StudyResult) -> Iterator[str]:
     """A sentence for each way in which its gaps are not between all of its groups."""
-    words = words_of_result(study)
-    too_few = words.notion.too_few
-    is_share = "%" in too_few  # as opposed to a count of rows
-    if study.scored_on == "test" and not is_share:
-        too_few = too_few.replace("row", "test row")
-    costs = study.tables["costs"].drop_duplicates("notion")
-    for listed in listed_groups(costs, "groups_left_out"):
-        where = "" if is_share else listed.where
-        yield f"Left out of the gap under {listed.notions}, with {too_few}{where}: {listed.groups}."
-    for name, notion in study.notions.items():
-        if notion.relaxed:
-            yield (
-                f"Under {NOTIONS[name].title.lower()} the gap is mostly noise, since it counts "
-                f"groups with {too_few}."
-            )
-    if study.options.separately:
-        yield "Each sensitive column's groups are compared on their own."
-    if words.references:
-        yield f"Groups are compared with {words.references} alone."
-    yield from about_unknown_groups(study)
+    scopes = list(study.scopes.values())
+    if study.scored_on == "test":
+        scopes = [replace(each, too_few=_of_test_rows(each.too_few)) for each in scopes]
+    yield from who_is_left_out(scopes)
+    yield from conditions(scopes[0])
+
+
+def _of_test_rows(too_few: str) -> str:
+    return too_few if "%" in too_few else too_few.replace("row", "test row")

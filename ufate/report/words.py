@@ -3,24 +3,13 @@
 from typing import Any
 
 from ufate.frontier.curve import Curve
-from ufate.metrics.definitions import NOTIONS
-from ufate.metrics.labels import group_name
+from ufate.metrics.definitions import GAP_MEANINGS, NOTIONS
+from ufate.metrics.labels import quoted
 from ufate.metrics.notion import Notion
 from ufate.metrics.ordered import OrderedNotion
 from ufate.metrics.units import Units
 from ufate.metrics.utility import Utility
 from ufate.results.audit import Result
-
-GAP_MEANINGS = {
-    "max": "the largest difference between {pairs}",
-    "mean": "the mean difference between {pairs}",
-    "std": "the standard deviation of the groups' rates",
-    "ratio": "the lowest group's rate over {highest}",
-}
-
-
-def quoted(label: Any) -> str:
-    return f"“{group_name(label)}”"
 
 
 class Words(Units):
@@ -74,8 +63,8 @@ class Words(Units):
 
     @property
     def has_four_fifths(self) -> bool:
-        """That rule of thumb is about selection rates."""
-        return self.is_ratio and self.notion.name == "dp"
+        """That rule of thumb is about each group's selection rate over the highest."""
+        return self.is_ratio and self.notion.name == "dp" and not self.references
 
     def constant(self, decision: Any, nearly: str) -> str:
         """What a model does that gives everybody this decision, or `nearly` everybody."""

@@ -1,6 +1,5 @@
 """An audit: a user's models, scored and set against the limits of their task."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -13,7 +12,6 @@ from ufate import storage
 from ufate.checks import check_positive
 from ufate.frontier.limits import Curves, Limits
 from ufate.frontier.options import Options
-from ufate.frontier.ordered import counts_under
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.frames import as_frame, column_names
@@ -22,17 +20,18 @@ from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, of_part
 from ufate.inputs.split import units
 from ufate.inputs.task import Task
 from ufate.inputs.values import number_of
+from ufate.metrics.group_gaps import GroupGap
 from ufate.metrics.intervals import ROUNDING
 from ufate.metrics.labels import Codes, group_name
 from ufate.metrics.notion import Notion
-from ufate.metrics.pairs import widest_pairs
+from ufate.metrics.scope import Scope
 from ufate.metrics.units import ENDS
 from ufate.metrics.utility import SquaredError, Utility
 from ufate.results import tables
 from ufate.results.about import Sampling, Setup, Subject
-from ufate.results.adjusted import adjusted_comparisons
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
+from ufate.results.model_gaps import measured
 from ufate.results.study import StudyResult
 
 SEEN_ROWS = (
@@ -58,6 +57,7 @@ class AuditSettings(NamedTuple):
     threshold: Threshold | None = None
     sweep: bool = False
     margin: float = 0
+    limit: float | None = None
 
     @property
     def thresholds(self) -> list[float | str]:
@@ -78,25 +78,15 @@ class AuditResult:
     sampling: Sampling
     options: Options
     notions: dict[str, Notion]  # on the rows that gave the models' gaps
+    scopes: dict[str, Scope]  # by notion
     utility: Utility
     curves: Curves  # on the test rows. Without outcomes there are none
     tables: dict[str, pd.DataFrame]
     control: str | None  # the columns that its adjusted rates are standardised over
+    limit: float | None  # of unfairness, which the user asked that the models keep
     provenance: storage.Header
     notes: Sequence[str]
     setup: Setup = field(default_factory=Setup)
-
-    def over(self, max_unfairness: float) -> list[str]:
-        """A line for each model and notion that fails this limit, adjusted for any control."""
-        lines = []
-        for row in self.tables["audit"].to_dict("records"):
-            gap = row["unfairness" if self.control is None else "adjusted_unfairness"]
-            name = f"{row['model']}, {row['notion']}"
-            if row["gap"] == "ratio" and row["selects_nobody"]:
-                lines.append(f"{name}: it selects nobody, so there is no ratio")
-            elif not round(gap, 12) <= max_unfairness:  # a gap of exactly the limit is within it
-                lines.append(f"{name} {gap:.4f}" + ("" if self.control is None else ", adjusted"))
-        return lines
 
     def with_origin(self, **fields: Any) -> Self:
         origin = replace(self.subject.origin, **fields)
@@ -132,6 +122,8 @@ def audit_models(
     """
     if settings.margin != 0:
         check_positive(margin=settings.margin)
+    if settings.limit is not None and not 0 <= settings.limit <= 1:
+        raise ValueError(f"max_unfairness is a fraction from 0 to 1, not {settings.limit!r}.")
     task, options, references = limits.task, limits.options, limits.references()
     part, models, notes = _fairly_scored(task, predictions, settings)
     perfect = task.perfect(part).without_design
@@ -142,14 +134,15 @@ def audit_models(
         control_name, levels = _levels(control, task, part)
         used["control"] = control_name
 
-    rows = []
+    rows, group_rows = [], []
     for name, notion in notions.items():
         for model in models:
             row = {"model": model.name, "notion": name, "gap": notion.gap}
             if name in references:
                 row |= _placed(references[name], model.codes, float(settings.margin))
-            row |= _gap(notion, task, part, model.codes, levels)
-            rows.append(row | {"column": model.column, "threshold": model.threshold})
+            columns, by_group = measured(notion, task, part, model, levels)
+            rows.append(row | columns)
+            group_rows += [(model.name, name, *gap) for gap in by_group]
     table = tables.table_of(rows)
     first = [name for name in FIRST_COLUMNS if name in table]
     every_table = {}
@@ -157,6 +150,10 @@ def audit_models(
         every_table = tables.limits(task, limits.curves, limits.max_unfairness, "test")
     every_table["audit"] = table[[*first, *table.columns.drop(first)]]
     every_table["groups"] = _groups(limits, part, list(notions.values()), models, levels)
+    every_table["group_gaps"] = pd.DataFrame(
+        group_rows, columns=["model", "notion", *GroupGap._fields]
+    )
+    scored, n_rows = task.perfect(part), task.origin.n_rows
 
     utility = options.utility_of(task)
     if isinstance(utility, SquaredError) and not task.has_outcomes:  # for the predictions' digits
@@ -166,10 +163,12 @@ def audit_models(
         sampling=Sampling.of(task),
         options=options,
         notions=notions,
+        scopes={name: Scope.of(notions[name], scored, n_rows, control_name) for name in notions},
         utility=utility,
         curves=limits.curves,
         tables=every_table,
         control=control_name,
+        limit=settings.limit,
         provenance=storage.provenance(used),
         notes=notes,
     )
@@ -227,28 +226,6 @@ def _levels(control: Any, task: Task, part: str) -> tuple[str, Codes]:
     levels = np.zeros(len(task), np.int64)
     levels[task.rows(part)] = encode_clusters(pd.concat(columns, axis=1))
     return group_name(names), levels
-
-
-def _gap(
-    notion: Notion, task: Task, part: str, decisions: Codes, levels: Codes | None
-) -> dict[str, Any]:
-    counts = counts_under(notion, task, task.rows(part), decisions)
-    row: dict[str, Any] = {}
-    by_prefix = {"": notion.comparisons(counts)}
-    if levels is not None:
-        by_prefix["adjusted_"], row["adjusted_rows_left_out"] = adjusted_comparisons(
-            notion, task, task.rows(part), levels, decisions
-        )
-    for prefix, comparisons in by_prefix.items():
-        gap = notion.gap_of(comparisons), *notion.interval_of(comparisons)
-        row |= tables.with_bounds(f"{prefix}unfairness", gap)
-        row |= tables.pair_columns(widest_pairs(notion, comparisons), prefix)
-    return row | {
-        "selects_nobody": notion.selects_nobody(counts),
-        "scored_on": "all rows" if task.rows(part).all() else "test rows",
-        "rows": round(counts.rows.sum()),
-        "groups_left_out": json.dumps(notion.left_out(counts)),
-    }
 
 
 def _groups(

@@ -46,7 +46,7 @@ def audit_table(
     if study is None:
         audited = _on_its_own(table, options.applied_to(spec), options, form)
         return _audit(Limits.of_labels(audited.task, options), audited, settings)
-    spec = study.options.applied_to(spec)
+    spec = replace(study.options.applied_to(spec), unknown_labels=study.task.spec.unknown_labels)
     if new_rows is None:
         audited = make_audited(table, spec, form=form, all_predicted=False)
         limits = against.narrowed(study, audited.task, options)

@@ -54,6 +54,7 @@ def _checked(path: Path, task: Task, record: storage.Header) -> StudyResult:
         gap=settings["gap"],
         distance_weight=settings["distance_weight"],
         min_group=0,
+        min_share=None,
     )
     tables = {name: _table(path / f"{name}.csv") for name in ("curves", "costs", *MODELS)}
     for name in ("curves", "costs", "points", "table1"):

@@ -159,7 +159,7 @@ def _impact(
         marked = ratios < least
     else:
         marked = np.zeros(len(ratios), dtype=bool)
-    columns["under_four_fifths"] = marked & large
+    columns["under_four_fifths"] = np.where(large, marked.astype(object), np.nan)
     return columns
 
 

@@ -17,6 +17,7 @@ from ufate.metrics.groups import Groups
 from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair
+from ufate.metrics.scope import Scope
 from ufate.metrics.scores import restored_score
 from ufate.metrics.utility import SquaredError, Utility, restored_utility
 from ufate.posterior.model import Posterior
@@ -27,13 +28,14 @@ from ufate.results.audit import AuditResult, Result
 from ufate.results.study import StudyResult
 
 TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
-AUDIT, PAGE = "audit.safetensors", "report.html"
+AUDIT, PAGE, ANSWER = "audit.safetensors", "report.html", "answer.json"
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
-AUDIT_TABLES = ["audit", "curves", "costs", "cost_table", "groups", "changes"]
+AUDIT_TABLES = ["audit", "curves", "costs", "cost_table", "groups", "group_gaps", "changes"]
 STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
 STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "cost_table", "rows"]
-AUDIT_FILES = [AUDIT, PAGE, *(f"{name}.csv" for name in AUDIT_TABLES)]
-STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, *FIGURES, *(f"{name}.csv" for name in STUDY_TABLES)]
+AUDIT_FILES = [AUDIT, PAGE, ANSWER, *(f"{name}.csv" for name in AUDIT_TABLES)]
+STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, ANSWER, *FIGURES]
+STUDY_FILES += [f"{name}.csv" for name in STUDY_TABLES]
 
 
 def write_study(out: Path, study: StudyResult) -> None:
@@ -135,7 +137,9 @@ def write_audit(out: Path, audit: AuditResult) -> None:
         "utility": asdict(audit.utility),
         "curves": _plain(audit.curves),
         "tables": audit.tables,
+        "scopes": {name: asdict(scope) for name, scope in audit.scopes.items()},
         "control": audit.control,
+        "limit": audit.limit,
         "notes": audit.notes,
         "setup": audit.setup,
     }
@@ -168,7 +172,9 @@ def read_audit(path: Path) -> AuditResult:
         utility=utility,
         curves=curves,
         tables=content.pop("tables"),
+        scopes={name: Scope(**stored) for name, stored in content.pop("scopes").items()},
         control=content.pop("control"),
+        limit=content.pop("limit"),
         notes=content.pop("notes"),
         setup=Setup(*content.pop("setup")),
         provenance=content,

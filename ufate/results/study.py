@@ -17,6 +17,7 @@ from ufate.inputs.diagnostics import proxies, sees_groups
 from ufate.inputs.split import PARTS
 from ufate.inputs.task import Task
 from ufate.metrics.notion import Notion
+from ufate.metrics.scope import Scope
 from ufate.metrics.utility import Utility
 from ufate.posterior.crossfit import FEWER_FOLDS
 from ufate.posterior.model import Posterior
@@ -67,6 +68,12 @@ class StudyResult:
     def notions(self) -> dict[str, Notion]:
         return {name: curves["lst"].notion for name, curves in self.curves.items()}
 
+    @cached_property
+    def scopes(self) -> dict[str, Scope]:
+        """By notion, of the curves in its tables and figures."""
+        scored, n_rows = self.task.perfect(self.scored_on), self.task.origin.n_rows
+        return {name: Scope.of(notion, scored, n_rows) for name, notion in self.notions.items()}
+
     @property
     def utility(self) -> Utility:
         return next(iter(self.curves.values()))["lst"].utility
@@ -101,7 +108,7 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
             lst = oracles_of(task, "test", dst.notion, utility).tradeoff(lst.costs)
             on_test_rows[name] = {"dst": dst, "lst": lst}
             max_unfairness[name] = dst.notion.unfairness(rules.counts(1, "test"))
-            sees = sees_groups(proxy_scores)
+            sees = sees_groups(task, proxy_scores)
             scenario_rows += scenarios.scenario_rows(rules.path, posterior, sees)
     stored_tables = {
         "scenarios": pd.DataFrame(scenario_rows),

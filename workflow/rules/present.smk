@@ -170,6 +170,7 @@ rule page:
         files=lambda wildcards: study_and_zoo(wildcards.task),
     output:
         page=report(TASK / "report.html", caption="../captions/page.rst", category="Reports"),
+        answer=TASK / "answer.json",
     log:
         TASK / "logs/page.log",
     benchmark:
@@ -183,4 +184,5 @@ rule page:
         template=stamp(PACKAGE / "report/templates"),
         code=code_of("present"),
     shell:
-        "python3 -m ufate.pipeline present:page --out {output.page:q} {input.files:q} 2> {log:q}"
+        "python3 -m ufate.pipeline present:page --out {output.page:q} --answer {output.answer:q}"
+        " {input.files:q} 2> {log:q}"

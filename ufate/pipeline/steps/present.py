@@ -13,6 +13,7 @@ from ufate.paper.methods_figure import draw_curves
 from ufate.paper.tables import PaperTable, second_table
 from ufate.paper.zoo_figure import draw_zoo
 from ufate.pipeline.command import File, Files, Json, Text
+from ufate.report.answer_file import answer_text
 from ufate.report.figure import draw_tradeoffs
 from ufate.report.layout import Look, drawing
 from ufate.report.page import page_of
@@ -33,9 +34,10 @@ def plot(png: File, pdf: File, kind: Text, look: Json, files: Files) -> None:
             draw_curves(figure, studies, style)
 
 
-def page(out: File, files: Files) -> None:
+def page(out: File, answer: File, files: Files) -> None:
     for name, study in _studies(files).items():
         storage.write_text(out, page_of(study, name))
+        storage.write_text(answer, answer_text(study))
 
 
 def table1(out: File, tasks: Json, rule: Json, names: Json, files: Files) -> None:

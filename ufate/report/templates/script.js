@@ -19,9 +19,11 @@ function show(mark) {
 for (const type of ["pointermove", "pointerdown"]) {
   document.addEventListener(type, (event) => show(event.target));
 }
-for (const type of ["scroll", "focusout"]) {
-  document.addEventListener(type, () => show(null));
-}
+document.addEventListener("scroll", () => show(null));
+// A tap on one chart takes the focus from another, which must not hide the tap's own tooltip.
+document.addEventListener("focusout", (event) => {
+  if (event.target.contains(chosen)) show(null);
+});
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") show(null);
   const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];

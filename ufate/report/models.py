@@ -1,22 +1,27 @@
 """Sentences about audited and pretrained models. None says more than its interval does."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
+from ufate.metrics.labels import quoted
 from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.units import Row
+from ufate.metrics.verdict import Verdict, exceeds
+from ufate.report.failing import about_failing, about_many
 from ufate.report.rates import about_gap, between
-from ufate.report.words import Words, quoted
+from ufate.report.words import Words
 from ufate.results.against import UNCONSTRAINED
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class ModelSentences:
     """The sentences under one notion."""
 
     words: Words
+    verdicts: Mapping[str, Verdict]  # by model. Pretrained models have none
     decides: str  # the phrase before a predicted class. It is empty without a target
     control: str | None
     has_dst: bool
@@ -26,17 +31,26 @@ class Verdicts:
     def brief(self, model: Row) -> Iterator[str]:
         """What was found, whom it concerns, and what to do next."""
         words = self.words
+        verdict = self.verdicts[model["model"]]
+        if model.get("splits_nobody"):
+            yield f"{quoted(model['column'])} {verdict.void}."
+            return
         name = quoted(model["model"])
         if pd.notna(model["threshold"]):
-            name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:g}"
+            name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:.12g}"
         if words.is_ratio and model["selects_nobody"]:
-            yield f"{name} selects nobody, so it has no ratio."
+            yield f"{name} {verdict.void}."
             return
-        yield f"{name} {self._finding(model, 'unfairness')}."
+        yield f"{name} {self._finding(model, 'unfairness', verdict)}."
+        yield from self._about_cut_off(model, only_if_odd=True)
         yield from about_gap(words, model, "unfairness", self._action(model), brief=True)
-        if "adjusted_unfairness" in model:
-            finding = self._finding(model, "adjusted_unfairness")
+        yield from self._other_readings(model)
+        if verdict.void:
+            yield f"It {verdict.void}."
+        elif "adjusted_unfairness" in model:
+            finding = self._finding(model, "adjusted_unfairness", verdict)
             yield f"Adjusted for {quoted(self.control)}, it {finding}."
+        yield from about_failing(verdict, words)
         if model.get("alternative") == "found":
             scores = words.scores(model, "alternative_")
             yield f"{self._alternative(model)}: it {scores}."
@@ -44,29 +58,37 @@ class Verdicts:
                 yield "The command to apply it is below."
         elif pd.notna(model.get("lead")):
             yield self._lead(model)
+            if "alternative" in model:
+                yield self._no_alternative
         elif "utility" in model and not self.has_dst and model["unfairness_low"] > 0:
             yield "To learn if a fairer model is as good, audit it against a study (--against)."
 
     def of_many(self, models: list[Row]) -> Iterator[str]:
         words = self.words
         rated = sorted(models, key=lambda model: model["unfairness"])
+        rated = [model for model in rated if not model.get("splits_nobody")]
         if words.is_ratio:
             rated = [model for model in rated if not model["selects_nobody"]]
         if not rated:
-            yield f"None of the {len(models)} models selects anybody, so they have no ratio."
+            yield f"None of the {len(models)} models selects some rows and not others."
             return
         yield f"Of the {len(models)} models, {self._how_many_are_unfair(rated)}."
+        if n_unrated := len(models) - len(rated):
+            yield f"Selecting nobody or everybody leaves {n_unrated} of them with no figure."
         fairest, worst = rated[0], rated[-1]
         yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest)}."
         whom = between(words, worst, "unfairness")
         yield f"The least fair, {quoted(worst['model'])}, has {words.gap(worst)}{whom}."
+        if self.verdicts:
+            yield from about_many(list(self.verdicts.values()), words)
         yield "The table of models has each one's figures."
 
     def in_full(self, model: Row) -> Iterator[str]:
         words = self.words
-        if not self.decides and pd.notna(model["threshold"]):
-            score = f"A {quoted(model['column'])} of {model['threshold']:g} or more"
-            yield f"{score} counts as {words.positive}."
+        if model.get("splits_nobody"):
+            yield f"{quoted(model['column'])} {self.verdicts[model['model']].void}."
+            return
+        yield from self._about_cut_off(model)
         yield from self._scores(model)
         if words.is_ratio and model.get("selects_nobody"):
             yield "But it selects nobody, so that ratio says nothing."
@@ -81,7 +103,44 @@ class Verdicts:
             rows = "the test rows" if self.has_test_rows else "the same rows"
             yield f"{self._alternative(model)}: on {rows} it {scores}."
         elif "alternative" in model:
-            yield f"None of our {words.model}s is shown to be fairer and as good. One may be."
+            yield self._no_alternative
+
+    @property
+    def _no_alternative(self) -> str:
+        return f"None of our {self.words.model}s is shown to be fairer and as good. One may be."
+
+    def _about_cut_off(self, model: Row, only_if_odd: bool = False) -> Iterator[str]:
+        """It is odd if a low score is the good one."""
+        notion = self.words.notion
+        if self.decides or pd.isna(model["threshold"]):
+            return
+        if not only_if_odd or notion.favorable not in (None, notion.positive):
+            score = f"A {quoted(model['column'])} of {model['threshold']:.12g} or more"
+            yield f"{score} counts as {self.words.positive}."
+
+    def _other_readings(self, model: Row) -> Iterator[str]:
+        """Where the figure alone would mislead."""
+        words, notion = self.words, self.words.notion
+        lower, higher = quoted(model["pair_lower_group"]), quoted(model["pair_higher_group"])
+        if exceeds(1 - model.get("ratio_to_highest", 1), FOUR_FIFTHS):
+            yield (
+                "The four-fifths rule compares with the highest rate, and "
+                f"{quoted(model['lowest_group'])} has "
+                f"{words.gap_number(1 - model['ratio_to_highest'])} of that of "
+                f"{quoted(model['highest_group'])}."
+            )
+        if notion.favorable is not None and model.get("harm_ratio", 0) > 1 / (1 - FOUR_FIFTHS):
+            harm = quoted(notion.labels[1 - notion.favorable])
+            how = f"{model['harm_ratio']:.1f} times as often as {higher}"
+            if math.isinf(model["harm_ratio"]):
+                how = f"and {higher} never does"
+            doubt = "" if model["pair_sure"] else ", though that may be chance"
+            yield f"{lower} gets the other decision, {harm}, {how}{doubt}."
+        if model.get("pair_mean_difference", 0) < 0:
+            yield (
+                f"But the two distributions cross: the mean of {lower} is "
+                f"{words.digits(-model['pair_mean_difference'])} higher than that of {higher}."
+            )
 
     def change(self, row: Row) -> str:
         words = self.words
@@ -102,7 +161,7 @@ class Verdicts:
             n_unfair = sum(model["unfairness_low"] > 0 for model in models)
             verb = "treats" if n_unfair == 1 else "treat"
             return f"{n_unfair} {verb} the groups differently beyond chance"
-        n_failing = sum(round(model["unfairness"], 12) > FOUR_FIFTHS for model in models)
+        n_failing = sum(exceeds(model["unfairness"], FOUR_FIFTHS) for model in models)
         n_unsure = n_failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in models)
         verb = "fails" if n_failing == 1 else "fail"
         clause = f"{n_failing} {verb} the four-fifths rule"
@@ -132,22 +191,30 @@ class Verdicts:
         if left_out := model["adjusted_rows_left_out"]:
             yield f"That leaves out {left_out:,} rows, at values that some group lacks."
 
-    def _finding(self, model: Row, column: str) -> str:
+    def _finding(self, model: Row, column: str, verdict: Verdict) -> str:
         words = self.words
         low, high = model[f"{column}_low"], model[f"{column}_high"]
         if words.has_four_fifths:
-            verb = "meets" if round(model[column], 12) <= FOUR_FIFTHS else "fails"
-            finding = f"{verb} the four-fifths rule"
+            fails = exceeds(model[column], FOUR_FIFTHS)
+            finding = f"{'fails' if fails else 'meets'} the four-fifths rule"
             # The rule is about the decision that people want, which may not be the positive one.
             if words.notion.favorable is None:
                 finding += f" for {words.positive}"
+            if not fails and len(verdict.scope.attributes) > 1:
+                finding += " within each column"
+            if not fails and verdict.scope.groups_left_out:
+                finding += " among the larger groups"
             if low <= FOUR_FIFTHS < high:
                 finding += " on these rows, though that may be chance"
         elif low > 0:
             finding = "treats the groups differently"
+        elif words.is_ratio and words.references and words.notion.favorable is not None:
+            finding = "leaves no group worse off than the reference beyond chance"
         else:
             finding = "shows no difference beyond chance"
-        return f"{finding}, with {words.gap(model, column)}"
+        against = f" to {words.references}" if words.is_ratio and words.references else ""
+        limit = None if words.has_four_fifths else verdict.limit
+        return f"{finding}, with {words.gap(model, column, limit)}{against}"
 
     def _action(self, model: Row) -> str:
         """The phrase before a decision's label."""
