@@ -178,7 +178,7 @@ scoring:
   favorable: null # the decision that people want. It says who is worse off, and what a ratio is of
   separately: false # true compares each sensitive column's groups on their own
   reference: null # a group to compare each other with, or a mapping from each column to one
-  min_group: 30 # a group with fewer rows in a stratum, or under this share, is left out of the gap
+  min_group: 30 # a group with fewer rows in a stratum, and under 2% of all, is left out. Or a share
   utility: accuracy # or balanced, squared (with methods: []), or a list of {truth, decision, payoff}
   max_selection: null # at most this share of the rows gets the positive decision
   distance_weight: 0.5 # the share of unfairness in a squared distance
