@@ -1,8 +1,10 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import ufate
 from tests.support.pages import said
 from tests.support.synthetic import known_study, known_task
 from ufate.report.answers import Answer
@@ -46,3 +48,30 @@ def test_no_sentence_denies_what_an_interval_shows(seed):
     ):
         value, low, high = (float(each.replace("−", "-")) for each in found)
         assert low <= value <= high, everything
+
+
+def headline_of(X, y, group):
+    study = ufate.Study.fit(X, y, sensitive_features=group, notions="dp", n_jobs=1)
+    (headline,) = Answer(study.result, "dp").headlines()
+    return headline
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_cost_that_leaves_only_a_constant_says_so(quick_learners):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=3000)
+    y = rng.random(3000) < 0.15 + 0.7 * group  # nothing but the group tells it
+    X = pd.DataFrame({"proxy": group + rng.normal(0, 0.1, 3000)})
+    assert "brings it down to a constant" in headline_of(X, y, group)
+
+
+def test_a_cost_that_is_far_lower_with_the_groups_known_says_so(quick_learners):
+    rng = np.random.default_rng(0)
+    group = rng.integers(2, size=6000)
+    skill = rng.normal(size=6000) + 0.8 * group  # which alone hints at the group
+    headline = headline_of(
+        pd.DataFrame({"skill": skill}), skill + rng.normal(0, 0.3, 6000) > 0.4, group
+    )
+    pattern = r"Parity costs ([\d.]+).* a feature too, parity would cost only ([\d.]+)"
+    hidden, known = map(float, re.search(pattern, headline).groups())
+    assert known < 0.7 * hidden

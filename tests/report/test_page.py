@@ -1,13 +1,11 @@
 """report.html, in headless Chromium."""
 
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 from scipy.special import ndtr
 
 import ufate
@@ -20,14 +18,10 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.task import Origin
 
 HOSTILE = "</script><img src=x onerror=\"document.title='run'\">"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("there is no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+IS_ON_TOP = """cell => {
+    const {left, top} = cell.getBoundingClientRect();
+    return cell.contains(document.elementFromPoint(left + 3, top + 3));
+}"""
 
 
 @pytest.fixture
@@ -59,7 +53,7 @@ def test_it_leads_with_the_answer_and_names_stay_text(opened, made_up):
     models = made_up.tables["leaderboard"].query("model == 'model 3'").assign(model=HOSTILE)
     page = opened(models)
     answer = page.get_by_text("Parity costs").first
-    assert answer.bounding_box()["y"] < page.locator("svg").first.bounding_box()["y"]
+    assert answer.bounding_box()["y"] < page.locator(".plot").first.bounding_box()["y"]
     page.locator("circle.model").first.hover()
     parity = models.query("notion == 'dp'").iloc[0]
     assert page.inner_text("#tip").startswith(
@@ -99,7 +93,7 @@ def test_the_first_screen_has_a_line_for_each_notion_and_a_chart(
     assert ["Parity costs" in line for line in page.locator("#answers li").all_inner_texts()] == [
         True
     ] * 3
-    chart = page.locator("svg").first.bounding_box()
+    chart = page.locator(".plot").first.bounding_box()
     assert chart["y"] + chart["height"] < height
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator("#constant").count() == 3
@@ -142,13 +136,13 @@ def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, 
     cost = 100 * audit.result.curves["dp"]["dst"].costs.at(0.1).estimate
     assert f"0.9\t{cost:.1f} " in page.inner_text("table.costs")
 
-    page.locator("svg").scroll_into_view_if_needed()
+    page.locator(".plot").scroll_into_view_if_needed()
     page.wait_for_timeout(100)  # scrolling hides the readout
     page.locator("circle.model").tap()
     assert "a ratio of" in page.inner_text("#tip")
     page.locator("figure h3").first.tap()
     assert page.locator("#tip").is_hidden()
-    page.locator("svg").focus()
+    page.locator(".plot").focus()
     for expected in ("score", "costs"):
         page.keyboard.press("ArrowRight")
         assert expected in page.inner_text("#tip")
@@ -173,20 +167,23 @@ def test_fifty_groups_and_thirty_models_with_long_names_fit_a_phone_and_a_page(b
     assert f"though for {unsure} of them that may be chance" in page.inner_text("#answers")
     assert page.title() == "Fairness audit: 30 models, by sensitive_features"
     assert page.locator("#answers").bounding_box()["y"] < 320
-    page.locator("svg").focus()
+    page.locator(".plot").focus()
     page.wait_for_timeout(100)  # scrolling hides the readout
     for index in range(30):
         page.keyboard.press("ArrowRight")
         assert page.inner_text("#tip").startswith(f"{name}{index}\n")
         tip = page.locator("#tip").bounding_box()
         assert 0 <= tip["x"] <= 320 - tip["width"]
-    page.locator("#groups").evaluate("table => table.parentElement.scrollLeft = 9999")
-    assert 0 <= page.locator("#groups td.name").first.bounding_box()["x"] < 100
+    table = page.locator("table.groups").first
+    table.evaluate("table => table.parentElement.scrollLeft = 9999")
+    last = table.locator("td:last-child").first
+    last.scroll_into_view_if_needed()
+    assert last.evaluate(IS_ON_TOP)
 
     page.set_viewport_size({"width": 700, "height": 1000})
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") <= 700
-    assert page.locator("#groups thead").evaluate("head => getComputedStyle(head).display") == (
+    assert table.locator("thead").evaluate("head => getComputedStyle(head).display") == (
         "table-header-group"  # which is repeated on each page
     )
 
@@ -208,9 +205,7 @@ def test_what_is_passed_on_has_no_folder_and_no_value_that_identifies(tmp_path):
         for each in ("report.html", "provenance.json"):
             text = (tmp_path / name / each).read_text("utf-8")
             assert not re.search(rf"(?i)zq-?\d|7,?654,?\d\d\d|{tmp_path.name}", text)
-    assert "a fairer one among them, read the study's features: x, surname." in text_of(
-        tmp_path / name
-    )
+    assert "read the study's features: x, surname." in text_of(tmp_path / name)
 
 
 def test_it_prints_legibly_with_its_settings(browser, tmp_path):
@@ -222,6 +217,6 @@ def test_it_prints_legibly_with_its_settings(browser, tmp_path):
         const {a, b} = text.getScreenCTM();
         return parseFloat(getComputedStyle(text).fontSize) * Math.hypot(a, b) * 72 / 96;
     }))"""
-    assert page.locator("svg text").evaluate_all(smallest) >= 8
+    assert page.locator(".plot text").evaluate_all(smallest) >= 8
     assert page.locator("pre").evaluate("pre => pre.checkVisibility()")
     assert page.locator(".screen").is_hidden()

@@ -1,5 +1,6 @@
 """A notion of fairness: how the compared groups' rates make a gap, and how sure that gap is."""
 
+import math
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -340,7 +341,11 @@ class Notion(ComparedGroups):
 
     def n_tests(self, comparisons: list[Comparison]) -> int:
         n_rates = len(self.distinct_rates(comparisons[0].rates.values.shape[1]))
-        n_pairs = sum(len(self.pairs(comparison.groups)[0]) for comparison in comparisons)
+        n_pairs = 0  # a ratio's two orders count once, since one interval bounds both
+        for comparison in comparisons:
+            n_groups = len(comparison.groups)
+            has_reference = self.groups.is_reference[comparison.groups].any()
+            n_pairs += n_groups - 1 if has_reference else math.comb(n_groups, 2)
         return n_rates * n_pairs
 
     def _rates(self, counts: Counts, stratum: Mask) -> Rates:

@@ -18,6 +18,7 @@ class Measure(NamedTuple):
     does: str  # the predicate of a sentence about a model, with {} for its utility
     axis: str
     model: str = "classifier"
+    meaning: str = ""  # where its name does not say
 
 
 MEASURES = {
@@ -26,15 +27,34 @@ MEASURES = {
         "balanced accuracy", "has a balanced accuracy of {}", "Balanced accuracy (%)"
     ),
     "payoff": Measure("mean payoff", "earns {}", "Mean payoff of a row"),
-    "rmse": Measure("RMSE", "has an RMSE of {}", "RMSE (lower is better)", "regressor"),
+    "rmse": Measure(
+        "RMSE",
+        "has an RMSE of {}",
+        "RMSE (lower is better)",
+        "regressor",
+        "RMSE is the root mean squared error: a typical error, in the target's own units.",
+    ),
     "brier": Measure(
-        "Brier score", "has a Brier score of {}", "Brier score (lower is better)", "regressor"
+        "Brier score",
+        "has a Brier score of {}",
+        "Brier score (lower is better)",
+        "regressor",
+        "The Brier score is the mean squared error of a predicted probability.",
     ),
 }
 
 
 def points(value: float) -> str:
     return f"{100 * value:z.1f}".replace("-", "−").replace("inf", "∞")
+
+
+def impact_ratio(value: float) -> str:
+    """With more digits where rounding would bring it back to four fifths, or to five fourths."""
+    decimals = 2
+    is_beyond = not 0.8 <= round(value, 10) <= 1.25
+    while is_beyond and round(value, decimals) in (0.8, 1.25):
+        decimals += 1
+    return f"{value:.{decimals}f}".replace("inf", "∞")
 
 
 class Units:
@@ -46,6 +66,7 @@ class Units:
         self.name = words.name
         self.model = words.model
         self.utility_axis = words.axis
+        self.about_measure = words.meaning
         self.in_per_cent = measure in ("accuracy", "balanced")
         self.is_error = measure in ("rmse", "brier")  # so that less is better
         self.is_ratio = gap == "ratio"

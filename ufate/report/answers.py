@@ -53,6 +53,8 @@ def summary(result: Result, study_folder: str = "STUDY") -> str:
         paragraphs.append(f"{answer.words.title}. {first_headline}")
         paragraphs.extend(later_headlines)
         paragraphs.extend(answer.commands(study_folder))
+    if result.curves and answer.words.about_measure:
+        paragraphs.append(answer.words.about_measure)
     if advice := next_step(result):
         paragraphs.append(advice)
     return "".join(f"\n{_wrapped(paragraph)}\n" for paragraph in paragraphs)

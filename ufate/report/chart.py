@@ -1,4 +1,8 @@
-"""A panel as the page's SVG, with the spots at which its values can be read, and its legend."""
+"""A panel as the page's chart, with the spots at which its values can be read, and its legend.
+
+Matplotlib draws only the lines and areas, which the page stretches to any width. Text and marks
+would be distorted by that, so the page sets them itself, at places in per cent of the panel.
+"""
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,39 +12,48 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
+from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 from ufate.frontier.curve import Curve
 from ufate.metrics.units import Row
 from ufate.report import panel
+from ufate.report.readings import Reading, readings_of
 from ufate.report.style import method_style
 from ufate.report.words import Words, words_of
 
-WIDTH, HEIGHT = 285, 225  # in points
+WIDTH, HEIGHT = 300, 200  # in points, before the page stretches it
 POINTS_AN_INCH = 72
-SPOTS = 41  # along each limit
-# Text stays text, and the same result gives the same file.
-SVG = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "ufate",
-    "xtick.labelsize": 9.5,
-    "ytick.labelsize": 9.5,
-}
+SVG = {"svg.hashsalt": "ufate"}  # so that the same result gives the same file
+MAX_NAMED = 4  # more models than this are told apart by their tooltips
+NAME_LENGTH = 24
+NAME_WIDTH, NAME_HEIGHT = 30, 7  # about the room that a name takes, in per cent
+ALTERNATIVE: dict[str, Any] = {"color": "#00704a", "marker": "D", "markersize": 5.5}
+PIXELS_A_POINT = 1.7  # of a mark's size
 
 
-class Reading(NamedTuple):
-    """A tooltip, placed in the units of the data."""
-
-    kind: str  # "model", or "spot" for a point on a limit
-    unfairness: float
-    utility: float
+class Label(NamedTuple):
+    x: float  # from the left
+    y: float  # from the top
     text: str
+    classes: str  # which the style sheet aligns
+    colour: str = "#1b1b1b"
+
+
+class Mark(NamedTuple):
+    x: float
+    y: float
+    outline: str  # a polygon's points, around the mark's centre
+    colour: str
 
 
 class Spot(NamedTuple):
-    """A tooltip, placed in the SVG's coordinates."""
+    """Where a tooltip is."""
 
     kind: str
     x: float
@@ -50,56 +63,98 @@ class Spot(NamedTuple):
 
 class Chart(NamedTuple):
     drawing: str  # the content of an svg element
+    x_axis: str
+    y_axis: str
+    x_ticks: list[tuple[float, str]]  # from the left
+    y_ticks: list[tuple[float, str]]  # from the bottom
+    labels: list[Label]
+    marks: list[Mark]
     spots: list[Spot]
     has_lst: bool
-    methods: list[str]
+    methods: list[str]  # that are in view
     size: tuple[int, int] = WIDTH, HEIGHT
 
 
-def chart_of(curves: Mapping[str, Curve], models: pd.DataFrame) -> Chart:
-    """`models` have a name, a verdict, and a method if they were trained here."""
+def chart_of(curves: Mapping[str, Curve], models: pd.DataFrame, methods: list[str]) -> Chart:
+    """`models` have a name, a verdict, and a method if it is among the trained `methods`."""
     words = words_of(curves["lst"])
-    methods = [name for name in curves if name not in panel.TIGHT]
-    view = panel.View.of([curves], [*models["utility_low"], *models["utility_high"]])
-    file = io.StringIO()
+    outside_models = models[~models["method"].isin(methods)]
+    named = _named(outside_models)
+    alternatives = [model for model in named if model.get("alternative") == "found"]
+    view = _view(curves, models, outside_models)
     with matplotlib.rc_context(panel.LOOK | SVG):
         inches = (WIDTH / POINTS_AN_INCH, HEIGHT / POINTS_AN_INCH)
         figure = Figure(figsize=inches, dpi=POINTS_AN_INCH)
-        ax = figure.subplots()
+        ax = figure.subplots(gridspec_kw={"left": 0, "right": 1, "bottom": 0, "top": 1})
         _draw(ax, curves, models, methods, words)
+        for model in alternatives:
+            _draw_alternative(ax, model, words)
         view.apply(ax, curves["lst"])
-        figure.tight_layout(pad=0.3)
-        figure.savefig(file, format="svg")
-    drawing = file.getvalue().partition("</metadata>")[2].rpartition("</svg>")[0]
+        ax.ticklabel_format(axis="y", style="plain")
 
-    readings = [_model_reading(model, words) for model in models.to_dict("records")]
-    right = ax.get_xlim()[1] / 100
-    if "dst" in curves:
-        levels = np.linspace(panel.floor_of(curves), right, SPOTS)
-        readings += [_limit_reading(curves["dst"], level) for level in levels]
-    if view.has_lst:
-        levels = np.linspace(0, right, SPOTS)
-        readings += [_limit_reading(curves["lst"], level) for level in levels]
-    spots = _spots_in_view(ax, readings, words)
-    return Chart(drawing=drawing, spots=spots, has_lst=view.has_lst, methods=methods)
+        readings = readings_of(curves, models, alternatives, ax.get_xlim()[1] / 100)
+        in_view = [each for each in readings if _is_in_view(_place(ax, each, words))]
+        labels = [_label(ax, text) for text in ax.texts]
+        marks = list(_marks(ax))
+        return Chart(
+            x_axis=ax.get_xlabel(),
+            y_axis=ax.get_ylabel(),
+            x_ticks=_ticks(ax.xaxis),
+            y_ticks=_ticks(ax.yaxis),
+            labels=[*labels, *_names(ax, named, alternatives, words)],
+            marks=marks,
+            spots=[Spot(each.kind, *_place(ax, each, words), each.text) for each in in_view],
+            has_lst=view.has_lst,
+            methods=[name for name in methods if any(each.method == name for each in in_view)],
+            drawing=_lines_and_areas(figure, ax),
+        )
 
 
-def legend_of(charts: Sequence[Chart], *, dst: bool, models: bool) -> Iterator[dict[str, Any]]:
-    """The legend's entries. They are set in HTML, which unlike the SVG can wrap them."""
-    methods = list(dict.fromkeys(method for chart in charts for method in chart.methods))
-    extra = [Line2D([], [], **panel.line_of(method, methods)) for method in methods]
+def legend_of(
+    charts: Sequence[Chart], methods: list[str], *, dst: bool, models: bool
+) -> Iterator[dict[str, Any]]:
+    in_view = dict.fromkeys(method for chart in charts for method in chart.methods)
+    extra = [panel.legend_line(method, {}, methods) for method in in_view]
     if models:
         extra.append(Line2D([], [], label="A model", linestyle="", **panel.MODEL))
     has_lst = any(chart.has_lst for chart in charts)
-    handles: list[Any] = panel.limits_legend(extra, {}, lst=has_lst, dst=dst)
+    handles: list[Any] = panel.limits_legend(extra, {}, lst=has_lst, dst=dst, zoomed=bool(methods))
     for handle in handles:
+        entry = {"name": handle.get_label(), "outline": None}
         if isinstance(handle, Line2D):
-            kind = {"-": "solid", "None": "dot"}.get(str(handle.get_linestyle()), "dashed")
-            colour = handle.get_color()
+            entry["kind"] = {"-": "solid", "None": "dot"}.get(str(handle.get_linestyle()), "dashed")
+            entry["colour"] = to_hex(handle.get_color())
+            entry["outline"] = _outline(handle) if _has_marks(handle) else None
         else:
-            kind = "hatched" if handle.get_hatch() else "area"
-            colour = handle.get_facecolor()
-        yield {"name": handle.get_label(), "kind": kind, "colour": to_hex(colour)}
+            entry["kind"] = "hatched" if handle.get_hatch() else "area"
+            entry["colour"] = to_hex(handle.get_facecolor())
+        yield entry
+
+
+def _named(models: pd.DataFrame) -> list[Row]:
+    """The models that the chart names. With too many, each column of scores is named once."""
+    if len(models) <= MAX_NAMED:
+        return list(models.to_dict("records"))
+    if "column" not in models or models["column"].nunique() > MAX_NAMED:
+        return []
+    best = models.sort_values("utility").drop_duplicates("column", keep="last")
+    return list(best.assign(model=best["column"], alternative=None).to_dict("records"))
+
+
+def _view(
+    curves: Mapping[str, Curve], models: pd.DataFrame, outside_models: pd.DataFrame
+) -> panel.View:
+    """Trained methods lie within a few points of one another, so it closes in on their curves."""
+    utilities = [*outside_models["utility_low"], *outside_models["utility_high"]]
+    if len(models) == len(outside_models):
+        return panel.View.of([curves], utilities)
+    half_gap = curves["dst"].best.unfairness / 2
+    for model in models.dropna(subset="method").to_dict("records"):
+        if model["sees_labels"] is not True:  # it may be NaN
+            curve = curves[model["method"]]
+            utilities += [curve.height_at(max(half_gap, panel.first_corner(curve)))]
+            utilities += [curve.height_at(1)]
+    return panel.View.of([curves], utilities, zoomed=True)
 
 
 def _draw(
@@ -110,49 +165,111 @@ def _draw(
     gaps = [0, *models["unfairness"]]
     if len(outside_models) <= panel.FEW:  # their intervals are drawn too
         gaps.extend(outside_models["unfairness_high"])
-    panel.draw_limits(ax, curves, max(gaps), methods)
+    panel.draw_limits(ax, curves, max(gaps), methods, zoomed=bool(methods))
+    for band in [each for each in ax.collections if each.get_gid() == panel.RANGE_OVER_SEEDS]:
+        band.remove()  # together they would hide the curves
     for method, trained in models[is_trained].groupby("method"):
         colour = method_style(str(method), methods).colour
         panel.draw_points(ax, trained, words, color=colour, **panel.mark_of(str(method), methods))
     panel.draw_models(ax, outside_models, words)
 
 
-def _spots_in_view(ax: Axes, readings: Sequence[Reading], words: Words) -> list[Spot]:
-    spots = []
-    for reading in readings:
-        place = (100 * reading.unfairness, words.shown(reading.utility))
-        x, y = ax.transData.transform(place).round(1)
-        if ax.bbox.padded(1).contains(x, y):
-            from_top = round(HEIGHT - y, 1)  # an SVG's y axis points down
-            spots.append(Spot(reading.kind, x, from_top, reading.text))
-    return spots
+def _draw_alternative(ax: Axes, model: Row, words: Words) -> None:
+    xs = 100 * np.array([model["unfairness"], model["alternative_unfairness"]])
+    ys = words.shown(np.array([model["utility"], model["alternative_utility"]]))
+    ax.plot(xs, ys, color=ALTERNATIVE["color"], linewidth=0.8, linestyle=":")
+    ax.plot(xs[1:], ys[1:], linestyle="", **ALTERNATIVE)
 
 
-def _model_reading(model: Row, words: Words) -> Reading:
-    utility = f"{words.level(model['utility'])} {words.span(words.levels(model, 'utility'))}"
-    lines = [model["model"], f"{words.name} {utility}", words.gap(model), model["verdict"]]
-    text = "\n".join(line for line in lines if line)
-    return Reading("model", model["unfairness"], model["utility"], text)
+def _in_per_cent(ax: Axes, on_canvas: Any) -> tuple[float, float]:
+    x, y = 100 * ax.transAxes.inverted().transform(on_canvas)
+    return round(float(x), 2), round(float(100 - y), 2)  # an SVG's y axis points down
 
 
-def _limit_reading(curve: Curve, level: float) -> Reading:
-    words = words_of(curve)
-    height = float(curve.height_at(level))
-    level = min(level, 1)
-    low, high = curve.interval_at(level)
-    span = words.span([words.shown(utility) for utility in (height, low, high)])
-    lines = [
-        method_style(curve.method).name,
-        f"at a {words.gap_name} of {words.gap_number(level)}",
-        f"{words.name} {words.level(height)} {span}",
+def _place(ax: Axes, reading: Reading, words: Words) -> tuple[float, float]:
+    data = 100 * reading.unfairness, words.shown(reading.utility)
+    return _in_per_cent(ax, ax.transData.transform(data))
+
+
+def _is_in_view(place: tuple[float, float]) -> bool:
+    return all(-0.5 <= coordinate <= 100.5 for coordinate in place)
+
+
+def _ticks(axis: Axis) -> list[tuple[float, str]]:
+    start, end = axis.get_view_interval()
+    values = np.asarray(MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(start, end))
+    places = (100 * (values - start) / (end - start)).round(2)
+    inside = (places >= 0) & (places <= 100)
+    texts = axis.get_major_formatter().format_ticks(values[inside].tolist())
+    return list(zip(places[inside].tolist(), texts, strict=True))
+
+
+def _label(ax: Axes, text: Text) -> Label:
+    place = _in_per_cent(ax, text.get_transform().transform(text.get_position()))
+    classes = f"{text.get_horizontalalignment()} {text.get_verticalalignment()}"
+    if text.get_rotation():
+        classes = "upright"
+    return Label(*place, text.get_text(), classes, to_hex(text.get_color()))
+
+
+def _names(
+    ax: Axes, models: Sequence[Row], alternatives: Sequence[Row], words: Words
+) -> list[Label]:
+    """Each is above its mark, toward the chart's middle. It moves down if another is there."""
+    wanted = [
+        (_shortened(str(each["model"])), each["unfairness"], each["utility"], panel.MODEL)
+        for each in models
     ]
-    cost = curve.costs.at(level)
-    if np.isfinite(cost.estimate):
-        row = {
-            "cost": cost.estimate,
-            "cost_low": cost.low,
-            "cost_high": cost.high,
-            "best_utility": curve.costs.best.utility,
-        }
-        lines.append(f"costs {words.cost(row, 'cost')}")
-    return Reading("spot", level, height, "\n".join(lines))
+    wanted += [
+        ("Our fairer one", each["alternative_unfairness"], each["alternative_utility"], ALTERNATIVE)
+        for each in alternatives
+    ]
+    labels: list[Label] = []
+    for text, unfairness, utility, style in sorted(wanted, key=lambda each: -each[2]):
+        x, y = _in_per_cent(ax, ax.transData.transform((100 * unfairness, words.shown(utility))))
+        for other in labels:
+            if abs(other.x - x) < NAME_WIDTH and y < other.y + NAME_HEIGHT:
+                y = other.y + NAME_HEIGHT
+        labels.append(Label(x, y, text, "name right" if x > 50 else "name left", style["color"]))
+    return labels
+
+
+def _shortened(name: str) -> str:
+    """A name's end often tells it from the others."""
+    if len(name) <= NAME_LENGTH:
+        return name
+    return f"{name[: NAME_LENGTH // 2]}…{name[-NAME_LENGTH // 2 + 1 :]}"
+
+
+def _marks(ax: Axes) -> Iterator[Mark]:
+    for line in _lines_of_marks(ax):
+        outline = _outline(line)
+        colour = to_hex((line.get_color(), line.get_alpha() or 1), keep_alpha=True)
+        for on_canvas in ax.transData.transform(line.get_xydata()):
+            place = _in_per_cent(ax, on_canvas)
+            if _is_in_view(place):
+                yield Mark(*place, outline, colour)
+
+
+def _lines_of_marks(ax: Axes) -> list[Line2D]:
+    return [line for line in ax.lines if _has_marks(line)]
+
+
+def _has_marks(line: Line2D) -> bool:
+    return line.get_marker() not in ("", "None")
+
+
+def _outline(line: Line2D) -> str:
+    marker = MarkerStyle(line.get_marker())
+    size = PIXELS_A_POINT * line.get_markersize()
+    (corners,) = marker.get_path().to_polygons(marker.get_transform().scale(size, -size))
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(corners))
+
+
+def _lines_and_areas(figure: Figure, ax: Axes) -> str:
+    for artist in [*ax.texts, *_lines_of_marks(ax)]:
+        artist.remove()
+    ax.set_axis_off()
+    file = io.StringIO()
+    figure.savefig(file, format="svg")
+    return file.getvalue().partition("</metadata>")[2].rpartition("</svg>")[0]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ufate.metrics.group_gaps import GroupGap
 from ufate.metrics.labels import quoted
-from ufate.metrics.scope import named
+from ufate.metrics.scope import named, titles
 from ufate.metrics.verdict import Verdict, exceeds
 from ufate.report.rates import SMALL
 from ufate.report.words import Words
@@ -46,7 +46,7 @@ def about_many(verdicts: Sequence[Verdict], words: Words) -> Iterator[str]:
 def gate_lines(verdict: Verdict) -> Iterator[str]:
     """Why it fails its limit, for a log."""
     assert verdict.limit is not None
-    name = f"{verdict.model}, {verdict.scope.notion}"
+    name = f"{verdict.model}, {titles([verdict.scope.notion])}"
     if verdict.void:
         yield f"{name}: it {verdict.void}"
         return

@@ -36,7 +36,9 @@ class ModelSentences:
             yield f"{quoted(model['column'])} {verdict.void}."
             return
         name = quoted(model["model"])
-        if pd.notna(model["threshold"]):
+        if pd.notna(model.get("median")):
+            name = f"{quoted(model['column'])}, above its median of {model['median']:.12g},"
+        elif pd.notna(model["threshold"]):
             name = f"{quoted(model['column'])} at a cut-off of {model['threshold']:.12g}"
         if words.is_ratio and model["selects_nobody"]:
             yield f"{name} {verdict.void}."
@@ -116,17 +118,20 @@ class ModelSentences:
             return
         if not only_if_odd or notion.favorable not in (None, notion.positive):
             score = f"A {quoted(model['column'])} of {model['threshold']:.12g} or more"
+            if pd.notna(model.get("median")):
+                score = f"A {quoted(model['column'])} above {model['median']:.12g}"
             yield f"{score} counts as {self.words.positive}."
 
     def _other_readings(self, model: Row) -> Iterator[str]:
         """Where the figure alone would mislead."""
         words, notion = self.words, self.words.notion
         lower, higher = quoted(model["pair_lower_group"]), quoted(model["pair_higher_group"])
-        if exceeds(1 - model.get("ratio_to_highest", 1), FOUR_FIFTHS):
+        to_highest = model.get("ratio_to_highest")  # under demographic parity alone
+        if pd.notna(to_highest) and exceeds(1 - to_highest, FOUR_FIFTHS):
             yield (
                 "The four-fifths rule compares with the highest rate, and "
                 f"{quoted(model['lowest_group'])} has "
-                f"{words.gap_number(1 - model['ratio_to_highest'])} of that of "
+                f"{words.gap_number(1 - to_highest)} of that of "
                 f"{quoted(model['highest_group'])}."
             )
         if notion.favorable is not None and model.get("harm_ratio", 0) > 1 / (1 - FOUR_FIFTHS):

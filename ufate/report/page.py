@@ -8,10 +8,8 @@ import jinja2
 import pandas as pd
 
 from ufate import storage
-from ufate.metrics.scope import titles
-from ufate.metrics.strata import MIN_RELIABLE_ROWS
-from ufate.metrics.units import Row, points
-from ufate.report import answers, notes, scope
+from ufate.metrics.units import Row, impact_ratio, points
+from ufate.report import answers, group_tables, notes, scope
 from ufate.report.style import REGIONS, method_style
 from ufate.report.words import Words, words_of_result
 from ufate.results.audit import Result
@@ -21,9 +19,6 @@ OTHER_VERDICTS = {
     "unresolved": "Unresolved: its gap is within noise",
     "over-budget": "Over the budget",
 }
-MAX_GROUP_ROWS = 2000
-MAX_BARS = 100  # in all the plots of the groups together
-MAX_PLOTS = 4
 
 
 class Section(NamedTuple):
@@ -36,13 +31,6 @@ class Section(NamedTuple):
     best_utility: float | None  # from which those costs are counted
 
 
-class Axis(NamedTuple):
-    """The range of predictions that all the groups' box plots share."""
-
-    start: float
-    length: float
-
-
 def page_of(result: Result, title: str | None = None) -> str:
     tables = result.tables
     subject = result.subject
@@ -50,7 +38,8 @@ def page_of(result: Result, title: str | None = None) -> str:
     words = words_of_result(result)
     sensitive = ", and by ".join(column.title for column in words.notion.groups.compared)
     models = _models(result)
-    bars = _bars(tables["groups"])
+    groups = group_tables.with_size_notes(result)
+    bars = group_tables.bars_of(groups)
     settings = storage.without_folders(
         subject.provenance["settings"] | result.provenance["settings"]
     )
@@ -73,11 +62,11 @@ def page_of(result: Result, title: str | None = None) -> str:
         next_step=answers.next_step(result),
         **_charts(result, models),
         bars=bars,
-        axis=_axis(bars),
+        axis=group_tables.axis_of(bars),
         model_columns=set(models.dropna(axis=1, how="all")),
         distances={key: name for key, name in DISTANCE_HEADINGS.items() if key in models},
-        groups=tables["groups"].head(MAX_GROUP_ROWS).to_dict("records"),
-        groups_cut=len(tables["groups"]) > MAX_GROUP_ROWS,
+        group_tables=group_tables.tables_of(groups, models),
+        groups_cut=len(groups) > group_tables.MAX_ROWS,
         group_columns=set(tables["groups"]),
         input_columns=subject.origin.columns,
         features=subject.features if is_audit else [],
@@ -97,8 +86,7 @@ def _template() -> jinja2.Template:
         keep_trailing_newline=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"points": points, "titles": titles}
-    environment.globals["min_reliable_rows"] = MIN_RELIABLE_ROWS
+    environment.globals |= {"points": points, "impact_ratio": impact_ratio}
     environment.filters["points"] = points
     environment.filters["with_commas"] = "{:,}".format
     environment.tests["known"] = pd.notna
@@ -142,33 +130,14 @@ def _charts(result: Result, models: pd.DataFrame) -> dict[str, Any]:
         if column.startswith("test_unfairness")
     }
     placed = models.assign(**test_gaps)
+    methods = list(models["method"].dropna().unique())
     charts = [
-        chart.chart_of(result.curves[notion], placed[placed["notion"] == notion])
+        chart.chart_of(result.curves[notion], placed[placed["notion"] == notion], methods)
         for notion in result.options.notions
     ]
-    legend = chart.legend_of(charts, dst=notes.has_dst(result), models=models["method"].hasnans)
+    has_others = models["method"].hasnans
+    legend = chart.legend_of(charts, methods, dst=notes.has_dst(result), models=has_others)
     return {"charts": charts, "legend": list(legend)}
-
-
-def _axis(bars: list[dict[Any, Any]]) -> Axis | None:
-    """None if the bars are of rates, and not box plots."""
-    if not bars or "p50" not in bars[0]:
-        return None
-    start = min(row["p05"] for row in bars)
-    length = max(row["p95"] for row in bars) - start
-    return Axis(start, length if length != 0 else 1)
-
-
-def _bars(groups: pd.DataFrame) -> list[dict[Any, Any]]:
-    """The rows of the groups table to draw, for as many of its models and classes as fit."""
-    if groups["attribute"].nunique() > 1:  # the last is their intersection, which is left out
-        groups = groups[groups["attribute"] != groups["attribute"].iloc[-1]]
-        groups = groups.assign(group=groups["attribute"] + " = " + groups["group"].astype(str))
-    known = groups.dropna(subset="p50" if "p50" in groups else "selection_rate")
-    plots = known.groupby([name for name in ("model", "class") if name in known], sort=False)
-    n_plots = min(MAX_PLOTS, MAX_BARS // plots.size().max())
-    numbered = known.assign(plot=plots.ngroup())
-    return numbered[numbered["plot"] < n_plots].to_dict("records")
 
 
 def _models(result: Result) -> pd.DataFrame:

@@ -24,6 +24,7 @@ EDGE: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 0.8}
 MODEL: dict[str, Any] = {"color": "#1b1b1b", "marker": "o", "markersize": 4.4}
 NOTE = "note"  # the gid of a note within a panel
 NOTE_SIZE = "small"
+RANGE_OVER_SEEDS = "range-over-seeds"  # the gid of a trained method's band
 FEW = 8  # up to this many models get their intervals drawn
 CROWDED = 40  # more models than this get smaller marks
 LOOK: Any = {
@@ -85,7 +86,7 @@ def draw_limits(
             draw_curve(ax, curve, line, left, right, edges=zoomed)
         elif line["linestyle"]:
             # Left of its first corner a method's curve only mixes in the constant decision.
-            corner = _first_corner(curve)
+            corner = first_corner(curve)
             if not zoomed:
                 ends = np.array([0, corner])
                 chord = words.shown(curve.height_at(ends))
@@ -181,15 +182,8 @@ def label(ax: Axes, words: Words, right: float) -> None:
     if words.has_four_fifths and right > FOUR_FIFTHS:
         x = 100 * FOUR_FIFTHS
         ax.axvline(x, color="0.3", ls="--", lw=0.8, gid="four-fifths")
-        ax.annotate(
-            "Four fifths",
-            (x, 0),
-            xycoords=("data", "axes fraction"),
-            xytext=(3, 4),
-            textcoords="offset points",
-            rotation=90,
-            fontsize=NOTE_SIZE,
-        )
+        placed: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "rotation_mode": "anchor"}
+        ax.text(x, 0.2, "Four fifths", rotation=90, va="top", fontsize=NOTE_SIZE, **placed)
 
 
 class View(NamedTuple):
@@ -338,7 +332,7 @@ def _grid(knots: np.ndarray, left: float, right: float, words: Words) -> np.ndar
     return np.union1d(knots.clip(left, right), np.linspace(left, right, n_points))
 
 
-def _first_corner(curve: Curve) -> float:
+def first_corner(curve: Curve) -> float:
     """The gap at which the curve leaves the straight line from the constant decision."""
     knots, heights = curve.vertices[:2]
     if len(knots) < 2 or heights[0] >= heights[-1]:
@@ -349,4 +343,6 @@ def _first_corner(curve: Curve) -> float:
 
 
 def _band_style(method: str, colour: str) -> dict[str, Any]:
-    return {"color": BANDS[method]} if method in BANDS else {"color": colour, "alpha": 0.2}
+    if method in BANDS:
+        return {"color": BANDS[method]}
+    return {"color": colour, "alpha": 0.2, "gid": RANGE_OVER_SEEDS}

@@ -1,6 +1,7 @@
 """groups.csv: each group's rates under each model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,9 +33,14 @@ def group_rates(
     tables = []
     for model, codes in decisions.items():
         by_subgroup = task.counts(codes, part)
+        unweighted = by_subgroup
+        if task.weights is not None:
+            unweighted = replace(task, weights=None, clusters=None).counts(codes, part)
+        least = _least_ratio(notions, by_subgroup)
         for attribute in notion.groups.attributes:
             counts = by_subgroup.merged(attribute.members)
             sizes = counts.rows.sum(axis=0)
+            n_decided = np.rint(attribute.members @ unweighted.table.sum(axis=0)).astype(int)
             large = _large_groups(notion, attribute, sizes, by_subgroup)
             by_decision = counts.rates(_all_classes(task))
             adjusted = None
@@ -55,8 +61,26 @@ def group_rates(
                 columns |= counted_in_gap(notions, by_subgroup, attribute)
                 if adjusted is not None:
                     columns |= _bounded("adjusted_selection_rate", _of_decision(adjusted, code))
-                tables.append(pd.DataFrame(columns))
+                columns["selected"] = n_decided[:, code]
+                tables.append(_with_the_models_interval(pd.DataFrame(columns), least))
     return pd.concat(tables, ignore_index=True)
+
+
+def _least_ratio(notions: Sequence[Notion], counts: Counts) -> Floats:
+    """The model's ratio of selection rates, with its interval. NaN unless that is its gap."""
+    for notion in notions:
+        if notion.name == "dp" and notion.gap == "ratio":
+            low, high = notion.interval(counts)
+            return 1 - np.array([notion.unfairness(counts), high, low])
+    return np.full(3, np.nan)
+
+
+def _with_the_models_interval(table: pd.DataFrame, least: Floats) -> pd.DataFrame:
+    """The least ratio is the model's own, whose interval allows for its having been picked out."""
+    ratios = table["impact_ratio"]
+    is_least = table["counted"] & (ratios < 1) & np.isclose(ratios, least[0], rtol=0, atol=ROUNDING)
+    table.loc[is_least, ["impact_ratio_low", "impact_ratio_high"]] = least[1:]
+    return table
 
 
 def _shown_classes(task: Task, notion: Notion) -> Sequence[int]:

@@ -27,7 +27,7 @@ document.addEventListener("focusout", (event) => {
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") show(null);
   const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
-  if (!step || !event.target.matches("svg")) return;
+  if (!step || !event.target.matches(".plot")) return;
   event.preventDefault();
   // Models come first, since there are few of them.
   const chart = event.target;
@@ -60,3 +60,47 @@ for (const heading of document.querySelectorAll("th")) {
     heading.ariaSort = sign > 0 ? "ascending" : "descending";
   });
 }
+
+// Copying rows gives what a spreadsheet needs: headings, and each number in a cell of its own.
+function textOf(cell) {
+  return cell.firstChild?.textContent.trim().replace(/\s+/g, " ") ?? ""; // without any remark
+}
+
+function asText(text) {
+  const inert = /^[=+\-@]/.test(text) ? `'${text}` : text; // or it would run as a formula
+  return inert.includes('"') ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+function asNumber(text = "") {
+  return text === "–" ? "" : text.replaceAll(",", "").replace("−", "-");
+}
+
+function copiedColumns(heading, cells) {
+  const name = textOf(heading);
+  if (!("value" in cells[0].dataset)) return [[name, ...cells.map(textOf)].map(asText)];
+  const columns = [[asText(name), ...cells.map((cell) => asNumber(textOf(cell)))]];
+  const intervals = cells.map((cell) => cell.textContent.match(/\((\S+) to (\S+)\)/));
+  if (intervals.some(Boolean)) {
+    columns.push([asText(`${name}, low`), ...intervals.map((ends) => asNumber(ends?.[1]))]);
+    columns.push([asText(`${name}, high`), ...intervals.map((ends) => asNumber(ends?.[2]))]);
+  }
+  return columns;
+}
+
+function selected(parent, selector) {
+  const all = [...parent.querySelectorAll(selector)];
+  return all.filter((each) => getSelection().containsNode(each, true));
+}
+
+document.addEventListener("copy", (event) => {
+  const [table, ...others] = selected(document, "table");
+  if (!table || others.length || selected(document, "p, h2").length > 1) return;
+  const rows = selected(table, "tbody tr");
+  if (!rows.length || selected(table, "th, td").length < 2) return;
+  const columns = [...table.rows[0].cells].flatMap((heading, place) =>
+    copiedColumns(heading, rows.map((row) => row.cells[place])),
+  );
+  const lines = columns[0].map((_, line) => columns.map((column) => column[line]).join("\t"));
+  event.clipboardData.setData("text/plain", lines.join("\n"));
+  event.preventDefault();
+});

@@ -41,3 +41,14 @@ def test_every_figure_of_a_sentence_follows_from_the_groups_table(seed):
     expected = 1 - max(apart) if gap == "ratio" else 100 * np.mean(apart)
     assert value == pytest.approx(expected, abs=0.0051 if gap == "ratio" else 0.051)
     assert set(re.findall("“(.)” is worse off", text)) <= (set() if favorable is None else harmed)
+
+
+def test_the_rules_own_ratio_is_given_only_under_parity():
+    group = np.repeat(["a", "b", "c"], 1000)
+    hired = np.arange(3000) % 1000 < np.repeat([600, 400, 340], 1000)
+    y = np.arange(3000) % 2
+    given = {"reference": "b", "gap": "ratio", "favorable": True, "notions": ["dp", "eo"]}
+    audit = ufate.audit({"hired": hired}, y=y == 1, sensitive_features=group, **given)
+    (parity,), (opportunity,) = (Answer(audit.result, name).headlines() for name in ("dp", "eo"))
+    assert "compares with the highest rate, and “c” has 0.57 of that of “a”." in parity
+    assert "four-fifths" not in opportunity
