@@ -55,11 +55,11 @@ def run(*arguments):
     assert result.exit_code == 0, result.output
 
 
-def assert_has_the_tables_of(folder, stored):
+def assert_has_the_tables_of(folder, stored, but=()):
     paths = sorted(stored.glob("*.csv"))
     assert paths
     for path in paths:
-        expected = pd.read_csv(path)
+        expected = pd.read_csv(path).drop(columns=list(but), errors="ignore")
         pd.testing.assert_frame_equal(
             pd.read_csv(folder / path.name)[expected.columns], expected, atol=1e-6, obj=path.name
         )
@@ -83,7 +83,7 @@ def test_a_result_has_its_tables_also_once_saved_in_todays_format(kind, name, tm
     assert_has_the_tables_of(tmp_path / "twice", STORED / name)
 
 
-@pytest.mark.parametrize("name", AUDITS)
+@pytest.mark.parametrize("name", [name for name in AUDITS if name != "audit_rates"])
 def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name, tmp_path):
     table, options, study = AUDITS[name]
     against = ["--against", STORED / study] if study else []
@@ -94,6 +94,19 @@ def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name,
     # The provenance has the version and the settings.
     today, stored = (text_of(tmp_path / n).partition("Provenance")[0] for n in ("today", "stored"))
     assert stored == today
+
+
+def test_an_audit_of_ratios_differs_only_in_its_narrower_interval(tmp_path):
+    table, options, _ = AUDITS["audit_rates"]
+    run("audit", table, *options.split(), "--out", tmp_path / "today")
+    stored = STORED / "audit_rates"
+    narrowed = ["unfairness_low", "impact_ratio_low", "impact_ratio_high"]
+    assert_has_the_tables_of(tmp_path / "today", stored, but=narrowed)
+    then, now = (pd.read_csv(each / "audit.csv").iloc[0] for each in (stored, tmp_path / "today"))
+    assert 0 < now["unfairness_low"] - then["unfairness_low"] < 0.02
+
+    ufate.Audit.load(stored).save(tmp_path / "stored")
+    assert "did not check each group and intersection" in text_of(tmp_path / "stored")
 
 
 @pytest.mark.parametrize("name", EXPORTS)

@@ -26,6 +26,10 @@ RENAMED_IN_3 = [
     ("rules/*/*/prices/allowance", "support"),
     ("rules/*/*/prices", "multipliers"),
 ]
+NO_GROUP_GAPS = (
+    "An earlier version made this audit, and did not check each group and intersection on its own. "
+    "Run it again to have those that fail named."
+)
 IMAGE_DATASETS = ("images", "celeba", "fairface")
 # What the commands of format 1 wrote, without listing it.
 AUDIT_FILES_1 = ["curves.csv", "costs.csv", "groups.csv", "report.html", "audit.csv"]
@@ -105,6 +109,8 @@ def read_audit(path: Path) -> Header:
         content["options"]["min_share"] = content["limit"] = None
         content["scopes"] = {name: _scope(content, name) for name in content["notions"]}
         content["tables"]["group_gaps"] = pd.DataFrame(columns=["model", "notion", "group"])
+        if content["options"]["gap"] == "ratio":
+            content["notes"].append(NO_GROUP_GAPS)
         is_quantity = content["utility"].get("is_probability") is False
         for notion in content["notions"].values():
             notion["labels"] = notion.pop("classes")

@@ -47,9 +47,9 @@ def test_boolean_predictions_match_integer_labels():
 
 def test_a_group_without_rows_in_a_stratum_is_left_out_and_named():
     y, predicted, s = [1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 0, 0], list("aabbcc")
-    with pytest.warns(UserWarning, match="'c' have no row in a class"):
+    with pytest.warns(UserWarning, match="'c' have under 30 rows in a class"):
         assert ufate.unfairness(y, predicted, sensitive_features=s, notion="eo") == 0.5
-    with pytest.warns(UserWarning, match="have no row .* left out of the gap there"):
+    with pytest.warns(UserWarning, match="'c' have .* left out of the gap there"):
         assert ufate.unfairness(y, predicted, sensitive_features=s, notion="eoo") == 0.5
 
 

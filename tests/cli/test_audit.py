@@ -61,7 +61,7 @@ def test_the_limit_sets_the_exit_status(teams, tmp_path):
     assert audit_teams(teams, tmp_path, *options, gap + 1e-6)[0] == 0
     status, printed = audit_teams(teams, tmp_path, *options, gap - 1e-6)
     assert status == 1
-    assert f"strict, dp {gap:.4f}" in printed
+    assert f"strict, demographic parity: {gap:.4f}" in printed
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_nobody_is_worse_off_until_the_favorable_decision_is_known(flagged, tmp_
     for favorable, worse in ((0, "A"), (1, "C")):
         printed = flagged("--favorable", favorable)[1]
         assert re.findall("“(.)” is worse off", printed) == [worse] * 3
-    marked = pd.read_csv(tmp_path / "out/groups.csv").query("under_four_fifths")["group"]
+    marked = pd.read_csv(tmp_path / "out/groups.csv").query("under_four_fifths == True")["group"]
     assert marked.tolist() == ["B", "C"]
 
 

@@ -24,6 +24,8 @@ def test_every_figure_of_a_sentence_follows_from_the_groups_table(seed):
     )
     columns = {"": "selection_rate", "0": "false_positive_rate", "1": "true_positive_rate"}
     group = r"([\d.]+)% of group “(.)”(?: \(\d+ rows\))?"
+    # An error is told by its meaning, and its decision then comes last.
+    text = re.sub(r"wrongly \w+ (.*?), as (“.”)", r"predicts y = \2 for \1", text)
     found = re.findall(rf"(?:recorded as “(.)”, it|It) [\w ]+= “(.)” for {group} and {group}", text)
     assert len(found) == 1 + (notion == "eoo")
     apart, harmed = [], set()

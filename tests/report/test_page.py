@@ -138,12 +138,12 @@ def test_a_lenders_page_gives_the_verdict_first_and_a_ratio_as_a_ratio(browser, 
 
     page.locator(".plot").scroll_into_view_if_needed()
     page.wait_for_timeout(100)  # scrolling hides the readout
-    page.locator("circle.model").tap()
+    page.locator("circle.model").first.tap()
     assert "a ratio of" in page.inner_text("#tip")
     page.locator("figure h3").first.tap()
     assert page.locator("#tip").is_hidden()
     page.locator(".plot").focus()
-    for expected in ("score", "costs"):
+    for expected in ("score", "Our fairer alternative to score", "costs"):
         page.keyboard.press("ArrowRight")
         assert expected in page.inner_text("#tip")
     page.keyboard.press("Escape")

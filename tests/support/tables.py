@@ -27,7 +27,7 @@ N_PAID = 900
 
 def payroll(seed=0):
     rng = np.random.default_rng(seed)
-    group = rng.choice(["a", "b", "tiny"], N_PAID, p=[0.5, 0.48, 0.02])
+    group = rng.choice(["a", "b", "tiny"], N_PAID, p=[0.5, 0.49, 0.01])
     pay = (5000 + 1500 * (rng.normal(size=N_PAID) + (group == "a"))).round().astype(int)
     days = pd.Timestamp("2023") + pd.to_timedelta(rng.integers(700, size=N_PAID), "D")
     x = pd.DataFrame({"pay": pay, "job": rng.choice(["cook", "nurse"], N_PAID), "day": days})

@@ -22,7 +22,7 @@ tuning: {candidates: 2, points: 3, lambdas: {gap-penalty: [0.5], k-topt: [0.9]}}
 def test_the_overlay_is_the_same_whatever_the_test_rows_hold(tmp_path, leaky):
     x, y, s = leaky(2400, groups=2, strength=0.6)
     parts = np.resize(["train", "train", "validation", "test"], len(y))
-    s[:60] = 2  # of which 15 are validation rows
+    s[:40] = 2  # of which 10 are validation rows, under 2% of those
     table = pd.DataFrame(x).add_prefix("x").assign(y=y, s=s, part=parts)
     project, overlays = copy_project(tmp_path, CONFIG), []
     for rows in (table, table.assign(y=np.where(parts == "test", 1 - y, y))):

@@ -58,7 +58,7 @@ def warn_of_left_out(notion: Notion, groups: list[Any]) -> None:
         return
     lack = "no row" if notion.relaxed else notion.too_few
     where = "" if notion.strata.all() or "%" in lack else " in a class that it compares"
-    remedy = "" if lack == "no row" else " Lower min_group to count them."
+    remedy = "" if lack == "no row" else " Lower min_group to count those that have any."
     add_note(
         f"Under {notion.name!r} the groups {listing(groups)} have {lack}{where}, and are left "
         f"out of the gap there.{remedy}"

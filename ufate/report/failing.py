@@ -52,7 +52,7 @@ def gate_lines(verdict: Verdict) -> Iterator[str]:
         return
     if exceeds(verdict.unfairness, verdict.limit):
         adjusted = ", adjusted" if verdict.scope.control else ""
-        yield f"{name} {_beyond(verdict.unfairness, verdict.limit)}{adjusted}"
+        yield f"{name}: {_beyond(verdict.unfairness, verdict.limit)}{adjusted}"
     for gap in verdict.failing:
         if not gap.counted and not gap.intersection:
             least = _beyond(gap.unfairness_low, verdict.limit)
