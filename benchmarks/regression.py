@@ -16,7 +16,7 @@ from scipy.special import softmax
 
 import ufate
 from benchmarks.timing import best_times, in_own_process, peak_megabytes, verdict
-from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.classifier import TableClassifier
 
 NOISE = 0.7
 SHARES = (1, 0.75, 0.5, 0.25, 0)  # of the gap
@@ -105,7 +105,7 @@ class World:
         own = np.sort([self.means(draws[:, [s]])[:, s] for s in range(self.groups)], axis=1)
         return NOISE**2 + float(self.prior @ ((own - self.prior @ own) ** 2).mean(axis=1))
 
-    def scores_of(self, model: RuleClassifier, rows: int) -> tuple[float, float]:
+    def scores_of(self, model: TableClassifier, rows: int) -> tuple[float, float]:
         """Its mean squared error and its gap, on fresh rows and without their noise."""
         x, _, s = self.draw(rows, seed=10**6)
         predicted, means = model.predict(x), self.means(x[["x0"]].to_numpy())[np.arange(len(s)), s]

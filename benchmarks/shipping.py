@@ -18,7 +18,9 @@ import ufate
 from benchmarks.peers import trees
 from benchmarks.tables import load
 from benchmarks.timing import verdict
-from ufate.inputs.drift import check_drift, summarised
+from ufate.inputs.drift import check_new_rows
+from ufate.inputs.encoder import TableEncoder
+from ufate.inputs.summary import Summary
 from ufate.inputs.task import Task
 
 TOLERANCE, TRAINING_ROWS = 0.08, 10_000
@@ -75,29 +77,48 @@ def exported_bytes(task: Task, rows: int) -> int:
         return path.stat().st_size
 
 
-def false_refusals(task: Task, most: int = 200) -> pd.Series:
+def refused(fitted: Summary, batch: pd.DataFrame) -> bool:
+    try:
+        check_new_rows(fitted, TableEncoder({}, {}, []), batch, allowed=False)
+    except ValueError as error:
+        print(error)
+        return True
+    return False
+
+
+def false_refusals(features: pd.DataFrame, most: int = 200) -> pd.Series:
     """The first half of the table is fitted, and the second comes in batches, in its order."""
-    half = len(task.y) // 2
-    fitted, later = summarised(task.features[:half], []), task.features[half:]
-
-    def refused(batch: pd.DataFrame) -> bool:
-        try:
-            check_drift(fitted, batch, allowed=False)
-        except ValueError as error:
-            print(error)
-            return True
-        return False
-
+    half = len(features) // 2
+    fitted, later = Summary.of(features[:half]), features[half:]
     starts = {size: range(0, len(later), max(size, len(later) // most)) for size in BATCHES}
-    found = [refused(later[start : start + size]) for size in BATCHES for start in starts[size]]
+    found = [refused(fitted, later[at : at + size]) for size in BATCHES for at in starts[size]]
     return pd.Series({"batches": len(found), "refused": sum(found)})
+
+
+def dates(rows: int = 40_000) -> pd.DataFrame:
+    """In order, so that the second half runs up to a whole fitted span later."""
+    days = np.sort(np.random.default_rng(0).integers(6000, size=rows))
+    return pd.DataFrame({"opened": pd.Timestamp("2010") + pd.to_timedelta(days, "D")})
+
+
+def lognormal_refusals(fits: int = 1000) -> float:
+    """Each fit has from 100 to 10,000 rows and a σ from 0.25 to 2, and a batch of each size."""
+    rng, found = np.random.default_rng(0), []
+    for _ in range(fits):
+        rows, sigma = round(10 ** rng.uniform(2, 4)), rng.uniform(0.25, 2)
+        fitted = Summary.of(pd.DataFrame({"x": rng.lognormal(10, sigma, rows)}))
+        batches = (pd.DataFrame({"x": rng.lognormal(10, sigma, size)}) for size in BATCHES)
+        found += [refused(fitted, batch) for batch in batches]
+    print(f"A lognormal column: {sum(found)} of {len(found):,} batches are refused")
+    return float(np.mean(found))
 
 
 def main(adult: Path, income: Path, nhanes: Path, splits: int = 20) -> None:
     warnings.simplefilter("ignore")
     paths = {"adult-sex": adult, "income": income, "nhanes": nhanes}
     tasks = {name: load(name, path, 0) for name, path in paths.items()}
-    print(alarms := pd.DataFrame({name: false_refusals(task) for name, task in tasks.items()}))
+    tables = {name: task.features for name, task in tasks.items()} | {"dates": dates()}
+    print(alarms := pd.DataFrame({name: false_refusals(rows) for name, rows in tables.items()}))
     print(
         pd.Series({n: exported_bytes(tasks["income"], n) for n in (20_000, 200_000, 600_000)}),
         flush=True,
@@ -105,6 +126,7 @@ def main(adult: Path, income: Path, nhanes: Path, splits: int = 20) -> None:
     print((kept := promises(tasks["adult-sex"], splits)).round(4))
     met = [
         verdict("false refusals for drift", float(alarms.to_numpy()[1].sum()), 0),
+        verdict("refusals of a lognormal column", lognormal_refusals(), 0.001),
         verdict("ours misses its tolerance", 1 - kept["kept"]["ufate"], 0.07),
     ]
     sys.exit(not all(met))

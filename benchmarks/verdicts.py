@@ -78,7 +78,7 @@ def verdicts(name: str, trials: int, real: bool, population: int = 200_000) -> d
         sample = scored.sample(test.rows("all"))
         on, under = (model(test.features.to_numpy(), each, seed) for each in (0, blur))
         worse = (lead_of(scored, sample, m, sample.score(m))[1].low > 0 for m in (on, under))
-        ours = Selector(scored, posterior.model).aimed_decisions()
+        ours = Selector(scored, posterior).aimed_decisions()
         found.append([*worse, alternative_to(ours, sample, on, 0) is not None])
     return dict(zip(["called worse", "caught", "alternative"], np.mean(found, axis=0), strict=True))
 

@@ -98,6 +98,8 @@ class Handler(BaseHTTPRequestHandler):
         body = content if status == 200 else b""
         self.send_response(status)
         headers = {"Content-Length": len(body), "ETag": f'"{len(body)}"', "X-Repo-Commit": "0" * 40}
+        if status == 401:
+            headers["X-Error-Code"] = "GatedRepo"
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()

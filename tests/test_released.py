@@ -121,14 +121,17 @@ def test_an_exported_model_and_its_study_decide_as_they_did(name, tmp_path):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / f"{source}.csv"), expected)
     described = (STORED / f"decisions/{name}.txt").read_text("utf-8")
     today = " ".join(str(ufate.load_classifier(exported).description).split())
-    unknown = " Its file does not say which groups that covers. Export it again to learn that."
+    unknown = (
+        " Its file does not say which groups that covers, and single rows are not checked. "
+        "Export it again for both."
+    )
     assert unknown in today
     assert today.replace(unknown, "") == " ".join(described.split())
 
 
 def test_a_stored_study_of_images_refuses_to_export(tmp_path):
     options = ["--max-unfairness", 0.2, "--out", tmp_path / "model.safetensors"]
-    with pytest.raises(ValueError, match="This study is of images"):
+    with pytest.raises(ValueError, match="cannot embed new images"):
         run("export", "--from", STORED / "backbone", *options)
 
 

@@ -11,6 +11,6 @@ _imported, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("UFaTE", "fair_encoders"):
+    if name in ("UFaTE", "fair_encoders", "load_run"):
         require("torch", f"ufate.{name}")
     return _imported(name)

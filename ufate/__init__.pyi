@@ -9,6 +9,7 @@ from .api.functions import unfairness as unfairness
 from .api.representation import UFaTE as UFaTE
 from .api.study import Study as Study
 from .api.tradeoff import Tradeoff as Tradeoff
+from .api.trained_run import load_run as load_run
 from .frontier.classifier import load_classifier as load_classifier
 from .methods.kernel.encoders import fair_encoders as fair_encoders
 from .metrics.distance import distance as distance

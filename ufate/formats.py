@@ -50,6 +50,9 @@ def read_task(path: Path) -> tuple[pd.DataFrame, Header]:
         parser = header.pop("columns", None)
         header["parser"] = None if header["settings"].get("dataset") in IMAGE_DATASETS else parser
         header["origin"] = _origin(header)
+        # A command's provenance had the format, and the workflow's had it among its options.
+        settings = header["settings"]
+        header["form"] = (settings.get("options", {}) | settings).get("file_format", {})
         if "value" in table:  # a quantity, which had two classes too
             del table["y"], header["classes"], header["positive"]
     return table, header
@@ -66,6 +69,8 @@ def read_posterior(path: Path) -> Header:
             {"ClassBoosting" if name == "Boosting" else name: fold[name] for name in fold}
             for fold in content["folds"]
         ]
+    if stored < 4:
+        content["backbone"] = None
     return content
 
 
@@ -101,6 +106,7 @@ def read_audit(path: Path) -> Header:
             "target": target,
             "features": features,
             "is_table": "columns" in task and features != ["image"],
+            "decides_new_rows": "columns" in task and features != ["image"],
             "origin": _origin(task),
             "provenance": {key: task[key] for key in ("settings", "versions", "inputs")},
         }
@@ -125,7 +131,10 @@ def read_classifier(path: Path) -> Header:
     """It may be another file of ours, which the caller refuses."""
     content = storage.read_nested(path)
     if storage.format_of(path) < 4 and "description" in content:
-        content["description"]["scope"] = None
+        content["description"] |= {"scope": None, "backbone": None}
+        content["model"]["backbone"] = None
+        # Single rows were not checked, and its summary does not tell how far a value may lie out.
+        content["fitted"] = [[[*column, []] for column in content["fitted"]], True]
     return content
 
 

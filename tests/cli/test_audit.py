@@ -155,3 +155,17 @@ def test_without_outcomes_unknown_groups_are_shown_and_nothing_is_said_of_accura
     page = (tmp_path / "again.html").read_text()
     assert page == (tmp_path / "out/report.html").read_text()
     assert not re.search("accura|right on", printed + " ".join(loaded.tables["audit"]))
+
+
+def test_a_code_among_binned_groups_is_refused_until_it_is_marked(tmp_path, caplog):
+    ages = np.r_[np.tile(np.arange(20, 80), 10), [8888] * 100]
+    table = pd.DataFrame({"age": ages.astype(float).astype(str), "ok": (ages < 62) | (ages > 70)})
+    table.loc[0, "age"] = " 20 "
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    audit = ["audit", path, "--sensitive", "age", "--prediction", "ok", "--out", tmp_path / "out"]
+    status, printed = command(*audit, "--bins", 62)
+    assert (status, "Give --missing age:8888" in printed) == (2, True)
+    for options in (["--bins", 62, "--missing", "age:8888"], ["--bins", "62,8888"]):
+        assert command(*audit, *options)[0] == 0
+        assert pd.read_csv(tmp_path / "out/audit.csv")["unfairness"].item() == pytest.approx(0.5)
+    assert "did nothing" not in caplog.text

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -224,11 +225,49 @@ def test_a_killed_run_leaves_no_copy_of_its_input(exported_classifier, tmp_path)
     ]
     env = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(arguments, cwd=tmp_path, env=env) as run:
-        while run.poll() is None and not any(p.stat().st_size for p in tmp_path.glob(".partial*")):
+        while run.poll() is None and not has_written_in(tmp_path, run.pid):
             time.sleep(0.01)
         run.kill()
     assert run.returncode == -signal.SIGKILL
     assert not list(scratch.iterdir())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "scratch"]
+
+
+def has_written_in(folder, process):
+    with suppress(OSError):  # it opens and closes files meanwhile
+        for link in Path(f"/proc/{process}/fd").iterdir():
+            file = link.readlink()
+            if file.parent == folder and file.name != "new.csv" and link.stat().st_size:
+                return True
+    return False
+
+
+@pytest.fixture(scope="module")
+def tied(tmp_path_factory):
+    """The best score has three times as many rows as the budget, most of them men's."""
+    rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("tied")
+    sex = rng.choice(["f", "m"], 4000)
+    score = np.clip(np.floor(rng.normal(2 + 0.8 * (sex == "m"), 1)), 0, 3) / 4 + 0.125
+    table = pd.DataFrame({"key": range(10_000, 14_000), "sex": sex, "score": score})
+    table = table.assign(y=(rng.random(4000) < score) * 1, branch=rng.choice(["n", "s"], 4000))
+    table.to_csv(folder / "a.csv", index=False)
+    task = ["--target", "y", "--sensitive", "sex", "--score", "score", "--scores-only"]
+    task += ["--sensitive-as-input", "--max-selection", 0.1, "--notion", "dp"]
+    assert command("tradeoff", folder / "a.csv", *task, "--out", folder / "study")[0] == 0
+    return table, folder / "study"
+
+
+def test_with_a_key_a_budget_is_spent_on_the_best_of_tied_scores(tied, tmp_path):
+    table, study = tied
+    found, _ = predict(study, table, tmp_path, "--lots-by", "key", level=0.05)
+    selected = found["decision"] == "1"
+    assert 0.08 < selected.mean() < 0.105
+    assert np.ptp(selected.groupby(table["sex"]).mean()) < 0.05
+    assert set(table["score"][selected]) == {0.875}
+    as_floats = table.assign(key=table["key"] * 1.0)
+    assert predict(study, as_floats, tmp_path, "--lots-by", "key", level=0.05)[0].equals(found)
+    _, printed = predict(study, table, tmp_path, "--lots-by", "branch", level=0.05)
+    assert "The key has only 2 values in 4,000 rows" in printed
 
 
 def test_a_study_of_embeddings_decides_new_ones(tmp_path):

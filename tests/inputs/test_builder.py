@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 
 from tests.support.files import ISO, read_task
-from tests.support.tables import N_ROWS, census_task_of
-from ufate.inputs.builder import make_image_task, with_embeddings
+from tests.support.tables import N_ROWS, census_task_of, hiring
+from ufate.inputs.builder import make_image_task, make_task, with_embeddings
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
+from ufate.inputs.values import FileFormat
 
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 
@@ -109,3 +110,25 @@ def test_embeddings_that_are_not_finite_are_refused(image_task, value):
 def test_embeddings_need_a_row_for_each_image(image_task, shape):
     with pytest.raises(ValueError, match="has 200 images, but their features have the shape"):
         with_embeddings(image_task, np.ones(shape))
+
+
+def test_a_mark_that_matches_an_amount_is_not_said_to_do_nothing():
+    table = hiring(200).assign(fico=["$9999.0", "$700.5", "$650.25", "$1,000.5"] * 50)
+    spec = TaskSpec(target="y", sensitive=[{"column": "sex"}], features=["fico"])
+    task = make_task(table, spec, Split(), form=FileFormat(missing=["fico:9999"]))
+    assert task.features["fico"].isna().sum() == 50
+
+
+def test_of_the_excluded_columns_only_a_models_are_kept():
+    rng, table = np.random.default_rng(7), hiring()
+    table = table.assign(
+        chance=1 / (1 + np.exp(-table["skill"])),
+        ill=rng.integers(2, size=3000),
+        debt=rng.random(3000),
+        phone=rng.integers(10**9, 10**10, 3000),
+    )
+    excluded = ["hired", "chance", "ill", "debt", "phone", "skill", "race"]
+    task = make_task(
+        table, TaskSpec(target="y", sensitive=[{"column": "sex"}], exclude=excluded), Split()
+    )
+    assert list(task.predictions) == ["hired", "chance"]

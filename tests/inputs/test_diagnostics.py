@@ -107,3 +107,14 @@ def test_copied_rows_stay_on_one_side_of_every_split():
         dst = ufate.data_space_tradeoff(x[rows], y[rows], sensitive_features=s[rows], notion="dp")
     assert dst.best.accuracy_low < 0.5
     assert (pd.Series(dst.test_rows).groupby(rows).nunique() == 1).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*(leak the target|too rare to learn)")
+def test_a_job_title_is_no_person_and_its_holders_are_no_copies():
+    rng = np.random.default_rng(0)
+    title, years = rng.integers(400, size=2400), rng.integers(30, size=2400)
+    pay = rng.lognormal(11, 0.4, 400)[title] * (1 + 0.01 * years + rng.normal(0, 0.05, 2400))
+    sex = np.where(rng.random(2400) < rng.beta(2, 2, 400)[title], "f", "m")
+    table = pd.DataFrame({"title": [f"Job {n}" for n in title], "years": years, "pay": pay.round()})
+    spec = TaskSpec(target="pay", sensitive=[{"column": "sex"}], numeric=True)
+    assert make_task(table.assign(sex=sex), spec, Split()).clusters is None

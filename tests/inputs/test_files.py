@@ -1,16 +1,20 @@
 import gzip
+import json
 import os
+import resource
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
+from pyarrow import feather, parquet
 
 from tests.support.commands import command
 from tests.support.files import CLEAN, ISO, TEXT, N, assert_clean, dated, read_task, spelled
-from ufate.inputs import reader
+from ufate.inputs import files, reader
 from ufate.inputs.values import FileFormat
 
 
@@ -181,3 +185,46 @@ def test_statas_labels_may_be_shared_and_only_name_a_column_that_they_cover(tmp_
     found = reader.read(tmp_path / "a.dta", FileFormat()).rows
     assert list(found["job"][:4]) == ["desk", "field", "unknown", "unknown"]
     assert list(found["age"]) == list(table["age"])
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.zip", "a.parquet", "a.feather", "a.xlsx"])
+def test_the_limit_on_size_is_of_what_a_file_unpacks_to(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_GIB", 2**-12)  # a quarter of a MiB
+    table, path = pd.DataFrame({"a": ["x" * 100] * 3000, "b": 1}), tmp_path / name
+    writers = {".parquet": table.to_parquet, ".feather": table.to_feather, ".xlsx": table.to_excel}
+    writers.get(path.suffix, table.to_csv)(path)
+    assert path.stat().st_size < 2**18
+    with pytest.raises(ValueError, match="unpacks to over"):
+        reader.read(path, FileFormat())
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.feather", "a.jsonl"])
+def test_long_ids_stay_apart_beside_a_null(name, tmp_path):
+    table = pa.table({"id": [2**53 + 1, 2**53, None], "small": [1, 2, None], "x": [1, 2, 3]})
+    path = tmp_path / name
+    if name == "a.jsonl":
+        path.write_text("".join(f"{json.dumps(row)}\n" for row in table.to_pylist()))
+    else:
+        (parquet.write_table if name == "a.parquet" else feather.write_feather)(table, path)
+    rows = reader.read(path, FileFormat()).rows
+    assert list(rows["id"][:2]) == [str(2**53 + 1), str(2**53)]
+    assert list(rows["small"][:2]) == [1, 2]
+
+
+def test_no_room_for_a_copy_is_not_blamed_on_the_table(tmp_path):
+    (path := tmp_path / "a.csv").write_text("a,b\n" + "1,2\n" * 100_000)
+    soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, hard))
+    try:
+        with pytest.raises(OSError, match=r"^There is no room for a temporary copy.* TMPDIR"):
+            reader.read(path, FileFormat())
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
+
+
+def test_of_a_wide_table_only_the_wanted_columns_are_kept_and_every_row(tmp_path):
+    table = pd.DataFrame(np.arange(4 * 1200).reshape(4, -1)).add_prefix("c")
+    table.to_parquet(path := tmp_path / "a.parquet")
+    assert list(reader.read(path, FileFormat(), only=["C7", "c9"]).rows) == ["c7", "c9"]
+    table.assign(c7=[1, None, 3, 4], c9=[1, None, 3, 4]).to_parquet(path)
+    assert len(reader.read(path, FileFormat(), only=["c7", "c9"]).rows) == 4

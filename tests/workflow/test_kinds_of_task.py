@@ -1,16 +1,20 @@
 """Each kind of task through save, load, audit, export and predict: a result or a clear refusal."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.torch
 import timm
 import torch
+from timm.models._hub import save_for_hf
 
 import ufate
 from tests.support import shapes
 from tests.support.commands import command
 from tests.support.projects import copy_project, snakemake
+from ufate import storage
 
 pytestmark = pytest.mark.slow
 
@@ -35,6 +39,29 @@ image_extractor: {{backbone: test_resnet, pretrained: false, width: 8}}
 training: {{epochs: 8, batch_size: 16, learning_rate: 0.01}}
 posterior: {{image_folds: 2}}
 """
+RUNS = """
+tasks: [table, backbone-classes, pixels-classes]
+methods: [cross-entropy, arl, ufate-dst, ufate-lst, k-topt]
+task_settings:
+  table:
+    dataset: table
+    path: table.csv
+    target: colour
+    sensitive: [{column: shape}]
+    features: [red, blue]
+method_settings:
+  arl: {scored_by: head}
+  ufate-dst: {rff_dim: 32}
+  ufate-lst: {rff_dim: 32}
+  k-topt: {rff_dim: 32}
+"""
+TRAINED = [
+    "table/runs/arl/dp/lam-0.2/seed-0",
+    "table/runs/k-topt/dp/lam-0.2/seed-0",
+    "backbone-classes/runs/ufate-dst/dp/lam-0.2/seed-0",
+    "pixels-classes/runs/cross-entropy/any/lam-0.0/seed-0",
+]
+ORACLE = "table/runs/ufate-lst/dp/lam-0.2/seed-0"
 
 
 @pytest.fixture(scope="module")
@@ -61,17 +88,33 @@ def folder(tmp_path_factory):
     return project
 
 
+def network(seed):
+    torch.manual_seed(seed)
+    model = timm.create_model("test_resnet.r160_in1k")
+    for weights in model.parameters():  # timm starts each residual branch at zero
+        weights.data += 0.02 * torch.randn_like(weights)
+    return model
+
+
+def checkpoint(folder, seed):
+    save_for_hf(network(seed), folder, safe_serialization=True)
+    return folder
+
+
 @pytest.fixture(scope="module")
-def printed_by_workflow(folder, server):
-    """With a small random network on a loopback hub, as the frozen backbone."""
-    torch.manual_seed(0)
-    weights = safetensors.torch.save(timm.create_model("test_resnet.r160_in1k").state_dict())
+def hub(folder, server):
+    """The environment for a loopback hub, which has a small random network as the backbone."""
+    weights = safetensors.torch.save(network(seed=0).state_dict())
     server.files["/timm/test_resnet.r160_in1k/resolve/main/model.safetensors"] = weights
     with (folder / "config/timm.csv").open("a") as listed:
         listed.write("test_resnet.r160_in1k,test,unknown,\n")
+    return {"HF_ENDPOINT": server.url, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+
+
+@pytest.fixture(scope="module")
+def printed_by_workflow(folder, hub):
     tasks = [f"{inputs}-{target}" for inputs in ("backbone", "pixels") for target in TARGETS]
     pages = [f"results/{task}/report.html" for task in tasks]
-    hub = {"HF_ENDPOINT": server.url, "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
     return snakemake(folder, *pages, "--keep-going", env=hub, succeeds=False)
 
 
@@ -116,21 +159,84 @@ def test_a_study_of_a_table_decides_new_rows(folder, inputs, target, tmp_path):
         assert ((decided - truth) ** 2).mean() < 0.6 * truth.var()
 
 
-@pytest.mark.parametrize("task", ["backbone-classes", "backbone-quantity", "pixels-classes"])
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.usefixtures("printed_by_workflow")
-def test_a_study_of_images_audits_and_refuses_to_decide_rows(folder, task, tmp_path):
-    study, table = folder / "results" / task, folder / "table.csv"
-    copy, printed = check_saves_and_audits(study, table, task.partition("-")[2], tmp_path)
+def test_a_study_on_a_backbone_decides_new_images_as_it_did_its_own(folder, target, tmp_path):
+    study, table = folder / f"results/backbone-{target}", folder / "table.csv"
+    copy, _ = check_saves_and_audits(study, table, target, tmp_path)
+    assert "ufate export" in (study / "report.html").read_text("utf-8")
+    model, out = tmp_path / "model.safetensors", tmp_path / "decisions.csv"
+    status, printed = command("export", "--from", copy, "--max-unfairness", 0.7, "--out", model)
+    assert (status, "by the backbone timm/test_resnet.r160_in1k" in printed) == (0, True)
+    shutil.rmtree(copy)
+
+    local = ["--from", model, "--backbone", checkpoint(tmp_path / "net", seed=0), "--out", out]
+    status, printed = command("predict", folder / "shapes", *local)
+    assert status == 0, printed
+    decided = pd.read_csv(out, index_col="file").iloc[:, 1]
+    classifier, result = ufate.load_classifier(model), ufate.Study.load(study).result
+    is_test = result.task.rows("test")
+    files = pd.read_csv(table)["file"][is_test]
+    assert not classifier.policy.breaks_ties
+    own = classifier.decisions(classifier.policy.of_posterior(result.posterior.rows[is_test]))
+    assert list(decided[files]) == pytest.approx(list(own))
+
+    paths = [folder / "shapes" / name for name in files[:3]]
+    from_python = classifier.predict(paths, backbone=tmp_path / "net")
+    assert from_python.to_dict() == pytest.approx(dict(zip(map(str, paths), own, strict=False)))
+    with pytest.raises(ValueError, match="are not the study's"):
+        classifier.predict(paths, backbone=checkpoint(tmp_path / "other", seed=1))
+    (broken := tmp_path / "broken.jpg").write_bytes(paths[0].read_bytes()[:60])
+    with pytest.raises(ValueError, match=r"Cannot read the image .*broken\.jpg"):
+        classifier.predict([*paths, broken], backbone=tmp_path / "net")
+    with pytest.raises(ValueError, match="Give it a folder"):
+        classifier.predict(pd.read_csv(table))
+
+
+@pytest.mark.usefixtures("printed_by_workflow")
+def test_a_study_on_pixels_audits_and_refuses_to_decide(folder, tmp_path):
+    study, table = folder / "results/pixels-classes", folder / "table.csv"
+    copy, printed = check_saves_and_audits(study, table, "classes", tmp_path)
     assert "ufate predict" not in printed
     assert "ufate export" not in (study / "report.html").read_text("utf-8")
 
     options = ["--from", copy, "--max-unfairness", 0.7, "--out", tmp_path / "out"]
-    for arguments in (["export"], ["predict", table]):
+    for arguments in (["export"], ["predict", folder / "shapes"]):
         status, printed = command(*arguments, *options)
-        assert status == 2
-        assert "This study is of images" in printed
-    with pytest.raises(ValueError, match="This study is of images"):
-        ufate.Study.load(copy).dst["dp"].classifier(0.7)
+        assert (status, "A study on pixels" in printed) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def runs(folder, hub, printed_by_workflow):
+    files = [f"results/{run}/predictions.parquet" for run in [*TRAINED, ORACLE]]
+    snakemake(folder, *files, overlay=RUNS, env=hub)
+    return folder / "results"
+
+
+@pytest.mark.parametrize("run", TRAINED)
+def test_a_loaded_run_gives_the_representation_and_decisions_that_it_stored(runs, run, tmp_path):
+    table = pd.read_csv(runs.parent / "table.csv")
+    X, options = table, {}
+    if not run.startswith("table"):
+        X = [runs.parent / "shapes" / name for name in table["file"]]
+    if run.startswith("backbone"):
+        options = {"backbone": checkpoint(tmp_path / "net", seed=0)}
+    loaded = ufate.load_run(runs / run)
+    z = storage.read_arrays(runs / run / "representation.safetensors")[0]["z"]
+    np.testing.assert_allclose(loaded.transform(X, **options), z, atol=0.01 * z.std())
+    stored = pd.read_parquet(runs / run / "predictions.parquet")["predicted"]
+    assert np.mean(loaded.predict(X, **options) == np.take(loaded.classes, stored)) > 0.995
+    assert stored.nunique() == 2
+
+
+def test_a_run_checks_new_rows_and_an_oracle_or_another_folder_is_refused(runs):
+    table = pd.read_csv(runs.parent / "table.csv")
+    with pytest.raises(ValueError, match="'red' seems to be in other units"):
+        ufate.load_run(runs / TRAINED[0]).predict(table.assign(red=table["red"] / 255))
+    with pytest.raises(ValueError, match="reads each row's class and group"):
+        ufate.load_run(runs / ORACLE)
+    with pytest.raises(ValueError, match="holds no trained and probed network"):
+        ufate.load_run(runs / "table")
 
 
 def test_a_quantity_on_pixels_is_refused(folder, printed_by_workflow):

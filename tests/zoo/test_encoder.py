@@ -134,3 +134,15 @@ def test_a_models_own_faults_are_blamed_on_it_and_an_images_are_not(tmp_path):
         grey_levels(tmp_path, timm.create_model("test_vit"))
     with pytest.raises(BrokenImageError, match=r"bad\.jpg"):
         grey_levels(tmp_path, lambda batch: batch.mean(dim=(2, 3)), last=("bad.jpg", b"?"))
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (lambda batch: torch.dropout(batch.flatten(1), 0.5, train=True), "each time"),
+        (lambda batch: (batch - batch.mean(dim=0) / 2).flatten(1), "alone than among others"),
+    ],
+)
+def test_a_model_whose_features_vary_is_refused(network, message):
+    with pytest.raises(ModelError, match=message):
+        Encoder.of(Compose([ToTensor()]), network, 0).check_repeatable(CPU)

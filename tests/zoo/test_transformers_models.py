@@ -86,3 +86,39 @@ def test_siglip_tells_gender_zero_shot(outside_data, tmp_path):
     texts = encoder.texts(torch.tensor(library.tokens(model, prompts))).numpy()
     assert 0 < male.sum() < 10
     assert np.sum((x @ texts.T).argmax(axis=1) == male) >= 9
+
+
+@pytest.mark.usefixtures("without_bfloat16")
+@pytest.mark.parametrize("kind", ["ViTMAE", "IJepa"])
+@torch.no_grad()
+def test_the_features_are_of_the_whole_image(kind, tmp_path):
+    config = getattr(transformers, f"{kind}Config")(**VISION, initializer_range=0.5)
+    network = getattr(transformers, f"{kind}Model")(config).eval()
+    _, processor = saved(tmp_path, network, transformers.ViTImageProcessor(size=SIDES))
+    encoder = transformers_models.load(Model("transformers", kind, path=str(tmp_path)), CPU)
+    encoder.check_repeatable(CPU)
+    network.config.mask_ratio = 0.0
+    states = network(**processor(IMAGES, return_tensors="pt")).last_hidden_state
+    expected = states[:, 0] if kind == "ViTMAE" else states.mean(dim=1)  # I-JEPA has no class token
+    np.testing.assert_allclose(features(encoder, tmp_path), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["Siglip", "ChineseCLIP"])
+@torch.no_grad()
+def test_a_prompt_is_padded_and_masked_as_its_model_was_trained(kind, tmp_path):
+    """The tokenizer does not know the model's length."""
+    text = TOWER | {"vocab_size": 5, "max_position_embeddings": 8, "pad_token_id": 0}
+    text |= {"bos_token_id": 1, "eos_token_id": 1, "initializer_range": 0.5}
+    config = getattr(transformers, f"{kind}Config")(text_config=text, vision_config=VISION)
+    network = getattr(transformers, f"{kind}Model")(config).eval()
+    plain = Tokenizer(models.WordLevel({"?": 0, "a": 1, "red": 2, "blue": 3, "shape": 4}, "?"))
+    plain.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=plain, pad_token="?")
+    saved(tmp_path, network, tokenizer, transformers.ViTImageProcessor(size=SIDES))
+    model = Model("transformers_clip", kind, path=str(tmp_path))
+    tokens = torch.tensor(transformers_models.tokens(model, ["a red shape", "blue"]))
+    found = transformers_models.load(model, CPU).texts(tokens)[1]
+    # SigLIP reads its padding, and a model like BERT must not.
+    ids = torch.tensor([[3, 0, 0, 0, 0, 0, 0, 0] if kind == "Siglip" else [3]])
+    expected = network.get_text_features(ids).pooler_output[0]
+    np.testing.assert_allclose(found, expected / expected.norm(), atol=1e-5)

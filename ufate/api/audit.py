@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -20,9 +20,10 @@ from ufate.notes import recorded_notes
 from ufate.report.answer_file import answer_of, answer_text
 from ufate.report.page import page_of
 from ufate.results import folder, stored
-from ufate.results.against import inherited, model_of
+from ufate.results.against import inherited
 from ufate.results.audit import AuditResult, AuditSettings, Threshold
 from ufate.results.audit_table import audit_options, audit_table
+from ufate.results.later import NewRows, model_of
 from ufate.results.study import StudyResult
 
 
@@ -85,6 +86,7 @@ def audit(
     y: Any = None,
     against: AnyStudy | None = None,
     new_rows: Any = None,
+    allow_drift: bool = False,
     threshold: Threshold | None = None,
     sweep: bool = False,
     margin: float = 0,
@@ -111,7 +113,8 @@ def audit(
         y: The true labels or quantities. Without them there are the groups' rates, and no curve.
         against: A study of these very rows. It adds the DST, and the search for a fairer model,
             on its test rows. Its options hold.
-        new_rows: If that study is of earlier rows, the features of these.
+        new_rows: If that study is of earlier rows, the features of these. They need no `y`.
+        allow_drift: Only warn of new rows that are plainly unlike the study's.
         threshold: For scores: one of at least this means the positive class. With "median", one
             above the median does. Give a list to audit several.
         control: A column over whose values the rates are also standardised.
@@ -133,7 +136,7 @@ def audit(
         1     b             0.2           0.4
     """
     models, study = by_model(predictions), None if against is None else against.result
-    if study and y is None:
+    if study and y is None and new_rows is None:
         raise ValueError("An audit against a study needs y, the true labels.")
     if study and new_rows is None:
         check_aligned({"y": y, "predictions": models}, study.task.origin.indexes)
@@ -159,15 +162,17 @@ def audit(
     }
     options = audit_options(given, spec, study)
     with recorded_notes() as notes:
-        features = None
+        later = None
         if new_rows is not None:
             check_aligned({"y": y, "new_rows": new_rows})
             features = model_of(study).features(new_rows)
             check_lengths(y=table, new_rows=features)
+            later = NewRows(features, allow_drift)
         if study:
-            spec = inherited(spec, study, new_rows=False)  # a caller's arrays have no such columns
+            # A caller's arrays have none of the study's columns, and its labels as they are meant.
+            spec = replace(inherited(spec, study, new_rows=False), target=spec.target, relabel={})
         settings = AuditSettings(threshold, sweep, margin, max_unfairness)
-        result = audit_table(table, spec, options, settings, study, new_rows=features)
+        result = audit_table(table, spec, options, settings, study, new_rows=later)
     for row in result.tables["audit"].drop_duplicates("notion").to_dict("records"):
         warn_of_left_out(result.notions[row["notion"]], json.loads(row["groups_left_out"]))
     return Audit(result.with_notes(notes))

@@ -98,7 +98,7 @@ class FairEstimator(TableEstimator):
             test_rows=None,
         )
         rules = frontier.rules[self.notion]
-        self.classifier_ = rules.at(
+        self.classifier_: Any = rules.at(
             level, seed=self.seed, deterministic=True, cautious=self.cautious
         )
         self.estimate_ = self.classifier_.estimate

@@ -205,7 +205,7 @@ class Study:
             storage.write_text(new / stored.ANSWER, answer_text(self.result))
             study.task.save(new / stored.TASK)
             if study.posterior:
-                study.posterior.save(new / stored.POSTERIOR, study.provenance)
+                stored.write_posterior(new, study.posterior, study.provenance)
             with drawing([new / name for name in stored.FIGURES], Look()) as figure:
                 draw_tradeoffs(figure, {study.task.origin.title: study}, Look())
             stored.write_study(new, study)

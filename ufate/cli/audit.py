@@ -13,17 +13,20 @@ from ufate.checks import listing, readable
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
 from ufate.inputs import reader
+from ufate.inputs.columns import folded
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
-from ufate.notes import logged_notes
+from ufate.notes import add_note, logged_notes
 from ufate.report.answer_file import answer_of
 from ufate.report.answers import summary
 from ufate.report.failing import gate_lines
 from ufate.results import folder
-from ufate.results.against import inherited, model_of
+from ufate.results.against import inherited, with_inherited_labels
 from ufate.results.audit import AuditResult, AuditSettings
 from ufate.results.audit_table import audit_options, audit_table
+from ufate.results.later import NewRows, model_of
 from ufate.results.stored import AUDIT_FILES, PAGE, read_study
+from ufate.results.study import StudyResult
 from ufate.results.verdicts import verdicts_of
 
 TOO_UNFAIR = 1  # an exit status
@@ -53,6 +56,7 @@ def audit(
     new_rows: Annotated[
         bool, option("The table is a later one than that study's.", name="--new-rows")
     ] = False,
+    allow_drift: shared.AllowDrift = False,
     control: Annotated[
         shared.Texts, option("Also compare rates standardised over this column.", value="COL")
     ] = None,
@@ -65,23 +69,23 @@ def audit(
     """Score models' predictions, and place them against the limits."""
     spec = replace(spec, predictions=prediction, control=control or [])
     study = read_study(against) if against else None
-    if study:
-        spec = inherited(spec, study, new_rows)
-    options = audit_options(asked, spec, study)
-    parser = model_of(study).parser if new_rows else None
-    default_form = FileFormat(missing=parser.missing) if parser else FileFormat()
-    form = replace(default_form, **written)
     folder.check_writable(out, AUDIT_FILES, [data])
-
-    in_header = spec.label_columns
-    if not (spec.target or options.numeric):  # one name alone could match a cell of any row
-        in_header.append(prediction[0])
-    used = [*spec.named, *parser.kinds] if parser else spec.named
     with logged_notes() as notes:
-        table, form, digest = reader.read(data, form, in_header, only=used)
-        features = parser.read_as(form)(table) if parser else None
+        if study:
+            (table, form, digest), spec = _read_against(data, written, spec, study, new_rows)
+            spec = with_inherited_labels(spec, study, table)
+            options = audit_options(asked, spec, study)
+        else:
+            options = audit_options(asked, spec, study)
+            in_header = spec.label_columns
+            if not (spec.target or options.numeric):  # one name could match a cell of any row
+                in_header.append(prediction[0])
+            table, form, digest = reader.read(data, FileFormat(**written), in_header, spec.named)
+        later = None
+        if new_rows:
+            later = NewRows(model_of(study).features_of_file(table, form), allow_drift)
         settings = AuditSettings(threshold, sweep, margin, max_unfairness)
-        result = audit_table(table, spec, options, settings, study, form, features)
+        result = audit_table(table, spec, options, settings, study, form, later)
     result = _with_files(result.with_notes(notes), data, digest, against)
     Audit(result).save(out)
     failed = [verdict for verdict in verdicts_of(result) if verdict.passes is False]
@@ -97,6 +101,25 @@ def audit(
                 print(f"Over the limit of {max_unfairness:g}: {line}")
     if failed:
         sys.exit(TOO_UNFAIR)
+
+
+def _read_against(
+    data: Path, written: dict[str, Any], given: TaskSpec, study: StudyResult, new_rows: bool
+) -> tuple[reader.Table, TaskSpec]:
+    """As the study read its own file. New rows may lack the outcomes, or have none as yet."""
+    spec = inherited(given, study, new_rows)
+    if not new_rows:
+        return reader.read_like(
+            data, study.task.form, written, spec.label_columns, spec.named
+        ), spec
+    in_header = [*spec.roles["sensitive"], spec.predictions[0]]
+    used = [*spec.named, *model_of(study).table_parser.kinds]
+    table = reader.read_like(data, study.task.form, written, in_header, used)
+    known = [name for name, column in table.rows.items() if column.notna().any()]
+    if not given.target and folded(spec.target) not in map(folded, known):
+        add_note(f"The new rows have no {spec.target!r}, so only selection rates are compared.")
+        spec = replace(spec, target=None, positive=given.positive)
+    return table, spec
 
 
 def _with_files(result: AuditResult, data: Path, digest: str, study: Path | None) -> AuditResult:

@@ -10,7 +10,8 @@ from pathlib import Path
 import typer
 
 from ufate.cli.audit import audit
-from ufate.cli.predict import export, predict
+from ufate.cli.export import export
+from ufate.cli.predict import predict
 from ufate.cli.tradeoff import tradeoff
 from ufate.package import ROOT, require
 from ufate.runtime import showing_progress

@@ -43,6 +43,9 @@ def option(say: str, panel: str | None = None, value: str | None = None, name: s
 
 
 Data = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help=FORMATS)]
+AllowDrift = Annotated[
+    bool, option("Go on if new rows are plainly unlike the fitted ones.", name="--allow-drift")
+]
 Out = Annotated[Path, option("The folder for the results.", value="DIR")]
 
 
@@ -185,14 +188,14 @@ def file_options(
     """Those fields of `FileFormat` that the user gave."""
     return _without_none(
         separator=separator,
-        header_row=header_row,
+        header_row=None if header_row == 1 else header_row,
         sheet=sheet,
-        no_header=no_header,
+        no_header=no_header or None,
         missing=missing or None,
         decimal=decimal,
         thousands=thousands,
         encoding=encoding,
-        date_formats=_date_formats(date_format or []),
+        date_formats=_date_formats(date_format) if date_format else None,
     )
 
 

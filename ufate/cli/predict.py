@@ -1,9 +1,6 @@
-"""`ufate export` and `ufate predict`: a study's classifier as one file, and its decisions."""
+"""`ufate predict`: a classifier's decisions of new rows or images."""
 
-import textwrap
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,49 +8,27 @@ import numpy as np
 import pandas as pd
 import typer
 
-from ufate import storage
-from ufate.checks import check_choice, listing, readable
 from ufate.cli import options as shared
+from ufate.cli.decisions import DRIFT, check_replaceable, print_summary, write_decisions
+from ufate.cli.export import Cautious, Notion, classifier_of_study, warn_of_traits
 from ufate.cli.options import option, with_options
-from ufate.frontier.classifier import RuleClassifier, load_classifier
-from ufate.inputs import drift, reader
+from ufate.frontier.classifier import FittedClassifier, ImageClassifier, load_classifier
+from ufate.inputs import reader
+from ufate.inputs.backbone import image_files
 from ufate.inputs.columns import column_named
 from ufate.inputs.features import FeatureParser
 from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
-from ufate.notes import add_note, logged_notes
-from ufate.results.stored import read_study
+from ufate.notes import logged_notes
 
-HEADERS = ([b"row", b"decision"], [b"row", b"score"])  # how a file of our decisions starts
-
-Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
-Cautious = Annotated[
-    bool | None,
-    option(
-        "Keep the tolerance with 95% confidence (the default), or only aim at it.",
-        name="--cautious/--no-cautious",
-    ),
-]
-
-
-def export(
-    source: Annotated[Path, option("The --out of `ufate tradeoff`.", value="DIR", name="--from")],
-    max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
-    out: Annotated[Path, option("The file, such as model.safetensors.", value="FILE")],
-    notion: Notion = None,
-    cautious: Cautious = None,
-) -> None:
-    """Save one of a study's classifiers as a file that holds no row, and describe it."""
-    with logged_notes():
-        classifier = _of_study(source, notion, max_unfairness, cautious, deterministic=True)
-        _warn_of_traits(classifier)
-    classifier.save(out)
-    print(f"{classifier.description}\nThe classifier is in {readable(out)}")
+FILE = "file"  # the column of the images' names
 
 
 @with_options(written=shared.file_options)
 def predict(
-    data: shared.Data,
+    data: Annotated[
+        Path, typer.Argument(exists=True, help=f"{shared.FORMATS} Or a folder of images.")
+    ],
     source: Annotated[
         Path, option("The --out of `ufate export` or of `ufate tradeoff`.", name="--from")
     ],
@@ -69,38 +44,38 @@ def predict(
         str | None, option("Break near ties by a hash of this key.", value="COL")
     ] = None,
     embeddings: Annotated[Path | None, option("The new rows', if the study had them.")] = None,
-    allow_drift: Annotated[
-        bool, option("Go on if a column is in other units, or missing.", name="--allow-drift")
-    ] = False,
+    backbone: Annotated[
+        Path | None, option("For images: the backbone's checkpoint, if local.", value="DIR")
+    ] = None,
+    allow_drift: shared.AllowDrift = False,
 ) -> None:
-    """Decide new rows with a classifier. A row always gets the same decision."""
-    _check_replaceable(out, data)
+    """Decide new rows or images with a classifier. A row always gets the same decision."""
+    check_replaceable(out, data)
     with logged_notes():
         classifier = _classifier(source, notion, max_unfairness, cautious, lots_by)
-        matrix = reader.read_embeddings(embeddings) if embeddings else None
-        named = [] if embeddings else classifier.model.table_parser.kinds
-        decided: Counter[Any] = Counter()
-        with (
-            reader.streamed(data, FileFormat(**written), named) as (form, batches),
-            storage.atomic_write(out) as partial,
-            partial.open("w", encoding="utf-8") as file,
-        ):
-            if matrix is not None:
-                batches = _with_embeddings(batches, matrix, classifier.model.table_parser)
-            for batch, features in _checked(classifier, batches, form, allow_drift):
-                table = _decisions(classifier, batch, features, lots_by, id_column)
-                file.write(storage.as_csv(table, header=not decided))
-                decided.update(table.iloc[:, 1].value_counts().to_dict())
-        _warn_of_traits(classifier)
-    _print_summary(classifier, decided, out)
+        if isinstance(classifier, ImageClassifier):
+            if embeddings or id_column or lots_by not in (None, FILE):
+                raise ValueError(
+                    f"Images have only their names, which always come out. Leave out --embeddings "
+                    f"and --id. For lots, give --lots-by {FILE}."
+                )
+            batches = _of_images(classifier, data, backbone, bool(lots_by), allow_drift)
+        elif data.is_dir() or backbone:
+            raise ValueError(f"{source} is of a table, so it takes no images and no --backbone.")
+        else:
+            form = FileFormat(**written)
+            batches = _of_table(classifier, data, form, embeddings, lots_by, id_column, allow_drift)
+        tally = write_decisions(out, batches, marked=allow_drift)
+        warn_of_traits(classifier)
+    print_summary(classifier.description, tally, out)
 
 
 def _classifier(
     source: Path, notion: Any, level: float | None, cautious: bool | None, lots_by: str | None
-) -> RuleClassifier:
+) -> FittedClassifier:
     """From a study's folder, or from an exported file."""
     if not source.is_file():
-        return _of_study(source, notion, level, cautious, deterministic=not lots_by)
+        return classifier_of_study(source, notion, level, cautious, deterministic=not lots_by)
     if level is not None or notion is not None or cautious is not None:
         raise ValueError(f"{source} has its own notion and tolerance. Export another for others.")
     classifier = load_classifier(source)
@@ -111,54 +86,60 @@ def _classifier(
     return classifier
 
 
-def _of_study(
-    source: Path, notion: Any, level: float | None, cautious: bool | None, deterministic: bool
-) -> RuleClassifier:
-    study = read_study(source)
-    if level is None:
-        raise ValueError("A study has a classifier for each tolerance. Give --max-unfairness.")
-    notions = study.options.notions
-    chosen = None
-    if notion:
-        chosen = str(notion)
-    elif len(notions) == 1:
-        chosen = notions[0]
-    check_choice("--notion", chosen, notions)
-    curve = study.curves[str(chosen)]["dst"]
-    return curve.classifiers.at(level, seed=0, deterministic=deterministic, cautious=cautious)
-
-
-def _decisions(
-    classifier: RuleClassifier,
-    batch: pd.DataFrame,
-    features: pd.DataFrame,
+def _of_table(
+    classifier: FittedClassifier,
+    data: Path,
+    form: FileFormat,
+    embeddings: Path | None,
     lots_by: str | None,
     id_column: str | None,
+    allow_drift: bool,
+) -> Iterator[pd.DataFrame]:
+    """Each batch's lines of the output. The rows are refused only once all have been seen."""
+    model, check = classifier.model, classifier.drift_check()
+    parser = model.table_parser
+    with reader.streamed(data, form, [] if embeddings else parser.kinds) as (form, batches):
+        if embeddings:
+            batches = _with_embeddings(batches, reader.read_embeddings(embeddings), parser)
+        for number, batch in enumerate(batches):
+            if number == 0:
+                parser.read_as(form).check_unambiguous(batch, form)
+            features = model.features_of_file(batch, form)
+            keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
+            decisions = classifier.decisions(classifier.policy.of_features(features, model), keys)
+            lines = _lines(classifier, batch.index, decisions, check.add(features))
+            if id_column:
+                name = column_named(batch, id_column, "--id")
+                lines.insert(2, name, label_column(batch[name]), allow_duplicates=True)
+            yield lines
+    check.finish(allow_drift, classifier.changed_share)
+
+
+def _of_images(
+    classifier: ImageClassifier,
+    data: Path,
+    checkpoint: Path | None,
+    draws_lots: bool,
+    allow_drift: bool,
+) -> Iterator[pd.DataFrame]:
+    files = image_files(data)
+    features = classifier.embedded(files, checkpoint)
+    check = classifier.drift_check()
+    marks = check.add(features)
+    check.finish(allow_drift)
+    names = pd.Series(list(files))
+    proba = classifier.proba(files, features)
+    decisions = classifier.decisions(proba, names if draws_lots else None)
+    lines = _lines(classifier, names.index, decisions, np.where(marks == "", "", "image"))
+    lines.insert(2, FILE, names)
+    yield lines
+
+
+def _lines(
+    classifier: FittedClassifier, rows: pd.Index, decisions: np.ndarray, marks: np.ndarray
 ) -> pd.DataFrame:
-    """One batch's lines of the output: the row's number, its decision, and perhaps its ID."""
-    keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
-    proba = classifier.policy.of_features(features, classifier.model)
     heading = "score" if classifier.description.units.is_error else "decision"
-    table = pd.DataFrame({"row": batch.index + 1}, batch.index)
-    table[heading] = classifier.decisions(proba, keys)
-    if id_column:
-        name = column_named(batch, id_column, "--id")
-        table.insert(2, name, label_column(batch[name]), allow_duplicates=True)
-    return table
-
-
-def _print_summary(classifier: RuleClassifier, decided: Counter[Any], out: Path) -> None:
-    print(textwrap.fill(" ".join(classifier.description.sentences()), 100))
-    units = classifier.description.units
-    if units.is_error:
-        low = units.digits(min(decided))
-        high = units.digits(max(decided))
-        print(
-            f"Its {decided.total():,} scores run from {low} to {high}, and are in {readable(out)}"
-        )
-    else:
-        counts = ", ".join(f"“{label}” for {times:,}" for label, times in decided.most_common())
-        print(f"It decided {counts}. The decisions are in {readable(out)}")
+    return pd.DataFrame({"row": rows + 1, heading: decisions, DRIFT: marks}, rows)
 
 
 def _with_embeddings(
@@ -179,60 +160,3 @@ def _with_embeddings(
             yield other_columns.join(embedded.set_axis(batch.index))
     if n_rows != len(matrix):
         raise ValueError(f"The embeddings have {len(matrix):,} rows, and the table has {n_rows:,}.")
-
-
-def _checked(
-    classifier: RuleClassifier, batches: Iterable[pd.DataFrame], form: FileFormat, allow_drift: bool
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each batch and its features. Drift is judged at the end, on rows from the whole file."""
-    # A file's columns always have names, and those that the fit lacked are ignored.
-    parser = replace(classifier.model.table_parser.read_as(form), n_columns=None)
-    unseen: dict[str, Counter[Any]] = defaultdict(Counter)
-    generator = np.random.default_rng(0)
-    sample = None
-    n_rows = 0
-    for batch in batches:
-        if n_rows == 0:
-            parser.check_unambiguous(batch, form)
-        features = parser(batch)
-        n_rows += len(batch)
-        for name, values in classifier.model.encoder.tokens.unseen(features).items():
-            unseen[name].update(values.astype(object).value_counts().to_dict())
-        # Reservoir sampling: each row gets a random key, and those with the smallest are kept.
-        keyed = features.set_axis(generator.random(len(features)))
-        sample = pd.concat([sample, keyed]).sort_index().iloc[: drift.MAX_ROWS - 1]
-        yield batch, features
-    assert sample is not None
-    drift.check_drift(classifier.fitted, sample, allow_drift)
-    for name, times in unseen.items():
-        add_note(
-            f"In {times.total():,} of {n_rows:,} rows, {name!r} holds a category that the study "
-            f"saw too seldom to learn, or never: {listing(times, 4)}."
-        )
-
-
-def _warn_of_traits(classifier: RuleClassifier) -> None:
-    seen = [column.name for column in classifier.description.columns if column.sensitive]
-    if seen:
-        add_note(
-            f"This classifier reads the sensitive column, as {listing(seen)}. Where the law "
-            "forbids that, fit the study again without it."
-        )
-    if share := classifier.split_share:
-        add_note(
-            f"To be this fair it must split near ties. About {max(share, 0.01):.0%} "
-            "of the rows are decided by a hash of their values, so a small change in one can "
-            "change its decision."
-        )
-
-
-def _check_replaceable(out: Path, data: Path) -> None:
-    if out.is_dir():
-        raise ValueError(f"--out must be a file, but {out} is a folder.")
-    if out.exists() and (out.samefile(data) or not _holds_decisions(out)):
-        raise ValueError(f"{out} is not a file of earlier decisions. Choose another --out.")
-
-
-def _holds_decisions(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.readline(100).strip().split(b",")[:2] in HEADERS

@@ -5,7 +5,7 @@ Both are written and read a few images at a time, so memory does not grow with t
 
 import hashlib
 import io
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,11 @@ def encoded(archive: Path) -> Encoded:
         yield from zip(block["name"], block["content"], strict=True)
 
 
+def encoded_at(archive: Path, rows: np.ndarray) -> Encoded:
+    """The images at these places."""
+    return compress(encoded(archive), np.bincount(rows) > 0)
+
+
 def decode(name: str, content: bytes) -> Image.Image:
     try:
         image = Image.open(io.BytesIO(content))
@@ -59,8 +64,12 @@ def decode(name: str, content: bytes) -> Image.Image:
         return image if image.mode == "RGB" else image.convert("RGB")
     except (OSError, SyntaxError, Image.DecompressionBombError) as error:
         raise BrokenImageError(
-            f"Cannot read the image {name}: {error}. Replace it, or take out its label row."
+            f"Cannot read the image {name}: {error}. Replace it, or leave it out."
         ) from error
+
+
+def central_square(image: Image.Image, size: int) -> Image.Image:
+    return ImageOps.fit(image, (size, size))
 
 
 def write_pixels(archive: Path, size: int | None, path: Path) -> None:
@@ -77,7 +86,7 @@ def write_pixels(archive: Path, size: int | None, path: Path) -> None:
         for name, content in tqdm(encoded(archive), total=count(archive), mininterval=5):
             image = decode(name, content)
             if size:
-                image = ImageOps.fit(image, (size, size))
+                image = central_square(image, size)
             elif image.size != (width, height):
                 raise ValueError(
                     f"zoo.decode_once needs images of one size, but the first is {width} × "

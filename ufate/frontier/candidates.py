@@ -1,25 +1,22 @@
 """The policies that a classifier may have, from the best to the fairest, and how each would do."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtri
 
-from ufate.frontier.classifier import Policy
-from ufate.frontier.cutoffs import CutoffFitter, Cutoffs
 from ufate.frontier.path import MAX_GAP_INCREASE, SolutionPath, shares_of
+from ufate.frontier.policy import Policy
 from ufate.frontier.rule import Rule, expected_table
 from ufate.metrics.counts import Counts
-from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
+from ufate.metrics.groups import Mask
+from ufate.metrics.intervals import ALPHA, Floats
 from ufate.posterior.quantity import by_class
 
-Model = Callable[[pd.DataFrame], Floats]  # from features to their posterior
+Model = Callable[[Mask], Floats]  # the posterior of the marked rows, as new rows would get it
 
 MAX_DEPLOYED_ROWS = 100_000
-STEPS_BETWEEN_RULES = 4
 BISECTIONS = 6
 
 
@@ -40,11 +37,6 @@ def first_passing(passes: Callable[[float], bool], n_places: int) -> float | Non
         if passes(place):
             return 0 if place == 0 else least_passing(passes, place - 1, place, BISECTIONS)
     return None
-
-
-def candidates_of(path: SolutionPath, model: Model) -> "Candidates":
-    blank = Cutoffs.blank(path.task)
-    return Rules(path, model) if blank is None else ScoreCutoffs(path, blank)
 
 
 class Candidates:
@@ -72,6 +64,10 @@ class Candidates:
         """The one-hot decisions of `path`'s rows, by the deterministic policy that aims at the
         rule's tolerance."""
         raise NotImplementedError
+
+    def filling_the_budget(self) -> "Candidates":
+        """With any further ones that a randomised classifier needs to use all of its budget."""
+        return self
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
         return self.selection(counts) <= self.most_selected(cautious)
@@ -173,7 +169,7 @@ class Rules(Candidates):
 
     @cached_property
     def _deployed(self) -> np.ndarray:
-        return self._model(self.path.task.features[self._rows]).astype(np.float32)
+        return self._model(self._rows).astype(np.float32)
 
     @cached_property
     def _uniforms(self) -> Floats:
@@ -183,70 +179,3 @@ class Rules(Candidates):
     def _noise_floor(self) -> float:
         counts = self.sample.counts(self.path.unconstrained.proba(self.path.posterior))
         return self.path.notion.noise_floor(counts)
-
-
-class ScoreCutoffs(Candidates):
-    """Every common cut-off, and the best ones by group for the multipliers along the path."""
-
-    def __init__(self, path: SolutionPath, blank: Cutoffs) -> None:
-        super().__init__(path)
-        self._fitter = CutoffFitter(blank, path.task, path.posterior)
-        tried = list(self._fitter.common())
-        if blank.groups:
-            tried.extend(self._by_group())
-        distinct = {cutoffs.cuts.tobytes(): cutoffs for cutoffs in tried}.values()
-        payoffs = np.broadcast_to(self.sample.payoffs[:, None], (*path.posterior.shape[1:], 2))
-        self._cutoffs = sorted(distinct, key=lambda cutoffs: -self._fitter.value(cutoffs, payoffs))
-
-    def __len__(self) -> int:
-        return len(self._cutoffs)
-
-    def at(self, place: float, deterministic: bool, cautious: bool) -> Policy:
-        """A mixture of two monotone rules is monotone too, and can split tied scores."""
-        following = math.ceil(place)
-        previous_share = 0 if deterministic else -place % 1
-        mixture = [(1.0 - previous_share, self._cutoffs[following])]
-        if previous_share > 0:
-            mixture.append((previous_share, self._cutoffs[following - 1]))
-        return Policy(cutoffs=mixture, deterministic=deterministic)
-
-    def aimed(self, level: float, deterministic: bool) -> Policy:
-        sample = self.path.fitting
-
-        def passes(place: float) -> bool:
-            policy = self.at(place, deterministic, cautious=False)
-            counts = sample.counts(self.proba(policy)[sample.rows])
-            if not self.keeps_budget(counts, cautious=False):
-                return False
-            return sample.notion.unfairness(counts) <= level
-
-        # Among the cut-offs is a constant, which meets any tolerance and budget.
-        place = first_passing(passes, len(self))
-        return self.at(0 if place is None else place, deterministic, cautious=False)
-
-    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        _, cutoffs = self.aimed(min(rule.tolerance, 1), deterministic=True).cutoffs[0]
-        return cutoffs.proba(path.task.features)
-
-    def proba(self, policy: Policy) -> Floats:
-        features, places = self.path.task.features, self._fitter.places
-        return np.sum(
-            [share * cutoffs.proba(features, places) for share, cutoffs in policy.cutoffs], axis=0
-        )
-
-    def counts(self, policy: Policy) -> Counts:
-        return self.sample.counts(self.proba(policy))
-
-    def _by_group(self) -> Iterator[Cutoffs]:
-        """For the multipliers along the path, as they are and penalised to keep the budget."""
-        budgets = {self.most_selected(cautious=False), self.most_selected(cautious=True)}
-        last_place = len(self.path.fairest_first) - 1
-        for place in np.arange(0, last_place + ROUNDING, 1 / STEPS_BETWEEN_RULES):
-            weights = self.path.between(place).weights
-            yield self._fitter.best(weights)
-            for most in budgets:
-                yield self._fitter.best(self._penalised(weights, self._selection, most))
-
-    def _selection(self, weights: Floats) -> float:
-        policy = Policy(cutoffs=[(1.0, self._fitter.best(weights))])
-        return self.selection(self.counts(policy))

@@ -4,48 +4,27 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ufate import formats, storage
 from ufate.checks import check_lengths, check_whole
-from ufate.frontier.cutoffs import Cutoffs
 from ufate.frontier.description import Column, Description
-from ufate.frontier.rule import Multipliers, Rule, key_uniforms, row_uniforms, sampled_decisions
-from ufate.inputs.drift import ColumnSummary, check_drift
+from ufate.frontier.policy import Policy
+from ufate.frontier.rule import key_uniforms, row_uniforms, sampled_decisions
+from ufate.inputs.backbone import Backbone, Images, Location, image_files
+from ufate.inputs.drift import DriftCheck, check_new_rows
 from ufate.inputs.frames import check_aligned, one_column
 from ufate.inputs.split import stream
+from ufate.inputs.summary import Summary
 from ufate.metrics.intervals import Floats
 from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore, restored_score
 from ufate.posterior.model import PosteriorModel
 
 KIND = "classifier"  # in its file's header
-
-
-class Policy(NamedTuple):
-    """How a classifier decides: a random mixture of rules or of cut-offs, each with its share."""
-
-    rules: Sequence[tuple[float, Rule]] = ()
-    cutoffs: Sequence[tuple[float, Cutoffs]] = ()  # in place of rules
-    deterministic: bool = False
-    breaks_ties: bool = False  # by a hash of a row's values, if deterministic
-
-    def of_posterior(self, posterior: np.ndarray, uniforms: Floats | None = None) -> Floats:
-        """The probability of each decision. Only one that breaks ties needs `uniforms`."""
-        if self.deterministic:
-            _, rule = self.rules[0]
-            return rule.deterministic(posterior, uniforms if self.breaks_ties else None)
-        return np.sum([share * rule.proba(posterior) for share, rule in self.rules], axis=0)
-
-    def of_features(self, features: pd.DataFrame, model: PosteriorModel) -> Floats:
-        if self.cutoffs:
-            parts = [share * cutoffs.proba(features) for share, cutoffs in self.cutoffs]
-            return np.sum(parts, axis=0)
-        uniforms = row_uniforms(features) if self.breaks_ties else None
-        return self.of_posterior(model(features), uniforms)
 
 
 class RandomisedClassifier:
@@ -65,7 +44,7 @@ class RandomisedClassifier:
         return self.classes_[sampled_decisions(proba, self._generator.random(len(proba)))]
 
 
-class RuleClassifier(RandomisedClassifier):
+class FittedClassifier(RandomisedClassifier):
     """A classifier of the DST. It predicts from X alone. Under squared error its decisions are
     numbers, and `classes_` are the levels that they take.
 
@@ -79,7 +58,7 @@ class RuleClassifier(RandomisedClassifier):
         classes: Sequence[Any],
         policy: Policy,
         description: Description,
-        fitted: list[ColumnSummary],
+        fitted: Summary,
         seed: int,
     ) -> None:
         super().__init__(classes, seed)
@@ -98,10 +77,55 @@ class RuleClassifier(RandomisedClassifier):
         """The share of rows that are near ties, decided by a hash of their values. Often 0."""
         return self.description.split_share
 
+    def drift_check(self) -> DriftCheck:
+        return DriftCheck(self.fitted, self.model.encoder.tokens)
+
+    def changed_share(self, features: pd.DataFrame, other: pd.DataFrame) -> float:
+        """Of its decisions. A numeric one counts if it moves by a good part of their spread."""
+        smooth = self.policy._replace(deterministic=False)  # a hash would change with any value
+        moves = smooth.of_features(features, self.model) - smooth.of_features(other, self.model)
+        if self.description.units.is_error:
+            return float(np.mean(abs(moves @ self.classes_) > self.classes_.std() / 4))
+        return float(abs(moves).sum(axis=1).mean() / 2)
+
+    def _check(self, features: pd.DataFrame, allow_drift: bool) -> None:
+        tokens = self.model.encoder.tokens
+        check_new_rows(self.fitted, tokens, features, allow_drift, self.changed_share)
+
+    def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
+        if keys is None:
+            if self.policy.deterministic:
+                return self.classes_[proba.argmax(axis=1)]
+            return self._draw(proba)
+        check_lengths(X=proba, key=keys)
+        return self.classes_[sampled_decisions(proba, key_uniforms(keys))]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file that `ufate.load_classifier` opens. It replaces only such a file."""
+        path = Path(path)
+        if path.exists() and not _holds_a_classifier(path):
+            raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
+        description = self.description._asdict()
+        description["scope"] = (
+            None if self.description.scope is None else asdict(self.description.scope)
+        )
+        content = {
+            "kind": KIND,
+            "model": self.model.stored(),
+            "classes": self.classes_.tolist(),
+            "policy": self.policy.stored(),
+            "description": description,
+            "fitted": self.fitted,
+            "seed": self._seed,
+        }
+        storage.write_nested(path, storage.provenance({}) | content)
+
+
+class TableClassifier(FittedClassifier):
     def predict_proba(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> Floats:
         """The probability of each decision, in the order of `classes_`, and not of each class."""
         features = self.model.features(X, scores)
-        check_drift(self.fitted, features, allow_drift)
+        self._check(features, allow_drift)
         return self.policy.of_features(features, self.model)
 
     def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
@@ -109,7 +133,7 @@ class RuleClassifier(RandomisedClassifier):
 
         Args:
             scores: For a study that was given the scores of a model of your own.
-            allow_drift: Only warn of a column that is plainly in other units, or wholly missing.
+            allow_drift: Only warn of rows that are plainly unlike the fitted ones.
         """
         return self.decisions(self.predict_proba(X, scores=scores, allow_drift=allow_drift))
 
@@ -121,40 +145,50 @@ class RuleClassifier(RandomisedClassifier):
         proba = self.predict_proba(X, scores=scores, allow_drift=allow_drift)
         return self.decisions(proba, one_column(key, "key"))
 
-    def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
-        if keys is None:
-            if self.policy.deterministic:
-                return self.classes_[proba.argmax(axis=1)]
-            return self._draw(proba)
-        check_lengths(X=proba, key=keys)
-        if keys.isna().any():
-            raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
-        return self.classes_[sampled_decisions(proba, key_uniforms(keys))]
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write one file that `ufate.load_classifier` opens. It replaces only such a file."""
-        path = Path(path)
-        if path.exists() and not _holds_a_classifier(path):
-            raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
-        policy = self.policy._asdict()
-        policy["cutoffs"] = [(share, asdict(cutoffs)) for share, cutoffs in self.policy.cutoffs]
-        description = self.description._asdict()
-        description["scope"] = (
-            None if self.description.scope is None else asdict(self.description.scope)
-        )
-        content = {
-            "kind": KIND,
-            "model": self.model.stored(),
-            "classes": self.classes_.tolist(),
-            "policy": policy,
-            "description": description,
-            "fitted": self.fitted,
-            "seed": self._seed,
-        }
-        storage.write_nested(path, storage.provenance({}) | content)
+class ImageClassifier(FittedClassifier):
+    """Of a study on a frozen backbone, which embeds the new images too."""
+
+    def predict_proba(
+        self, images: Images, *, backbone: Location | None = None, allow_drift: bool = False
+    ) -> pd.DataFrame:
+        """The probability of each decision, by the files' names. The arguments are `predict`'s."""
+        files = image_files(images)
+        features = self.embedded(files, backbone)
+        self._check(features, allow_drift)
+        return pd.DataFrame(self.proba(files, features), features.index, self.classes_)
+
+    def predict(
+        self, images: Images, *, backbone: Location | None = None, allow_drift: bool = False
+    ) -> pd.Series:
+        """A decision for each image, by its file's name.
+
+        Args:
+            images: A folder, which is searched at any depth, or a list of files.
+            backbone: A folder with the backbone's checkpoint, if it is not to be downloaded.
+            allow_drift: Only warn of images whose features are plainly unlike the fitted ones.
+        """
+        proba = self.predict_proba(images, backbone=backbone, allow_drift=allow_drift)
+        decisions = self.decisions(proba.to_numpy())
+        return pd.Series(decisions, proba.index.rename("file"), name="decision")
+
+    def embedded(self, files: dict[str, Path], checkpoint: Location | None) -> pd.DataFrame:
+        assert self.model.backbone is not None
+        return self.model.backbone.features(files, checkpoint)
+
+    def proba(self, files: dict[str, Path], features: pd.DataFrame) -> Floats:
+        """Ties are broken by a file's bytes, since the last digits of its features may vary."""
+        uniforms = None
+        if self.policy.breaks_ties:
+            uniforms = row_uniforms(pd.DataFrame({"bytes": map(storage.sha256, files.values())}))
+        return self.policy.of_posterior(self.model(features), uniforms)
 
 
-def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
+def classifier_type(model: PosteriorModel) -> type[TableClassifier | ImageClassifier]:
+    return ImageClassifier if model.backbone else TableClassifier
+
+
+def load_classifier(path: str | PathLike[str]) -> TableClassifier | ImageClassifier:
     """From what `ufate export` or a classifier's `save` wrote. A randomised one starts its seed's
     draws again.
 
@@ -171,23 +205,15 @@ def load_classifier(path: str | PathLike[str]) -> RuleClassifier:
     stored = {} if Path(path).is_dir() else formats.read_classifier(Path(path))
     if stored.get("kind") != KIND:
         raise ValueError(f"{path} is not a saved classifier. `ufate export` makes one of a study.")
-    return RuleClassifier(
-        model=PosteriorModel.restored(stored["model"]),
+    model = PosteriorModel.restored(stored["model"])
+    return classifier_type(model)(
+        model=model,
         classes=stored["classes"],
-        policy=_restored_policy(stored["policy"]),
+        policy=Policy.restored(stored["policy"]),
         description=_restored_description(stored["description"]),
-        fitted=[ColumnSummary(*fields) for fields in stored["fitted"]],
+        fitted=Summary.restored(stored["fitted"]),
         seed=stored["seed"],
     )
-
-
-def _restored_policy(stored: dict[str, Any]) -> Policy:
-    rules = [
-        (share, Rule(weights, Multipliers(*multipliers), *rest))
-        for share, (weights, multipliers, *rest) in stored["rules"]
-    ]
-    cutoffs = [(share, Cutoffs(**fields)) for share, fields in stored["cutoffs"]]
-    return Policy(**stored)._replace(rules=rules, cutoffs=cutoffs)
 
 
 def _restored_description(stored: dict[str, Any]) -> Description:
@@ -195,6 +221,7 @@ def _restored_description(stored: dict[str, Any]) -> Description:
         estimate=restored_score(stored["estimate"]),
         columns=[Column(*fields) for fields in stored["columns"]],
         scope=None if stored["scope"] is None else Scope(**stored["scope"]),
+        backbone=Backbone(*stored["backbone"]) if stored["backbone"] else None,
     )
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ufate.frontier.rule import scores_of
-from ufate.inputs.features import RARE
+from ufate.inputs.kinds import RARE
 from ufate.inputs.spelling import text_of
 from ufate.inputs.task import Task
 from ufate.inputs.values import as_written
@@ -94,6 +95,9 @@ class Cutoffs:
             yield f"{where}“{group_name(classes[self.high])}” for {who}"
 
 
+Mixture = Sequence[tuple[float, Cutoffs]]  # each with its share of the draws
+
+
 class CutoffFitter:
     """The best cut-offs for a rule's Lagrangian, on the rows that are not test rows."""
 
@@ -125,6 +129,23 @@ class CutoffFitter:
         gains = self._gains(weights)
         gains[-1] = gains.sum(axis=0)  # any other group gets the best cut-off for all
         return replace(self._blank, cuts=self._grid[gains.argmax(axis=1)])
+
+    def spending(self, shares: Floats) -> Mixture:
+        """The cut-offs that give `high` to exactly these shares of each group's rows.
+
+        A group draws between the two cuts around its share, which splits the scores that tie.
+        """
+        above = self._above.sum(axis=(2, 3))
+        above[-1] = above.sum(axis=0)  # any other group is taken to be like all
+        wanted = shares * above[:, 0]
+        loose = np.minimum((above >= wanted[:, None]).sum(axis=1) - 1, len(self._grid) - 2)
+        most, least = (above[np.arange(len(above)), steps] for steps in (loose, loose + 1))
+        chances = ((wanted - least) / np.maximum(most - least, 1e-100)).clip(0, 1)
+        edges = np.unique([0, *chances, 1])
+        return [
+            (end - start, replace(self._blank, cuts=self._grid[loose + (chances <= start)]))
+            for start, end in pairwise(edges)
+        ]
 
     def value(self, cutoffs: Cutoffs, weights: Floats) -> float:
         """The gain over giving all the low decision, under weights [class, subgroup, decision]."""

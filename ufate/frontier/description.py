@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ufate.inputs.backbone import Backbone
 from ufate.inputs.split import stream
 from ufate.metrics.definitions import GAP_MEANINGS, NOTIONS
 from ufate.metrics.labels import quoted
@@ -38,10 +39,16 @@ class Description(NamedTuple):
     cutoffs: list[str]
     columns: list[Column]
     scope: Scope | None  # of its promise. A stored classifier may not say
+    backbone: Backbone | None  # if it is of images
 
     def __str__(self) -> str:
         lines = [textwrap.fill(" ".join(self.sentences()), 100)]
         lines += [f"  {line}" for line in self.cutoffs]
+        if self.backbone:
+            weights = f"whose weights have the SHA-256\n  {self.backbone.weights}"
+            return "\n".join(
+                [*lines, f"It reads images, by the backbone {self.backbone}, {weights}"]
+            )
         if len(self.columns) > MAX_COLUMNS:
             return "\n".join([*lines, f"It reads {len(self.columns):,} columns."])
         units = self.units
@@ -72,7 +79,10 @@ class Description(NamedTuple):
     def _about_scope(self) -> Iterator[str]:
         scope = self.scope
         if scope is None:
-            yield "Its file does not say which groups that covers. Export it again to learn that."
+            yield (
+                "Its file does not say which groups that covers, and single rows are not checked. "
+                "Export it again for both."
+            )
             return
         meaning = GAP_MEANINGS[scope.gap] if not scope.references else ""
         if meaning and len(scope.groups) + scope.n_unnamed > 2:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from ufate.frontier.classifier import RuleClassifier
+from ufate.frontier.classifier import FittedClassifier
 from ufate.frontier.curve import Classifiers, Costs, Curve
 from ufate.frontier.envelope import concave_fit, envelope, rising_fit
 from ufate.frontier.options import Options
@@ -39,11 +39,11 @@ class FairRules(Classifiers):
 
     @cached_property
     def selector(self) -> Selector:
-        return Selector(self.path, self.posterior.model)
+        return Selector(self.path, self.posterior)
 
     def at(
         self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
-    ) -> RuleClassifier:
+    ) -> FittedClassifier:
         return self.selector.classifier(
             level,
             seed=seed,

@@ -36,10 +36,14 @@ class ReferenceCurves:
         self._weight = weight
         # Only the DST's utility has the levels that our numeric predictions take.
         utility = curves.get("dst", curves["lst"]).utility
-        self.sample = sample_of(task, task.rows("test"), curves["lst"].notion, utility)
+        notion = curves["lst"].notion
+        self.sample = sample_of(task, task.rows("test"), notion, utility)
         rules = curves["dst"].classifiers if "dst" in curves else None
         self.rules = rules if isinstance(rules, FairRules) else None
-        self.path = self.rules.path if self.rules else None
+        # The rules' multipliers bound no group that they were not fitted to, as new rows may have.
+        self.path = None
+        if self.rules and self.rules.path.constant.multipliers.rates.shape[:2] == notion.kept.shape:
+            self.path = self.rules.path
 
     def place(
         self, proba: Floats, score: AnyScore | None = None, alpha: float = ALPHA

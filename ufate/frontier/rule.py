@@ -6,6 +6,7 @@ memory, since NumPy is several times slower along a short last axis.
 
 import hashlib
 import math
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from ufate.metrics.intervals import Floats
 # accuracy. Much lower, and noise in the posterior decides ties, so rates drift on new rows.
 TEMPERATURE = 0.02
 VALUES_AT_ONCE = 2**17  # so that they stay in the processor's cache
+ZERO_DECIMALS = re.compile(r"^(-?\d+)\.0*$")  # a whole number, as a float is written
+MIN_KEYS = 10  # fewer rows may all be one person's
 NEGLIGIBLE = -60.0  # a log probability that counts as none. Far below it, exp is very slow
 
 
@@ -108,7 +111,16 @@ def expected_table(posterior: np.ndarray, rows: np.ndarray, mass: Floats) -> Flo
 
 def key_uniforms(keys: pd.Series) -> Floats:
     """Numbers in [0, 1) that stand in for random ones, but follow from a row's key alone."""
-    return np.array([_hash(text_of(key).strip()) for key in keys], np.uint64) / 2**48
+    if keys.isna().any():
+        raise ValueError(f"The key is missing in {keys.isna().sum():,} rows.")
+    texts = [ZERO_DECIMALS.sub(r"\1", text_of(key).strip()) for key in keys]
+    n_distinct = len(set(texts))
+    if len(texts) >= MIN_KEYS and n_distinct < len(texts) / 2:
+        raise ValueError(
+            f"The key has only {n_distinct:,} values in {len(texts):,} rows, so whole sets of rows "
+            "would share one draw. Give a key that tells the rows apart, such as a customer number."
+        )
+    return np.array(list(map(_hash, texts)), np.uint64) / 2**48
 
 
 def row_uniforms(table: pd.DataFrame) -> Floats:

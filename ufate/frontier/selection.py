@@ -7,14 +7,19 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from ufate.frontier.candidates import Candidates, candidates_of, first_passing
-from ufate.frontier.classifier import Policy, RuleClassifier
+from ufate.frontier.candidates import Candidates, Rules, first_passing
+from ufate.frontier.classifier import FittedClassifier, classifier_type
+from ufate.frontier.cutoffs import Cutoffs
 from ufate.frontier.description import Column, Description, importances
 from ufate.frontier.path import SolutionPath
+from ufate.frontier.policy import Policy
+from ufate.frontier.score_candidates import ScoreCutoffs
+from ufate.inputs.builder import with_embeddings
 from ufate.inputs.diagnostics import proxies, sensitive_features
-from ufate.inputs.drift import ColumnSummary, summarised
-from ufate.inputs.features import RARE
+from ufate.inputs.kinds import RARE
+from ufate.inputs.summary import Summary
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
 from ufate.metrics.labels import group_name
@@ -23,29 +28,38 @@ from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.metrics.units import MEASURES
 from ufate.metrics.utility import SquaredError
 from ufate.notes import add_note, discarded_notes
-from ufate.posterior.model import OF_IMAGES, PosteriorModel
+from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.runtime import one_thread
 
 NEAR_TIE = 0.99  # a row is a near tie if no decision is this likely
 USEFUL = 0.1  # a useful rule has this share of the best rule's gain over a constant decision
 NEARLY_ALL = 0.995
 CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
+NO_BACKBONE = (
+    "This study cannot embed new images, so it has no classifier to apply. That takes a frozen "
+    "`backbone` that is a model, in a run of version 0.4 or later. A study on pixels or on stored "
+    "embeddings has none. To apply one of its trained networks, use ufate.load_run."
+)
+NO_EMBEDDINGS = (
+    "A classifier is chosen on the features of the study's images, and its folder lacks those "
+    "(features.safetensors). Use the run's own folder, and not a published one."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Selector:
     path: SolutionPath
-    posterior_model: PosteriorModel
+    posterior: Posterior
 
     def classifier(
         self, level: float, *, seed: int, deterministic: bool, cautious: bool
-    ) -> RuleClassifier:
-        if self.posterior_model.parser is None:
-            raise ValueError(OF_IMAGES)
+    ) -> FittedClassifier:
+        if not self.posterior.decides_new_rows:
+            raise ValueError(NO_EMBEDDINGS if self.posterior.model.backbone else NO_BACKBONE)
         # Notes here would only be about rare categories among the study's own rows.
         with one_thread(), discarded_notes():
             policy = self.policy(level, deterministic=deterministic, cautious=cautious)
-            counts = self._candidates.counts(policy)
+            counts = self._plain_candidates.counts(policy)
             description = self._description(policy, counts, level)
         if not cautious and description.miss_probability > ALPHA:
             add_note(
@@ -54,14 +68,14 @@ class Selector:
                 f"{description.estimate.unfairness:.3f}."
             )
         by_decision = counts.table.sum(axis=(0, 1))
-        if self.path.utility.max_selection and self._candidates.selection(counts) == 0:
+        if self.path.utility.max_selection and self._plain_candidates.selection(counts) == 0:
             add_note(
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
         elif by_decision.max() > NEARLY_ALL * by_decision.sum():
             add_note(f"This {self._kind} gives all or nearly all rows the same decision.")
-        return RuleClassifier(
+        return classifier_type(self._model)(
             model=self._model,
             classes=self.path.decisions,
             policy=policy,
@@ -73,17 +87,17 @@ class Selector:
     def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
         if cautious:
             return self._cautious(level, deterministic)
-        return self._candidates.aimed(level, deterministic)
+        return self._candidates(deterministic).aimed(level, deterministic)
 
     def aimed_decisions(self) -> Iterator[tuple[float, Floats]]:
         """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
         decisions of the task's rows if it aims at that."""
         for rule in reversed(self.path.fairest_first):
-            yield min(rule.tolerance, 1), self._candidates.aimed_decisions(self.path, rule)
+            yield min(rule.tolerance, 1), self._plain_candidates.aimed_decisions(self.path, rule)
 
     def _cautious(self, level: float, deterministic: bool) -> Policy:
         """The best whose unfairness is very probably within the level."""
-        candidates = self._candidates
+        candidates = self._candidates(deterministic)
 
         @cache
         def counts(place: float) -> Counts:
@@ -164,9 +178,9 @@ class Selector:
             _, rule = policy.rules[0]
             split_share = float(np.mean(rule.proba(self.path.posterior).max(axis=1) < NEAR_TIE))
         cutoff_lines = []
-        if policy.cutoffs:
-            _, cutoffs = policy.cutoffs[0]
-            cutoff_lines = list(cutoffs.lines(notion.labels))
+        for share, cutoffs in policy.cutoffs:
+            drawn = f"In {share:.1%} of the draws. " if len(policy.cutoffs) > 1 else ""
+            cutoff_lines += [drawn + line for line in cutoffs.lines(notion.labels)]
         return Description(
             notion=notion.name,
             gap=notion.gap,
@@ -180,6 +194,7 @@ class Selector:
             cutoffs=cutoff_lines,
             columns=self._columns(policy),
             scope=self._scope(),
+            backbone=self.posterior.model.backbone,
         )
 
     def _scope(self) -> Scope:
@@ -194,12 +209,13 @@ class Selector:
         return Scope.of(notion, task.perfect("all"), task.origin.n_rows).without_names(private)
 
     def _columns(self, policy: Policy) -> list[Column]:
+        if self.posterior.model.backbone:
+            return []
         # A hash would make every column seem to matter.
         smooth = policy._replace(deterministic=False, breaks_ties=False)
         utility = self.path.utility
         levels = utility.levels if isinstance(utility, SquaredError) else None
-        features = self.path.task.features
-        by_name = importances(lambda x: smooth.of_features(x, self._model), features, levels)
+        by_name = importances(lambda x: smooth.of_features(x, self._model), self._features, levels)
         return [Column(name, share, name in self._sensitive) for name, share in by_name.items()]
 
     @property
@@ -211,17 +227,37 @@ class Selector:
         task = (self.path.origin or self.path).task
         fitted = ~task.rows("test")
         clusters = None if task.clusters is None else task.clusters[fitted]
-        return self.posterior_model.without_rare_categories(task.features[fitted], clusters)
+        return self.posterior.model.without_rare_categories(self._features[fitted], clusters)
 
     @cached_property
-    def _candidates(self) -> Candidates:
-        # The model is made only when called: an audit needs none, and that of an image task could
-        # not read its features.
-        return candidates_of(self.path.origin or self.path, lambda features: self._model(features))
+    def _features(self) -> pd.DataFrame:
+        """Of the rows that the rules were fitted with."""
+        task = (self.path.origin or self.path).task
+        if self.posterior.embeddings is None:
+            return task.features
+        return with_embeddings(task, self.posterior.embeddings).features
+
+    def _candidates(self, deterministic: bool) -> Candidates:
+        """Only a randomised classifier can spend a budget on some of the rows that tie."""
+        if not deterministic and self.path.utility.max_selection:
+            return self._within_budget
+        return self._plain_candidates
 
     @cached_property
-    def _fitted(self) -> list[ColumnSummary]:
-        return summarised(self.path.task.features, self.path.task.spec.scores)
+    def _plain_candidates(self) -> Candidates:
+        path = self.path.origin or self.path
+        if blank := Cutoffs.blank(path.task):
+            return ScoreCutoffs(path, blank)
+        # The model is made only when called: an audit needs none, and pixels have no features.
+        return Rules(path, lambda rows: self._model(self._features[rows]))
+
+    @cached_property
+    def _within_budget(self) -> Candidates:
+        return self._plain_candidates.filling_the_budget()
+
+    @cached_property
+    def _fitted(self) -> Summary:
+        return Summary.of(self._features, self.path.task.spec.scores)
 
     @cached_property
     def _sensitive(self) -> set[str]:

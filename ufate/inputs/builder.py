@@ -13,16 +13,19 @@ import pandas as pd
 
 from ufate import storage
 from ufate.checks import ErrorCollector, listing
+from ufate.inputs.backbone import PREFIX
 from ufate.inputs.columns import column_named, columns_named
 from ufate.inputs.diagnostics import check_independent, copies_as_clusters, warn_of_leakage
-from ufate.inputs.features import FeatureParser, with_scores, without_identifiers
+from ufate.inputs.features import FeatureParser, with_scores
 from ufate.inputs.frames import has_names
+from ufate.inputs.kinds import without_identifiers
 from ufate.inputs.labelled import labelled_rows
+from ufate.inputs.predictions import models_among
 from ufate.inputs.spec import NO_FEATURE, TaskSpec
 from ufate.inputs.spelling import mapped
 from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
 from ufate.inputs.task import IMAGE_COLUMN, Task
-from ufate.inputs.values import FileFormat, as_numbers, cleaned, numbers_if_plain
+from ufate.inputs.values import FileFormat, as_numbers, cleaned, holds_mark, numbers_if_plain
 from ufate.notes import add_note
 
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
@@ -87,8 +90,10 @@ def make_task(
         columns = {str(name).strip(): column for name, column in features.items()} | columns
     elif features is not None:
         parser = replace(parser, n_columns=features.shape[1] or None)
-    task = _with_provenance(replace(task, parser=parser), table, form, split)
-    task = task.with_origin(columns=parser.described(columns, task.features, spec.roles))
+    models = models_among(table.loc[task.features.index, list(spec.exclude)], task)
+    task = _with_provenance(replace(task, parser=parser, predictions=models), table, form, split)
+    roles = spec.roles | {"kept for later audits": [] if models is None else list(models.columns)}
+    task = task.with_origin(columns=parser.described(columns, task.features, roles))
     if check:
         check(task)  # again, since the split may have left a part with too little to compare
     warn_of_leakage(task)
@@ -106,10 +111,10 @@ def make_image_task(
     """The index of the labels is each image's place in its archive."""
     places = pd.DataFrame({IMAGE_COLUMN: labels.index}, labels.index)
     task = make_task(labels, spec, split, features=places, form=form, check=check)
-    return replace(task, parser=None)
+    return replace(task, parser=None, predictions=None)
 
 
-def with_embeddings(task: Task, matrix: np.ndarray, prefix: str = "feature ") -> Task:
+def with_embeddings(task: Task, matrix: np.ndarray, prefix: str = PREFIX) -> Task:
     """An image task, with what a network makes of each row's image as its features."""
     if matrix.ndim != 2 or len(matrix) != len(task):
         raise ValueError(
@@ -128,13 +133,17 @@ def make_audited(
     form: FileFormat | None = None,
     check: Callable[[Audited], None] | None = None,
     all_predicted: bool = True,
+    features: Collection[str] = (),
 ) -> Audited:
-    """Every row needs its predictions, unless a study will pick the rows that are scored."""
+    """Every row needs its predictions, unless a study will pick the rows that are scored.
+
+    `features` are the further columns that a study's classifiers read.
+    """
     form = form or FileFormat()
     complete = [*COMPLETE_ROLES, "prediction"] if all_predicted else COMPLETE_ROLES
     with ErrorCollector() as errors:
         spec = spec.resolved(table, errors)
-        table = _with_marks_applied(table, spec.named, spec, form, errors)
+        table = _with_marks_applied(table, [*spec.named, *features], spec, form, errors)
         relabelled = _relabelled(table, spec.label_changes(table))
         task = _with_provenance(labelled_rows(relabelled, spec, form, complete), table, form, None)
         predictions = relabelled[list(spec.predictions)].loc[task.features.index]
@@ -173,11 +182,7 @@ def _check_marks(table: pd.DataFrame, used: list[str], spec: TaskSpec, form: Fil
 
     def holding(mark: str, names: Iterable[str]) -> list[str]:
         marked = replace(form, missing=[mark])
-        return [
-            name
-            for name in names
-            if name in used and cleaned(table[name], marked).count() < table[name].count()
-        ]
+        return [name for name in names if name in used and holds_mark(table[name], marked)]
 
     for mark in map(str, form.missing):
         scope, colon, value = mark.partition(":")
@@ -271,5 +276,5 @@ def _with_provenance(
         "file_format": asdict(form),
         "split": None if split is None else asdict(split),
     }
-    task = replace(task, provenance=storage.provenance(settings))
+    task = replace(task, form=form, provenance=storage.provenance(settings))
     return task.with_origin(n_rows=int(table.index.max()) + 1)

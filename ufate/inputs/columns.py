@@ -12,12 +12,17 @@ FIX_HEADER = (
 )
 
 
+def folded(name: object) -> str:
+    """A column's name without its letter case, and with any line break as a space."""
+    return " ".join(str(name).split()).casefold()
+
+
 def column_named(table: pd.DataFrame, name: str, role: str) -> str:
-    """The column of this name, whatever its letter case."""
+    """The column of this name, whatever its letter case and its spaces."""
     if name in table:
         return name
-    spellings = {str(column).casefold(): column for column in table.columns}
-    wanted = name.strip().casefold()
+    spellings = {folded(column): column for column in table.columns}
+    wanted = folded(name)
     if wanted not in spellings and f"{wanted} (2)" in spellings:
         raise ValueError(
             f"There is more than one column named {name!r}, and they differ. They go by "

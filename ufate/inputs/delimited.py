@@ -1,5 +1,6 @@
 """Delimited text: finding its header, separator and decimal mark, and splitting it into cells."""
 
+import errno
 import io
 import re
 import tempfile
@@ -12,7 +13,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-from ufate.inputs.columns import FIX_HEADER
+from ufate.inputs.columns import FIX_HEADER, folded
 from ufate.inputs.values import FileFormat
 
 BATCH_ROWS = 50_000
@@ -32,6 +33,11 @@ SAMPLE_LINES = 1000
 AFFIX = r"[^\w.,;\n]*"
 NUMBER = r"(0{0}\d+|\d+({1}\d\d\d)*{0}(\d\d?|\d\d\d\d+|\d+[eE][-+]?\d+))"
 DECIMAL = rf"(?m)(^|;){AFFIX}{NUMBER}{AFFIX}(;|$)"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class NoRoomError(OSError):
+    """The fault is the machine's, and not the table's."""
 
 
 def batches(head: list[str], text: io.TextIOBase, form: FileFormat) -> Iterator[pd.DataFrame]:
@@ -52,8 +58,8 @@ def is_header(row: Sequence[str], named: Collection[str]) -> bool:
         return False
     if all(name.isdigit() for name in named):  # numbers could as well be a row's values
         return False
-    fields = {field.strip(' "\t\n').casefold() for field in row}
-    return {name.strip().casefold() for name in named} <= fields
+    fields = {folded(field.strip(' "\t\n')) for field in row}
+    return set(map(folded, named)) <= fields
 
 
 def with_layout(
@@ -152,10 +158,18 @@ def _copy_text(
         blocks = chain(head, iter(lambda: text.read(2**20), ""))
 
     quoted = False
-    with plain.open("w", encoding="utf-8", newline="") as copy:
-        for block in blocks:
-            copy.write(block)
-            quoted |= '"' in block
+    try:
+        with plain.open("w", encoding="utf-8", newline="") as copy:
+            for block in blocks:
+                copy.write(block)
+                quoted |= '"' in block
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise NoRoomError(
+            f"There is no room for a temporary copy of the table in {tempfile.gettempdir()}: "
+            f"{error.strerror}. Set TMPDIR to a folder with room, or raise the limit."
+        ) from error
     return separator, quoted
 
 
@@ -165,15 +179,16 @@ def under_header(batches: Iterable[pd.DataFrame], form: FileFormat) -> Iterator[
     n_rows = 0
     for cells in batches:
         if names is None:
-            is_filled = cells.fillna("").ne("").any(axis=1)
-            cells = cells[is_filled.cummax()]
-            if cells.empty:
+            rows = (cells.iloc[place].fillna("") for place in range(len(cells)))
+            first = next((place for place, row in enumerate(rows) if row.ne("").any()), None)
+            if first is None:
                 continue
             if form.no_header:
                 names = [str(index + 1) for index in range(cells.shape[1])]
+                cells = cells[first:]
             else:
-                names = cells.iloc[0].fillna("")
-                cells = cells[1:]
+                names = cells.iloc[first].fillna("")
+                cells = cells[first + 1 :]
         yield cells.set_axis(list(names), axis=1).set_axis(range(n_rows, n_rows + len(cells)))
         n_rows += len(cells)
     if names is None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ufate.inputs.features import IDENTIFIER
+from ufate.inputs.kinds import IDENTIFIER
 from ufate.inputs.split import stream, units
 from ufate.inputs.target import Classes, Quantity
 from ufate.inputs.task import IMAGE_COLUMN, Task
@@ -26,6 +26,7 @@ MIN_KEYS = 30  # a column with fewer repeated values is a category
 # occupation has about 0.25, so the lower limit applies only to a column that is named like a key.
 KEY_CORRELATION = 0.5
 NAMED_KEY_CORRELATION = 0.1
+MAX_GROUP_CHANGES = 0.2  # within a key's value, as a share of those by chance. People do age
 
 
 def proxies(task: Task) -> pd.DataFrame:
@@ -84,7 +85,7 @@ def _checked_features(task: Task) -> pd.DataFrame:
 def copies_as_clusters(task: Task) -> Codes | None:
     """If the table has copied rows, a cluster for each row and its copies.
 
-    Different people with the same features often differ in class. Copies of a row never do.
+    Different people with the same features often differ in outcome or group. Copies never do.
     """
     from sklearn.model_selection import KFold, cross_val_predict  # an audit does without them
     from sklearn.tree import DecisionTreeClassifier
@@ -102,7 +103,13 @@ def copies_as_clusters(task: Task) -> Codes | None:
         return None
 
     classes = task.target.coarse.codes
-    n_differing = np.bincount(pattern_of, classes != classes[first_rows][pattern_of])
+    first = first_rows[pattern_of]
+    outcomes = task.target.values if isinstance(task.target, Quantity) else classes
+    differs = outcomes != outcomes[first]
+    # If some feature has many values, no two people are alike by chance, whatever their groups.
+    if task.features.iloc[first_rows, :MAX_COLUMNS].nunique().max() < len(first_rows) / 2:
+        differs |= task.s.codes != task.s.codes[first]
+    n_differing = np.bincount(pattern_of, differs)
     disagreement = n_differing[is_repeated].sum() / (sizes[is_repeated] - 1).sum()
 
     # If they were different people, duplicates would differ about as often as a model errs on them.
@@ -122,9 +129,7 @@ def copies_as_clusters(task: Task) -> Codes | None:
         "one side of every split. To say yourself which rows belong together, give clusters "
         "(--cluster)."
     )
-    originals = np.where(
-        is_repeated[pattern_of], first_rows[pattern_of], np.arange(len(pattern_of))
-    )
+    originals = np.where(is_repeated[pattern_of], first, np.arange(len(pattern_of)))
     return np.unique(originals, return_inverse=True)[1]
 
 
@@ -140,7 +145,8 @@ def check_independent(task: Task, tables: Iterable[pd.DataFrame]) -> None:
         for name, column in table.items():
             if _may_be_key(column):
                 values = column.loc[task.features.index].iloc[rows]
-                correlations[name] = _correlation_within(values, task.target.coarse.codes[rows])
+                if IDENTIFIER.fullmatch(str(name)) or _keeps_group(values, task.s.codes[rows]):
+                    correlations[name] = _correlation_within(values, task.target.coarse.codes[rows])
     if any(correlations.values()):
         key = max(correlations, key=lambda name: correlations[name])
         raise ValueError(
@@ -156,6 +162,17 @@ def _may_be_key(column: pd.Series) -> bool:
         return bool((column[:100].dropna() % 1 == 0).all())
     declared = isinstance(column.dtype, pd.CategoricalDtype)
     return column.dtype.kind in "iuO" and not (declared or holds_vectors(column))
+
+
+def _keeps_group(column: pd.Series, groups: Codes) -> bool:
+    """A person's rows are nearly all in one group. Those of a job title or a town are not."""
+    codes = pd.factorize(column.astype(str) if column.dtype == object else column)[0]
+    order = np.argsort(codes, kind="stable")
+    same_value = (np.diff(codes[order]) == 0) & (codes[order][1:] >= 0)
+    if not same_value.any():
+        return False
+    changes_within = np.mean(np.diff(groups[order])[same_value] != 0)
+    return bool(changes_within <= MAX_GROUP_CHANGES * np.mean(np.diff(groups) != 0))
 
 
 def _correlation_within(column: pd.Series, classes: Codes) -> float:

@@ -1,161 +1,173 @@
-"""Whether new rows are like the fitted ones, judged by a summary that holds no fitted row."""
+"""The one check of new rows: of each row, and of all of them together."""
 
-from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ufate.checks import ErrorCollector
+from ufate.checks import CollectedError, listing
+from ufate.inputs.encoder import TableEncoder
+from ufate.inputs.spelling import text_of
+from ufate.inputs.summary import MIN_VALUES, ColumnSummary, Summary
 from ufate.notes import add_note
 
-# Longer tables are subsampled.
-MAX_ROWS = 5000
-MAX_FITTED_ROWS = 100_000
-SHARES = np.arange(1, 20) / 20  # the levels of the quantiles that a summary keeps
-# A column is in other units if its typical size is this many times beyond all but a thousandth of
-# the fitted sizes. A batch of high earners lies at that edge, and not far beyond it.
-UNIT_FACTOR = 3
-EDGE = 0.001
-MIN_VALUES = 3  # one odd value is no change of units
-MIN_FITTED_VALUES = 100
-# An empty column is refused if it has this many rows, was usually filled in the fitted rows, and
-# is less likely than this to be empty by chance.
-MIN_MISSING_ROWS = 10
-MAX_MISSING_SHARE = 0.5
-LEAST_CHANCE = 1e-9
-# By how much a share of the rows may move, beyond noise.
-MAX_SHIFT = 0.25
-MAX_SCORE_SHIFT = 0.05  # stricter, since a decision rule depends on a score's exact scale
+MAX_ROWS = 5000  # in the sample by which all the rows are judged together
+MAX_NAMED = 3  # rows of a column, and columns in a note
+MAX_FAULTS = 10  # in an error. An embedding has hundreds of columns
+MIN_DATED_ROWS = 20
+MANY = 0.05  # of the decisions
+BLANK = "(nothing known)"  # marks a row, in place of a column's name
 ALLOW = "To decide them all the same, give --allow-drift (allow_drift=True)."
 
-
-class ColumnSummary(NamedTuple):
-    name: Any
-    rows: int
-    missing: float  # a share of the rows
-    is_score: bool
-    quantiles: list[float]  # empty unless it holds numbers
-    shares: list[float]  # of the known values that are at most each quantile
-    sizes: list[float]  # the low edge, median and high edge of its absolute values other than 0
-
-    @classmethod
-    def of(cls, column: pd.Series, is_score: bool) -> Self:
-        values = _numbers(column)
-        quantiles = []
-        shares = []
-        if len(values) >= MIN_FITTED_VALUES:
-            quantiles = np.quantile(values, SHARES).tolist()
-            shares = _shares(values, quantiles).tolist()
-
-        sizes = _sizes(values)
-        size_quantiles = []
-        if len(sizes) >= MIN_FITTED_VALUES:
-            size_quantiles = np.quantile(sizes, [EDGE, 0.5, 1 - EDGE]).tolist()
-        return cls(
-            name=column.name,
-            rows=len(column),
-            missing=float(column.isna().mean()),
-            is_score=is_score,
-            quantiles=quantiles,
-            shares=shares,
-            sizes=size_quantiles,
-        )
-
-    def fault(self, column: pd.Series) -> str | None:
-        """Why this plainly cannot be the fitted column, if it cannot."""
-        if column.count() == 0:
-            return self._fault_if_empty(len(column))
-        return self._fault_of_units(column)
-
-    def shift(self, column: pd.Series) -> str | None:
-        """What has moved by more than noise, though the rows may be right."""
-        missing = 1 - column.count() / len(column)
-        if missing - self.missing > MAX_SHIFT + self._noise(len(column)):
-            return f"is missing in {missing:.0%} of the new rows, and was in {self.missing:.0%}"
-
-        values = _numbers(column)
-        if not self.quantiles or len(values) == 0:
-            return None
-        new_shares = _shares(values, self.quantiles)
-        shifts = abs(new_shares - self.shares)
-        worst = np.argmax(shifts)
-        max_shift = MAX_SCORE_SHIFT if self.is_score else MAX_SHIFT
-        if shifts[worst] <= max_shift + self._noise(len(values)):
-            return None
-        return (
-            f"is spread unlike the fitted one: {new_shares[worst]:.0%} of its values are at most "
-            f"{self.quantiles[worst]:,.6g}, where {self.shares[worst]:.0%} were"
-        )
-
-    def _fault_if_empty(self, n_rows: int) -> str | None:
-        chance = (self.missing + 1 / self.rows) ** n_rows
-        usually_filled = self.missing < MAX_MISSING_SHARE
-        if usually_filled and n_rows >= MIN_MISSING_ROWS and chance < LEAST_CHANCE:
-            return f"is missing in every new row, but in {self.missing:.0%} of the fitted ones"
-        return None
-
-    def _fault_of_units(self, column: pd.Series) -> str | None:
-        if not self.sizes:
-            return None
-        new_sizes = _sizes(_numbers(column))
-        if len(np.unique(new_sizes)) < MIN_VALUES:
-            return None
-        low, fitted_size, high = self.sizes
-        size = np.median(new_sizes)
-        if low / UNIT_FACTOR <= size <= high * UNIT_FACTOR:
-            return None
-        return (
-            f"seems to be in other units: its typical size is {size:,.6g}, and in the "
-            f"fitted rows it was {fitted_size:,.6g}"
-        )
-
-    def _noise(self, rows: int) -> float:
-        """The critical value of the two-sample Kolmogorov–Smirnov test, at the level 0.001."""
-        return float(1.95 * np.sqrt(1 / rows + 1 / (self.rows * (1 - self.missing) + 1)))
+# The share of the decisions that differ between two tables of features.
+Changed = Callable[[pd.DataFrame, pd.DataFrame], float]
 
 
-def summarised(features: pd.DataFrame, scores: Collection[str]) -> list[ColumnSummary]:
-    sample = features[:: 1 + len(features) // MAX_FITTED_ROWS]
-    return [ColumnSummary.of(column, name in scores) for name, column in sample.items()]
+@dataclass
+class _StrangeRows:
+    count: int = 0
+    first: list[str] = field(default_factory=list)
+
+    def add(self, rows: pd.Index, values: list[str] | None = None) -> None:
+        self.count += len(rows)
+        for place, row in enumerate(rows[: MAX_NAMED - len(self.first)]):
+            name = repr(row) if isinstance(row, str) else f"row {row + 1:,}"
+            self.first.append(f"{name} has {values[place]}" if values else name)
 
 
-def check_drift(fitted: list[ColumnSummary], features: pd.DataFrame, allowed: bool) -> None:
-    if len(features) < MIN_VALUES:
-        return
-    sample = features[:: 1 + len(features) // MAX_ROWS]
-    shifts = []
-    with ErrorCollector() as errors:
-        for summary in fitted:
-            with errors.collect():
-                column = sample[summary.name]
-                fault = summary.fault(column)
-                if fault and not allowed:
-                    raise ValueError(f"The column {summary.name!r} {fault}. {ALLOW}")
-                change = fault or summary.shift(column)
-                if change:
-                    sentence = f"The column {summary.name!r} {change}."
-                    if summary.is_score:
-                        sentence += " If its model was fitted again, fit ours again too."
-                    shifts.append(sentence)
-    if shifts:
-        note = " ".join(shifts[:3])
-        if len(shifts) > 3:
-            note += f" So have {len(shifts) - 3:,} more columns moved."
-        add_note(f"{note} The tolerance holds only for rows like the fitted.")
+class DriftCheck:
+    """Takes the rows in batches. Their index has each one's place in its table, or its name."""
+
+    def __init__(self, fitted: Summary, encoder: TableEncoder) -> None:
+        self._fitted = fitted
+        self._encoder = encoder
+        self._n_rows = 0
+        self._far: dict[Any, _StrangeRows] = defaultdict(_StrangeRows)
+        self._blank = _StrangeRows()
+        self._unseen: dict[Any, Counter[Any]] = defaultdict(Counter)
+        self._sample = pd.DataFrame()
+        self._keys = np.empty(0)
+        self._generator = np.random.default_rng(0)
+
+    def add(self, features: pd.DataFrame) -> np.ndarray:
+        """Returns for each row the columns in which it is strange, as text. Most have none."""
+        marks = np.full(len(features), "", object)
+        for summary in self._fitted.columns:
+            column = features[summary.name]
+            is_strange = summary.far_outside(column)
+            if is_strange.any():
+                far = column[is_strange]
+                self._far[summary.name].add(far.index, list(map(_shown, far[:MAX_NAMED])))
+            if summary.fault(column[:: 1 + len(column) // MAX_ROWS]):
+                is_strange[:] = True
+            if is_strange.any():
+                marks[is_strange] += np.where(marks[is_strange] == "", "", "; ") + str(summary.name)
+        if not self._fitted.has_blank_rows:
+            is_blank = features.isna().all(axis=1)
+            self._blank.add(features.index[is_blank])
+            marks[is_blank.to_numpy()] = BLANK
+        for name, values in self._encoder.unseen(features).items():
+            self._unseen[name].update(values.astype(object).value_counts().to_dict())
+        self._keep_a_sample(features)
+        self._n_rows += len(features)
+        return marks
+
+    def finish(self, allowed: bool, changed: Changed | None = None) -> None:
+        """Refuses rows that are not like the fitted ones or, if they are `allowed`, notes them."""
+        faults = list(self._faults())
+        if faults and not allowed:
+            shown = faults[:MAX_FAULTS]
+            if len(faults) > MAX_FAULTS:
+                shown.append(f"So are {len(faults) - MAX_FAULTS:,} more columns unlike the fitted.")
+            raise CollectedError([*shown[:-1], f"{shown[-1]} {ALLOW}"])
+        shifts = faults + list(self._shifts())
+        if shifts:
+            note = " ".join(shifts[:MAX_NAMED])
+            if len(shifts) > MAX_NAMED:
+                note += f" So have {len(shifts) - MAX_NAMED:,} more columns moved."
+            add_note(f"{note} The tolerance holds only for rows like the fitted.")
+        for name, times in self._unseen.items():
+            add_note(
+                f"In {times.total():,} of {self._n_rows:,} rows, {name!r} holds a category that "
+                f"the study saw too seldom to learn, or never: {listing(times, 4)}."
+            )
+        if changed and len(self._sample) >= MIN_DATED_ROWS:
+            self._warn_of_passing_time(changed)
+
+    def _keep_a_sample(self, features: pd.DataFrame) -> None:
+        """Reservoir sampling: each row gets a random key, and those with the smallest are kept."""
+        self._keys = np.append(self._keys, self._generator.random(len(features)))
+        self._sample = pd.concat([self._sample, features]) if self._n_rows else features
+        if len(self._keys) > MAX_ROWS:
+            kept = np.argpartition(self._keys, MAX_ROWS)[:MAX_ROWS]
+            self._keys, self._sample = self._keys[kept], self._sample.iloc[kept]
+
+    def _faults(self) -> Iterator[str]:
+        for summary in self._fitted.columns:
+            if fault := summary.fault(self._sample[summary.name]):
+                yield f"The column {summary.name!r} {fault}."
+            elif summary.name in self._far:
+                yield self._about_far_values(summary)
+        if self._blank.count:
+            yield f"Nothing is known of {self._how_many(self._blank)}."
+
+    def _about_far_values(self, summary: ColumnSummary) -> str:
+        rows = self._how_many(self._far[summary.name])
+        sentence = f"The column {summary.name!r} is far outside the fitted values in {rows}."
+        if self._sample[summary.name].dtype.kind == "M":
+            return sentence
+        return f"{sentence} If that is a code for a missing value, say so (--missing)."
+
+    def _how_many(self, rows: _StrangeRows) -> str:
+        more = ", and so on" if rows.count > len(rows.first) else ""
+        return f"{rows.count:,} of {self._n_rows:,} rows: {', '.join(rows.first)}{more}"
+
+    def _shifts(self) -> Iterator[str]:
+        if len(self._sample) < MIN_VALUES:
+            return
+        for summary in self._fitted.columns:
+            column = self._sample[summary.name]
+            if summary.name in self._far or summary.fault(column):
+                continue
+            if shift := summary.shift(column):
+                sentence = f"The column {summary.name!r} {shift}."
+                if summary.is_score:
+                    sentence += " If its model was fitted again, fit ours again too."
+                yield sentence
+
+    def _warn_of_passing_time(self, changed: Changed) -> None:
+        earlier = {}
+        for summary in self._fitted.columns:
+            if passed := summary.time_passed(self._sample[summary.name]):
+                earlier[summary.name] = self._sample[summary.name] - passed
+        if not earlier:
+            return
+        share = changed(self._sample, self._sample.assign(**earlier))
+        if share > MANY:
+            add_note(
+                f"The dates in {listing(earlier)} are later than the fitted ones, and that alone "
+                f"moves {share:.0%} of the decisions. If what matters is an age or a duration, "
+                "fit to that in place of the date."
+            )
 
 
-def _numbers(column: pd.Series) -> np.ndarray:
-    """Its numbers, without missing ones. Times give none, since later rows always drift in them."""
-    if column.dtype.kind not in "iuf":
-        return np.empty(0)
-    values = column.to_numpy(np.float64, na_value=np.nan)
-    return values[~np.isnan(values)]
+def check_new_rows(
+    fitted: Summary,
+    encoder: TableEncoder,
+    features: pd.DataFrame,
+    allowed: bool,
+    changed: Changed | None = None,
+) -> None:
+    """For rows that come all at once."""
+    check = DriftCheck(fitted, encoder)
+    check.add(features)
+    check.finish(allowed, changed)
 
 
-def _sizes(values: np.ndarray) -> np.ndarray:
-    return abs(values[values != 0])
-
-
-def _shares(values: np.ndarray, quantiles: list[float]) -> np.ndarray:
-    return np.searchsorted(np.sort(values), quantiles, side="right") / len(values)
+def _shown(value: Any) -> str:
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return text_of(value)

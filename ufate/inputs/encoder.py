@@ -1,5 +1,7 @@
 """Parsed features as the two arrays that a network takes."""
 
+import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +11,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ufate.checks import listing
+from ufate.inputs.feature_units import BITS
 from ufate.inputs.spelling import text_of
+from ufate.inputs.values import as_categories
 from ufate.notes import add_note
 
 LINEAR_RANGE = 3  # in spreads; beyond it a number grows like its logarithm
@@ -36,7 +40,7 @@ class TableEncoder:
             if not pd.api.types.is_numeric_dtype(column) and column.dtype.kind not in "mM":
                 categories[name] = pd.factorize(column, sort=True)[1].tolist()
                 continue
-            numbers = _numbers(column)
+            numbers = float_values(column)
             known = numbers[~np.isnan(numbers)]
             scales[name] = _centre_and_spread(known)
             if len(known) < len(numbers):
@@ -50,6 +54,38 @@ class TableEncoder:
     @property
     def n_numbers(self) -> int:
         return len(self.scales) + len(self.flagged)
+
+    def respelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """With each category spelled as it was fitted: 02134 for 2134, and yes for True or 1."""
+        columns = {}
+        for name in self.categories:
+            values = table[name].cat.categories.tolist()
+            fitted = {value: self._fitted_spelling(name, value) for value in values}
+            if any(spelling != value for value, spelling in fitted.items()):
+                columns[name] = as_categories(table[name].astype(object).map(fitted), text_of)
+        return table.assign(**columns) if columns else table
+
+    def _fitted_spelling(self, name: Any, value: Any) -> Any:
+        by_value, by_text = self._known[name]
+        if value in by_value or text_of(value) in by_text:
+            return value
+        return self._by_meaning[name].get(_meaning(value), value)
+
+    @cached_property
+    def _by_meaning(self) -> dict[Any, dict[str, Any]]:
+        """For each column, its categories by what they mean, unless two mean the same."""
+        lookups = {}
+        for name, categories in self.categories.items():
+            meanings = [_meaning(category) for category in categories]
+            bits = [BITS.get(meaning, meaning) for meaning in meanings]
+            if sorted(bits) == ["0", "1"]:
+                by_bit = dict(zip(bits, categories, strict=True))
+                lookups[name] = by_bit | {word: by_bit[bit] for word, bit in BITS.items()}
+            else:
+                times = Counter(meanings)
+                pairs = zip(meanings, categories, strict=True)
+                lookups[name] = {meaning: each for meaning, each in pairs if times[meaning] == 1}
+        return lookups
 
     def unseen(self, table: pd.DataFrame) -> dict[Any, pd.Series]:
         """Each categorical column's values that no fitted row had."""
@@ -73,7 +109,7 @@ class TableEncoder:
 
         numbers = np.empty((len(table), self.n_numbers), dtype=np.float32)
         for index, (name, (centre, spread)) in enumerate(self.scales.items()):
-            scaled = np.nan_to_num((_numbers(table[name]) - centre) / spread)
+            scaled = np.nan_to_num((float_values(table[name]) - centre) / spread)
             numbers[:, index] = LINEAR_RANGE * np.arcsinh(scaled / LINEAR_RANGE)
         for index, name in enumerate(self.flagged, len(self.scales)):
             numbers[:, index] = pd.isna(table[name].array)
@@ -97,6 +133,12 @@ class TableEncoder:
         return lookups
 
 
+def _meaning(category: Any) -> str:
+    text = text_of(category).casefold()
+    whole = re.fullmatch(r"0*(\d+)(\.0*)?", text)
+    return whole[1] if whole else text
+
+
 def _warn_if_unseen(column: pd.Series, places: NDArray[np.intp], known: list[Any]) -> None:
     """Warns if nearly all values are new, unless the categories are so many that this is usual."""
     unseen = column[(places < 0) & column.notna()]
@@ -118,7 +160,8 @@ def _centre_and_spread(known: NDArray[np.float64]) -> tuple[float, float]:
     return centre, 1.4826 * float(np.median(deviations))
 
 
-def _numbers(column: pd.Series) -> NDArray[np.float64]:
+def float_values(column: pd.Series) -> NDArray[np.float64]:
+    """Times are in seconds."""
     if column.dtype.kind in "mM":
         zero = pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
         column = (column - zero).dt.total_seconds()

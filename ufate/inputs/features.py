@@ -1,6 +1,5 @@
 """The feature columns of a user's table: how each is read, in the fitted rows and in new ones."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
@@ -9,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ufate.checks import ErrorCollector, check_lengths, listing
-from ufate.inputs.columns import column_named
+from ufate.inputs.columns import column_named, folded
+from ufate.inputs.feature_units import BOOLEAN, fitted_unit, in_fitted_unit, with_bits
 from ufate.inputs.frames import as_frame, check_aligned, matched_columns
+from ufate.inputs.kinds import FEW, RARE, is_identifier, kind_of
 from ufate.inputs.spelling import mapped, text_of
 from ufate.inputs.values import (
     FileFormat,
@@ -20,20 +21,11 @@ from ufate.inputs.values import (
     as_vectors,
     check_unambiguous,
     cleaned,
-    date_formats,
     holds_vectors,
     numbers_if_plain,
-    written,
 )
 from ufate.notes import add_note
 
-FEW = 10  # a column with so few distinct values does as well as categories as it would as numbers
-RARE = 5  # a category with fewer rows teaches little
-MAX_CATEGORIES = 200  # in a column; in the posterior rare ones beyond that share a code
-LOOKS_NUMERIC = r"[^\w\s]{0,2}\s?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[^\w\s]?"
-IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|index|key|row|rownames|no|nr|number)|level_\d+|unnamed.*)|.*[a-z]I[dD]"
-)
 NOT_READ = "not read"
 SCORE = "score"  # unnamed columns of scores are called "score 1", "score 2" and so on
 KINDS = {
@@ -57,6 +49,8 @@ class FeatureParser:
     date_formats: Mapping[str, str] = field(default_factory=dict)
     n_columns: int | None = None  # of a fitted matrix whose columns have no names
     rare_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # among those relabelled
+    units: Mapping[str, str] = field(default_factory=dict)  # of the columns of numbers
+    per_cent: Sequence[str] = ()  # as in the format of the file that is being read
 
     @classmethod
     def fit(
@@ -71,6 +65,7 @@ class FeatureParser:
         kinds: dict[str, str] = {}
         formats: dict[str, str] = {}
         rare_labels: dict[str, list[str]] = {}
+        units: dict[str, str] = {}
         with ErrorCollector() as errors:
             for name in table.columns:
                 if holds_vectors(table[name]):
@@ -85,10 +80,12 @@ class FeatureParser:
                     kinds[name] = "code" if column.dtype.kind in "iuf" else "label"
                     continue
                 with errors.collect():
-                    given_format = given_formats.get(name.casefold())
-                    kinds[name], date_format = _kind_of(column, form, given_format)
+                    given_format = given_formats.get(folded(name))
+                    kinds[name], date_format = kind_of(column, form, given_format)
                     if date_format:
                         formats[name] = date_format
+                    if kinds[name] == "number":
+                        units[name] = fitted_unit(column, shows_per_cent=name in form.per_cent)
         return cls(
             kinds=kinds,
             decimal=form.decimal_mark,
@@ -96,6 +93,7 @@ class FeatureParser:
             relabel=relabel,
             date_formats=formats,
             rare_labels=rare_labels,
+            units=units,
         )
 
     def without_rare_labels(self) -> Self:
@@ -111,13 +109,17 @@ class FeatureParser:
     def read_as(self, form: FileFormat) -> Self:
         """For a file that spells its values in another way than the fitted one."""
         given_formats = _given_date_formats(form)
-        formats = {
-            name: given_formats.get(name.casefold(), fitted_format)
-            for name, fitted_format in self.date_formats.items()
-        }
-        decimal = form.decimal_mark if form.decimal or form.thousands else self.decimal
-        missing = form.missing or self.missing
-        return replace(self, decimal=decimal, missing=missing, date_formats=formats)
+        formats = dict(self.date_formats)
+        for name, kind in self.kinds.items():
+            if kind == "time" and folded(name) in given_formats:
+                formats[name] = given_formats[folded(name)]
+        return replace(
+            self,
+            decimal=form.decimal_mark if form.decimal or form.thousands else self.decimal,
+            missing=[*self.missing, *form.missing],
+            date_formats=formats,
+            per_cent=[folded(name) for name in form.per_cent],
+        )
 
     def check_unambiguous(self, table: pd.DataFrame, form: FileFormat) -> None:
         """A few new values are read as in the fit, but many may show that "." groups digits."""
@@ -179,7 +181,7 @@ class FeatureParser:
                 column_roles = ["not used"]
                 read_as = NOT_READ
             elif not column_roles:
-                column_roles = ["identifier, not used" if _is_identifier(column) else "not used"]
+                column_roles = ["identifier, not used" if is_identifier(column) else "not used"]
             rows.append(
                 {
                     "column": name,
@@ -210,6 +212,8 @@ class FeatureParser:
             values, unread = as_times(column, self.date_formats.get(name, "ISO8601"))
             _warn_of_unread(name, column, unread)
             return values
+        if self.units.get(name) == BOOLEAN:
+            column = with_bits(column)
         values, unread = as_numbers(column, form)
         if unread and kind == "code":  # categories that the fit never saw
             return as_categories(values.astype(object).mask(column.isin(unread), column), text_of)
@@ -217,9 +221,14 @@ class FeatureParser:
             raise ValueError(
                 f"The column {name!r} was fitted as numbers, but holds {listing(unread, 3)}."
             )
-        if kind == "number" and np.isinf(values).any():
+        if kind == "code":
+            return as_categories(values)
+        if np.isinf(values).any():
             raise ValueError(f"The column {name!r} has infinite values.")
-        return as_categories(values) if kind == "code" else values
+        if name not in self.units:  # a stored parser may not say
+            return values
+        shows_per_cent = folded(name) in self.per_cent
+        return in_fitted_unit(values, column, self.units[name], shows_per_cent=shows_per_cent)
 
 
 def with_scores(table: pd.DataFrame | None, scores: pd.DataFrame) -> pd.DataFrame:
@@ -233,125 +242,17 @@ def with_scores(table: pd.DataFrame | None, scores: pd.DataFrame) -> pd.DataFram
     return table.join(scores[[name for name in scores if name not in table]])
 
 
-def without_identifiers(table: pd.DataFrame, named: Collection[str] = ()) -> list[str]:
-    """The names of its columns, less those that seem to be identifiers. The `named` ones stay."""
-    alone = table.shape[1] == 1
-    keys = [
-        name for name in table.columns if name not in named and _is_identifier(table[name], alone)
-    ]
-    if keys:
-        add_note(
-            f"Taken for an index or an identifier, and so not a feature: {listing(keys)}. To use "
-            "one, name the features (--feature), or in Python make it a float or a category."
-        )
-    return [name for name in table.columns if name not in keys]
-
-
 def _given_date_formats(form: FileFormat) -> dict[str, str]:
-    return {name.casefold(): date_format for name, date_format in form.date_formats.items()}
+    return {folded(name): date_format for name, date_format in form.date_formats.items()}
 
 
 def _column_of(table: pd.DataFrame, name: str) -> pd.Series:
-    if name not in table and name.casefold() not in table.columns.str.casefold():
+    if name not in table and folded(name) not in map(folded, table.columns):
         raise ValueError(f"The column {name!r} is missing, and the classifier reads it.")
     column = table[column_named(table, name, "")]
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"X has more than one column named {name!r}.")
     return column
-
-
-def _is_identifier(column: pd.Series, alone: bool = False) -> bool:
-    """Whether nearly all values differ, and it is named like a key, counts rows or holds names."""
-    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind not in "iuO":
-        return False
-    if holds_vectors(column) or len(column) < 50 or column.nunique() < 0.98 * len(column):
-        return False
-    if IDENTIFIER.fullmatch(str(column.name)):
-        return True
-    if column.dtype.kind != "O":
-        is_consecutive = bool(column.max() - column.min() == len(column) - 1)
-        return is_consecutive and not alone  # as the only feature, it is a rank
-    texts = written(column[:1000])
-    if date_formats(texts) or _mostly_numbers(texts):
-        return False
-    # What starts with a digit may be a value in a spelling that we don't know, and gets a warning.
-    starts_with_number = texts.str.match(r"\d+\W").mean() > 0.5
-    return not starts_with_number
-
-
-def _kind_of(
-    column: pd.Series, form: FileFormat, date_format: str | None
-) -> tuple[str, str | None]:
-    """Its key in KINDS, and the format if it holds dates as text.
-
-    Text counts as dates or as amounts only if there is just one way to read it.
-    """
-    if column.dtype.kind in "mM":
-        return "time", None
-    if column.dtype.kind in "iuf" and not date_format:
-        return "number", None
-
-    distinct = written(column)
-    if not date_format:
-        readings = date_formats(distinct)
-        if readings:
-            date_format = _one_format(column.name, distinct, readings)
-    if date_format:
-        as_times(column, date_format)  # raises if the century is in doubt
-        return "time", date_format
-
-    if _mostly_numbers(distinct):
-        _, unread = as_numbers(column, form)
-        if not unread:
-            return "number", None
-        if len(distinct) > FEW:
-            raise ValueError(
-                f"The column {column.name!r} holds numbers, but {listing(unread, 3)} cannot be "
-                "read as such, or in the same unit. Give the decimal mark (--decimal) or the mark "
-                "of a missing value (--missing), save plain numbers, or list the column as "
-                "categorical (--categorical)."
-            )
-    _warn_of_rare_categories(column)
-    return "text", None
-
-
-def _warn_of_rare_categories(column: pd.Series) -> None:
-    sizes = column.str.casefold().value_counts()
-    n_learnable = sizes[sizes >= RARE][: MAX_CATEGORIES - 1].sum()
-    if len(sizes) > FEW and n_learnable < sizes.sum() / 2:
-        add_note(
-            f"The column {column.name!r} is read as {len(sizes):,} categories, "
-            "and most rows fall in ones too rare to learn from. If it "
-            "names people or the like, give it as --cluster; if it holds dates, give their format "
-            "(--date-format); if amounts, save plain numbers; or else exclude it (--exclude)."
-        )
-
-
-def _mostly_numbers(distinct: pd.Series) -> bool:
-    sample = distinct[:: 1 + len(distinct) // 1000]
-    _, unread = as_numbers(sample, FileFormat(decimal="."))
-    is_numeric = ~sample.isin(unread) | sample.str.fullmatch(LOOKS_NUMERIC)
-    # A few words may mark missing values, and the answer must not change once the user says so.
-    is_word = ~is_numeric & ~sample.str.contains(r"\d")
-    n_ignored = min(int(is_word.sum()), 3)
-    return bool(is_numeric.sum() > 0.8 * (len(sample) - n_ignored))
-
-
-def _one_format(name: object, distinct: pd.Series, readings: dict[str, pd.Series]) -> str:
-    """The format that reads the most dates. It must read nearly all, and no other may disagree."""
-    n_read = max(times.count() for times in readings.values())
-    best = [date_format for date_format, times in readings.items() if times.count() == n_read]
-    times = readings[best[0]]
-    if n_read < 0.95 * len(distinct):
-        problem = f"are in no one format that we know, as with {listing(distinct[times.isna()], 2)}"
-    elif all(times.equals(readings[date_format]) for date_format in best):
-        return best[0]
-    else:
-        problem = f"could be in either of the formats {listing(best)}"
-    raise ValueError(
-        f"The dates in the column {name!r} {problem}. Give their format, as in --date-format "
-        f"'{name}=%d/%m/%Y', or from Python pass times. If they are no dates, give --categorical."
-    )
 
 
 def _warn_of_unread(name: str, column: pd.Series, unread: list[str]) -> None:

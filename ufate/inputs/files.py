@@ -1,40 +1,35 @@
 """The cells of each kind of file. One library call reads it, and we check what comes back."""
 
 import io
+import json
 import re
 import zipfile
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import accumulate, islice
 from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
+from pyarrow import feather, parquet
 
-from ufate.checks import check_choice, listing
-from ufate.inputs import delimited
+from ufate.checks import listing
+from ufate.inputs import delimited, workbook
 from ufate.inputs.values import FileFormat
-from ufate.notes import add_note
 
 # Files in a zip archive that are not its table.
 BESIDE_A_TABLE = re.compile(
     r"(?i)(^|/)(\.|__MACOSX/|read_?me|licen[cs]e)|(/|\.(pdf|md|docx?|html?))$"
 )
-AS_WRITTEN: dict[str, Any] = {"dtype": False, "convert_dates": False, "precise_float": True}
-TYPED: dict[str, Callable[[BinaryIO], pd.DataFrame]] = {
-    ".parquet": pd.read_parquet,
-    ".pq": pd.read_parquet,
-    ".feather": pd.read_feather,
-    ".arrow": pd.read_feather,
-    ".jsonl": lambda file: pd.read_json(file, lines=True, **AS_WRITTEN),
-    ".ndjson": lambda file: pd.read_json(file, lines=True, **AS_WRITTEN),
-}
+MAX_GIB = 4
+EXACT_DIGITS = 15  # of a whole number in a float, which is what a column with a gap becomes
+PARQUET, FEATHER = (".parquet", ".pq"), (".feather", ".arrow")
+JSON_LINES = (".jsonl", ".ndjson")
 STATISTICAL: dict[str, Any] = {
     ".xpt": pyreadstat.read_xport,
     ".ssp": pyreadstat.read_xport,
@@ -83,19 +78,75 @@ def cells_of(
                 "xlsx, Feather, JSON Lines, or a Stata, SAS or SPSS file."
             )
         if suffix == ".xlsx":
-            sheet = _sheet(file, form)
-            form = _with_header(form, sheet[: delimited.MAX_TITLE_ROWS].to_numpy().tolist(), named)
+            form, cells = workbook.sheet_of(file, form, named)
             # Read now, so that an error is raised within `_explained`.
-            batches = list(delimited.under_header([sheet[form.header_row - 1 :]], form))
+            batches = list(delimited.under_header([cells], form))
             return form, iter(batches)
-        if suffix in TYPED:
-            return form, _batches(TYPED[suffix](file))
+        if suffix in PARQUET:
+            return form, _batches(_from_arrow(parquet.read_table(file)))
+        if suffix in FEATHER:
+            return form, _batches(_from_arrow(feather.read_table(file)))
+        if suffix in JSON_LINES:
+            with io.TextIOWrapper(file, form.encoding) as lines:
+                return form, _batches(_from_json_lines(lines))
         if suffix in STATISTICAL:
             return form, _batches(_statistical(file, suffix, form))
         text = io.TextIOWrapper(file, form.encoding)
         head = list(islice(text, delimited.SAMPLE_LINES + form.header_row))
     form = delimited.with_layout(form, head, named, "\t" if suffix == ".tsv" else None)
     return form, _text(path, head, text, form)
+
+
+def check_size(path: Path, source: BinaryIO) -> None:
+    """Of the file, and of what it unpacks to. It holds little of that in memory."""
+    limit = MAX_GIB * 2**30
+    size = source.seek(0, io.SEEK_END)
+    if size > limit:
+        raise ValueError(
+            f"{path} has {size / 2**30:.1f} GiB, and the limit is {MAX_GIB}. Take a sample."
+        )
+    source.seek(0)
+    with _explained(path, FileFormat()):
+        is_too_large = any(total > limit for total in accumulate(_unpacked_sizes(path, source)))
+    if is_too_large:
+        raise ValueError(f"{path} unpacks to over {MAX_GIB} GiB, the limit. Take a sample.")
+
+
+def _unpacked_sizes(path: Path, source: BinaryIO) -> Iterator[int]:
+    """Of its parts, in bytes."""
+    suffix, file = _unpacked(path.name, source)
+    if suffix == ".xlsx":
+        yield from (member.file_size for member in zipfile.ZipFile(file).infolist())
+    elif suffix in PARQUET:
+        table = parquet.ParquetFile(file)
+        n_rows = 1 + 2**21 // max(table.metadata.num_columns, 1)
+        yield from (batch.nbytes for batch in table.iter_batches(min(n_rows, 2**14)))
+    elif suffix in FEATHER:
+        with suppress(pa.ArrowInvalid):  # Feather's first version has no compression
+            batches = pa.ipc.open_file(file)
+            yield from (batches.get_batch(i).nbytes for i in range(batches.num_record_batches))
+    elif suffix == ".zsav":
+        _, metadata = STATISTICAL[suffix](file, metadataonly=True)
+        yield 8 * (metadata.number_rows or 0) * (metadata.number_columns or 0)
+    elif file is not source:
+        yield from map(len, iter(lambda: file.read(2**24), b""))
+
+
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    frame = table.to_pandas()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        became_float = pa.types.is_integer(column.type) and column.null_count and name in frame
+        if became_float and frame[name].abs().max() >= 10**EXACT_DIGITS:
+            frame[name] = column.cast(pa.string()).to_pandas().array
+    return frame
+
+
+def _from_json_lines(lines: Iterable[str]) -> pd.DataFrame:
+    def whole_number(digits: str) -> int | str:
+        return int(digits) if len(digits) <= EXACT_DIGITS else digits
+
+    rows = [json.loads(line, parse_int=whole_number) for line in lines if line.strip()]
+    return pd.DataFrame(rows)
 
 
 def _batches(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -110,6 +161,8 @@ def _batches(table: pd.DataFrame) -> Iterator[pd.DataFrame]:
 def _explained(path: Path, form: FileFormat) -> Iterator[None]:
     try:
         yield
+    except delimited.NoRoomError:
+        raise
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {form.encoding.removesuffix('-sig')} text. Give its encoding "
@@ -153,60 +206,8 @@ def _statistical(file: BinaryIO, suffix: str, form: FileFormat) -> pd.DataFrame:
     return table.infer_objects()
 
 
-def _with_header(
-    form: FileFormat, rows: Sequence[Sequence[str]], named: Collection[str]
-) -> FileFormat:
-    if form.no_header or form.header_row > 1:
-        return form
-    for number, row in enumerate(rows, 1):
-        if delimited.is_header(row, named):
-            return replace(form, header_row=number)
-    return form
-
-
 def _text(
     path: Path, head: list[str], text: io.TextIOBase, form: FileFormat
 ) -> Iterator[pd.DataFrame]:
     with _explained(path, form), text:
         yield from delimited.batches(head, text, form)
-
-
-def _sheet(file: BinaryIO, form: FileFormat) -> pd.DataFrame:
-    book: Any = pd.ExcelFile(file)
-    name = form.sheet or _first_visible_sheet(book)
-    check_choice("The sheet", name, book.sheet_names)
-    read: Any = partial(pd.read_excel, sheet_name=name, dtype=object, header=None, na_filter=False)
-    cells = read(book)
-
-    # A column that is empty under its header may hold formulas. A second reading shows them.
-    below_header = (
-        cells[delimited.MAX_TITLE_ROWS :]
-        if len(cells) > 2 * delimited.MAX_TITLE_ROWS
-        else cells[-1:]
-    )
-    if below_header.eq("").all().any():
-        _warn_of_unsaved_formulas(cells, read(file, engine_kwargs={"data_only": False}))
-
-    def as_text(cell: Any) -> str:
-        if isinstance(cell, float):
-            return str(cell).replace(".", form.decimal_mark)
-        return str(cell)
-
-    return cells.map(as_text)
-
-
-def _first_visible_sheet(book: Any) -> str | None:
-    for sheet in book.book.worksheets:
-        if sheet.sheet_state == "visible":
-            return sheet.title
-    return None
-
-
-def _warn_of_unsaved_formulas(cells: pd.DataFrame, with_formulas: pd.DataFrame) -> None:
-    is_formula = with_formulas.map(lambda cell: str(cell).startswith("="))
-    n_lost = (cells.eq("") & is_formula).to_numpy().sum()
-    if n_lost:
-        add_note(
-            f"{n_lost:,} cells hold formulas whose values were not saved, so they are missing. "
-            "Open the file in a spreadsheet and save it again."
-        )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ufate.checks import ErrorCollector, listing
 from ufate.inputs.columns import column_named
+from ufate.inputs.extremes import check_for_codes
 from ufate.inputs.labels import (
     check_labels,
     checked_weights,
@@ -222,10 +223,19 @@ def _binned(column: pd.Series, bins: Sequence[float], form: FileFormat) -> pd.Se
         )
     if any(low >= high for low, high in pairwise(bins)):
         raise ValueError(f"The bins of {column.name!r} must rise, unlike {bins}.")
+    numbers = as_written(column).astype(float)
+    _check_bins_for_codes(numbers, bins)
     between = [f"{low:.12g} to <{high:.12g}" for low, high in pairwise(bins)]
     names = [f"<{bins[0]:.12g}", *between, f"{bins[-1]:.12g}+"]
     edges = [-np.inf, *bins, np.inf]
-    return pd.cut(as_written(column).astype(float), edges, right=False, labels=names)
+    return pd.cut(numbers, edges, right=False, labels=names)
+
+
+def _check_bins_for_codes(numbers: pd.Series, bins: Sequence[float]) -> None:
+    """A code at which the user starts the last band is a group like any other."""
+    values = numbers.to_numpy()
+    role = f"The sensitive column {numbers.name!r}"
+    check_for_codes(values[values != bins[-1]], role, numbers.name)
 
 
 def _check_count(n_values: int, most: int, role: str) -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ufate import storage
 from ufate.checks import listing
+from ufate.inputs.extremes import check_for_codes
 from ufate.inputs.frames import matched_columns, one_column
 from ufate.inputs.spelling import group_named
 from ufate.inputs.values import FileFormat, as_numbers, as_written, cleaned
@@ -98,6 +99,7 @@ def quantities(column: pd.Series, name: str, form: FileFormat | None = None) -> 
                 f"{name} is {value:,.10g} in its {end} row, which is the sum of all the others. "
                 "Remove that row of totals."
             )
+    check_for_codes(numbers, name, column.name)
     return numbers
 
 

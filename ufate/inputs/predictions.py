@@ -10,9 +10,9 @@ from ufate.checks import listing
 from ufate.inputs.frames import check_aligned, one_column, plain_values
 from ufate.inputs.labels import label_column, quantities
 from ufate.inputs.spelling import EVIDENT_PAIRS, label_named, text_of
-from ufate.inputs.target import Classes
+from ufate.inputs.target import Classes, Quantity
 from ufate.inputs.task import Task
-from ufate.inputs.values import FileFormat, as_written, cleaned, numbers_if_plain
+from ufate.inputs.values import FileFormat, as_written, cleaned, holds_vectors, numbers_if_plain
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
 from ufate.notes import add_note
@@ -21,6 +21,7 @@ MEDIAN = "median"  # as a threshold: a score above it is selected
 MAX_DECISIONS = 20  # without a target, a column with more values holds scores
 MAX_WHOLE_DECISIONS = 4  # likewise, for a column of whole numbers
 BITS = {"false": "0", "true": "1"}
+MIN_AGREEMENT = 0.2  # of a model with the target: its correlation, or Cohen's κ
 SWEEP = np.arange(1, 20) / 20  # the quantiles of a score that are tried as thresholds
 
 
@@ -77,6 +78,33 @@ def labels_of(predictions: pd.DataFrame, positive: Any, thresholded: bool) -> tu
     if len(labels) < 2:
         raise ValueError(f"Every prediction is {labels[0]!r}, so there is no rate to compare.")
     return tuple(labels)
+
+
+def models_among(columns: pd.DataFrame, task: Task) -> pd.DataFrame | None:
+    """Those that plainly predict the target: by its labels, as probabilities or in its units."""
+    names = [name for name, column in columns.items() if _predicts(column, task.outcomes)]
+    return columns[names] if names else None
+
+
+def _predicts(column: pd.Series, target: Classes | Quantity) -> bool:
+    if column.hasnans or holds_vectors(column) or column.nunique() < 2:
+        return False
+    is_numeric = column.dtype.kind in "iuf"
+    if isinstance(target, Quantity):
+        return is_numeric and bool(np.mean((column - target.values) ** 2) < target.values.var())
+    if is_numeric and column.between(0, 1).all() and target.positive is not None:
+        return bool(np.corrcoef(column, target.values)[0, 1] >= MIN_AGREEMENT)
+    try:
+        codes = label_codes(column, target.labels)
+    except ValueError:
+        return False
+    assert codes is not None
+    n_classes = len(target.labels)
+    shares = [
+        np.bincount(each, minlength=n_classes) / len(codes) for each in (codes, target.y.codes)
+    ]
+    by_chance = shares[0] @ shares[1]
+    return bool((np.mean(codes == target.y.codes) - by_chance) / (1 - by_chance) >= MIN_AGREEMENT)
 
 
 def decisions_of(

@@ -3,11 +3,11 @@
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -15,13 +15,13 @@ import pandas as pd
 import safetensors.numpy
 
 from ufate.checks import check_choice, listing
-from ufate.inputs.columns import FIX_HEADER
+from ufate.inputs.columns import FIX_HEADER, folded
 from ufate.inputs.delimited import FIX_SEPARATOR
-from ufate.inputs.files import cells_of
-from ufate.inputs.values import FileFormat, cleaned, numbers_if_plain
+from ufate.inputs.files import cells_of, check_size
+from ufate.inputs.values import FileFormat, cleaned, holds_mark, numbers_if_plain
 from ufate.runtime import tracked
 
-MAX_GIB = 4
+WIDE = 1000  # columns
 
 
 class Table(NamedTuple):
@@ -37,18 +37,15 @@ def read(
 
     The `named` columns show which row is the header. Columns other than `only` are not tidied.
     """
-    size = path.stat().st_size
-    if size > MAX_GIB * 2**30:
-        raise ValueError(
-            f"{path} has {size / 2**30:.1f} GiB, and the limit is {MAX_GIB}. Take a sample."
-        )
     with path.open("rb") as source:
         file = source if source.seekable() else io.BytesIO(source.read())  # a pipe gives it once
+        check_size(path, file)
+        file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()
         file.seek(0)
         form, parts = cells_of(path, file, form, named)
         batches = tracked(parts, "Reading", "batches", delay=2)
-        table = _tidied(pd.concat(batches), path, form, only)
+        table = _tidied(_narrowed(pd.concat(batches), form, only), path, form, only)
     if table.empty or table.shape[1] < 2:
         raise ValueError(
             f"{path} has {len(table):,} rows under the columns {listing(table.columns)}. "
@@ -58,6 +55,50 @@ def read(
         if _is_among(name, only):
             table[name] = numbers_if_plain(table[name], replace(form, missing=()))
     return Table(table, form, digest)
+
+
+def read_like(
+    path: Path,
+    earlier: FileFormat,
+    given: Mapping[str, Any],
+    named: Collection[str],
+    only: Collection[str],
+) -> Table:
+    """As an earlier file was read, if that finds the `named` columns, and else afresh.
+
+    The `given` fields of the format hold either way, and so do the earlier marks of missing values.
+    """
+    table = _read_first_as(path, earlier, given, named, only)
+    used = [column for name, column in table.rows.items() if _is_among(name, only)]
+    marks = [
+        mark
+        for mark in earlier.missing
+        if any(holds_mark(column, replace(table.form, missing=[mark])) for column in used)
+    ]
+    missing = list(dict.fromkeys([*marks, *table.form.missing]))
+    return table._replace(form=replace(table.form, missing=missing))
+
+
+def _read_first_as(
+    path: Path,
+    earlier: FileFormat,
+    given: Mapping[str, Any],
+    named: Collection[str],
+    only: Collection[str],
+) -> Table:
+    layout = replace(earlier, missing=(), date_formats={}, per_cent=())
+    if given.keys() & {"decimal", "thousands"}:
+        layout = replace(layout, decimal=None, thousands=None)
+    if path.is_file():  # a pipe can be read only once
+        # UTF-8 is tried first, since any bytes pass for most other encodings.
+        for encoding in dict.fromkeys([FileFormat.encoding, earlier.encoding]):
+            with suppress(ValueError):
+                table = read(
+                    path, replace(replace(layout, encoding=encoding), **given), named, only
+                )
+                if set(map(folded, named)) <= set(map(folded, table.rows.columns)):
+                    return table
+    return read(path, FileFormat(**given), named, only)
 
 
 @contextmanager
@@ -115,6 +156,22 @@ def _only_matrix(path: Path) -> np.ndarray:
     return matrix
 
 
+def _narrowed(cells: pd.DataFrame, form: FileFormat, only: Collection[str] | None) -> pd.DataFrame:
+    """Of a wide table only the wanted columns, since even an unread one takes time.
+
+    All stay if some are not found, or if it takes the others to tell whether a row is empty.
+    """
+    if only is None or cells.shape[1] <= WIDE:
+        return cells
+    names, wanted = pd.Index(map(folded, cells.columns)), set(map(folded, only))
+    narrow = cells.loc[:, names.isin(wanted)]
+    if not wanted <= set(names) or narrow.shape[1] < 2:
+        return cells
+    blank = replace(form, missing=())
+    may_be_empty = [cleaned(column, blank).isna() for _, column in narrow.items()]
+    return cells if np.all(may_be_empty, axis=0).any() else narrow
+
+
 def _tidied(
     cells: pd.DataFrame, path: Path, form: FileFormat, only: Collection[str] | None = None
 ) -> pd.DataFrame:
@@ -165,14 +222,15 @@ def _without_empty_rows(
 def _check_one_header(
     table: pd.DataFrame, path: Path, form: FileFormat, only: Collection[str] | None
 ) -> None:
-    text = table.select_dtypes(["object", "string"])
-    if text.shape[1] < table.shape[1] or table.shape[1] < 2:
+    if table.shape[1] < 2 or any(dtype.kind != "O" for dtype in table.dtypes):
         return
     # One column finds the rows that may be headers, and only those are compared in full.
-    cleaned_names = [name for name in text if _is_among(name, only)]
-    name = cleaned_names[0] if cleaned_names else text.columns[0]
-    suspects = text[text[name] == name].apply(cleaned, form=form)
-    header = pd.Series(text.columns, text.columns)
+    name = next((name for name in table if _is_among(name, only)), table.columns[0])
+    is_suspect = table[name].isin([name])
+    if not is_suspect.any():
+        return
+    suspects = table[is_suspect].apply(cleaned, form=form)
+    header = pd.Series(table.columns, table.columns)
     n_repeats = int(suspects.eq(header).all(axis=1).sum())
     if n_repeats:
         raise ValueError(f"{path} repeats its header in {n_repeats} of its rows. Remove those.")
@@ -182,4 +240,4 @@ def _is_among(name: object, wanted: Collection[str] | None) -> bool:
     """None stands for every name."""
     if wanted is None:
         return True
-    return str(name).casefold() in (spelling.strip().casefold() for spelling in wanted)
+    return folded(name) in map(folded, wanted)

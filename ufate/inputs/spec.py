@@ -8,8 +8,8 @@ from typing import Any, Self
 import pandas as pd
 
 from ufate.checks import ErrorCollector, listing
-from ufate.inputs.columns import FIX_HEADER, columns_named
-from ufate.inputs.features import without_identifiers
+from ufate.inputs.columns import FIX_HEADER, columns_named, folded
+from ufate.inputs.kinds import without_identifiers
 from ufate.inputs.spelling import label_changes, label_named, positive_class
 from ufate.notes import add_note
 
@@ -130,11 +130,11 @@ class TaskSpec:
     def _check_header(self, table: pd.DataFrame) -> None:
         """Refuses a wrong header at once, since every other error would follow from it."""
         wanted = self.label_columns
-        present = [str(name).casefold() for name in table]
+        present = [folded(name) for name in table]
         # In a first row of data, a column's number may well be among the values.
-        words = [name.casefold() for name in wanted if not name.isdigit()]
+        words = [folded(name) for name in wanted if not name.isdigit()]
         has_near_match = any(get_close_matches(word, present, cutoff=0.75) for word in words)
-        has_all = all(name.casefold() in present for name in wanted)
+        has_all = all(folded(name) in present for name in wanted)
         if not (has_near_match or has_all):
             raise ValueError(
                 f"The columns are {listing(table)}, and not {listing(wanted)}. {FIX_HEADER}"

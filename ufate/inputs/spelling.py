@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ufate.checks import listing
@@ -28,7 +29,7 @@ FIX_MISSING = "list it under missing (--missing)"
 
 
 def text_of(label: Any) -> str:
-    whole = isinstance(label, float) and label.is_integer()
+    whole = isinstance(label, float | np.floating) and label.is_integer()
     return str(int(label) if whole else label)
 
 
@@ -135,7 +136,7 @@ def label_changes(
 
     Each of `kinds` lists columns that share their labels. A key of `relabel` is OLD, or COLUMN:OLD.
     """
-    changes = _requested_changes(table, relabel, kinds)
+    changes = requested_changes(table, relabel, kinds)
     for kind in kinds:
         if not kind:
             continue
@@ -146,7 +147,7 @@ def label_changes(
     return {name: mapping for name, mapping in changes.items() if mapping}
 
 
-def _requested_changes(
+def requested_changes(
     table: pd.DataFrame, relabel: Mapping[str, Any], kinds: Sequence[Sequence[str]]
 ) -> dict[str, dict[str, str]]:
     """The user's mapping, for just the columns that it can have meant."""
@@ -196,4 +197,4 @@ def group_named(name: Any, groups: Collection[Any]) -> Any:
     wanted = tuple(
         label_named(part, labels) for part, labels in zip(parts, labels_by_column, strict=True)
     )
-    return wanted if wanted in tuples else name
+    return wanted if wanted in tuples or isinstance(name, tuple) else name

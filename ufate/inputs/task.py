@@ -15,6 +15,7 @@ from ufate.inputs.features import FeatureParser
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import PARTS
 from ufate.inputs.target import Absent, Classes, Quantity, Target
+from ufate.inputs.values import FileFormat
 from ufate.metrics.counts import Clustering, Counts
 from ufate.metrics.groups import Mask
 from ufate.metrics.intervals import Floats
@@ -49,6 +50,9 @@ class Task:
     weights: Floats | None = None
     clusters: Codes | None = None  # rows that belong together, such as one person's
     parser: FeatureParser | None = None  # for new rows of a table. Images have none
+    form: FileFormat = field(default_factory=FileFormat)  # of the file that it was read from
+    # Excluded columns that are plainly a model's, so that a later audit can compare with them.
+    predictions: pd.DataFrame | None = None
     origin: Origin = field(default_factory=Origin)
     provenance: storage.Header = field(default_factory=dict)  # for people, and never consulted
 
@@ -113,6 +117,7 @@ class Task:
             parts=self.parts[rows],
             weights=None if self.weights is None else self.weights[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
+            predictions=None if self.predictions is None else self.predictions[rows],
         )
 
     def rows(self, part: str) -> Mask:
@@ -171,6 +176,7 @@ class Task:
             "categorical": self.features.select_dtypes("category").columns.tolist(),
             "spec": asdict(self.spec),
             "parser": None if self.parser is None else asdict(self.parser),
+            "form": asdict(self.form),
             "origin": asdict(self.origin),
         }
         columns: dict[str, Any] = {}
@@ -185,15 +191,16 @@ class Task:
         if self.clusters is not None:
             columns["cluster"] = self.clusters
         table = self.features.add_prefix("x:").assign(**columns)
+        if self.predictions is not None:
+            table = table.join(self.predictions.add_prefix("p:"))
         storage.write_table(path, table, self.provenance | header)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         table, header = formats.read_task(path)
         table = table.set_index("row").rename_axis(None)
-        names = [name for name in table.columns if not name.startswith("x:")]
-        columns = {name: table.pop(name).to_numpy() for name in names}
-        features = table.rename(columns=lambda name: name.removeprefix("x:"))
+        features, predictions = _prefixed(table, "x:"), _prefixed(table, "p:")
+        columns = {name: table[name].to_numpy() for name in table.columns if ":" not in name}
         target: Target
         if "y" in columns:
             y = Labels(columns["y"], names_of(header.pop("classes")))
@@ -210,9 +217,16 @@ class Task:
             weights=columns.get("weight"),
             clusters=columns.get("cluster"),
             parser=None if parser is None else FeatureParser(**parser),
+            form=FileFormat(**header.pop("form")),
+            predictions=predictions if predictions.shape[1] else None,
             origin=Origin(**header.pop("origin")),
             provenance=header,
         )
+
+
+def _prefixed(table: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    columns = table.loc[:, table.columns.str.startswith(prefix)]
+    return columns.rename(columns=lambda name: name.removeprefix(prefix))
 
 
 def names_of(stored: list[Any]) -> tuple[Any, ...]:

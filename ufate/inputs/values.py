@@ -6,7 +6,7 @@ Each distinct value is read once.
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from numbers import Real
 from typing import Any
@@ -32,6 +32,8 @@ AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−])?\s?(?P<before>{CURRENCY})?\s?(?P<inner>[-−])?"
     rf"(?P<digits>[\d.,][\d.,'’\s]*?([eE][-+]?\d+)?)\s?(?P<after>%|{CURRENCY})?(?(open)\))"
 )
+SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "INR": "₹", "Rs": "₹", "Rs.": "₹"}
+ISO_DATE = r"\d{4}-\d\d-\d\d"
 DATE = re.compile(
     r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
 )
@@ -53,6 +55,7 @@ class FileFormat:
     no_header: bool = False
     thousands: str | None = None
     date_formats: Mapping[str, str] = field(default_factory=dict)  # by column
+    per_cent: Sequence[str] = ()  # the columns of a sheet that show a fraction in per cent
 
     def __post_init__(self) -> None:
         check_choice("The decimal mark", self.decimal, (None, ".", ","))
@@ -185,6 +188,30 @@ def as_numbers(column: pd.Series, form: FileFormat) -> tuple[pd.Series, list[str
     return _without_marks(numbers.astype(np.int64) if is_whole else numbers, form), unread
 
 
+def holds_mark(column: pd.Series, form: FileFormat) -> bool:
+    """As text, or as a number in any spelling."""
+    unmarked = cleaned(column, form)
+    if unmarked.count() < column.count():
+        return True
+    if unmarked.dtype.kind != "O" or holds_vectors(unmarked):
+        return False
+    plain = replace(form, missing=(), decimal=form.decimal_mark)  # any ambiguity is named later
+    numbers, _ = as_numbers(unmarked, plain)
+    return bool(cleaned(numbers, form).count() < numbers.count())
+
+
+def unit_of(column: pd.Series) -> str | None:
+    """The currency or the per cent sign of its first amount that has one."""
+    if column.dtype.kind != "O":
+        return None
+    distinct = written(column)
+    for text in distinct[~distinct.str.fullmatch(NUMBER)]:
+        parts = AMOUNT.fullmatch(text)
+        if parts and (unit := parts["before"] or parts["after"]):
+            return SIGNS.get(unit, unit)
+    return None
+
+
 def check_unambiguous(column: pd.Series, form: FileFormat) -> None:
     if column.dtype.kind != "O":
         return
@@ -237,10 +264,15 @@ def as_vectors(column: pd.Series) -> pd.DataFrame:
 
 
 def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]:
-    """The times in UTC, and the texts that could not be read."""
+    """The times in UTC, and the texts that could not be read.
+
+    A column that is wholly in ISO 8601, as a sheet's dates come, can be read in no other way.
+    """
     if column.dtype.kind in "mM":
-        return column, []
+        return _plain_times(column), []
     text = column.astype(str).where(column.notna())
+    if not date_format.startswith(("ISO8601", "%Y")) and written(text).str.match(ISO_DATE).all():
+        date_format = "ISO8601"
     times = by_distinct(text, lambda distinct: _times(distinct, date_format))
     if "%y" in date_format and times.max().year > pd.Timestamp.now().year + MAX_YEARS_AHEAD:
         latest = text.iloc[times.argmax()]
@@ -257,7 +289,7 @@ def date_formats(distinct: pd.Series) -> dict[str, pd.Series]:
     if len(distinct) == 0 or distinct[:1000].map(DATE.match).notna().mean() < 0.8:
         return {}
     samples = distinct[distinct.map(DATE.match).notna()]
-    if samples.str.match(r"\d{4}-\d\d-\d\d").all():  # ISO 8601 is never year-day-month
+    if samples.str.match(ISO_DATE).all():  # ISO 8601 is never year-day-month
         return {"ISO8601": _times(distinct, "ISO8601")}
     with warnings.catch_warnings(action="ignore"):  # pandas warns where only one order fits
         guesses = {
@@ -292,6 +324,16 @@ def _all_match(texts: pd.Series, pattern: str) -> bool:
 
 def _unmarked(texts: pd.Series) -> pd.Series:
     return texts[~texts.str.lower().isin(MISSING_MARKS)]
+
+
+def _plain_times(column: pd.Series) -> pd.Series:
+    """In NumPy's types, and in UTC."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        plain = pa.array(column).to_pandas(date_as_object=False)
+        column = pd.Series(plain.array, column.index, name=column.name)
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_convert(None)
+    return column
 
 
 def _times(text: pd.Series, date_format: str) -> pd.Series:

@@ -105,8 +105,8 @@ def fit(
 
 
 @torch.no_grad()
-def decided_by_head(model: Method, z: np.ndarray, fitting: np.ndarray) -> np.ndarray:
+def decided_by_head(model: Method, fitted: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """`fitted` is Z of its training rows."""
     device = next(model.parameters()).device
-    all_z = torch.from_numpy(z).to(device)
-    logits = model.classify(all_z, all_z[torch.from_numpy(fitting)])
+    logits = model.classify(torch.from_numpy(z).to(device), torch.from_numpy(fitted).to(device))
     return logits.argmax(dim=1).cpu().numpy()

@@ -40,7 +40,7 @@ class Trainer:
         model, z, labels = runs.fit(self.task, inputs, settings, self.device)
         fitting = self.task.fitting_rows(labels["protocol"])
         if probing["scored_by"] == "head":
-            return Run(labels, runs.decided_by_head(model, z, fitting))
+            return Run(labels, runs.decided_by_head(model, z[fitting], z))
         y = self.task.y.codes[fitting]
         probe = Probe.of_kind(probing["scored_by"], z[fitting], y, labels["seed"], probing["probe"])
         return Run(labels, probe.predict(z))

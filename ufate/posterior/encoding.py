@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import logit
 
 from ufate.inputs.encoder import TableEncoder
-from ufate.inputs.features import MAX_CATEGORIES, RARE
+from ufate.inputs.kinds import MAX_CATEGORIES, RARE
 from ufate.metrics.labels import Codes
 
 MAX_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up

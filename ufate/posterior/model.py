@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ufate import formats, storage
+from ufate.inputs.backbone import Backbone
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
+from ufate.inputs.values import FileFormat
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes
 from ufate.posterior.blend import Blend, Stack
@@ -39,10 +41,7 @@ LEARNERS: dict[str, type[BaseLearner]] = {
 }
 ROWS_AT_ONCE = 8192
 VALUES_AT_ONCE = 2**20
-OF_IMAGES = (
-    "This study is of images, and its classifiers cannot be exported or decide new rows. For "
-    "that, fit a study to the images' embeddings (--embeddings)."
-)
+NOT_OF_A_TABLE = "This study is of images, so it takes no rows of a table."
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +54,7 @@ class PosteriorModel:
     blend: Blend | Stack
     # Predicts a quantity's expected value. The fields above then predict only the groups.
     regression: "PosteriorModel | None" = field(default=None, kw_only=True)
+    backbone: Backbone | None = field(default=None, kw_only=True)  # that embeds new images
 
     def __call__(self, features: pd.DataFrame) -> Floats:
         """The mean over the folds' models."""
@@ -77,12 +77,17 @@ class PosteriorModel:
 
     def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
         """New rows, read and cleaned as the task's were."""
-        return self.table_parser.of_arrays(X, scores, self.encoder.scores)
+        features = self.table_parser.of_arrays(X, scores, self.encoder.scores)
+        return self.encoder.tokens.respelled(features)
+
+    def features_of_file(self, table: pd.DataFrame, form: FileFormat) -> pd.DataFrame:
+        """Likewise, from some rows of a file."""
+        return self.encoder.tokens.respelled(self.table_parser.read_as(form)(table))
 
     @property
     def table_parser(self) -> FeatureParser:
         if self.parser is None:
-            raise ValueError(OF_IMAGES)
+            raise ValueError(NOT_OF_A_TABLE)
         return self.parser
 
     def without_rare_categories(self, fitted: pd.DataFrame, clusters: Codes | None) -> Self:
@@ -93,6 +98,7 @@ class PosteriorModel:
     def stored(self) -> dict[str, Any]:
         content = {"encoder": asdict(self.encoder), **self._stored_learners()}
         content["columns"] = None if self.parser is None else asdict(self.parser)
+        content["backbone"] = self.backbone
         if self.regression is not None:
             content["regression"] = self.regression._stored_learners()
         return content
@@ -119,6 +125,7 @@ class PosteriorModel:
             folds=_restored_folds(stored["folds"]),
             blend=Blend(**stored["blend"]),
             regression=regression,
+            backbone=Backbone(*stored["backbone"]) if stored["backbone"] else None,
         )
 
     def batches(self, rows: np.ndarray) -> list[np.ndarray]:
@@ -144,6 +151,12 @@ class Posterior:
     model: PosteriorModel
     rows: np.ndarray  # of the task's own rows, each from models that never saw it. In float32
     scenarios: dict[str, np.ndarray] = field(default_factory=dict)  # `rows`, from other data
+    # What the backbone made of the task's images. They have their own file, which is not published.
+    embeddings: np.ndarray | None = None
+
+    @property
+    def decides_new_rows(self) -> bool:
+        return self.model.parser is not None or self.embeddings is not None
 
     def save(self, path: Path, provenance: storage.Header) -> None:
         rows = {"posterior": self.rows.astype(np.float32, copy=False), "scenarios": self.scenarios}

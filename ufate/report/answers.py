@@ -18,8 +18,8 @@ from ufate.report.rates import about_gap, between
 from ufate.report.style import method_style
 from ufate.report.words import words_for
 from ufate.results import scenarios
-from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import AuditResult, Result
+from ufate.results.study import UNCONSTRAINED
 from ufate.results.verdicts import verdicts_of
 
 # With more models than these, the reader is sent to the table of models.
@@ -73,7 +73,9 @@ def next_step(result: Result) -> str | None:
         return None
     seeing = Answer(result, result.options.notions[0]).seeing.removeprefix(",")
     scope = f"These costs are{seeing}. " if seeing else ""
-    export = ", or take ours for a tolerance (ufate export)" if result.subject.is_table else ""
+    export = ""
+    if result.subject.decides_new_rows:
+        export = ", or take ours for a tolerance (ufate export)"
     return f"{scope}Next, set a model of your own against them (ufate audit){export}."
 
 
@@ -145,7 +147,7 @@ class Answer:
         )
         self._audited = "audit" in result.tables
         self._changes = rows(result.tables.get("changes"))
-        self._is_table = result.subject.is_table
+        self._has_commands = result.subject.decides_new_rows
         self._decides = f"predicts {result.subject.target} =" if result.subject.target else ""
         has_dst = "dst" in self._limits
         verdicts = verdicts_of(result) if self._audited else []
@@ -156,7 +158,7 @@ class Answer:
             control=result.control if isinstance(result, AuditResult) else None,
             has_dst=has_dst,
             has_test_rows=has_dst and not self._changes,
-            has_commands=self._is_table,
+            has_commands=self._has_commands,
         )
 
     def headlines(self) -> Iterator[str]:
@@ -190,7 +192,7 @@ class Answer:
 
     def commands(self, folder: str = "STUDY") -> Iterator[str]:
         """The commands that apply the fairer classifiers that an audit found."""
-        if not self._is_table or len(self._models) > MAX_NAMED:
+        if not self._has_commands or len(self._models) > MAX_NAMED:
             return
         levels = {
             model["alternative_level"]

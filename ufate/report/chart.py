@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 
 from ufate.frontier.curve import Curve
 from ufate.metrics.units import Row
@@ -244,7 +245,7 @@ def _shortened(name: str) -> str:
 def _marks(ax: Axes) -> Iterator[Mark]:
     for line in _lines_of_marks(ax):
         outline = _outline(line)
-        colour = to_hex((line.get_color(), line.get_alpha() or 1), keep_alpha=True)
+        colour = to_hex(to_rgba(line.get_color(), line.get_alpha()), keep_alpha=True)
         for on_canvas in ax.transData.transform(line.get_xydata()):
             place = _in_per_cent(ax, on_canvas)
             if _is_in_view(place):
@@ -262,7 +263,9 @@ def _has_marks(line: Line2D) -> bool:
 def _outline(line: Line2D) -> str:
     marker = MarkerStyle(line.get_marker())
     size = PIXELS_A_POINT * line.get_markersize()
-    (corners,) = marker.get_path().to_polygons(marker.get_transform().scale(size, -size))
+    (corners,) = marker.get_path().to_polygons(
+        marker.get_transform() + Affine2D().scale(size, -size)
+    )
     return " ".join(f"{x:.1f},{y:.1f}" for x, y in np.asarray(corners))
 
 

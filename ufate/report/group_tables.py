@@ -46,7 +46,7 @@ def _size_note(row: Row, notions: list[str]) -> str:
     left_out_of = row["left_out_of"].split() if pd.notna(row.get("left_out_of")) else []
     if left_out_of and left_out_of != notions:
         return f"too small to count under {titles(left_out_of)}"
-    is_unjudged = pd.isna(row.get("under_four_fifths", False)) and not row["is_unknown"]
+    is_unjudged: bool = pd.isna(row.get("under_four_fifths", False)) and not row["is_unknown"]
     if left_out_of or is_unjudged:
         return "too small to count"
     return "few rows" if row["rows"] < MIN_RELIABLE_ROWS else ""

@@ -13,7 +13,7 @@ from ufate.metrics.verdict import Verdict, exceeds
 from ufate.report.failing import about_failing, about_many
 from ufate.report.rates import about_gap, between
 from ufate.report.words import Words
-from ufate.results.against import UNCONSTRAINED
+from ufate.results.study import UNCONSTRAINED
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ def readings_of(
 def _of_model(model: Row, words: Words) -> Reading:
     lines = [model["model"], *_scores(model, "", words), model["verdict"]]
     text = "\n".join(line for line in lines if line)
-    method = model["method"] if pd.notna(model["method"]) else None
+    method: str | None = model["method"] if pd.notna(model["method"]) else None
     return Reading("model", model["unfairness"], model["utility"], text, method)
 
 

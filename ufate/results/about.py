@@ -13,14 +13,15 @@ class Subject(NamedTuple):
 
     target: str | None  # the column's name
     features: list[str]
-    is_table: bool  # so that its classifiers can be exported, and decide new rows
+    is_table: bool
+    decides_new_rows: bool  # or new images, so that its classifiers can be exported
     origin: Origin
     provenance: storage.Header
 
     @classmethod
     def of(cls, task: Task) -> Self:
         features, is_table = list(task.features.columns), task.parser is not None
-        return cls(task.spec.target, features, is_table, task.origin, task.provenance)
+        return cls(task.spec.target, features, is_table, is_table, task.origin, task.provenance)
 
 
 class Sampling(NamedTuple):

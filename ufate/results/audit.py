@@ -98,10 +98,12 @@ class AuditResult:
 
     def against(self, study: StudyResult) -> Self:
         """With what a reader must know of the study that gave its curves."""
-        findings = {n: t for n, t in study.stored_tables.items() if n in ("scenarios", "proxies")}
+        about_curves = ("scenarios", "proxies") if self.curves else ()
+        findings = {n: t for n, t in study.stored_tables.items() if n in about_curves}
         setup = Setup(study.setup.summary, study.setup.reduced or None)
         return replace(
             self,
+            subject=self.subject._replace(decides_new_rows=study.subject.decides_new_rows),
             sampling=self.sampling._replace(subsampled=study.sampling.subsampled),
             tables=setup.marked(self.tables | findings),
             provenance=self.provenance | {"inputs": study.provenance["inputs"]},

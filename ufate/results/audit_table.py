@@ -7,23 +7,28 @@ from typing import Any
 
 import pandas as pd
 
-from ufate.checks import ErrorCollector
+from ufate.checks import ErrorCollector, listing
 from ufate.frontier.limits import Limits
 from ufate.frontier.options import Options
 from ufate.inputs.builder import Audited, make_audited
+from ufate.inputs.columns import column_named
 from ufate.inputs.predictions import Decisions, decisions_of, label_codes
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
-from ufate.notes import discarded_notes
-from ufate.results import against
+from ufate.notes import add_note, discarded_notes
+from ufate.results import against, later
 from ufate.results.audit import AuditResult, AuditSettings, audit_models
 from ufate.results.study import StudyResult
 
 
 def audit_options(given: Mapping[str, Any], spec: TaskSpec, study: StudyResult | None) -> Options:
     """Those that the user did not give are the study's, or else the defaults."""
-    if study:
+    if study and spec.target:
         return Options.of(study.options, **given)
+    if study:  # only selection rates can be compared
+        utility = study.options.utility if study.options.numeric else Options.utility
+        of_rates = replace(study.options, notions=["dp"], utility=utility, max_selection=None)
+        return Options.of(of_rates, **given)
     if not spec.target:
         return Options.of(Options(notions=["dp"]), **given)
     return Options.of(**given)
@@ -36,7 +41,7 @@ def audit_table(
     settings: AuditSettings,
     study: StudyResult | None = None,
     form: FileFormat | None = None,
-    new_rows: pd.DataFrame | None = None,
+    new_rows: later.NewRows | None = None,
 ) -> AuditResult:
     """Of the columns that `spec` names as predictions.
 
@@ -52,13 +57,13 @@ def audit_table(
         limits = against.narrowed(study, audited.task, options)
         return _audit(limits, audited, settings).against(study)
 
-    audited = make_audited(table, spec, form=form)
-    limits = against.on_new_rows(study, audited.task, new_rows, options)
+    audited = make_audited(table, spec, form=form, features=new_rows.features.columns)
+    limits = later.on_new_rows(study, audited.task, new_rows, options)
     kept = limits.task.features.index  # without groups that the study never saw
     audited = Audited(audited.task, audited.predictions.loc[kept], audited.control.loc[kept])
     audit = _audit(limits, audited, settings).against(study)
     earlier = _on_the_studys_rows(study, list(audited.predictions.columns), settings)
-    audit.tables["changes"] = against.changes(study, limits, audit.tables["audit"], earlier)
+    audit.tables["changes"] = later.changes(study, limits, audit.tables["audit"], earlier)
     return audit
 
 
@@ -92,11 +97,18 @@ def _audit(limits: Limits, audited: Audited, settings: AuditSettings) -> AuditRe
 def _on_the_studys_rows(
     study: StudyResult, names: Sequence[str], settings: AuditSettings
 ) -> list[Decisions]:
-    """The decisions of those models whose columns were among the study's features."""
+    """The decisions of those models whose columns the study has."""
+    task = study.task
+    kept = task.features if task.predictions is None else task.features.join(task.predictions)
     decisions: list[Decisions] = []
     for name in names:
-        if name in study.task.features:
-            with suppress(ValueError), discarded_notes():  # it may have had gaps
-                columns = {name: study.task.features[name].to_numpy()}
-                decisions += decisions_of(columns, study.task, "all", settings.thresholds, False)
+        with suppress(ValueError), discarded_notes():  # it may be absent, or have had gaps
+            columns = {name: kept[column_named(kept, name, "A model")].to_numpy()}
+            decisions += decisions_of(columns, task, "all", settings.thresholds, False)
+    compared = {model.column for model in decisions}
+    if not settings.sweep and (others := [name for name in names if name not in compared]):
+        add_note(
+            f"The study holds no earlier values of {listing(others)}, so the change in its gap is "
+            "not known. Audit the study's own table to learn what it was."
+        )
     return decisions

@@ -28,13 +28,14 @@ from ufate.results.audit import AuditResult, Result
 from ufate.results.study import StudyResult
 
 TASK, POSTERIOR, STUDY = "task.parquet", "posterior.safetensors", "study.safetensors"
+FEATURES = "features.safetensors"  # what a frozen backbone made of the images
 AUDIT, PAGE, ANSWER = "audit.safetensors", "report.html", "answer.json"
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
 AUDIT_TABLES = ["audit", "curves", "costs", "cost_table", "groups", "group_gaps", "changes"]
 STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
 STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "cost_table", "rows"]
 AUDIT_FILES = [AUDIT, PAGE, ANSWER, *(f"{name}.csv" for name in AUDIT_TABLES)]
-STUDY_FILES = [TASK, POSTERIOR, STUDY, PAGE, ANSWER, *FIGURES]
+STUDY_FILES = [TASK, POSTERIOR, FEATURES, STUDY, PAGE, ANSWER, *FIGURES]
 STUDY_FILES += [f"{name}.csv" for name in STUDY_TABLES]
 
 
@@ -85,7 +86,7 @@ def read_study(path: Path) -> StudyResult:
             raise ValueError(
                 f"{path / name} is missing, or not the one that this study was made from."
             )
-    posterior = Posterior.load(path / POSTERIOR) if POSTERIOR in made_from else None
+    posterior = _posterior(path) if POSTERIOR in made_from else None
     options, stored_rules = Options(**content.pop("options")), content.pop("rules")
     notions = {notion.name: notion for notion in options.notions_of(task)}
     utility, levels = options.utility_of(task), content.pop("levels")
@@ -125,6 +126,25 @@ def read_study(path: Path) -> StudyResult:
         setup=Setup(*content.pop("setup")),
         provenance=content,
     )
+
+
+def write_posterior(out: Path, posterior: Posterior, provenance: storage.Header) -> None:
+    if posterior.embeddings is not None:
+        storage.write_arrays(out / FEATURES, {"z": posterior.embeddings}, {})
+        provenance = provenance | {"inputs": {FEATURES: storage.sha256(out / FEATURES)}}
+    posterior.save(out / POSTERIOR, provenance)
+
+
+def _posterior(path: Path) -> Posterior:
+    """With the features of its images, if the folder has those that it was fitted to."""
+    posterior = Posterior.load(path / POSTERIOR)
+    if not posterior.model.backbone or not (path / FEATURES).exists():
+        return posterior
+    _, header = storage.read_arrays(path / POSTERIOR)
+    if storage.sha256(path / FEATURES) != header["inputs"].get(FEATURES):
+        return posterior
+    arrays, _ = storage.read_arrays(path / FEATURES)
+    return replace(posterior, embeddings=arrays["z"])
 
 
 def write_audit(out: Path, audit: AuditResult) -> None:

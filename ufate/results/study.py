@@ -27,6 +27,8 @@ from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
 from ufate.runtime import one_thread
 
+UNCONSTRAINED = "our best classifier"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
@@ -43,7 +45,10 @@ class StudyResult:
 
     @property
     def subject(self) -> Subject:
-        return Subject.of(self.task)
+        subject = Subject.of(self.task)
+        if self.posterior and self.posterior.model.backbone:
+            return subject._replace(decides_new_rows=True)
+        return subject
 
     @property
     def sampling(self) -> Sampling:

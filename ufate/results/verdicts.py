@@ -7,9 +7,8 @@ from ufate.metrics.labels import quoted
 from ufate.metrics.scope import Scope
 from ufate.metrics.units import Row
 from ufate.metrics.verdict import Verdict
-from ufate.results.against import UNCONSTRAINED
 from ufate.results.audit import AuditResult, Result
-from ufate.results.study import StudyResult
+from ufate.results.study import UNCONSTRAINED, StudyResult
 
 
 def verdicts_of(result: Result) -> list[Verdict]:

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 
 import open_clip
@@ -52,7 +53,8 @@ def load(model: Model, device: torch.device) -> Encoder:
         )
     images = partial(network.eval().encode_image, normalize=True)
     texts = partial(network.encode_text, normalize=True)
-    return Encoder.of(transform, images, millions(network.visual), texts)
+    encoder = Encoder.of(transform, images, millions(network.visual), texts)
+    return replace(encoder, weights=list(network.state_dict().values()))
 
 
 def _architecture_and_tag(model: Model) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """A loaded model, and its features of every image of a dataset."""
 
 import ctypes
+import hashlib
 import logging
 import os
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import compress, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -19,12 +20,14 @@ from torchvision.transforms import CenterCrop, Compose, Resize, ToTensor, v2
 from tqdm import tqdm
 
 from ufate.data import archive
+from ufate.data.image_set import Encoded
 from ufate.runtime import prefetched
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 TO_RGB = ("_convert_to_rgb", "MaybeConvertMode")  # OpenCLIP's, and our images are RGB already
 CPU_VALUES = 400_000  # of a thread's batch of crops. With more, its work leaves the cache
 MIN_COSINE = 0.9995  # on one batch, so that 0.999 holds on the rest
+MAX_NOISE = 0.01  # of a vector's length. A GPU rounds otherwise for each size of batch
 MALLOC = {-1: 2**30, -3: 2**25}  # glibc's M_TRIM_THRESHOLD, and the most for M_MMAP_THRESHOLD
 
 log = logging.getLogger(__name__)
@@ -38,6 +41,7 @@ class Encoder:
     images: Callable[[Tensor], Tensor]  # from the crops
     parameters: float  # millions
     texts: Callable[[Tensor], Tensor] | None = None  # from tokens
+    weights: Sequence[Tensor] = ()  # as its checkpoint has them
 
     @classmethod
     def of(
@@ -61,6 +65,31 @@ class Encoder:
         if texts is not None:
             texts = blamed(texts)
         return cls(_on_tensors(steps[:cut]), images, parameters, texts)
+
+    def digest(self) -> str:
+        """The SHA-256 of its weights, whatever their names, their order and their file's format."""
+        digests = [
+            hashlib.sha256(weights.float().cpu().numpy().tobytes()).digest()
+            for weights in self.weights
+            if weights.is_floating_point()
+        ]
+        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+
+    def check_repeatable(self, device: torch.device) -> None:
+        """Some models mask an image at random, or let the others in its batch change it."""
+        generator = torch.Generator().manual_seed(0)
+        pixels = torch.randint(256, (2, 3, 8, 8), generator=generator, dtype=torch.uint8)
+        crops = self.crop(pixels.repeat_interleave(8, 2).repeat_interleave(8, 3)).to(device)
+        check_alone_and_together(self.images, crops, "an image")
+
+
+def check_alone_and_together(embed: Callable[[Tensor], Tensor], inputs: Tensor, one: str) -> None:
+    together, again, alone = (finite(embed(batch)) for batch in (inputs, inputs, inputs[:1]))
+    most = MAX_NOISE * np.linalg.norm(together[0])
+    if np.linalg.norm(again[0] - together[0]) > most:
+        raise ModelError(f"It gives {one} other features each time.")
+    if np.linalg.norm(alone[0] - together[0]) > most:
+        raise ModelError(f"It gives {one} other features alone than among others.")
 
 
 def _on_tensors(steps: Sequence[Any]) -> Callable[[Tensor], Tensor]:
@@ -93,6 +122,7 @@ def embed_images(
     batch_size: int,
     rows: np.ndarray | None = None,
     journal: Path | None = None,
+    exact: bool = False,
 ) -> np.ndarray:
     """`images` is an archive, or a store of whole images that were decoded already.
 
@@ -100,6 +130,7 @@ def embed_images(
         batch_size: It is halved whenever memory runs out.
         rows: The places of the images to embed, in rising order. By default all.
         journal: A file that gets each batch, and from which a killed job goes on.
+        exact: Never in bfloat16, so that any machine gives a new image the same features.
     """
     _keep_freed_memory()
     store = np.load(images, mmap_mode="r") if images.suffix == ".npy" else None
@@ -121,12 +152,12 @@ def embed_images(
             for embedded in _written(file):
                 keep(embedded)
         if store is None:
-            batches = cropped(encoder.crop, images, batch_size, rows[done:])
+            batches = cropped(encoder.crop, archive.encoded_at(images, rows[done:]), batch_size)
         else:
             uncropped = _read(store, rows[done:], batch_size)
             batches = (encoder.crop(batch.to(device)) for batch in uncropped)
         with tqdm(total=len(rows), initial=done, unit="image", mininterval=5) as progress:
-            for embedded in _embedded(encoder.images, prefetched(batches), device):
+            for embedded in embedded_batches(encoder.images, prefetched(batches), device, exact):
                 keep(embedded)
                 if journal:
                     np.save(file, embedded)
@@ -136,10 +167,13 @@ def embed_images(
     return features
 
 
-def _embedded(
-    network: Callable[[Tensor], Tensor], batches: Iterator[Tensor], device: torch.device
+def embedded_batches(
+    network: Callable[[Tensor], Tensor],
+    batches: Iterator[Tensor],
+    device: torch.device,
+    exact: bool,
 ) -> Iterator[np.ndarray]:
-    may_use_bfloat16 = device.type == "cpu" and _has_bfloat16()
+    may_use_bfloat16 = not exact and device.type == "cpu" and _has_bfloat16()
     quickest = None if may_use_bfloat16 else network  # None until the first batch has decided
     size = 0
     for waiting in batches:
@@ -214,17 +248,13 @@ def finite(features: Any) -> np.ndarray:
     return array
 
 
-def cropped(
-    crop: Callable[[Tensor], Tensor], images: Path, size: int, rows: np.ndarray
-) -> Iterator[Tensor]:
-    """Batches of these places in an archive, on all of the job's threads."""
+def cropped(crop: Callable[[Tensor], Tensor], encoded: Encoded, size: int) -> Iterator[Tensor]:
+    """In batches, on all of the job's threads."""
 
     def prepared(image: tuple[str, bytes]) -> Tensor:
         pixels = torch.from_numpy(np.array(archive.decode(*image)))
         return crop(pixels[None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
 
-    is_wanted = np.bincount(rows) > 0
-    encoded = compress(archive.encoded(images), is_wanted)
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         while block := list(islice(encoded, size)):
             yield torch.cat(list(pool.map(prepared, block))).permute(0, 3, 1, 2)  # channels last

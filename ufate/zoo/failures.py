@@ -15,6 +15,10 @@ MACHINE_SIGNS = re.compile(
 )
 # The hub's HTTP library differs between its releases, so its errors are matched by name.
 NETWORK_ERRORS = {"TransportError", "ConnectionError", "Timeout", "ChunkedEncodingError"}
+NETWORK_ERRORS |= {"FileMetadataError"}  # the answer was not the hub's, as a login page is not
+# The hub itself says so, or offline the model wants a file that its library never fetched.
+OF_THE_MODEL = {"GatedRepoError", "RepositoryNotFoundError", "OfflineModeIsEnabled"}
+REFUSALS = (401, 403, 407)
 DEVICE_ERRORS = {"OutOfMemoryError", "AcceleratorError"}
 
 
@@ -28,7 +32,7 @@ def blaming_the_model() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if any(_is_the_machines(cause) for cause in _causes(error)):
+        if _is_the_machines(error):
             raise
         reason = " ".join(str(error).split())[:300]
         raise ModelError(f"{type(error).__name__}: {reason}") from error
@@ -42,15 +46,25 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 def _is_the_machines(error: BaseException) -> bool:
-    class_names = {kind.__name__ for kind in type(error).__mro__}
-    if "OfflineModeIsEnabled" in class_names:
-        return False  # the model wants a file that its library never fetched
+    causes = list(_causes(error))
+    if any(_class_names(cause) & OF_THE_MODEL for cause in causes):
+        return False
+    return any(map(_shows_the_machine, causes))
+
+
+def _class_names(error: BaseException) -> set[str]:
+    return {kind.__name__ for kind in type(error).__mro__}
+
+
+def _shows_the_machine(error: BaseException) -> bool:
     status = _http_status(error)
+    if status in REFUSALS:  # by a proxy, or of a bad token
+        return True
     if status:
         return status >= 500 or status in (408, 429)  # a timeout, or too many requests
     if isinstance(error, ImportError | MemoryError | TimeoutError | URLError | ssl.SSLError):
         return True
-    if class_names & (NETWORK_ERRORS | DEVICE_ERRORS):
+    if _class_names(error) & (NETWORK_ERRORS | DEVICE_ERRORS):
         return True
     if isinstance(error, OSError) and error.errno not in (None, errno.ENOENT):
         return True

@@ -1,6 +1,7 @@
 """timm's supervised and self-supervised image models."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -45,7 +46,8 @@ def load(model: Model, device: torch.device, pretrained: bool = True) -> Encoder
     with blaming_the_model():
         network: Any = timm.create_model(name, pretrained, num_classes=0)
         transform = create_transform(**resolve_model_data_config(network))
-    return Encoder.of(transform, channels_last(network.eval().to(device)), millions(network))
+    encoder = Encoder.of(transform, channels_last(network.eval().to(device)), millions(network))
+    return replace(encoder, weights=list(network.state_dict().values()))
 
 
 def listed() -> Iterator[Model]:

@@ -15,6 +15,12 @@ def identity(wildcards):
     return ZOO_PLAN.identity(wildcards.model)
 
 
+def is_backbone(wildcards):
+    """Whether these very features are a task's."""
+    features = f"{ZOO_PLAN.folder}/{wildcards.model}/{wildcards.unit}.safetensors"
+    return features in map(ZOO_PLAN.backbone_file, ZOO_PLAN.backbones)
+
+
 def prompts(wildcards):
     return ZOO_PLAN.prompts(wildcards.unit)
 

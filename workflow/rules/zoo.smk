@@ -87,6 +87,7 @@ rule embed:
         identity=param(identity),
         prompts=param(prompts),
         checkpoint=checkpoint_stamp,
+        is_backbone=param(is_backbone),
         code=code_of("zoo", lambda wildcards: [ZOO_PLAN.library_module(wildcards.model)]),
     shell:
         "HF_HUB_CACHE={resources.weights:q} TORCH_HOME={resources.weights:q} HF_HUB_OFFLINE=1"
@@ -94,7 +95,7 @@ rule embed:
         " --features {output.features:q} --out {output.outcome:q} {input.images:q} {input.rows:q}"
         " --identity {params.identity:q} --prompts {params.prompts:q}"
         " --checkpoint {params.checkpoint:q} --code {params.code} --device {resources.device:q}"
-        " --batch-size {resources.batch_size} 2> {log:q}"
+        " --is-backbone {params.is_backbone} --batch-size {resources.batch_size} 2> {log:q}"
 
 
 rule stored:

@@ -4,7 +4,7 @@ import io
 import math
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -244,9 +244,10 @@ def _embedding_seconds(workload: Workload, folder: Path, device: torch.device) -
     batch_size = 8 if device == CPU else workload.plan.config["zoo"]["batch_size"]
     images = _made_up_images(_made_up_task(), side=320)  # between CelebA's and FairFace's
     archive.write_archive(map(as_jpeg, images), folder / "images")
-    batches = partial(
-        encoder.cropped, yardstick.crop, folder / "images", batch_size, np.arange(len(images))
-    )
+
+    def batches() -> Iterator[torch.Tensor]:
+        return encoder.cropped(yardstick.crop, archive.encoded(folder / "images"), batch_size)
+
     batch = next(batches())
     reading_seconds = _seconds(lambda: list(batches()))
     with torch.inference_mode():

@@ -67,7 +67,7 @@ def train(
     storage.write_arrays(model, weights, run_header | run_inputs.header)
     arrays = {"z": z}
     if by_head:
-        arrays["decided"] = runs.decided_by_head(trained, z, prepared.fitting_rows(protocol))
+        arrays["decided"] = runs.decided_by_head(trained, z[prepared.fitting_rows(protocol)], z)
     storage.write_arrays(representation, arrays, run_header)
     checkpoint.path.unlink(missing_ok=True)
 

@@ -10,10 +10,11 @@ import numpy as np
 import torch
 
 from ufate import storage
+from ufate.inputs.backbone import Backbone
 from ufate.methods.device import job_device
 from ufate.pipeline.command import File, Files, Json, Text, log
 from ufate.zoo.catalogue import LIBRARIES, Model
-from ufate.zoo.encoder import embed_images, finite
+from ufate.zoo.encoder import check_alone_and_together, embed_images, finite
 from ufate.zoo.failures import ModelError
 
 TRIAL = "A photo."  # embedded before any image, so that a fault with text shows at once
@@ -31,6 +32,8 @@ def fetch(outcome: File, identity: Json, prompts: Json) -> None:
         if LIBRARIES[model.library].scoring == "zero-shot":
             texts = list(prompts.values()) if prompts else [TRIAL]
             header["tokens"] = library.tokens(model, texts)
+            if library.tokens(model, texts[:1]) != header["tokens"][:1]:
+                raise ModelError("It gives a prompt other tokens alone than among others.")
     except ModelError as error:
         failure = str(error)
         log.warning("%s: %s", model.full_name, failure)
@@ -52,6 +55,7 @@ def embed(
     identity: Json,
     prompts: Json,
     checkpoint: Json,
+    is_backbone: Json,
     code: Text,
     files: Files,
     device: str = "cpu",
@@ -66,6 +70,7 @@ def embed(
     images = files[0] if files else None
     hashed_files = [images.with_name("labels.parquet")] if images else []  # it has the images' hash
     settings = {"model": identity, "prompts": prompts, "checkpoint": checkpoint, "code": code}
+    settings["is_backbone"] = is_backbone
     outcome = storage.provenance(settings, hashed_files) | storage.read_header(fetched)
     was_downloaded = not outcome["failure"] and not model.path
     if was_downloaded and not Path(os.environ["HF_HUB_CACHE"]).exists():
@@ -84,11 +89,16 @@ def embed(
                 encoder = library.load(model, torch_device)
                 if "tokens" in outcome:  # the prompts, or in a job for images the trial text
                     tokens = torch.tensor(outcome["tokens"], device=torch_device)
+                    check_alone_and_together(encoder.texts, tokens, "a prompt")
                     embedded = finite(encoder.texts(tokens))
                 if images:
+                    encoder.check_repeatable(torch_device)
                     embedded = embed_images(
-                        encoder, images, torch_device, batch_size, wanted, journal
+                        encoder, images, torch_device, batch_size, wanted, journal, is_backbone
                     )
+            if is_backbone:
+                digest, is_local = encoder.digest(), bool(model.path)
+                outcome["backbone"] = Backbone(model.library, model.name, digest, is_local)
             arrays["features"] = embedded
             outcome["parameters"] = encoder.parameters
         except ModelError as error:

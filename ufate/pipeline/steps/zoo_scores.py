@@ -49,9 +49,10 @@ def share(features: File, out: File) -> None:
 
 def frozen(task: File, features: File, out: File, code: Text) -> None:
     """A backbone's features of the archive → those of a task's rows."""
-    arrays, _ = storage.read_arrays(features)
+    arrays, outcome = storage.read_arrays(features)
     z = arrays["features"][Task.load(task).image_rows]
-    storage.write_arrays(out, {"z": z}, storage.provenance({"code": code}, [task, features]))
+    header = storage.provenance({"code": code}, [task, features])
+    storage.write_arrays(out, {"z": z}, header | {"backbone": outcome.get("backbone")})
 
 
 def score(task: File, out: File, probe: Json, code: Text, files: Files) -> None:
