@@ -1,4 +1,4 @@
-"""Writes claims.csv and candidates.csv beside this file. Every row is synthetic."""
+"""Writes the four tables that are only audited beside this file. Every row is synthetic."""
 
 from pathlib import Path
 
@@ -34,3 +34,28 @@ candidates = {
     "hired": yes_or_no(score > 0.9),
 }
 pd.DataFrame(candidates).to_csv(here / "candidates.csv", index=False)
+
+# Women work more often in the lower grades, and within a grade are paid 4% less.
+woman = rng.random(rows) < 0.5
+grade = np.clip(rng.normal(4.5 - 0.8 * woman, 1.5).round(), 1, 8).astype(int)
+years = rng.gamma(2, 4 - 0.5 * woman).round(1)
+city = rng.random(rows) < 0.6
+logs = 0.13 * grade + 0.06 * np.sqrt(years) + 0.08 * city + rng.normal(0, 0.06, rows)
+staff = {
+    "sex": np.where(woman, "female", "male"),
+    "grade": grade,
+    "years": years,
+    "office": np.where(city, "city", "town"),
+    "pay": (26_000 * np.exp(logs) * np.where(woman, 0.96, 1)).round(-1).astype(int),
+}
+pd.DataFrame(staff).to_csv(here / "staff.csv", index=False)
+
+# The lender approves 72% of group A and 52% of group B, and knows only each one's chance of B.
+chance_of_b = rng.beta(0.3, 0.7, rows).round(3)
+is_b = rng.random(rows) < chance_of_b
+mortgages = {
+    "p_a": (1 - chance_of_b).round(3),
+    "p_b": chance_of_b,
+    "approved": yes_or_no(rng.random(rows) < np.where(is_b, 0.52, 0.72)),
+}
+pd.DataFrame(mortgages).to_csv(here / "mortgages.csv", index=False)

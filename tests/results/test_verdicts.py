@@ -166,7 +166,7 @@ def test_a_control_that_leaves_few_rows_to_compare_fails_the_gate(tmp_path):
         table, tmp_path, "--sensitive g --control role --max-unfairness 0.1"
     )
     assert status == 1
-    assert "1,000 rows, over half" in printed
+    assert "gets no verdict once adjusted for “role”" in printed
 
 
 def test_unfairness_agrees_with_the_gate_about_a_model_that_selects_nobody():

@@ -82,7 +82,9 @@ class Audit:
 def audit(
     predictions: Any,
     *,
-    sensitive_features: Any,
+    sensitive_features: Any = None,
+    group_probabilities: Any = None,
+    count: Any = None,
     y: Any = None,
     against: AnyStudy | None = None,
     new_rows: Any = None,
@@ -110,6 +112,8 @@ def audit(
     Args:
         predictions: A dict from each model's name to its labels or scores, or a table of them.
         sensitive_features: The groups. Several columns mean their intersection.
+        group_probabilities: In place of those, each row's probability of each group, by column.
+        count: How many people each row stands for.
         y: The true labels or quantities. Without them there are the groups' rates, and no curve.
         against: A study of these very rows. It adds the DST, and the search for a fairer model,
             on its test rows. Its options hold.
@@ -117,7 +121,8 @@ def audit(
         allow_drift: Only warn of new rows that are plainly unlike the study's.
         threshold: For scores: one of at least this means the positive class. With "median", one
             above the median does. Give a list to audit several.
-        control: A column over whose values the rates are also standardised.
+        control: A column or a table, for which the figures are also adjusted. Numbers that are
+            codes need the dtype category.
         max_unfairness: A limit, which each verdict of the audit's `answer` then passes or fails.
         sweep: Also try 19 thresholds across each column of scores.
         margin: How much utility a fairer model may lose, and still count as an alternative.
@@ -136,6 +141,8 @@ def audit(
         1     b             0.2           0.4
     """
     models, study = by_model(predictions), None if against is None else against.result
+    if sensitive_features is None and group_probabilities is None:
+        raise ValueError("Give the groups: sensitive_features, or group_probabilities.")
     if study and y is None and new_rows is None:
         raise ValueError("An audit against a study needs y, the true labels.")
     if study and new_rows is None:
@@ -145,6 +152,8 @@ def audit(
         sensitive_features,
         predictions=models,
         control=control,
+        count=count,
+        group_probabilities=group_probabilities,
         pos_label=pos_label,
         groups=groups,
         sample_weight=sample_weight,

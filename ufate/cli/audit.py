@@ -58,7 +58,13 @@ def audit(
     ] = False,
     allow_drift: shared.AllowDrift = False,
     control: Annotated[
-        shared.Texts, option("Also compare rates standardised over this column.", value="COL")
+        shared.Texts, option("Also adjust for this column. Repeat it for several.", value="COL")
+    ] = None,
+    categorical: Annotated[
+        shared.Texts, option("This control's numbers are codes.", value="COL")
+    ] = None,
+    count: Annotated[
+        str | None, option("How many people each row stands for.", value="COL")
     ] = None,
     max_unfairness: Annotated[
         float | None,
@@ -67,7 +73,13 @@ def audit(
     as_json: Annotated[bool, option("Print answer.json, and nothing else.", name="--json")] = False,
 ) -> None:
     """Score models' predictions, and place them against the limits."""
-    spec = replace(spec, predictions=prediction, control=control or [])
+    spec = replace(
+        spec,
+        predictions=prediction,
+        control=control or [],
+        categorical=categorical or [],
+        count=count,
+    )
     study = read_study(against) if against else None
     folder.check_writable(out, AUDIT_FILES, [data])
     with logged_notes() as notes:

@@ -84,6 +84,10 @@ def task_spec(
     sensitive: Annotated[
         Texts, option("The column of groups. Repeat it for several.", value="COL")
     ] = None,
+    group_probability: Annotated[
+        Texts,
+        option("In an audit, in place of --sensitive: a group's probability.", value="GROUP=COL"),
+    ] = None,
     positive: Annotated[
         str | None, option("The class that equal opportunity is about.", value="VALUE")
     ] = None,
@@ -108,6 +112,7 @@ def task_spec(
     return TaskSpec(
         target=target,
         sensitive=_sensitive_entries(sensitive or [], bins or []),
+        group_probabilities=_probability_columns(group_probability or []),
         positive=positive,
         relabel=_mapping(relabel or []),
         drop_missing=drop_missing,
@@ -224,6 +229,16 @@ def _sensitive_entries(columns: list[str], bins: list[str]) -> list[dict[str, An
                 f"--bins takes a sensitive column and its edges, as in age=25,45,65, not {text!r}."
             ) from None
     return list(entries.values())
+
+
+def _probability_columns(texts: list[str]) -> dict[str, str]:
+    parts = [text.rpartition("=") for text in texts]
+    columns = {group.strip(): column.strip() for group, _, column in parts}
+    if len(columns) < len(texts) or not all([*columns, *columns.values()]):
+        raise ValueError(
+            "Give --group-probability once for each group, as GROUP=COL. For example: Black=p_black"
+        )
+    return columns
 
 
 def _without_none(**options: Any) -> dict[str, Any]:

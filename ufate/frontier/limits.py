@@ -26,8 +26,8 @@ class Limits:
 
     @classmethod
     def of_labels(cls, task: Task, options: Options) -> Self:
-        """Without features there is only the LST, and without outcomes no curve at all."""
-        if not task.has_outcomes:
+        """Without features there is only the LST, which takes each row's outcome and group."""
+        if not task.has_outcomes or task.probable_groups:
             return cls(task, options, {})
         utility = options.utility_of(task)
         curves = {

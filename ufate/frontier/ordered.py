@@ -124,7 +124,7 @@ def _counts_of_scores(notion: Notion, task: Task, rows: np.ndarray, scores: Floa
         levels.append(np.inf)
     levels.extend(np.quantile(scores, QUANTILES, method="higher"))
     perfect = task.perfect(rows).without_design
-    if notion.compared(perfect).any():
+    if notion.compared(perfect).any() and not task.probable_groups:
         levels.extend(_widest_cutoffs(notion, task, rows, scores, distinct, perfect))
         levels.append(distinct[-1])
     edges = np.unique(levels)

@@ -26,6 +26,8 @@ from ufate.inputs.split import Split
 from ufate.inputs.task import Task
 from ufate.notes import recorded_notes
 
+PROBABILITIES = "group_probabilities"
+
 
 def task_of_arrays(
     X: Any,
@@ -108,6 +110,8 @@ def table_of_arrays(
     test_mask: Any = None,
     predictions: Mapping[str, Any] | None = None,
     control: Any = None,
+    count: Any = None,
+    group_probabilities: Any = None,
     continuous: bool = False,
 ) -> tuple[pd.DataFrame, TaskSpec]:
     """With `continuous`, the sensitive attribute is one numeric column, and not groups."""
@@ -118,15 +122,22 @@ def table_of_arrays(
             "sample_weight": sample_weight,
             "clusters": clusters,
             "control": control,
+            "count": count,
+            PROBABILITIES: group_probabilities,
             "predictions": predictions,
         }
     )
-    sensitive = as_frame(sensitive_features, SENSITIVE)
+    if group_probabilities is None:
+        argument, sensitive = SENSITIVE, as_frame(sensitive_features, SENSITIVE)
+    elif sensitive_features is None:
+        argument, sensitive = PROBABILITIES, as_frame(group_probabilities, PROBABILITIES)
+    else:
+        raise ValueError(f"Give {SENSITIVE} or {PROBABILITIES}, and not both.")
     has_target = y is not None or not predictions
     if has_target:
         table = _NewTable(as_long_as={"y": one_column(y, "y")})
     else:
-        table = _NewTable(as_long_as={SENSITIVE: sensitive})
+        table = _NewTable(as_long_as={argument: sensitive})
 
     # Predictions and scores come first, since later calls look for them under their own names.
     spec: dict[str, Any] = {"positive": pos_label, "groups": [] if groups is None else list(groups)}
@@ -140,7 +151,16 @@ def table_of_arrays(
             score_columns = score_columns.set_axis([0], axis=1)  # drops its name
         spec["scores"] = table.add_all(score_columns, SCORE, "scores")
     spec["target"] = table.add_one(y, "y") if has_target else None
-    spec["sensitive"] = _add_sensitive(table, sensitive, continuous)
+    if group_probabilities is None:
+        spec["sensitive"] = _add_sensitive(table, sensitive, continuous)
+    else:
+        names, columns = (
+            column_names(sensitive, "group"),
+            table.add_all(sensitive, "group", argument),
+        )
+        spec |= {"sensitive": [], "group_probabilities": dict(zip(names, columns, strict=True))}
+    if count is not None:
+        spec["count"] = table.add_one(count, "count")
     if sample_weight is not None:
         spec["weight"] = table.add_one(sample_weight, "sample_weight")
     if clusters is not None:

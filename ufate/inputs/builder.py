@@ -15,6 +15,7 @@ from ufate import storage
 from ufate.checks import ErrorCollector, listing
 from ufate.inputs.backbone import PREFIX
 from ufate.inputs.columns import column_named, columns_named
+from ufate.inputs.counted import one_row_each
 from ufate.inputs.diagnostics import check_independent, copies_as_clusters, warn_of_leakage
 from ufate.inputs.features import FeatureParser, with_scores
 from ufate.inputs.frames import has_names
@@ -29,7 +30,7 @@ from ufate.inputs.values import FileFormat, as_numbers, cleaned, holds_mark, num
 from ufate.notes import add_note
 
 MAX_POSTERIOR_SIZE = 400_000_000  # rows × classes × groups
-COMPLETE_ROLES = ("weight", "cluster", "control")  # every row needs a value in their columns
+COMPLETE_ROLES = ("weight", "cluster", "control", "probability")  # every row needs a value in these
 
 LabelChanges = Mapping[str, Mapping[str, str]]  # by column, from the old label to the new
 
@@ -60,6 +61,11 @@ def make_task(
     """
     if not spec.target:
         raise ValueError("The true classes are needed: give --target, or y.")
+    if spec.group_probabilities:
+        raise ValueError(
+            "A study needs each row's group. Probabilities of groups (--group-probability) serve "
+            "only an audit."
+        )
     form = form or FileFormat()
     task: Task | None = None
     parsed: pd.DataFrame | None = None
@@ -144,6 +150,8 @@ def make_audited(
     with ErrorCollector() as errors:
         spec = spec.resolved(table, errors)
         table = _with_marks_applied(table, [*spec.named, *features], spec, form, errors)
+        if spec.count:
+            table = one_row_each(table, spec, form)
         relabelled = _relabelled(table, spec.label_changes(table))
         task = _with_provenance(labelled_rows(relabelled, spec, form, complete), table, form, None)
         predictions = relabelled[list(spec.predictions)].loc[task.features.index]

@@ -20,6 +20,7 @@ from ufate.inputs.labels import (
     quantities,
 )
 from ufate.inputs.predictions import labels_of
+from ufate.inputs.probable_groups import probable_groups
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.spelling import check_spelling, group_named
 from ufate.inputs.split import PARTS
@@ -71,7 +72,11 @@ def labelled_rows(
     else:
         y = encode_classes(labels[spec.target], f"The target column {spec.target!r}")
         target = Classes(y, spec.positive_code(y.names))
-    s = _groups(labels, spec)
+    probable = None
+    if spec.group_probabilities:
+        s, probable = probable_groups(table, spec.group_probabilities, weights, form)
+    else:
+        s = _groups(labels, spec)
     task = Task(
         features=table[[]],
         target=target,
@@ -80,6 +85,7 @@ def labelled_rows(
         spec=spec,
         weights=weights,
         clusters=encode_clusters(table[list(spec.clusters)]) if spec.clusters else None,
+        probable_groups=probable,
     )
     if spec.groups:
         return task.of_groups([group_named(name, s.names) for name in spec.groups])

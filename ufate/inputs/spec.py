@@ -34,8 +34,10 @@ class TaskSpec:
     weight: str | None = None
     clusters: Sequence[str] = ()
     scores: Sequence[str] = ()
-    predictions: Sequence[str] = ()  # only in an audit, as are the next two
+    predictions: Sequence[str] = ()  # only in an audit, as are the next four
     control: Sequence[str] = ()
+    count: str | None = None  # the column that says how many people each row stands for
+    group_probabilities: Mapping[str, str] = field(default_factory=dict)  # each group's column
     thresholded: bool = False  # whether some predictions may be scores
     unknown_labels: Sequence[str] = ("unknown",)  # of no group, as a blank is. In lower case
     # The options imply these two.
@@ -48,8 +50,13 @@ class TaskSpec:
         So that further errors can be found, a missing target or sensitive column keeps its name,
         and any other missing column is left out.
         """
-        if not self.sensitive:
+        if not self.sensitive and not self.group_probabilities:
             raise ValueError("Name the column of groups (--sensitive).")
+        if self.group_probabilities and (self.sensitive or self.groups or self.control):
+            raise ValueError(
+                "Groups that are known by their probabilities cannot be combined with --sensitive, "
+                "--group or --control."
+            )
         self._check_header(table)
 
         def columns(names: Iterable[str], role: str) -> list[str]:
@@ -80,6 +87,12 @@ class TaskSpec:
             scores=columns(self.scores, "A column of scores"),
             predictions=columns(self.predictions, "A prediction column"),
             control=columns(self.control, "A control column"),
+            count=column(self.count, "The count column"),
+            group_probabilities={
+                group: found
+                for group, name in self.group_probabilities.items()
+                if (found := column(name, "A column of probabilities"))
+            },
         )
 
     @property
@@ -93,6 +106,8 @@ class TaskSpec:
             "score": list(self.scores),
             "prediction": list(self.predictions),
             "control": list(self.control),
+            "count": _listed(self.count),
+            "probability": list(self.group_probabilities.values()),
             "excluded": list(self.exclude),
         }
 
@@ -103,7 +118,7 @@ class TaskSpec:
 
     @property
     def label_columns(self) -> list[str]:
-        return self.roles["target"] + self.roles["sensitive"]
+        return self.roles["target"] + self.roles["sensitive"] + self.roles["probability"]
 
     def label_changes(self, table: pd.DataFrame) -> dict[str, dict[str, str]]:
         roles = self.roles

@@ -20,6 +20,7 @@ from ufate.metrics.counts import Clustering, Counts
 from ufate.metrics.groups import Mask
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes, Labels
+from ufate.metrics.probable import ProbableCounts, ProbableGroups
 
 PROTOCOLS = ("held-out", "in-sample")
 IMAGE_COLUMN = "image"
@@ -49,6 +50,7 @@ class Task:
     spec: TaskSpec
     weights: Floats | None = None
     clusters: Codes | None = None  # rows that belong together, such as one person's
+    probable_groups: ProbableGroups | None = None  # in an audit. `s` then has the likeliest groups
     parser: FeatureParser | None = None  # for new rows of a table. Images have none
     form: FileFormat = field(default_factory=FileFormat)  # of the file that it was read from
     # Excluded columns that are plainly a model's, so that a later audit can compare with them.
@@ -90,7 +92,7 @@ class Task:
 
     @property
     def sensitive_columns(self) -> list[str]:
-        return self.spec.roles["sensitive"]
+        return ["probable group"] if self.probable_groups else self.spec.roles["sensitive"]
 
     @property
     def image_rows(self) -> np.ndarray:
@@ -154,6 +156,15 @@ class Task:
     def counts_of(self, rows: Mask, decisions: np.ndarray, n_levels: int | None = None) -> Counts:
         """From the decisions of the marked rows alone."""
         places: Any = slice(None) if rows.all() else np.flatnonzero(rows)  # faster than marks
+        if self.probable_groups:
+            return ProbableCounts.by(
+                self.probable_groups.take(places),
+                self.target.counted_by.take(places),
+                decisions,
+                n_levels or len(self.target.labels),
+                None if self.weights is None else self.weights[places],
+                None if self.clusters is None else self.clusters[places],
+            )
         return Counts.of(
             self.target.counted_by.take(places),
             self.s.take(places),

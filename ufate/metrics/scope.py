@@ -9,6 +9,13 @@ from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import UNKNOWN
 from ufate.metrics.labels import group_name, quoted
 from ufate.metrics.notion import Notion
+from ufate.metrics.probable import ProbableCounts
+
+BY_PROBABILITY = (
+    "Nobody's group is known, so each figure is an estimate that takes the probabilities to be "
+    "calibrated. Regression is right if, within a group, what people get does not depend on their "
+    "probabilities. Otherwise it tends to overstate a gap, and weighting tends to understate it."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +35,7 @@ class Scope:
     rows_left_out: int | None  # the table's others. A stored audit may not say
     weighted: bool
     control: str | None = None
+    by_probability: bool = False  # whether groups are known only by each row's probabilities
 
     @classmethod
     def of(
@@ -57,6 +65,7 @@ class Scope:
             rows_left_out=(n_rows or round(counts.rows.sum())) - rows,
             weighted=counts.squares is not None,
             control=control,
+            by_probability=isinstance(counts, ProbableCounts),
         )
 
     def without_names(self, private: Collection[Any]) -> Self:
@@ -91,6 +100,8 @@ def who_is_left_out(scopes: Sequence[Scope]) -> Iterator[str]:
                 f"{NOTIONS[scope.notion].title}: without the groups that have {scope.too_few} "
                 "there would be none to compare. So they count in the gap, and it is mostly noise."
             )
+    if scopes[0].by_probability:
+        yield BY_PROBABILITY
     for attribute, rows in scopes[0].unknown_rows.items():
         yield (
             f"{quoted(attribute)} is unknown for {rows:,} rows. They are in no comparison by that "

@@ -5,6 +5,7 @@ The exit status, the terminal, the page and answer.json all render these.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ufate.metrics.group_gaps import GroupGap
 from ufate.metrics.notion import FOUR_FIFTHS
@@ -26,13 +27,17 @@ class Verdict:
     group_gaps: Sequence[GroupGap] = ()  # the widest first
     limit: float | None = None  # the user's
     void: str | None = None  # why the figure says nothing, as a clause
+    not_adjusted: Sequence[Any] = ()  # groups that count, but overlap too little in the controls
+    by_weighting: float | None = None  # the other estimate, if groups are known by probability
 
     @property
     def passes(self) -> bool | None:
         """None without a limit. Intersections are named, but the user chose not to compare them."""
         if self.limit is None:
             return None
-        if self.void or exceeds(self.unfairness, self.limit):
+        if self.void or self.not_adjusted or exceeds(self.unfairness, self.limit):
+            return False
+        if self.by_weighting is not None and exceeds(self.by_weighting, self.limit):
             return False
         return all(gap.intersection for gap in self.failing)
 

@@ -8,6 +8,7 @@ from typing import Any
 from ufate import storage
 from ufate.metrics.units import Row
 from ufate.metrics.verdict import Verdict
+from ufate.report.means import mean_differences
 from ufate.report.notes import notes
 from ufate.results.audit import Result
 from ufate.results.verdicts import verdicts_of
@@ -24,6 +25,8 @@ def answer_of(result: Result) -> dict[str, Any]:
     for name in ("changes", "scenarios"):
         if name in tables:
             answer[name] = tables[name].to_dict("records")
+    if differences := mean_differences(result):
+        answer["mean_differences"] = differences
     return _plain(answer)
 
 
@@ -45,6 +48,8 @@ def _entry(verdict: Verdict, row: Row) -> dict[str, Any]:
         "failing": [gap.group for gap in verdict.failing],
         "failing_gaps": [gap._asdict() for gap in verdict.failing],
         **asdict(verdict.scope),
+        "groups": [name for name in verdict.scope.groups if name not in verdict.not_adjusted],
+        "groups_left_out": [*verdict.scope.groups_left_out, *verdict.not_adjusted],
         "figures": row,
     }
 

@@ -12,6 +12,7 @@ from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.scores import Score
 from ufate.metrics.units import Row, points
 from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
+from ufate.report.means import mean_differences
 from ufate.report.models import ModelSentences
 from ufate.report.notes import notes
 from ufate.report.rates import about_gap, between
@@ -64,7 +65,7 @@ def _wrapped(paragraph: str) -> str:
     """A command is indented, and stays on one line so that it can be copied."""
     if paragraph.startswith(" "):
         return paragraph
-    return textwrap.fill(paragraph, 100)
+    return textwrap.fill(paragraph, 100, break_on_hyphens=False)
 
 
 def next_step(result: Result) -> str | None:
@@ -154,6 +155,7 @@ class Answer:
         self._sentences = ModelSentences(
             words=self.words,
             verdicts={each.model: each for each in verdicts if each.scope.notion == notion},
+            groups=mean_differences(result) if notion == result.options.notions[0] else [],
             decides=self._decides,
             control=result.control if isinstance(result, AuditResult) else None,
             has_dst=has_dst,

@@ -53,6 +53,10 @@ def gate_lines(verdict: Verdict) -> Iterator[str]:
     if exceeds(verdict.unfairness, verdict.limit):
         adjusted = ", adjusted" if verdict.scope.control else ""
         yield f"{name}: {_beyond(verdict.unfairness, verdict.limit)}{adjusted}"
+    if verdict.by_weighting is not None and exceeds(verdict.by_weighting, verdict.limit):
+        yield f"{name}: {_beyond(verdict.by_weighting, verdict.limit)}, by weighting"
+    if verdict.not_adjusted:
+        yield f"{name}: the controls leave nobody to compare with {named(verdict.not_adjusted)}"
     for gap in verdict.failing:
         if not gap.counted and not gap.intersection:
             least = _beyond(gap.unfairness_low, verdict.limit)

@@ -89,3 +89,12 @@ def axis_of(bars: list[dict[Any, Any]]) -> Axis | None:
     start = min(row["p05"] for row in bars)
     length = max(row["p95"] for row in bars) - start
     return Axis(start, length if length != 0 else 1)
+
+
+def decompositions_of(result: Result) -> list[list[dict[Any, Any]]]:
+    """The rows for each model and group, the widest difference first."""
+    if "decomposition" not in result.tables:
+        return []
+    by_group = result.tables["decomposition"].groupby(["model", "attribute", "group"], sort=False)
+    parts = [rows.to_dict("records") for _, rows in by_group]
+    return sorted(parts, key=lambda rows: -abs(rows[0]["mean_difference"]))

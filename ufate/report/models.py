@@ -1,16 +1,20 @@
 """Sentences about audited and pretrained models. None says more than its interval does."""
 
+import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import pandas as pd
 
 from ufate.metrics.labels import quoted
 from ufate.metrics.notion import FOUR_FIFTHS
+from ufate.metrics.scope import named
 from ufate.metrics.units import Row
 from ufate.metrics.verdict import Verdict, exceeds
 from ufate.report.failing import about_failing, about_many
+from ufate.report.means import about_means
 from ufate.report.rates import about_gap, between
 from ufate.report.words import Words
 from ufate.results.study import UNCONSTRAINED
@@ -22,6 +26,7 @@ class ModelSentences:
 
     words: Words
     verdicts: Mapping[str, Verdict]  # by model. Pretrained models have none
+    groups: Sequence[Row]  # of numeric predictions, for the one notion that tells of their means
     decides: str  # the phrase before a predicted class. It is empty without a target
     control: str | None
     has_dst: bool
@@ -43,15 +48,22 @@ class ModelSentences:
         if words.is_ratio and model["selects_nobody"]:
             yield f"{name} {verdict.void}."
             return
-        yield f"{name} {self._finding(model, 'unfairness', verdict)}."
+        means = list(self._about_means(model))
+        finding = self._finding(model, "unfairness", verdict)
+        if verdict.scope.by_probability:
+            yield "These figures are by regression."
+        yield from means
+        yield f"Over all cut-offs, it {finding}." if means else f"{name} {finding}."
         yield from self._about_cut_off(model, only_if_odd=True)
         yield from about_gap(words, model, "unfairness", self._action(model), brief=True)
         yield from self._other_readings(model)
+        yield from self._by_weighting(model)
         if verdict.void:
             yield f"It {verdict.void}."
         elif "adjusted_unfairness" in model:
             finding = self._finding(model, "adjusted_unfairness", verdict)
             yield f"Adjusted for {quoted(self.control)}, it {finding}."
+            yield from self._about_overlap(model)
         yield from about_failing(verdict, words)
         if model.get("alternative") == "found":
             scores = words.scores(model, "alternative_")
@@ -96,8 +108,10 @@ class ModelSentences:
             yield "But it selects nobody, so that ratio says nothing."
         else:
             yield from about_gap(words, model, "unfairness", self._action(model))
-        if "adjusted_unfairness" in model:
+        yield from self._by_weighting(model)
+        if pd.notna(model.get("adjusted_unfairness")):
             yield from self._adjusted(model)
+        yield from self._about_means(model)
         if pd.notna(model.get("lead")):
             yield self._lead(model)
         if model.get("alternative") == "found":
@@ -187,20 +201,46 @@ class ModelSentences:
         else:
             yield f"On the test rows, the model {name} {words.scores(model)}."
 
+    def _about_means(self, model: Row) -> Iterator[str]:
+        groups = [row for row in self.groups if row["model"] == model["model"]]
+        is_void = self.control and pd.isna(model["adjusted_unfairness"])
+        sentences = about_means(self.words, groups, self.control)
+        yield from islice(sentences, 1) if is_void else sentences
+
+    def _by_weighting(self, model: Row) -> Iterator[str]:
+        if "unfairness_by_weighting" in model:
+            yield f"By weighting it has {self.words.gap(model, 'unfairness_by_weighting')}."
+
     def _adjusted(self, model: Row) -> Iterator[str]:
         gap = self.words.gap(model, "adjusted_unfairness")
         control = quoted(self.control)
         yield f"Adjusted as if every group had the same mix of {control}, it has {gap}."
+        if model.get("adjusted_by") == "regression":
+            smooth = json.loads(model["adjusted_smoothly_for"])
+            curves = f", with {named(smooth)} as a smooth curve" if smooth else ""
+            yield f"That is by regression{curves}."
+        if self.words.is_error:
+            yield "Each prediction is first moved to what it would be at the controls' mean."
         decides = f"then {self._action(model)}"
         yield from about_gap(self.words, model, "adjusted_unfairness", decides, prefix="adjusted_")
         if left_out := model["adjusted_rows_left_out"]:
-            yield f"That leaves out {left_out:,} rows, at values that some group lacks."
+            yield f"That leaves out {left_out:,} rows, which have no like in some other group."
+
+    def _about_overlap(self, model: Row) -> Iterator[str]:
+        if without := self.verdicts[model["model"]].not_adjusted:
+            yield f"That says nothing of {named(without)}, because {model['adjusted_problem']}."
+        if pd.notna(model.get("adjusted_extrapolation")):
+            yield f"It is partly extrapolated, because {model['adjusted_extrapolation']}."
 
     def _finding(self, model: Row, column: str, verdict: Verdict) -> str:
         words = self.words
         low, high = model[f"{column}_low"], model[f"{column}_high"]
         if words.has_four_fifths:
             fails = exceeds(model[column], FOUR_FIFTHS)
+            if not fails and exceeds(verdict.by_weighting or 0, FOUR_FIFTHS):
+                return (
+                    f"has {words.gap(model, column)}, but by weighting fails the four-fifths rule"
+                )
             finding = f"{'fails' if fails else 'meets'} the four-fifths rule"
             # The rule is about the decision that people want, which may not be the positive one.
             if words.notion.favorable is None:
@@ -209,6 +249,8 @@ class ModelSentences:
                 finding += " within each column"
             if not fails and verdict.scope.groups_left_out:
                 finding += " among the larger groups"
+            elif not fails and verdict.not_adjusted and column == "adjusted_unfairness":
+                finding += " among the groups that can be compared"
             if low <= FOUR_FIFTHS < high:
                 finding += " on these rows, though that may be chance"
         elif low > 0:

@@ -19,6 +19,7 @@ OTHER_VERDICTS = {
     "unresolved": "Unresolved: its gap is within noise",
     "over-budget": "Over the budget",
 }
+MAX_DECOMPOSITIONS = 8
 
 
 class Section(NamedTuple):
@@ -40,6 +41,7 @@ def page_of(result: Result, title: str | None = None) -> str:
     models = _models(result)
     groups = group_tables.with_size_notes(result)
     bars = group_tables.bars_of(groups)
+    decompositions = group_tables.decompositions_of(result)
     settings = storage.without_folders(
         subject.provenance["settings"] | result.provenance["settings"]
     )
@@ -52,6 +54,7 @@ def page_of(result: Result, title: str | None = None) -> str:
         has_curves=bool(result.curves),
         has_dst=notes.has_dst(result),
         new_rows="changes" in tables,
+        by_probability=any(each.by_probability for each in result.scopes.values()),
         weighted=result.sampling.weighted,
         words=words,
         our_best=f"our best {words.model}",
@@ -65,6 +68,8 @@ def page_of(result: Result, title: str | None = None) -> str:
         axis=group_tables.axis_of(bars),
         model_columns=set(models.dropna(axis=1, how="all")),
         distances={key: name for key, name in DISTANCE_HEADINGS.items() if key in models},
+        decompositions=decompositions[:MAX_DECOMPOSITIONS],
+        n_decompositions=len(decompositions),
         group_tables=group_tables.tables_of(groups, models),
         groups_cut=len(groups) > group_tables.MAX_ROWS,
         group_columns=set(tables["groups"]),
@@ -108,7 +113,7 @@ def _section(result: Result, notion: str, models: pd.DataFrame) -> Section:
     if "cost_table" in result.tables:
         table = result.tables["cost_table"]
         of_dst = table[(table["method"] == "dst") & (table["notion"] == notion)]
-        costs = list(of_dst.dropna().to_dict("records"))
+        costs = list(of_dst.dropna(subset=["cost", "cost_low", "cost_high"]).to_dict("records"))
     return Section(
         answer=answer,
         words=answer.words,

@@ -15,20 +15,21 @@ from ufate.frontier.options import Options
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.frames import as_frame, column_names
-from ufate.inputs.labels import encode_clusters
 from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, of_part
 from ufate.inputs.split import units
 from ufate.inputs.task import Task
-from ufate.inputs.values import number_of
+from ufate.inputs.values import FileFormat, number_of
 from ufate.metrics.group_gaps import GroupGap
 from ufate.metrics.intervals import ROUNDING
-from ufate.metrics.labels import Codes, group_name
+from ufate.metrics.labels import Codes
 from ufate.metrics.notion import Notion
 from ufate.metrics.scope import Scope
 from ufate.metrics.units import ENDS
 from ufate.metrics.utility import SquaredError, Utility
 from ufate.results import tables
 from ufate.results.about import Sampling, Setup, Subject
+from ufate.results.adjusted import Controls
+from ufate.results.controls import Control
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
 from ufate.results.model_gaps import measured
@@ -58,6 +59,8 @@ class AuditSettings(NamedTuple):
     sweep: bool = False
     margin: float = 0
     limit: float | None = None
+    categorical: Sequence[str] = ()  # the controls whose numbers are codes
+    form: FileFormat = FileFormat()  # in which the controls' amounts are written
 
     @property
     def thresholds(self) -> list[float | str]:
@@ -98,14 +101,14 @@ class AuditResult:
 
     def against(self, study: StudyResult) -> Self:
         """With what a reader must know of the study that gave its curves."""
-        about_curves = ("scenarios", "proxies") if self.curves else ()
+        about_curves = ("scenarios", "proxies", "mean_differences") if self.curves else ()
         findings = {n: t for n, t in study.stored_tables.items() if n in about_curves}
         setup = Setup(study.setup.summary, study.setup.reduced or None)
         return replace(
             self,
             subject=self.subject._replace(decides_new_rows=study.subject.decides_new_rows),
             sampling=self.sampling._replace(subsampled=study.sampling.subsampled),
-            tables=setup.marked(self.tables | findings),
+            tables=setup.marked(tables.with_mean_differences(self.tables | findings)),
             provenance=self.provenance | {"inputs": study.provenance["inputs"]},
             notes=[*study.notes, *self.notes],
             setup=setup,
@@ -131,9 +134,9 @@ def audit_models(
     perfect = task.perfect(part).without_design
     notions = {notion.name: notion.on(perfect) for notion in options.notions_of(task)}
     used = asdict(options) | {"predictions": list(predictions), "thresholds": settings.thresholds}
-    control_name, levels = None, None
-    if control is not None:
-        control_name, levels = _levels(control, task, part)
+    controls = None if control is None else _controls(control, task, part, settings)
+    control_name = controls.name if controls else None
+    if controls:
         used["control"] = control_name
 
     rows, group_rows = [], []
@@ -142,7 +145,7 @@ def audit_models(
             row = {"model": model.name, "notion": name, "gap": notion.gap}
             if name in references:
                 row |= _placed(references[name], model.codes, float(settings.margin))
-            columns, by_group = measured(notion, task, part, model, levels)
+            columns, by_group = measured(notion, task, part, model, controls)
             rows.append(row | columns)
             group_rows += [(model.name, name, *gap) for gap in by_group]
     table = tables.table_of(rows)
@@ -151,7 +154,7 @@ def audit_models(
     if limits.curves:
         every_table = tables.limits(task, limits.curves, limits.max_unfairness, "test")
     every_table["audit"] = table[[*first, *table.columns.drop(first)]]
-    every_table["groups"] = _groups(limits, part, list(notions.values()), models, levels)
+    every_table |= _groups(limits, part, list(notions.values()), models, controls)
     every_table["group_gaps"] = pd.DataFrame(
         group_rows, columns=["model", "notion", *GroupGap._fields]
     )
@@ -217,27 +220,30 @@ def _differs(task: Task, decisions: np.ndarray) -> bool:
     return False
 
 
-def _levels(control: Any, task: Task, part: str) -> tuple[str, Codes]:
-    """The control's name, and a code for each row. Several columns make one key."""
+def _controls(control: Any, task: Task, part: str, settings: AuditSettings) -> Controls:
     frame = as_frame(control, "control")
-    names = column_names(frame, "control")
-    columns = [
-        of_part(frame.iloc[:, place], task, part, f"The control {name!r}")
-        for place, name in enumerate(names)
-    ]
-    levels = np.zeros(len(task), np.int64)
-    levels[task.rows(part)] = encode_clusters(pd.concat(columns, axis=1))
-    return group_name(names), levels
+    rows = task.rows(part)
+    nearest_scored = (rows.cumsum() - 1).clip(0)  # the other rows' values are never read
+    columns = []
+    for place, name in enumerate(column_names(frame, "control")):
+        scored = of_part(frame.iloc[:, place], task, part, f"The control {name!r}")
+        column = scored.iloc[nearest_scored].rename(name)
+        columns.append(Control.of(column, settings.categorical, settings.form))
+    return Controls(task, rows, columns)
 
 
 def _groups(
-    limits: Limits, part: str, notions: list[Notion], models: list[Decisions], control: Codes | None
-) -> pd.DataFrame:
+    limits: Limits,
+    part: str,
+    notions: list[Notion],
+    models: list[Decisions],
+    controls: Controls | None,
+) -> dict[str, pd.DataFrame]:
     decisions = {model.name: model.codes for model in models}
     if limits.options.numeric:
-        return group_scores(limits.task, part, notions, decisions)
+        return group_scores(limits.task, part, notions, decisions, controls)
     scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
-    return group_rates(limits.task, part, notions, decisions, scores, control)
+    return {"groups": group_rates(limits.task, part, notions, decisions, scores, controls)}
 
 
 def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:

@@ -51,6 +51,11 @@ def audit_table(
     if study is None:
         audited = _on_its_own(table, options.applied_to(spec), options, form)
         return _audit(Limits.of_labels(audited.task, options), audited, settings)
+    if spec.count or spec.group_probabilities:
+        raise ValueError(
+            "An audit against a study needs a row for each person, with that person's group. Leave "
+            "out --against, or else --count and --group-probability."
+        )
     spec = replace(study.options.applied_to(spec), unknown_labels=study.task.spec.unknown_labels)
     if new_rows is None:
         audited = make_audited(table, spec, form=form, all_predicted=False)
@@ -89,7 +94,9 @@ def _audit(limits: Limits, audited: Audited, settings: AuditSettings) -> AuditRe
     """Its subject describes the columns of the user's table, even if the limits are a study's."""
     predictions = {str(name): column.array for name, column in audited.predictions.items()}
     control = audited.control if audited.control.shape[1] else None
-    audit, task = audit_models(limits, predictions, settings, control), audited.task
+    task = audited.task
+    settings = settings._replace(categorical=task.spec.categorical, form=task.form)
+    audit = audit_models(limits, predictions, settings, control)
     subject = audit.subject._replace(target=task.spec.target, provenance=task.provenance)
     return replace(audit, subject=subject).with_origin(columns=task.origin.columns)
 

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ufate.inputs.predictions import Decisions
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.groups import Attribute, Mask
 from ufate.metrics.intervals import ROUNDING, Floats, Rates, ratio_bounds
-from ufate.metrics.labels import Codes, group_name
+from ufate.metrics.labels import group_name
 from ufate.metrics.notion import FOUR_FIFTHS, Notion
-from ufate.results.adjusted import standardised
+from ufate.metrics.probable import ByWeighting
+from ufate.results.adjusted import Controls
 from ufate.results.tables import with_bounds
 
 CALIBRATION_BINS = 10
@@ -25,7 +27,7 @@ def group_rates(
     notions: Sequence[Notion],
     decisions: Mapping[str, np.ndarray],
     scores: Mapping[str, Floats] | None = None,
-    control: Codes | None = None,
+    controls: Controls | None = None,
 ) -> pd.DataFrame:
     """A row for each model, attribute, class and group. Of two classes, only one is shown."""
     notion = notions[0]
@@ -41,27 +43,32 @@ def group_rates(
             counts = by_subgroup.merged(attribute.members)
             sizes = counts.rows.sum(axis=0)
             n_decided = np.rint(attribute.members @ unweighted.table.sum(axis=0)).astype(int)
-            large = _large_groups(notion, attribute, sizes, by_subgroup)
-            by_decision = counts.rates(_all_classes(task))
+            large = large_groups(notion, attribute, sizes, by_subgroup)
+            by_decision = counts.rates(all_classes(task))
             adjusted = None
-            if control is not None:
-                adjusted = _adjusted_rates(notion, task, rows, attribute, large, control, codes)
+            if controls:
+                decided = Decisions(model, model, codes)
+                adjusted = _adjusted_rates(notion, task, attribute, large, controls, decided)
             for code in _shown_classes(task, notion):
                 columns = {
                     "model": model,
                     "group": [group_name(name) for name in attribute.names],
                     "class": task.target.labels[code],
-                    "rows": sizes.astype(int),
+                    "rows": np.rint(sizes).astype(int),
                 }
                 columns |= _rates(counts, code, task.has_outcomes)
                 columns |= _impact(by_decision, code, attribute, large, notion)
-                if scores and model in scores and task.has_outcomes:
+                if task.probable_groups:
+                    rates = by_weighting(task).counts(codes, part).rates(all_classes(task))
+                    columns |= _bounded("selection_rate_by_weighting", _of_decision(rates, code))
+                elif scores and model in scores and task.has_outcomes:
                     columns |= _calibration(task, rows, attribute, scores[model], code)
                 columns["attribute"] = attribute.title
                 columns |= counted_in_gap(notions, by_subgroup, attribute)
                 if adjusted is not None:
                     columns |= _bounded("adjusted_selection_rate", _of_decision(adjusted, code))
-                columns["selected"] = n_decided[:, code]
+                if not task.probable_groups:  # or nobody could be counted
+                    columns["selected"] = n_decided[:, code]
                 tables.append(_with_the_models_interval(pd.DataFrame(columns), least))
     return pd.concat(tables, ignore_index=True)
 
@@ -90,12 +97,12 @@ def _shown_classes(task: Task, notion: Notion) -> Sequence[int]:
     return [notion.selected if target.positive is None else target.positive]
 
 
-def _all_classes(task: Task) -> Mask:
+def all_classes(task: Task) -> Mask:
     """The stratum of all rows."""
     return np.ones(len(task.target.counted_by.names), dtype=bool)
 
 
-def _large_groups(notion: Notion, attribute: Attribute, sizes: Floats, counts: Counts) -> Mask:
+def large_groups(notion: Notion, attribute: Attribute, sizes: Floats, counts: Counts) -> Mask:
     """The known groups with rows enough or, if that leaves none to compare, with any rows."""
     large = attribute.known & notion.has_enough(sizes, counts, attribute.members)
     if large.sum() > 1:
@@ -103,22 +110,26 @@ def _large_groups(notion: Notion, attribute: Attribute, sizes: Floats, counts: C
     return attribute.known & (sizes > 0)
 
 
+def by_weighting(task: Task) -> Task:
+    assert task.probable_groups is not None
+    return replace(task, probable_groups=ByWeighting(task.probable_groups.probabilities))
+
+
 def _adjusted_rates(
     notion: Notion,
     task: Task,
-    rows: Mask,
     attribute: Attribute,
     large: Mask,
-    control: Codes,
-    decisions: Codes,
+    controls: Controls,
+    model: Decisions,
 ) -> Rates:
-    """[group, decision], standardised over the control. Only the large groups have any."""
-    stratum = _all_classes(task)
-    members = attribute.members[large]
-    counts, _ = standardised(notion, task, rows, stratum, members, control, decisions)
+    """[group, decision]. Only the large groups that overlap in the controls have any."""
+    adjustment = controls.among(all_classes(task), attribute.members[large])
     shape = len(large), len(task.target.labels)
     adjusted = Rates(values=np.full(shape, np.nan), sizes=np.full(shape, np.nan))
-    adjusted.values[large], adjusted.sizes[large] = counts.rates(stratum)
+    places = np.flatnonzero(large)[adjustment.kept]
+    if len(places) > 1:
+        adjusted.values[places], adjusted.sizes[places] = adjustment.of(notion, model).rates
     return adjusted
 
 

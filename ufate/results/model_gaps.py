@@ -12,27 +12,35 @@ from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
 from ufate.metrics.group_gaps import GroupGap, group_gaps
 from ufate.metrics.groups import Mask
-from ufate.metrics.labels import Codes, group_name
+from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair, widest_pairs
 from ufate.results import tables
-from ufate.results.adjusted import adjusted_comparisons
+from ufate.results.adjusted import Controls
+from ufate.results.adjusted_gaps import adjusted_comparisons
+from ufate.results.group_rates import by_weighting
 
 RARE_HARM = 0.5  # a decision that people don't want, and that each group gets less often than this
 
 
 def measured(
-    notion: Notion, task: Task, part: str, model: Decisions, levels: Codes | None
+    notion: Notion, task: Task, part: str, model: Decisions, controls: Controls | None
 ) -> tuple[dict[str, Any], list[GroupGap]]:
-    """And each group's own gap. `levels` has each row's value of any control."""
+    """And each group's own gap."""
     rows = task.rows(part)
     counts = counts_under(notion, task, rows, model.codes)
     columns: dict[str, Any] = {}
     by_prefix = {"": notion.comparisons(counts)}
-    if levels is not None:
-        by_prefix["adjusted_"], columns["adjusted_rows_left_out"] = adjusted_comparisons(
-            notion, task, rows, levels, model.codes
-        )
+    if controls:
+        adjusted, columns = adjusted_comparisons(notion, by_prefix[""], controls, model)
+        if adjusted:
+            by_prefix["adjusted_"] = adjusted
+        else:
+            columns |= tables.with_bounds("adjusted_unfairness", [np.nan] * 3)
+    if task.probable_groups:
+        weighted = notion.comparisons(counts_under(notion, by_weighting(task), rows, model.codes))
+        gap = notion.gap_of(weighted), *notion.interval_of(weighted)
+        columns |= tables.with_bounds("unfairness_by_weighting", gap)
     for prefix, comparisons in by_prefix.items():
         gap = notion.gap_of(comparisons), *notion.interval_of(comparisons)
         columns |= tables.with_bounds(f"{prefix}unfairness", gap)
@@ -49,10 +57,10 @@ def measured(
     }
     if notion.strata.all():
         widest = widest_pairs(notion, by_prefix[""])[0]
-        if task.spec.numeric:
-            columns["pair_mean_difference"] = _mean_difference(notion, task, rows, model, widest)
-        else:
+        if not task.spec.numeric:
             columns |= _ratio_of_harm(notion, widest) | _ratio_to_highest(notion, counts)
+        elif not task.probable_groups:
+            columns["pair_mean_difference"] = _mean_difference(notion, task, rows, model, widest)
     return columns, group_gaps(notion, counts, by_prefix.get("adjusted_"))
 
 

@@ -32,6 +32,7 @@ FEATURES = "features.safetensors"  # what a frozen backbone made of the images
 AUDIT, PAGE, ANSWER = "audit.safetensors", "report.html", "answer.json"
 FIGURES = ["tradeoff.png", "tradeoff.pdf"]
 AUDIT_TABLES = ["audit", "curves", "costs", "cost_table", "groups", "group_gaps", "changes"]
+AUDIT_TABLES += ["decomposition"]
 STUDY_TABLES = ["curves", "costs", "groups", "scenarios", "proxies", "points", "distances"]
 STUDY_TABLES += ["table1", "comparison", "comparison_pairs", "cost_table", "rows"]
 AUDIT_FILES = [AUDIT, PAGE, ANSWER, *(f"{name}.csv" for name in AUDIT_TABLES)]

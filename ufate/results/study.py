@@ -25,6 +25,7 @@ from ufate.results import scenarios, tables
 from ufate.results.about import Sampling, Setup, Subject
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
+from ufate.results.mean_differences import remaining_differences
 from ufate.runtime import one_thread
 
 UNCONSTRAINED = "our best classifier"
@@ -86,7 +87,7 @@ class StudyResult:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         of_curves = tables.limits(self.task, self.curves, self.max_unfairness, self.scored_on)
-        every = self.setup.marked({**of_curves, **self.stored_tables})
+        every = self.setup.marked(tables.with_mean_differences({**of_curves, **self.stored_tables}))
         if n_rows := self.task.origin.n_rows:
             # In the file's order, so that a user's model can keep off the test rows.
             parts = np.full(n_rows, len(PARTS), np.int8)
@@ -120,6 +121,9 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
         "groups": _groups_of_unconstrained(frontier),
         "proxies": proxy_scores,
     }
+    if frontier.options.numeric:
+        paths = [rules.path for rules in frontier.rules.values()]
+        stored_tables["mean_differences"] = pd.DataFrame(remaining_differences(paths))
     return StudyResult(
         task,
         frontier.options,
@@ -140,5 +144,5 @@ def _groups_of_unconstrained(frontier: Frontier) -> pd.DataFrame:
     )
     if frontier.options.numeric:
         predictions = proba @ paths[-1].decisions
-        return group_scores(frontier.task, "all", notions, {"unconstrained": predictions})
+        return group_scores(frontier.task, "all", notions, {"unconstrained": predictions})["groups"]
     return group_rates(frontier.task, "all", notions, {"unconstrained": proba})

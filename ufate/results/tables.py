@@ -41,6 +41,15 @@ def limits(
     }
 
 
+def with_mean_differences(tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """A study stores those apart, since the cost table follows from its curves and they do not."""
+    others = {name: table for name, table in tables.items() if name != "mean_differences"}
+    if "mean_differences" in tables:
+        keys = ["method", "notion", "tolerance"]
+        others["cost_table"] = others["cost_table"].merge(tables["mean_differences"], "left", keys)
+    return others
+
+
 def with_subset(how: str, task: Task) -> str:
     """Only the prepared task knows whether all of its dataset was there."""
     return ", ".join(text for text in (task.origin.subset, how) if text)

@@ -1,5 +1,7 @@
 """The verdicts of an audit or a study."""
 
+import json
+
 import pandas as pd
 
 from ufate.metrics.group_gaps import GroupGap
@@ -34,6 +36,8 @@ def _of_audit(audit: AuditResult) -> list[Verdict]:
             group_gaps=by_row.get((row["model"], row["notion"]), ()),
             limit=audit.limit,
             void=_why_void(row, audit.scopes[row["notion"]]),
+            not_adjusted=json.loads(row.get("groups_not_adjusted", "[]")),
+            by_weighting=row.get("unfairness_by_weighting"),
         )
         for row in audit.tables["audit"].to_dict("records")
     ]
@@ -50,10 +54,14 @@ def _why_void(row: Row, scope: Scope) -> str | None:
         return f"is split by no cut-off of {row['threshold']:.12g}, so nothing is compared"
     if scope.gap == "ratio" and row["selects_nobody"]:
         return "selects nobody, so there is no ratio"
+    if scope.control and pd.isna(row["adjusted_unfairness"]):
+        return (
+            f"gets no verdict once adjusted for {quoted(scope.control)}: {row['adjusted_problem']}"
+        )
     if scope.control and row["adjusted_rows_left_out"] > scope.rows / 2:
         return (
             f"cannot be adjusted for {quoted(scope.control)}: {row['adjusted_rows_left_out']:,} "
-            "rows, over half, are at values that some group lacks. Control for fewer values"
+            "rows, over half, have no like in some other group. Control for fewer values"
         )
     return None
 

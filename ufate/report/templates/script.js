@@ -97,7 +97,7 @@ document.addEventListener("copy", (event) => {
   if (!table || others.length || selected(document, "p, h2").length > 1) return;
   const rows = selected(table, "tbody tr");
   if (!rows.length || selected(table, "th, td").length < 2) return;
-  const columns = [...table.rows[0].cells].flatMap((heading, place) =>
+  const columns = [...table.querySelectorAll("th")].flatMap((heading, place) =>
     copiedColumns(heading, rows.map((row) => row.cells[place])),
   );
   const lines = columns[0].map((_, line) => columns.map((column) => column[line]).join("\t"));
