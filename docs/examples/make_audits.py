@@ -51,6 +51,7 @@ staff = {
 pd.DataFrame(staff).to_csv(here / "staff.csv", index=False)
 
 # The lender approves 72% of group A and 52% of group B, and knows only each one's chance of B.
+rng = np.random.default_rng(1)
 chance_of_b = rng.beta(0.3, 0.7, rows).round(3)
 is_b = rng.random(rows) < chance_of_b
 mortgages = {

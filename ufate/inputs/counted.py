@@ -33,9 +33,10 @@ def one_row_each(table: pd.DataFrame, spec: TaskSpec, form: FileFormat) -> pd.Da
 
 def _check_no_totals(table: pd.DataFrame) -> None:
     """In any column, since a unit's totals would count its people twice."""
-    for name, column in table.select_dtypes("str").items():
-        for label in column.dropna().unique():
-            if folded(label) in TOTALS and column.nunique() > 1:
+    for name, column in table.items():
+        labels = column.dropna().unique() if column.dtype.kind == "O" else []
+        for label in labels:
+            if folded(label) in TOTALS and len(labels) > 1:
                 raise ValueError(
                     f"The column {name!r} has the label {label!r}, so some people are probably "
                     "counted twice. Remove the rows of totals, or else rename that label."

@@ -75,8 +75,8 @@ class ProbableCounts(Counts):
         shares = estimator.shares(row_weights)
         cells = n_decisions * y.codes.astype(np.intp) + decisions
         by_group = [np.bincount(cells, column, n_classes * n_decisions) for column in shares.T]
-        table = np.reshape(by_group, (-1, n_classes, n_decisions)).transpose(1, 0, 2)
-        table = table * (row_weights @ probabilities)[:, None]
+        means = np.reshape(by_group, (-1, n_classes, n_decisions)).transpose(1, 0, 2)
+        table = means * (row_weights @ probabilities)[:, None]
         is_counted = row_weights > 0
         rows = [np.bincount(y.codes, column * is_counted, n_classes) for column in probabilities.T]
         return cls(

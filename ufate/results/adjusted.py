@@ -178,6 +178,9 @@ class Adjustment:
         on_all_rows[self.rows] = moved
         levels = counts_under(notion, self.task, self._group_of >= 0, on_all_rows).levels
         assert levels is not None
+        # A cut-off is printed in full, so it gets no more digits than tell the values apart.
+        unit = 10 ** np.floor(np.log10(moved.std() / 1000)) if np.ptp(moved) else 1e-12
+        levels = np.floor(levels / unit) * unit
         return Adjusted(self.model.shares_above(moved, levels[1:]), levels, is_given_away)
 
 

@@ -18,7 +18,8 @@ def adjusted_comparisons(
     notion: Notion, raw: list[Comparison], controls: Controls, model: Decisions
 ) -> tuple[list[Comparison], dict[str, Any]]:
     """And the columns that say how they were made. There are none if some cannot be made."""
-    comparisons, problems, notes, smooth = [], [], [], []
+    comparisons, problems, smooth = [], [], []
+    notes: list[str] = []
     without: dict[Any, int] = {}  # each group that is not adjusted, and its rows
     is_void = by_regression = False
     for comparison in raw:

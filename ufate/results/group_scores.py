@@ -70,7 +70,7 @@ def _of_probable_groups(
 ) -> Iterator[dict[str, Any]]:
     shares, order = groups.shares(weights), np.argsort(scores)
     errors = shares * groups.residuals(scores, shares)[:, None]
-    squares = summed_squares(lambda rows: errors[rows], *errors.shape, task.clusters)
+    squares = summed_squares(lambda rows: errors[rows], len(errors), errors.shape[1], task.clusters)
     margins = -ndtri(ALPHA / 2) * np.sqrt(np.diag(squares))
     by_weighting = scores @ ByWeighting(groups.probabilities).shares(weights)
     for group, (mean, margin) in enumerate(zip(scores @ shares, margins, strict=True)):

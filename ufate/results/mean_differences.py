@@ -54,7 +54,7 @@ def adjusted_differences(
     def of_every_group(values: Floats) -> Floats:
         differences = np.full((3, len(large)), np.nan)
         differences[:, places] = model.difference(
-            model.linear(values), places.searchsorted(reference)
+            model.linear(values), int(places.searchsorted(reference))
         )
         return differences
 
@@ -99,7 +99,7 @@ def remaining_differences(paths: Sequence[SolutionPath]) -> Iterator[dict[str, A
     for path in paths:
         task, groups = path.task, path.notion.groups
         rows = np.full(len(task), True) if task.weights is None else task.weights > 0
-        counted = path.notion.kept.all(axis=0)
+        counted = np.asarray(path.notion.kept.all(axis=0))
         for tolerance in ROUND_TOLERANCES:
             mixture = [share * rule.proba(path.posterior) for share, rule in path.around(tolerance)]
             predictions = np.sum(mixture, axis=0) @ path.decisions
