@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ufate.metrics import spread
 from ufate.metrics.counts import Counts
 from ufate.metrics.definitions import NOTIONS
 from ufate.metrics.groups import Groups, Mask
@@ -232,21 +233,13 @@ class Notion(ComparedGroups):
         return total / (len(rates) * (len(rates) - 1) / 2)
 
     def interval_of(self, comparisons: list[Comparison], alpha: float = ALPHA) -> Interval:
-        """From intervals on the pairs of groups, where a bootstrap would be biased.
+        """Noise in any rate can inflate a gap, so the lower bound holds for all of them at once.
 
-        Noise in any pair can inflate a gap, so the lower bound holds for all pairs at once. The
-        upper one only has to hold for the pairs that truly differ, so it needs no such correction.
+        The upper one only has to hold for those that truly differ, so it needs no such correction.
         """
-        gap = GAPS[self.gap]
-        corrected_alpha = alpha / self.n_tests(comparisons)
-        lows = []
-        stratum_highs = []
-        for comparison in comparisons:
-            pair_lows, _ = self.pair_bounds(comparison, corrected_alpha)
-            _, pair_highs = self.pair_bounds(comparison, alpha)
-            lows.append(gap(pair_lows).max())
-            stratum_highs.append(gap(pair_highs).max())
-
+        lows, stratum_highs = zip(
+            *(self._stratum_bounds(each, comparisons, alpha) for each in comparisons), strict=True
+        )
         highs = np.array(stratum_highs)
         if self.is_convex:  # strata share no rows, so in a mean their margins add in quadrature
             gaps = self._stratum_gaps(comparisons)
@@ -255,6 +248,25 @@ class Notion(ComparedGroups):
             highs = self._by_attribute(gaps, comparisons) + margins
         low = self._by_attribute(lows, comparisons).max()
         return Interval(float(low), min(float(highs.max()), 1.0))
+
+    def _stratum_bounds(
+        self, comparison: Comparison, comparisons: list[Comparison], alpha: float
+    ) -> Interval:
+        """Of one of the comparisons. A bootstrap would be biased."""
+        if self.gap not in spread.BOUNDS or len(comparison.groups) < spread.MIN_GROUPS:
+            pair_lows, _ = self.pair_bounds(comparison, alpha / self.n_tests(comparisons))
+            _, pair_highs = self.pair_bounds(comparison, alpha)
+            return Interval(GAPS[self.gap](pair_lows).max(), GAPS[self.gap](pair_highs).max())
+        values, sizes = comparison.rates
+        distinct = self.distinct_rates(values.shape[1])
+        is_reference = self.groups.is_reference[comparison.groups]
+        reference = int(is_reference.argmax()) if is_reference.any() else None
+        low_alpha = alpha / (len(distinct) * len(self.groups.compared))
+        rates = Rates(values[:, distinct], sizes[:, distinct])
+        lows, highs = spread.BOUNDS[self.gap](rates, reference, low_alpha, alpha)
+        # Noise inflates the estimate too, which may then lie above all that the truth can be.
+        estimate = float(self._gap(values, comparison.groups))
+        return Interval(min(lows.max(), estimate), max(highs.max(), estimate))
 
     def pair_bounds(self, comparison: Comparison, alpha: float) -> tuple[Floats, Floats]:
         """Bounds on how far apart each pair is: [pair, compared decision]."""
