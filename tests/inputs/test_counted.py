@@ -39,7 +39,8 @@ def test_counts_give_what_the_same_people_would(options, tmp_path):
         ({"n": -COUNTS["n"]}, "must hold whole numbers"),
         ({"n": COUNTS["n"].where(COUNTS.index > 0)}, "missing in 1 of"),
         ({"n": COUNTS["n"] * 10**5}, "adds up to 300,000,000 people"),
-        ({"sex": np.where(COUNTS.index == 0, "Total", COUNTS["sex"])}, "counted twice"),
+        ({"sex": np.where(COUNTS.index == 0, "Total:", COUNTS["sex"])}, "counted twice"),
+        ({"sex": np.where(COUNTS.index == 0, "All persons", COUNTS["sex"])}, "counted twice"),
     ],
 )
 def test_what_is_no_count_is_refused(change, message):

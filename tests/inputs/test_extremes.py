@@ -42,7 +42,12 @@ def test_an_income_may_be_zero_or_a_fortune_but_not_an_hourly_wage():
     assert list(excluded) == [False, False, True, True]
 
 
-@pytest.mark.parametrize("years", [0.1, 8, 60])
+def test_a_negative_age_is_a_code():
+    ages = np.random.default_rng(0).integers(20, 75, 2000) * 1.0
+    assert list(bounds_of_numbers(ages).excludes(np.array([-1, -9, 18, 95]))) == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("years", [0.1, 8, 60, 90])
 def test_dates_may_be_a_whole_span_or_a_year_later(years):
     seconds = (54 - years * np.random.default_rng(0).random(1000)) * YEAR  # up to 2024
     bounds = bounds_of_times(seconds)

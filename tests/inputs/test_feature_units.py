@@ -66,16 +66,42 @@ def test_any_spelling_from_python_decides_alike(fitted):
         np.testing.assert_array_equal(model.predict(spelled), expected, name)
 
 
-def test_a_sheets_typed_cells_decide_alike(fitted, tmp_path):
-    _, path, _, expected = fitted
-    TYPED[:40].to_excel(sheet := tmp_path / "new.xlsx", index=False)
+def from_sheet(path, table, formats, folder):
+    """`formats` has the number format of some ranges of cells."""
+    table.to_excel(sheet := folder / "new.xlsx", index=False)
     book = openpyxl.load_workbook(sheet)
-    for cell in book.active["C"]:
-        cell.number_format = "0.0%"
+    for cells, number_format in formats.items():
+        for (cell,) in book.active[cells]:
+            cell.number_format = number_format
     book.save(sheet)
-    status, printed = command("predict", sheet, "--from", path, "--out", tmp_path / "out.csv")
-    assert status == 0, printed
-    assert list(pd.read_csv(tmp_path / "out.csv")["score"]) == pytest.approx(expected[:40])
+    status, printed = command("predict", sheet, "--from", path, "--out", folder / "out.csv")
+    return list(pd.read_csv(folder / "out.csv")["score"]) if status == 0 else printed
+
+
+@pytest.mark.parametrize("per_cent", ["0.0%", r'0.0%_);\(0.0%\);"-"_)'])
+def test_a_sheets_typed_cells_decide_alike(fitted, per_cent, tmp_path):
+    _, path, _, expected = fitted
+    formats = {"B2:B41": '[$$-409]#,##0;[Red]"-"', "C2:C41": per_cent}
+    assert from_sheet(path, TYPED[:40], formats, tmp_path) == pytest.approx(expected[:40])
+
+
+@pytest.mark.parametrize("fitted", ["text"], indirect=True)
+def test_each_cell_of_a_sheet_has_its_own_unit(fitted, tmp_path):
+    _, path, _, expected = fitted
+    mixed = TYPED[:40].assign(used=(TYPED["used"] * np.where(TYPED.index < 30, 100, 1)).round(3))
+    assert from_sheet(path, mixed, {"C32:C41": "0%"}, tmp_path) == pytest.approx(expected[:40])
+    for pounds in ('"£"#,##0', "[$£-809]#,##0"):
+        assert "is now in £" in from_sheet(path, TYPED[:40], {"B2:B41": pounds}, tmp_path)
+
+
+def test_a_date_that_stands_for_none_is_named_and_can_be_marked(fitted, tmp_path):
+    _, path, _, _ = fitted
+    dates = TYPED["opened"].astype("datetime64[us]")
+    table = TYPED.assign(opened=dates.mask(TYPED.index == 3, pd.Timestamp("9999-12-31")))
+    table.assign(outcome=pd.array([None] * N, "Int64")).to_parquet(file := tmp_path / "a.parquet")
+    predict = ["predict", file, "--from", path, "--out", tmp_path / "out.csv"]
+    assert "row 4 has 9999-12-31" in command(*predict)[1]
+    assert command(*predict, "--missing", "opened:9999-12-31")[0] == 0
 
 
 @pytest.mark.parametrize("fitted", ["text"], indirect=True)

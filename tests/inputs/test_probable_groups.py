@@ -109,3 +109,22 @@ def test_a_study_and_a_control_refuse_them(tmp_path):
     assert (
         "cannot be combined" in command("audit", *given, "--prediction", "y", "--control", "x")[1]
     )
+
+
+def test_a_gap_among_the_few_highest_fees_is_found():
+    rng = np.random.default_rng(0)
+    chance = np.where(rng.random(6000) < 0.04, 0.9, 0.002)
+    is_b = rng.random(6000) < chance
+    fee = np.where(is_b & (rng.random(6000) < 0.7), 900, 100)
+    table = pd.DataFrame({"a": 1 - chance, "b": chance})
+    audit = ufate.audit({"fee": fee}, group_probabilities=table, utility="squared")
+    assert audit.tables["audit"]["unfairness"].item() == pytest.approx(0.7, abs=0.1)
+
+
+def test_few_clusters_widen_the_interval():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(60):
+        given = {"group_probabilities": TABLE[:400], "clusters": np.arange(400) % 4}
+        audit = ufate.audit({"m": rng.random(400) < 0.5}, **given)
+        alarms += audit.tables["audit"]["unfairness_low"].item() > 0
+    assert alarms <= 4

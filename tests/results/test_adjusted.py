@@ -158,3 +158,45 @@ def test_amounts_are_numbers_and_codes_can_be_declared(tmp_path):
     for options, smooth in (([], '["code", "loan"]'), (["--categorical", "code"], '["loan"]')):
         assert command(*audit, *options)[0] == 0
         assert pd.read_csv(tmp_path / "out/audit.csv")["adjusted_smoothly_for"].item() == smooth
+
+
+def test_an_outlier_and_a_zero_do_not_blur_the_adjusted_gap():
+    rng = np.random.default_rng(0)
+    woman = rng.random(2000) < 0.5
+    pay = 50_000 * 0.92**woman * rng.lognormal(0, 0.05, 2000)
+    pay[:2] = 0, 3e7
+    given = {"sensitive_features": woman, "control": rng.normal(size=2000), "utility": "squared"}
+    row = ufate.audit({"pay": pay}, **given).tables["audit"].iloc[0]
+    assert row["adjusted_unfairness"] == pytest.approx(row["unfairness"], abs=0.03)
+
+
+def test_with_many_models_the_headline_is_of_the_adjusted_figures():
+    """Men apply for the role that hires, and are otherwise treated alike."""
+    rng = np.random.default_rng(0)
+    man = rng.random(6000) < 0.5
+    role = rng.random(6000) < 0.2 + 0.6 * man
+    models = {f"m{n}": rng.random(6000) < 0.2 + 0.6 * role for n in range(4)}
+    audit = ufate.audit(models, sensitive_features=man, control=role, gap="ratio")
+    assert (audit.tables["audit"]["unfairness"] > 0.4).all()
+    text = " ".join(summary(audit.result).split())
+    assert "adjusted for “control”. Of the 4 models, 0 fail the four-fifths rule." in text
+
+
+def test_two_rates_of_zero_stay_equal():
+    rng = np.random.default_rng(0)
+    y = rng.random(2000) < 0.5
+    given = {"y": y, "notions": "eoo", "gap": "ratio", "control": rng.normal(size=2000)}
+    model = {"m": y & (rng.random(2000) < 0.8)}
+    audit = ufate.audit(model, sensitive_features=rng.random(2000) < 0.1, **given)
+    assert audit.tables["audit"]["adjusted_unfairness"].item() < 0.15
+
+
+def test_a_best_paid_group_with_no_like_does_not_hide_the_others_difference():
+    rng = np.random.default_rng(0)
+    group = rng.choice(["f", "m", "exec"], 2000, p=[0.475, 0.475, 0.05])
+    grade = np.where(group == "exec", 9, rng.integers(4, size=2000))
+    pay = 30_000 + 20_000 * grade - 1000 * (group == "f") + rng.normal(0, 500, 2000)
+    audit = ufate.audit({"pay": pay}, sensitive_features=group, control=grade, utility="squared")
+    adjusted = audit.tables["groups"].set_index("group")["adjusted_mean_difference"]
+    assert adjusted["f"] - adjusted["m"] == pytest.approx(-1000, abs=80)
+    assert "Adjusted for “control”, it is" in " ".join(summary(audit.result).split())

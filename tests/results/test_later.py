@@ -1,5 +1,7 @@
 """Audits against a study, of a file that needs the study's options and of later rows."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,7 +48,9 @@ def gap(table):
     return np.ptp(table["hired"].groupby(groups).mean())
 
 
-@pytest.mark.parametrize("dialect", [GERMAN, GERMAN | {"encoding": "utf-8"}, {"index": False}])
+@pytest.mark.parametrize(
+    "dialect", [GERMAN, GERMAN | {"encoding": "utf-8", "decimal": "."}, {"index": False}]
+)
 def test_a_file_is_read_as_the_study_read_its_own_or_as_it_is(study, dialect, tmp_path, caplog):
     table, folder = study
     table.to_csv(path := tmp_path / "a.csv", **dialect)
@@ -83,6 +87,17 @@ def test_later_rows_in_other_units_are_refused(study, tmp_path):
     assert "'skill' seems to be in other units" in audited(study[1], path, "--new-rows")
     assert "changes" in audited(study[1], path, "--new-rows", "--allow-drift")
     assert "'skill' seems to be in other units" in text_of(tmp_path / "audit")
+
+
+def test_the_report_holds_no_strange_rows_own_value(study, tmp_path):
+    later = people(1)
+    later.loc[3, ["skill", "role"]] = 123456.78, "Secret"
+    later.to_csv(path := tmp_path / "a.csv", sep=";", index=False)
+    assert "row 4 has 123456.78" in audited(study[1], path, "--new-rows")
+    assert "changes" in audited(study[1], path, "--new-rows", "--allow-drift")
+    assert "far outside the fitted values in 1 of" in text_of(tmp_path / "audit")
+    for file in (tmp_path / "audit").iterdir():
+        assert not re.search(rb"(?i)123,?456\.7|secret", file.read_bytes())
 
 
 def test_a_quantitys_later_rows_need_no_outcomes(pay, pay_study):

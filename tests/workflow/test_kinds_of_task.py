@@ -231,6 +231,7 @@ def test_a_loaded_run_gives_the_representation_and_decisions_that_it_stored(runs
 
 def test_a_run_checks_new_rows_and_an_oracle_or_another_folder_is_refused(runs):
     table = pd.read_csv(runs.parent / "table.csv")
+    assert list(ufate.load_run(runs / TRAINED[0]).predict(table[::-50]).index[:2]) == [399, 349]
     with pytest.raises(ValueError, match="'red' seems to be in other units"):
         ufate.load_run(runs / TRAINED[0]).predict(table.assign(red=table["red"] / 255))
     with pytest.raises(ValueError, match="reads each row's class and group"):

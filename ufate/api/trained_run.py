@@ -132,14 +132,15 @@ class TrainedRun:
     def transform(
         self, X: Any, *, backbone: Location | None = None, allow_drift: bool = False
     ) -> pd.DataFrame:
-        """The representation Z. For images, its index has the files' names.
+        """The representation Z. It has the index of a DataFrame, or the names of images.
 
         Args:
             X: A table or, for a task of images, a folder or a list of files.
             backbone: A folder with a frozen backbone's checkpoint, if it is not to be downloaded.
             allow_drift: Only warn of rows that are plainly unlike the fitted ones.
         """
-        return self._network.represent(X, backbone, allow_drift).add_prefix("z")
+        z = self._network.represent(X, backbone, allow_drift).add_prefix("z")
+        return z.set_axis(X.index) if isinstance(X, pd.DataFrame) else z
 
     def predict(
         self, X: Any, *, backbone: Location | None = None, allow_drift: bool = False

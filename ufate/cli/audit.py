@@ -16,6 +16,7 @@ from ufate.inputs import reader
 from ufate.inputs.columns import folded
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
+from ufate.inputs.values import written as written_values
 from ufate.notes import add_note, logged_notes
 from ufate.report.answer_file import answer_of
 from ufate.report.answers import summary
@@ -125,10 +126,22 @@ def _read_against(
             data, study.task.form, written, spec.label_columns, spec.named
         ), spec
     in_header = [*spec.roles["sensitive"], spec.predictions[0]]
-    used = [*spec.named, *model_of(study).table_parser.kinds]
-    table = reader.read_like(data, study.task.form, written, in_header, used)
-    known = [name for name, column in table.rows.items() if column.notna().any()]
-    if not given.target and folded(spec.target) not in map(folded, known):
+    parser = model_of(study).table_parser
+    if parser.n_columns:
+        raise ValueError(
+            "This study is of embeddings, which the table lacks. Audit its new rows from Python, "
+            "with ufate.audit(..., new_rows=embeddings)."
+        )
+    form = replace(study.task.form, sheet=None)  # a later sheet may stand beside the study's
+    table = reader.read_like(data, form, written, in_header, [*spec.named, *parser.kinds])
+    if table.digest in study.task.origin.inputs.values() and "sheet" not in written:
+        add_note("This is the very file that the study was fitted to, so its rows are not new.")
+    known = [
+        name
+        for name, column in table.rows.items()
+        if folded(name) == folded(spec.target) and len(written_values(column))
+    ]
+    if not known and (not given.target or folded(given.target) in map(folded, table.rows.columns)):
         add_note(f"The new rows have no {spec.target!r}, so only selection rates are compared.")
         spec = replace(spec, target=None, positive=given.positive)
     return table, spec

@@ -1,6 +1,7 @@
 """`ufate predict`: a classifier's decisions of new rows or images."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -98,6 +99,8 @@ def _of_table(
     """Each batch's lines of the output. The rows are refused only once all have been seen."""
     model, check = classifier.model, classifier.drift_check()
     parser = model.table_parser
+    if ".xlsx" in map(str.lower, data.suffixes) and parser.decimal == "," and not form.thousands:
+        form = replace(form, decimal=form.decimal or ",")  # with which its typed cells are spelled
     with reader.streamed(data, form, [] if embeddings else parser.kinds) as (form, batches):
         if embeddings:
             batches = _with_embeddings(batches, reader.read_embeddings(embeddings), parser)

@@ -124,7 +124,7 @@ def _counts_of_scores(notion: Notion, task: Task, rows: np.ndarray, scores: Floa
         levels.append(np.inf)
     levels.extend(np.quantile(scores, QUANTILES, method="higher"))
     perfect = task.perfect(rows).without_design
-    if notion.compared(perfect).any() and not task.probable_groups:
+    if notion.compared(perfect).any():
         levels.extend(_widest_cutoffs(notion, task, rows, scores, distinct, perfect))
         levels.append(distinct[-1])
     edges = np.unique(levels)
@@ -138,15 +138,19 @@ def _widest_cutoffs(
     """For each comparison, the one of these cut-offs at which its gap is the widest."""
     s = task.s.codes[rows]
     weights = np.ones(len(s)) if task.weights is None else task.weights[rows]
+    shares = task.probable_groups.take(rows).shares(weights) if task.probable_groups else None
     for stratum, groups, *_ in notion.comparisons(perfect):
         in_stratum = task.rows_in(notion.strata[stratum])[rows]
         curves = []
         for group in groups:
-            in_group = in_stratum & notion.groups.members[group][s]
-            curves.append(Survival(scores[in_group], weights[in_group]))
+            if shares is None:
+                in_group = in_stratum & notion.groups.members[group][s]
+                curves.append(Survival(scores[in_group], weights[in_group]))
+            else:
+                curves.append(Survival(scores[in_stratum], shares[in_stratum, group]))
         n_batches = 1 + len(cutoffs) * len(groups) // RATES_AT_ONCE
         gaps = [
-            notion.gap_at_each(np.array([curve(batch) for curve in curves]), groups)
+            notion.gap_at_each(np.clip([curve(batch) for curve in curves], 0, 1), groups)
             for batch in np.array_split(cutoffs, n_batches)
         ]
         yield cutoffs[np.concatenate(gaps).argmax()]

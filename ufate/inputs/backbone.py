@@ -1,5 +1,6 @@
 """The frozen backbone that makes a task's features of its images, and a user's new images."""
 
+import os
 from collections.abc import Iterable
 from importlib import import_module
 from os import PathLike
@@ -48,7 +49,10 @@ def image_files(images: Images) -> dict[str, Path]:
     folder = Path(images)
     if not folder.is_dir():
         return _named([folder])
-    paths = sorted(path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
+    walked = os.walk(folder, followlinks=True)
+    paths = sorted(
+        Path(parent, name).relative_to(folder) for parent, _, names in walked for name in names
+    )
     visible = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
     files = {readable(path): folder / path for path in visible if path.suffix.lower() in SUFFIXES}
     if not files:

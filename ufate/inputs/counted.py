@@ -1,5 +1,7 @@
 """A table of counts, as the table that has a row for each of its people."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -9,12 +11,14 @@ from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import FileFormat
 
 MAX_PEOPLE = 20_000_000
-TOTALS = ("total", "totals", "grand total", "all")
+TOTALS = re.compile(r"(sub-?|grand )?totals?\b.*|all\W*|all (?!other).*|both (sexes|genders)")
 
 
 def one_row_each(table: pd.DataFrame, spec: TaskSpec, form: FileFormat) -> pd.DataFrame:
     """Of the columns that have a role."""
     role = f"The count column {spec.count!r}"
+    if spec.count == spec.weight:
+        raise ValueError(f"{role} is the weight too, which would count it twice. Give only one.")
     counts = finite_numbers(table[spec.count], role, form)
     if (is_wrong := (counts < 0) | (counts % 1 != 0)).any():
         raise ValueError(
@@ -36,7 +40,7 @@ def _check_no_totals(table: pd.DataFrame) -> None:
     for name, column in table.items():
         labels = column.dropna().unique() if column.dtype.kind == "O" else []
         for label in labels:
-            if folded(label) in TOTALS and len(labels) > 1:
+            if TOTALS.fullmatch(folded(label)) and len(labels) > 1:
                 raise ValueError(
                     f"The column {name!r} has the label {label!r}, so some people are probably "
                     "counted twice. Remove the rows of totals, or else rename that label."

@@ -1,8 +1,9 @@
 """The one check of new rows: of each row, and of all of them together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -30,12 +31,15 @@ Changed = Callable[[pd.DataFrame, pd.DataFrame], float]
 class _StrangeRows:
     count: int = 0
     first: list[str] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)  # of those, unless nothing is known of them
 
-    def add(self, rows: pd.Index, values: list[str] | None = None) -> None:
+    def add(self, rows: pd.Index, values: Iterable[Any] = ()) -> None:
         self.count += len(rows)
-        for place, row in enumerate(rows[: MAX_NAMED - len(self.first)]):
-            name = repr(row) if isinstance(row, str) else f"row {row + 1:,}"
-            self.first.append(f"{name} has {values[place]}" if values else name)
+        room = MAX_NAMED - len(self.first)
+        self.first += [
+            repr(row) if isinstance(row, str) else f"row {row + 1:,}" for row in rows[:room]
+        ]
+        self.values += map(_shown, islice(values, room))
 
 
 class DriftCheck:
@@ -60,7 +64,7 @@ class DriftCheck:
             is_strange = summary.far_outside(column)
             if is_strange.any():
                 far = column[is_strange]
-                self._far[summary.name].add(far.index, list(map(_shown, far[:MAX_NAMED])))
+                self._far[summary.name].add(far.index, far)
             if summary.fault(column[:: 1 + len(column) // MAX_ROWS]):
                 is_strange[:] = True
             if is_strange.any():
@@ -75,9 +79,14 @@ class DriftCheck:
         self._n_rows += len(features)
         return marks
 
-    def finish(self, allowed: bool, changed: Changed | None = None) -> None:
-        """Refuses rows that are not like the fitted ones or, if they are `allowed`, notes them."""
-        faults = list(self._faults())
+    def finish(
+        self, allowed: bool, changed: Changed | None = None, *, stored: bool = False
+    ) -> None:
+        """Refuses rows that are not like the fitted ones or, if they are `allowed`, notes them.
+
+        Notes that are `stored` with a result hold no row's value.
+        """
+        faults = list(self._faults(with_values=not (allowed and stored)))
         if faults and not allowed:
             shown = faults[:MAX_FAULTS]
             if len(faults) > MAX_FAULTS:
@@ -90,9 +99,10 @@ class DriftCheck:
                 note += f" So have {len(shifts) - MAX_NAMED:,} more columns moved."
             add_note(f"{note} The tolerance holds only for rows like the fitted.")
         for name, times in self._unseen.items():
+            which = "" if stored else f": {listing(times, 4)}"
             add_note(
                 f"In {times.total():,} of {self._n_rows:,} rows, {name!r} holds a category that "
-                f"the study saw too seldom to learn, or never: {listing(times, 4)}."
+                f"the study saw too seldom to learn, or never{which}."
             )
         if changed and len(self._sample) >= MIN_DATED_ROWS:
             self._warn_of_passing_time(changed)
@@ -105,25 +115,28 @@ class DriftCheck:
             kept = np.argpartition(self._keys, MAX_ROWS)[:MAX_ROWS]
             self._keys, self._sample = self._keys[kept], self._sample.iloc[kept]
 
-    def _faults(self) -> Iterator[str]:
+    def _faults(self, with_values: bool) -> Iterator[str]:
         for summary in self._fitted.columns:
             if fault := summary.fault(self._sample[summary.name]):
                 yield f"The column {summary.name!r} {fault}."
             elif summary.name in self._far:
-                yield self._about_far_values(summary)
+                yield self._about_far_values(summary, with_values)
         if self._blank.count:
-            yield f"Nothing is known of {self._how_many(self._blank)}."
+            yield f"Nothing is known of {self._how_many(self._blank, with_values=False)}."
 
-    def _about_far_values(self, summary: ColumnSummary) -> str:
-        rows = self._how_many(self._far[summary.name])
+    def _about_far_values(self, summary: ColumnSummary, with_values: bool) -> str:
+        rows = self._how_many(self._far[summary.name], with_values)
         sentence = f"The column {summary.name!r} is far outside the fitted values in {rows}."
-        if self._sample[summary.name].dtype.kind == "M":
+        if summary.is_score:
             return sentence
-        return f"{sentence} If that is a code for a missing value, say so (--missing)."
+        return f"{sentence} If that marks a missing value, give --missing, or from Python pass NaN."
 
-    def _how_many(self, rows: _StrangeRows) -> str:
-        more = ", and so on" if rows.count > len(rows.first) else ""
-        return f"{rows.count:,} of {self._n_rows:,} rows: {', '.join(rows.first)}{more}"
+    def _how_many(self, rows: _StrangeRows, with_values: bool) -> str:
+        first = rows.first
+        if with_values:
+            first = [f"{row} has {value}" for row, value in zip(first, rows.values, strict=True)]
+        more = ", and so on" if rows.count > len(first) else ""
+        return f"{rows.count:,} of {self._n_rows:,} rows: {', '.join(first)}{more}"
 
     def _shifts(self) -> Iterator[str]:
         if len(self._sample) < MIN_VALUES:
@@ -168,6 +181,8 @@ def check_new_rows(
 
 
 def _shown(value: Any) -> str:
+    if pd.isna(value):
+        return "none"
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
     return text_of(value)

@@ -164,5 +164,5 @@ def float_values(column: pd.Series) -> NDArray[np.float64]:
     """Times are in seconds."""
     if column.dtype.kind in "mM":
         zero = pd.Timestamp(0, tz=column.dt.tz) if column.dtype.kind == "M" else pd.Timedelta(0)
-        column = (column - zero).dt.total_seconds()
+        column = (column - zero.as_unit("s")).dt.total_seconds()
     return column.to_numpy(dtype=np.float64, na_value=np.nan)

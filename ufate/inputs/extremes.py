@@ -20,6 +20,7 @@ NARROW = 2.5
 MIN_FACTOR = 1.5  # between such a column's bound and its most extreme value
 MIN_WHOLE_MARGIN = 5  # a count that ran from 0 to 2 may well be 6
 YEAR = 365.25 * 24 * 3600  # in seconds
+LAST_PLACEHOLDER = pd.Timestamp("1900-01-02").timestamp()  # databases put such a date for none
 # As surveys and databases mark a missing number: -1, 99, 8888, -999, 9998 or 999.9.
 CODE = re.compile(r"-\d|-?((\d)\2+|9{2,}[678])(\.9+)?")
 MIN_OTHER_VALUES = 10  # distinct ones, beside which a code can be told
@@ -51,6 +52,9 @@ def bounds_of_numbers(values: Floats) -> Bounds:
         low, high = centre + spread * np.sinh(_continued(np.arcsinh((ordered - centre) / spread)))
     if (ordered % 1 == 0).all():
         low, high = min(low, least - MIN_WHOLE_MARGIN), max(high, most + MIN_WHOLE_MARGIN)
+    if least >= 0:  # a negative value is then a code, unless the tail itself reaches it
+        reach = math.log(RARITY / len(ordered)) * _mean_excess(-ordered[::-1])
+        low = max(low, min(least - reach, 0))
     is_near_zero = max(least, -most) < (most - least) / 2  # unlike a credit score or a height
     takes_zero = bool(is_near_zero or low <= 0 <= high)
     return Bounds(_rounded(low, math.floor), _rounded(high, math.ceil), takes_zero)
@@ -60,6 +64,8 @@ def bounds_of_times(seconds: Floats) -> Bounds:
     """New rows are later ones, so there is more room above."""
     ordered = np.sort(seconds)
     low = min(_continued(ordered)[0], ordered[0] - 2 * YEAR)
+    if ordered[0] > LAST_PLACEHOLDER:
+        low = min(max(low, LAST_PLACEHOLDER + 2 * YEAR), ordered[0])
     high = ordered[-1] + max(2 * np.ptp(ordered), 2 * YEAR)
     return Bounds(math.floor(low / YEAR) * YEAR, math.ceil(high / YEAR) * YEAR, takes_zero=False)
 

@@ -10,10 +10,13 @@ PER_CENT, FRACTION, BOOLEAN, PLAIN = "%", "fraction", "Boolean", "plain"
 BITS = {"false": "0", "no": "0", "true": "1", "yes": "1"}
 
 
-def fitted_unit(column: pd.Series, *, shows_per_cent: bool) -> str:
-    """Plain numbers are fractions if most of those other than 0 are between −1 and 1."""
-    if shows_per_cent:
-        return FRACTION
+def fitted_unit(column: pd.Series, shown: str | None) -> str:
+    """Plain numbers are fractions if most of those other than 0 are between −1 and 1.
+
+    `shown` is the unit of a sheet's number format.
+    """
+    if shown:
+        return FRACTION if shown == PER_CENT else shown
     if column.dtype.kind not in "iuf":
         return unit_of(column) or PLAIN
     sizes = abs(column.to_numpy(np.float32, na_value=0))
@@ -31,13 +34,13 @@ def with_bits(column: pd.Series) -> pd.Series:
 
 
 def in_fitted_unit(
-    numbers: pd.Series, column: pd.Series, fitted: str, *, shows_per_cent: bool
+    numbers: pd.Series, column: pd.Series, fitted: str, shown: str | None
 ) -> pd.Series:
     """`numbers` are what the cells of `column` say, without their unit."""
-    given = unit_of(column)
-    if not given and not shows_per_cent:
+    given = unit_of(column) or shown
+    if not given:
         return numbers
-    if given and given != fitted and fitted not in (FRACTION, BOOLEAN, PLAIN):
+    if given != fitted and fitted not in (FRACTION, BOOLEAN, PLAIN):
         raise ValueError(
             f"The column {column.name!r} was fitted in {fitted}, and is now in {given}. "
             "Convert it first."
@@ -47,6 +50,6 @@ def in_fitted_unit(
     # Rounded, so that 0.491 and 49.1% are the very same number.
     if fitted == FRACTION:
         return numbers.mask(has_sign, (numbers / 100).round(12))
-    if shows_per_cent:
+    if shown == PER_CENT:
         return numbers.where(has_sign, (numbers * 100).round(10))
     return numbers

@@ -23,6 +23,7 @@ from ufate.inputs.values import (
     cleaned,
     holds_vectors,
     numbers_if_plain,
+    without_marked_times,
 )
 from ufate.notes import add_note
 
@@ -50,7 +51,8 @@ class FeatureParser:
     n_columns: int | None = None  # of a fitted matrix whose columns have no names
     rare_labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # among those relabelled
     units: Mapping[str, str] = field(default_factory=dict)  # of the columns of numbers
-    per_cent: Sequence[str] = ()  # as in the format of the file that is being read
+    widths: Mapping[str, int] = field(default_factory=dict)  # of the columns of lists
+    shown_units: Mapping[str, str] = field(default_factory=dict)  # of the sheet that is being read
 
     @classmethod
     def fit(
@@ -66,10 +68,13 @@ class FeatureParser:
         formats: dict[str, str] = {}
         rare_labels: dict[str, list[str]] = {}
         units: dict[str, str] = {}
+        widths: dict[str, int] = {}
         with ErrorCollector() as errors:
             for name in table.columns:
                 if holds_vectors(table[name]):
                     kinds[name] = "vector"
+                    with errors.collect():
+                        widths[name] = as_vectors(table[name].dropna()[:1]).shape[1]
                     continue
                 column = numbers_if_plain(cleaned(table[name], form), form)
                 if name in relabel:
@@ -85,7 +90,7 @@ class FeatureParser:
                     if date_format:
                         formats[name] = date_format
                     if kinds[name] == "number":
-                        units[name] = fitted_unit(column, shows_per_cent=name in form.per_cent)
+                        units[name] = fitted_unit(column, form.units.get(name))
         return cls(
             kinds=kinds,
             decimal=form.decimal_mark,
@@ -94,6 +99,7 @@ class FeatureParser:
             date_formats=formats,
             rare_labels=rare_labels,
             units=units,
+            widths=widths,
         )
 
     def without_rare_labels(self) -> Self:
@@ -118,7 +124,7 @@ class FeatureParser:
             decimal=form.decimal_mark if form.decimal or form.thousands else self.decimal,
             missing=[*self.missing, *form.missing],
             date_formats=formats,
-            per_cent=[folded(name) for name in form.per_cent],
+            shown_units={folded(name): unit for name, unit in form.units.items()},
         )
 
     def check_unambiguous(self, table: pd.DataFrame, form: FileFormat) -> None:
@@ -139,7 +145,8 @@ class FeatureParser:
                 with errors.collect():
                     column = _column_of(table, name)
                     if kind == "vector":
-                        features.update(as_vectors(column).items())
+                        vectors = as_vectors(column.rename(name), self.widths.get(name))
+                        features.update(vectors.items())
                     else:
                         features[name] = self._read(name, column)
         return pd.DataFrame(features)
@@ -211,7 +218,7 @@ class FeatureParser:
         if kind == "time":
             values, unread = as_times(column, self.date_formats.get(name, "ISO8601"))
             _warn_of_unread(name, column, unread)
-            return values
+            return without_marked_times(values, form)
         if self.units.get(name) == BOOLEAN:
             column = with_bits(column)
         values, unread = as_numbers(column, form)
@@ -227,8 +234,7 @@ class FeatureParser:
             raise ValueError(f"The column {name!r} has infinite values.")
         if name not in self.units:  # a stored parser may not say
             return values
-        shows_per_cent = folded(name) in self.per_cent
-        return in_fitted_unit(values, column, self.units[name], shows_per_cent=shows_per_cent)
+        return in_fitted_unit(values, column, self.units[name], self.shown_units.get(folded(name)))
 
 
 def with_scores(table: pd.DataFrame | None, scores: pd.DataFrame) -> pd.DataFrame:

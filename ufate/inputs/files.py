@@ -136,7 +136,7 @@ def _from_arrow(table: pa.Table) -> pd.DataFrame:
     frame = table.to_pandas()
     for name, column in zip(table.column_names, table.columns, strict=True):
         became_float = pa.types.is_integer(column.type) and column.null_count and name in frame
-        if became_float and frame[name].abs().max() >= 10**EXACT_DIGITS:
+        if became_float and (frame[name].abs() >= 10**EXACT_DIGITS).any():
             frame[name] = column.cast(pa.string()).to_pandas().array
     return frame
 

@@ -28,8 +28,7 @@ def probable_groups(
     roles = [f"The probability column {name!r}" for name in given]
     pairs = zip(given, roles, strict=True)
     matrix = np.column_stack([finite_numbers(table[name], role, form) for name, role in pairs])
-    is_per_cent = (matrix.max(axis=0) > 2).all() or np.allclose(matrix.sum(axis=1), 100, ROUNDING)
-    if is_per_cent or all(unit_of(table[name]) == "%" for name in given):
+    if all(unit_of(table[name]) == "%" for name in given) or _look_like_per_cent(matrix):
         add_note(f"The probabilities {listing(given)} are read as per cent.")
         matrix = matrix / 100
     _check_are_probabilities(matrix, given, table.index)
@@ -44,6 +43,13 @@ def probable_groups(
     matrix = matrix / matrix.sum(axis=1, keepdims=True)
     _check_vary(matrix if weights is None else matrix[weights > 0], given)
     return Labels(matrix.argmax(axis=1), tuple(names)), ByRegression(matrix)
+
+
+def _look_like_per_cent(matrix: Floats) -> bool:
+    """Not so fractions with a stray value, or with one column in per cent: those are refused."""
+    if np.allclose(matrix.sum(axis=1), 100, rtol=ROUNDING):
+        return True
+    return bool((matrix.max(axis=0) > 2).all())
 
 
 def _check_are_probabilities(matrix: Floats, columns: list[str], rows: pd.Index) -> None:

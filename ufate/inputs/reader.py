@@ -86,9 +86,7 @@ def _read_first_as(
     named: Collection[str],
     only: Collection[str],
 ) -> Table:
-    layout = replace(earlier, missing=(), date_formats={}, per_cent=())
-    if given.keys() & {"decimal", "thousands"}:
-        layout = replace(layout, decimal=None, thousands=None)
+    layout = replace(earlier, missing=(), date_formats={}, units={}, decimal=None, thousands=None)
     if path.is_file():  # a pipe can be read only once
         # UTF-8 is tried first, since any bytes pass for most other encodings.
         for encoding in dict.fromkeys([FileFormat.encoding, earlier.encoding]):
@@ -97,8 +95,18 @@ def _read_first_as(
                     path, replace(replace(layout, encoding=encoding), **given), named, only
                 )
                 if set(map(folded, named)) <= set(map(folded, table.rows.columns)):
-                    return table
+                    return _with_marks_of(earlier, table, path, named, only)
     return read(path, FileFormat(**given), named, only)
+
+
+def _with_marks_of(
+    earlier: FileFormat, table: Table, path: Path, named: Collection[str], only: Collection[str]
+) -> Table:
+    """Read again with the earlier decimal mark, unless the user or the file itself gave one."""
+    if table.form.decimal or table.form.thousands or not (earlier.decimal or earlier.thousands):
+        return table
+    form = replace(table.form, decimal=earlier.decimal, thousands=earlier.thousands)
+    return read(path, form, named, only)
 
 
 @contextmanager

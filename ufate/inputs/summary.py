@@ -65,10 +65,11 @@ class ColumnSummary(NamedTuple):
         )
 
     def far_outside(self, column: pd.Series) -> np.ndarray:
-        """For each row, whether its value is."""
-        if self.bounds == Bounds():
-            return np.zeros(len(column), dtype=bool)
-        return self.bounds.excludes(float_values(column))
+        """For each row, whether its value is. A score was never missing in the fit."""
+        is_outside = np.zeros(len(column), dtype=bool)
+        if self.bounds != Bounds():
+            is_outside = self.bounds.excludes(float_values(column))
+        return is_outside | column.isna().to_numpy() if self.is_score else is_outside
 
     def time_passed(self, column: pd.Series) -> pd.Timedelta | None:
         """From the fitted dates' median to that of these, if most are later than nearly all."""

@@ -55,7 +55,8 @@ class FileFormat:
     no_header: bool = False
     thousands: str | None = None
     date_formats: Mapping[str, str] = field(default_factory=dict)  # by column
-    per_cent: Sequence[str] = ()  # the columns of a sheet that show a fraction in per cent
+    # By column, the per cent sign or the currency with which a sheet shows its numbers.
+    units: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_choice("The decimal mark", self.decimal, (None, ".", ","))
@@ -193,6 +194,9 @@ def holds_mark(column: pd.Series, form: FileFormat) -> bool:
     unmarked = cleaned(column, form)
     if unmarked.count() < column.count():
         return True
+    if any(re.match(ISO_DATE, mark) for mark in form.marks_of(column.name)):
+        times, _ = as_times(unmarked, "ISO8601")
+        return bool(without_marked_times(times, form).count() < times.count())
     if unmarked.dtype.kind != "O" or holds_vectors(unmarked):
         return False
     plain = replace(form, missing=(), decimal=form.decimal_mark)  # any ambiguity is named later
@@ -250,9 +254,11 @@ def holds_vectors(column: pd.Series) -> bool:
     return isinstance(first, list | np.ndarray) and len(first) > 0 and isinstance(first[0], Real)
 
 
-def as_vectors(column: pd.Series) -> pd.DataFrame:
-    """A column for each place in its lists."""
+def as_vectors(column: pd.Series, width: int | None = None) -> pd.DataFrame:
+    """A column for each place in its lists, which may have to be of that `width`."""
     present = column.dropna()
+    if present.empty:
+        return pd.DataFrame(np.nan, column.index, range(width or 0)).add_prefix(f"{column.name} ")
     try:
         matrix = np.array([_vector(cell) for cell in present])
     except (ValueError, TypeError) as error:
@@ -260,6 +266,10 @@ def as_vectors(column: pd.Series) -> pd.DataFrame:
             f"The column {column.name!r} must hold a list of the same number of numbers in each "
             "row, or else be excluded (--exclude)."
         ) from error
+    if width not in (None, matrix.shape[1]):
+        raise ValueError(
+            f"The column {column.name!r} has lists of {matrix.shape[1]} numbers, and had {width}."
+        )
     return pd.DataFrame(matrix, present.index).reindex(column.index).add_prefix(f"{column.name} ")
 
 
@@ -271,7 +281,7 @@ def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]
     if column.dtype.kind in "mM":
         return _plain_times(column), []
     text = column.astype(str).where(column.notna())
-    if not date_format.startswith(("ISO8601", "%Y")) and written(text).str.match(ISO_DATE).all():
+    if not date_format.startswith(("ISO8601", "%Y-%d")) and written(text).str.match(ISO_DATE).all():
         date_format = "ISO8601"
     times = by_distinct(text, lambda distinct: _times(distinct, date_format))
     if "%y" in date_format and times.max().year > pd.Timestamp.now().year + MAX_YEARS_AHEAD:
@@ -282,6 +292,14 @@ def as_times(column: pd.Series, date_format: str) -> tuple[pd.Series, list[str]]
             f"{year - 100} or in {year}. Save the years with four digits."
         )
     return times, written(text[times.isna()]).tolist()
+
+
+def without_marked_times(times: pd.Series, form: FileFormat) -> pd.Series:
+    """A typed date is no text, so the marks of a missing one are compared as times."""
+    marks = [mark for mark in form.marks_of(times.name) if re.match(ISO_DATE, mark)]
+    if not marks or times.dtype.kind != "M":
+        return times
+    return times.mask(times.isin(_times(pd.Series(marks), "ISO8601")))
 
 
 def date_formats(distinct: pd.Series) -> dict[str, pd.Series]:
@@ -356,7 +374,8 @@ def _amount(text: str, decimal: str) -> tuple[float, str | None]:
         return np.nan, None
     is_negative = parts["open"] or parts["inner"] or parts["sign"] in ("-", "−")
     number = -float(plain) if is_negative else float(plain)
-    return number, parts["before"] or parts["after"]
+    unit = parts["before"] or parts["after"]
+    return number, SIGNS.get(unit, unit)
 
 
 def _ambiguous_number(distinct: pd.Series, form: FileFormat) -> str | None:

@@ -2,22 +2,29 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
-from typing import Any, BinaryIO
+from functools import cache, partial
+from typing import Any, BinaryIO, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from ufate.checks import check_choice
 from ufate.inputs import delimited
-from ufate.inputs.values import FileFormat
+from ufate.inputs.values import CURRENCY, SIGNS, FileFormat
 from ufate.notes import add_note
 
 ROW_TAG = re.compile(rb"<(?:\w+:)?row\s[^>]*hidden=.(?:1|true)[^>]*>")  # of a hidden row
 ROW_NUMBER = re.compile(rb"\sr=.(\d+)")
-FORMAT_ROWS = 200  # which show a column's number format
-PER_CENT = re.compile(r'[^"]*(?<!\\)%[^"]*')  # a sign in quotes or after a backslash is only text
+LITERAL = re.compile(r'"[^"]*"|\\.')  # in a number format, a per cent sign here is only text
+NOT_SHOWN = re.compile(r"_.|\*.|\[(?!\$[^-]).*?\]")  # padding, a colour or a locale
+
+
+class Amount(NamedTuple):
+    number: float
+    unit: str
 
 
 def sheet_of(
@@ -27,12 +34,16 @@ def sheet_of(
     book: Any = pd.ExcelFile(file)
     name = form.sheet or _sheet_with(book, named)
     check_choice("The sheet", name, book.sheet_names)
-    cells = _cells(book, file, name).map(partial(_as_text, decimal_mark=form.decimal_mark))
+    typed = _cells(book, file, name)
+    units = _units(book.book[name], typed)
+    cells = typed.map(partial(_as_text, decimal_mark=form.decimal_mark))
     if not form.no_header and form.header_row == 1:
         form = replace(form, header_row=_header_row(cells, named) or 1)
     cells = cells[form.header_row - 1 :]
     _check_none_hidden(file, book.book[name], cells)
-    return replace(form, per_cent=_per_cent_columns(book.book[name], cells, form)), cells
+    names = next(delimited.under_header([cells], form)).columns
+    by_name = {str(names[place]).strip(): unit for place, unit in units.items()}
+    return replace(form, units=by_name), cells
 
 
 def _sheet_with(book: Any, named: Collection[str]) -> str | None:
@@ -67,6 +78,8 @@ def _cells(book: Any, file: BinaryIO, name: str | None) -> pd.DataFrame:
 
 
 def _as_text(cell: Any, decimal_mark: str) -> str:
+    if isinstance(cell, Amount):
+        return _as_text(cell.number, decimal_mark) + cell.unit
     if pd.isna(cell):  # an error, such as #N/A
         return ""
     if isinstance(cell, float):
@@ -97,15 +110,33 @@ def _check_none_hidden(file: BinaryIO, sheet: Any, cells: pd.DataFrame) -> None:
         )
 
 
-def _per_cent_columns(sheet: Any, cells: pd.DataFrame, form: FileFormat) -> list[str]:
-    """Those whose cells show 49.1%, and hold 0.491."""
-    places = {
-        place
-        for row in sheet.iter_rows(min_row=form.header_row, max_row=form.header_row + FORMAT_ROWS)
-        for place, cell in enumerate(row)
-        if isinstance(cell.value, int | float) and PER_CENT.fullmatch(cell.number_format)
-    }
-    if not places:
-        return []
-    names = next(delimited.under_header([cells], form)).columns
-    return [str(names[place]).strip() for place in sorted(places)]
+def _units(sheet: Any, cells: pd.DataFrame) -> dict[int, str]:
+    """By a column's place, the unit that its number format shows. A cell of 49.1% holds 0.491.
+
+    Where a column's cells differ in that, they are changed to the text that they show.
+    """
+    shown: dict[int, dict[int, str]] = defaultdict(dict)  # by place and row
+    for row, of_row in enumerate(sheet.iter_rows(max_row=len(cells))):
+        for place, cell in enumerate(of_row):
+            if type(cell.value) in (int, float):
+                shown[place][row] = _unit_of(cell.number_format)
+    units = {}
+    for place, by_row in shown.items():
+        kinds = set(by_row.values()) - {""}
+        plain = [cells.iat[row, place] for row, unit in by_row.items() if not unit]
+        if len(kinds) > 1 or (kinds == {"%"} and np.max(np.abs(plain), initial=0) > 1):
+            for row, unit in by_row.items():
+                number = cells.iat[row, place] * (100 if unit == "%" else 1)
+                cells.iat[row, place] = Amount(round(number, 10), unit)
+        elif kinds:
+            (units[place],) = kinds
+    return units
+
+
+@cache
+def _unit_of(number_format: str) -> str:
+    for_positives = number_format.partition(";")[0]
+    if "%" in LITERAL.sub("", for_positives):
+        return "%"
+    currency = re.search(CURRENCY, NOT_SHOWN.sub("", for_positives).replace("[$", ""))
+    return SIGNS.get(currency[0], currency[0]) if currency else ""

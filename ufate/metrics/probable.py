@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from ufate.metrics.counts import Counts
-from ufate.metrics.intervals import Floats, Rates
+from ufate.metrics.intervals import ALPHA, Floats, Rates
 from ufate.metrics.labels import Codes, Labels
 from ufate.metrics.regression import as_if_independent, rates_with, summed_squares
 
@@ -53,7 +54,7 @@ class ByRegression(ProbableGroups):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ProbableCounts(Counts):
-    """`rows` has the expected numbers. By regression, a cell of `table` may be negative."""
+    """`rows` has estimates too. By regression, a cell of `table` may be negative."""
 
     estimator: ProbableGroups
     row_shares: Floats  # [row, group]
@@ -77,11 +78,13 @@ class ProbableCounts(Counts):
         by_group = [np.bincount(cells, column, n_classes * n_decisions) for column in shares.T]
         means = np.reshape(by_group, (-1, n_classes, n_decisions)).transpose(1, 0, 2)
         table = means * (row_weights @ probabilities)[:, None]
-        is_counted = row_weights > 0
-        rows = [np.bincount(y.codes, column * is_counted, n_classes) for column in probabilities.T]
+        # A group whose estimate in a class is no row at all may yet have some, and must count.
+        sizes = probabilities[row_weights > 0].sum(axis=0)
+        is_present = np.bincount(y.codes, row_weights, n_classes)[:, None] > 0
+        rows = np.maximum(means.sum(axis=2) * sizes, is_present * np.minimum(sizes, 1))
         return cls(
             table=table,
-            rows=np.transpose(rows),
+            rows=rows,
             squares=None if weights is None else table,  # which only tells that there are weights
             estimator=estimator,
             row_shares=shares,
@@ -122,4 +125,13 @@ class ProbableCounts(Counts):
         def influences(rows: slice) -> Floats:
             return shares[rows] * (of_hits[rows, None] - values * of_counted[rows, None]) / totals
 
-        return values, summed_squares(influences, len(hits), len(values), self.clusters)
+        covariance = summed_squares(influences, len(hits), len(values), self.clusters)
+        return values, covariance * for_few_clusters(self.clusters)
+
+
+def for_few_clusters(clusters: Codes | None) -> float:
+    """The factor on a variance that corrects its bias, and makes a normal interval Student's."""
+    if clusters is None:
+        return 1
+    freedom = max(np.count_nonzero(np.bincount(clusters)) - 1, 1)
+    return float((freedom + 1) / freedom * (stdtrit(freedom, ALPHA / 2) / ndtri(ALPHA / 2)) ** 2)

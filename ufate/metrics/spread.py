@@ -1,6 +1,6 @@
 """Intervals for the gaps `std` and `mean` among many groups. docs/uncertainty.md has the methods.
 
-Each takes the groups' rates, the place of any reference, and an α for each end.
+Each takes the groups' rates, the place of any reference, and an error rate for each end.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ BANDWIDTH = 0.5  # in standard errors: a pair's difference within this may well 
 def std_bounds(
     rates: Rates, reference: int | None, low_alpha: float, high_alpha: float
 ) -> tuple[Floats, Floats]:
-    """For each rate [group, rate]. The sum of squares is taken for a scaled noncentral chi-square."""
+    """For each rate [group, rate]. The sum of squares is about a scaled noncentral chi-square."""
     values, unbiased, smoothed = rates.values, _variances(rates, 0), _variances(rates, 1)
     n_groups = len(values)
     if reference is None:

@@ -6,7 +6,7 @@ from ufate.metrics.group_gaps import GroupGap
 from ufate.metrics.labels import quoted
 from ufate.metrics.scope import named, titles
 from ufate.metrics.verdict import Verdict, exceeds
-from ufate.report.rates import SMALL
+from ufate.report.rates import SMALL, n_rows
 from ufate.report.words import Words
 
 
@@ -15,6 +15,8 @@ def about_failing(verdict: Verdict, words: Words) -> Iterator[str]:
     if standard is None:
         return
     beyond = "under four fifths" if verdict.limit is None else "beyond the limit"
+    if verdict.scope.control:  # only the groups that count are adjusted
+        beyond = f"unadjusted and {beyond}"
     gaps = verdict.failing
     counted = [gap for gap in gaps if gap.counted and not gap.intersection]
     if counted and len(verdict.scope.groups) != 2:  # of two, the rates have just been given
@@ -60,7 +62,7 @@ def gate_lines(verdict: Verdict) -> Iterator[str]:
     for gap in verdict.failing:
         if not gap.counted and not gap.intersection:
             least = _beyond(gap.unfairness_low, verdict.limit)
-            yield f"{name}: at least {least} for {quoted(gap.group)}, of {gap.rows:,} rows"
+            yield f"{name}: at least {least} for {quoted(gap.group)}, of {n_rows(gap.rows)}"
 
 
 def _beyond(gap: float, limit: float) -> str:
@@ -70,7 +72,7 @@ def _beyond(gap: float, limit: float) -> str:
 
 def _listed(gaps: Sequence[GroupGap], words: Words, standard: float) -> str:
     def phrase(gap: GroupGap) -> str:
-        size = f" ({gap.rows:,} rows)" if gap.rows < SMALL or gap.intersection else ""
+        size = f" ({n_rows(gap.rows)})" if gap.rows < SMALL or gap.intersection else ""
         number = words.gap_number(gap.unfairness, standard)
         apart = f"a ratio of {number} to" if words.is_ratio else f"a gap of {number} points from"
         return f"{quoted(gap.group)}{size}, with {apart} {quoted(gap.versus)}"

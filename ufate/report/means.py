@@ -19,7 +19,9 @@ def mean_differences(result: Result) -> list[Row]:
     return list(columns.to_dict("records"))
 
 
-def about_means(words: Words, groups: Sequence[Row], control: str | None) -> Iterator[str]:
+def about_means(
+    words: Words, groups: Sequence[Row], control: str | None, has_verdict: bool
+) -> Iterator[str]:
     """From one model's rows of the groups' table. It tells of the group that differs most."""
     raw = _widest(groups, "mean_difference")
     if raw is None:
@@ -31,7 +33,8 @@ def about_means(words: Words, groups: Sequence[Row], control: str | None) -> Ite
 
     column = "adjusted_mean_difference"
     adjusted = _widest(groups, column)
-    if adjusted is None:
+    # Controls that settle the predictions leave no difference, and that proves nothing.
+    if adjusted is None or (_doubt(adjusted, column) and not has_verdict):
         return
     sentence = f"Adjusted for {quoted(control)}, it is {_difference(words, adjusted, column)}"
     yield f"{sentence}{_doubt(adjusted, column)}."

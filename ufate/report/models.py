@@ -4,7 +4,6 @@ import json
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import pandas as pd
 
@@ -79,23 +78,38 @@ class ModelSentences:
 
     def of_many(self, models: list[Row]) -> Iterator[str]:
         words = self.words
-        rated = sorted(models, key=lambda model: model["unfairness"])
-        rated = [model for model in rated if not model.get("splits_nobody")]
-        if words.is_ratio:
-            rated = [model for model in rated if not model["selects_nobody"]]
+        column = "adjusted_unfairness" if self.control else "unfairness"
+        rated = [model for model in models if not self._is_void(model)]
+        rated.sort(key=lambda model: model[column])
         if not rated:
-            yield f"None of the {len(models)} models selects some rows and not others."
+            why = self._why_void(models[0])
+            yield f"None of the {len(models)} models has a figure. The first {why}."
             return
-        yield f"Of the {len(models)} models, {self._how_many_are_unfair(rated)}."
-        if n_unrated := len(models) - len(rated):
-            yield f"Selecting nobody or everybody leaves {n_unrated} of them with no figure."
+        if self.control:
+            yield f"These figures are adjusted for {quoted(self.control)}."
+        elif "unfairness_by_weighting" in rated[0]:
+            yield "These figures are by regression."
+        yield f"Of the {len(models)} models, {self._how_many_are_unfair(rated, column)}."
+        if void := [model for model in models if self._is_void(model)]:
+            first = quoted(void[0]["model"])
+            yield f"There is no figure for {len(void)} of them: {first} {self._why_void(void[0])}."
         fairest, worst = rated[0], rated[-1]
-        yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest)}."
-        whom = between(words, worst, "unfairness")
-        yield f"The least fair, {quoted(worst['model'])}, has {words.gap(worst)}{whom}."
+        yield f"The fairest, {quoted(fairest['model'])}, has {words.gap(fairest, column)}."
+        whom = between(words, worst, column, prefix=column.removesuffix("unfairness"))
+        yield f"The least fair, {quoted(worst['model'])}, has {words.gap(worst, column)}{whom}."
+        if self.control:
+            yield from self._about_overlap(worst)
         if self.verdicts:
             yield from about_many(list(self.verdicts.values()), words)
         yield "The table of models has each one's figures."
+
+    def _is_void(self, model: Row) -> bool:
+        return self._why_void(model) is not None
+
+    def _why_void(self, model: Row) -> str | None:
+        if self.verdicts:
+            return self.verdicts[model["model"]].void
+        return "selects nobody" if self.words.is_ratio and model.get("selects_nobody") else None
 
     def in_full(self, model: Row) -> Iterator[str]:
         words = self.words
@@ -175,13 +189,16 @@ class ModelSentences:
         moved = f"has gone from {then} to {now}"
         return f"Since the study, the {words.gap_name} of {name} {moved}. {verdict}"
 
-    def _how_many_are_unfair(self, models: list[Row]) -> str:
+    def _how_many_are_unfair(self, models: list[Row], column: str) -> str:
         if not self.words.has_four_fifths:
-            n_unfair = sum(model["unfairness_low"] > 0 for model in models)
+            n_unfair = sum(model[f"{column}_low"] > 0 for model in models)
             verb = "treats" if n_unfair == 1 else "treat"
             return f"{n_unfair} {verb} the groups differently beyond chance"
-        n_failing = sum(exceeds(model["unfairness"], FOUR_FIFTHS) for model in models)
-        n_unsure = n_failing - sum(model["unfairness_low"] > FOUR_FIFTHS for model in models)
+        n_failing = sum(
+            exceeds(max(model[column], model.get("unfairness_by_weighting", 0)), FOUR_FIFTHS)
+            for model in models
+        )
+        n_unsure = n_failing - sum(model[f"{column}_low"] > FOUR_FIFTHS for model in models)
         verb = "fails" if n_failing == 1 else "fail"
         clause = f"{n_failing} {verb} the four-fifths rule"
         if n_unsure:
@@ -203,9 +220,8 @@ class ModelSentences:
 
     def _about_means(self, model: Row) -> Iterator[str]:
         groups = [row for row in self.groups if row["model"] == model["model"]]
-        is_void = self.control and pd.isna(model["adjusted_unfairness"])
-        sentences = about_means(self.words, groups, self.control)
-        yield from islice(sentences, 1) if is_void else sentences
+        has_verdict = not self.control or pd.notna(model["adjusted_unfairness"])
+        yield from about_means(self.words, groups, self.control, has_verdict)
 
     def _by_weighting(self, model: Row) -> Iterator[str]:
         if "unfairness_by_weighting" in model:

@@ -61,9 +61,9 @@ def about_gap(
             yield from _worse_off(words, pairs)
 
 
-def between(words: Words, row: Row, column: str) -> str:
+def between(words: Words, row: Row, column: str, prefix: str = "") -> str:
     """A clause that names the two groups behind a gap. It is empty if the gap may be chance."""
-    pairs = [pair for pair in pairs_of(row) if pair.sure is not False]
+    pairs = [pair for pair in pairs_of(row, prefix) if pair.sure is not False]
     if not pairs or row[f"{column}_low"] <= 0:
         return ""
     lower = _with_size(pairs[0].lower_group, pairs[0].lower_rows)
@@ -74,10 +74,14 @@ def between(words: Words, row: Row, column: str) -> str:
     return f", most of all between {lower} and {higher}"
 
 
+def n_rows(count: float) -> str:
+    return "1 row" if round(count) == 1 else f"{count:,.0f} rows"
+
+
 def _with_size(group: Any, rows: int | None) -> str:
     if rows is None or rows >= SMALL:
         return quoted(group)
-    return f"{quoted(group)} ({rows:,.0f} rows)"
+    return f"{quoted(group)} ({n_rows(rows)})"
 
 
 def _of_decision(words: Words, pair: Pair, decides: str) -> str:
@@ -140,7 +144,7 @@ def _both_rates(pair: Pair) -> str:
         return f"{lower} and {higher}"
     if min(pair.lower_rows, pair.higher_rows) >= SMALL:
         return f"{lower} and {higher}"
-    return f"{lower} ({pair.lower_rows:,.0f} rows) and {higher} ({pair.higher_rows:,.0f} rows)"
+    return f"{lower} ({n_rows(pair.lower_rows)}) and {higher} ({n_rows(pair.higher_rows)})"
 
 
 def _recorded(words: Words, pair: Pair) -> str:

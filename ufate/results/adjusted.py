@@ -22,6 +22,7 @@ FEW_UNLIKE = 0.1  # with more, a note says that its figure is extrapolated
 MAX_INFLATION = 10  # of a difference's variance. Beyond it the controls all but tell the groups
 MAX_COLUMNS = 4000  # of a regression
 MIN_ROWS_A_COLUMN = 3
+OUTLYING = 0.01  # of the numeric predictions, at each end
 # The controls give the predictions away if they leave less than this share of their variance.
 MIN_UNEXPLAINED, MIN_UNEXPLAINED_OF_NUMBERS = 0.05, 0.001
 
@@ -39,7 +40,7 @@ class Adjustment:
     task: Task
     controls: Sequence[Control]
     stratum: Mask
-    in_stratum: Mask  # the scored rows of that stratum
+    in_stratum: Mask  # the scored rows of that stratum, but for those of groups that are not kept
     members: Mask  # [group, subgroup]
     kept: Mask  # the groups that overlap enough with the others
     problems: dict[int, str]  # why each other group does not, as a clause
@@ -108,7 +109,10 @@ class Adjustment:
     def _without(self, problems: dict[Any, str]) -> "Adjustment":
         kept = self.kept.copy()
         kept[list(problems)] = False
-        return replace(self, kept=kept, problems=self.problems | problems).with_overlap()
+        is_left_out = self.members[list(problems)].any(axis=0)[self.task.s.codes]
+        in_stratum = self.in_stratum & ~is_left_out
+        problems = self.problems | problems
+        return replace(self, in_stratum=in_stratum, kept=kept, problems=problems).with_overlap()
 
     def of(self, notion: Notion, model: Decisions) -> Adjusted:
         if model.name not in self._known:
@@ -164,22 +168,28 @@ class Adjustment:
         """Each is first moved to the controls' mean. Or else the spread between grades would hide
         any gap within them."""
         values, weights = predictions[self.rows], self.model.design.weights
-        scales = [values, np.log(values)] if values.min() > 0 else [values]
-        parts = [np.sum(self.model.linear(each).by_control, axis=0) for each in scales]
-        parts = [part - np.average(part, weights=weights) for part in parts]
-        is_given_away = any(
-            _explains(
-                part + np.average(each, weights=weights), each, weights, MIN_UNEXPLAINED_OF_NUMBERS
-            )
-            for each, part in zip(scales, parts, strict=True)
-        )
-        moved = values * np.exp(-parts[1]) if len(scales) > 1 else values - parts[0]
+        is_positive = values.min() > 0
+        scaled = np.log(values) if is_positive else values
+
+        def by_controls(values: Floats) -> Floats:
+            part = np.sum(self.model.linear(values).by_control, axis=0)
+            return part - np.average(part, weights=weights)
+
+        def is_settled(values: Floats) -> bool:
+            fitted = by_controls(values) + np.average(values, weights=weights)
+            return _explains(fitted, values, weights, MIN_UNEXPLAINED_OF_NUMBERS)
+
+        is_given_away = is_settled(values) or (is_positive and is_settled(scaled))
+        # One outlier would make the moves noise, which blurs any gap.
+        moves = by_controls(scaled.clip(*np.quantile(scaled, [OUTLYING, 1 - OUTLYING])))
+        moved = values * np.exp(-moves) if is_positive else values - moves
         on_all_rows = np.zeros(len(self.task))
         on_all_rows[self.rows] = moved
         levels = counts_under(notion, self.task, self._group_of >= 0, on_all_rows).levels
         assert levels is not None
         # A cut-off is printed in full, so it gets no more digits than tell the values apart.
-        unit = 10 ** np.floor(np.log10(moved.std() / 1000)) if np.ptp(moved) else 1e-12
+        spread = np.ptp(np.quantile(moved, [OUTLYING, 1 - OUTLYING])) or np.ptp(moved)
+        unit = 10 ** np.floor(np.log10(spread / 5000)) if spread else 1e-12
         levels = np.floor(levels / unit) * unit
         return Adjusted(self.model.shares_above(moved, levels[1:]), levels, is_given_away)
 

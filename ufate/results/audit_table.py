@@ -1,6 +1,6 @@
 """The audit of a user's table: on its own, against a study of it, or as that study's later rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,6 +14,7 @@ from ufate.inputs.builder import Audited, make_audited
 from ufate.inputs.columns import column_named
 from ufate.inputs.predictions import Decisions, decisions_of, label_codes
 from ufate.inputs.spec import TaskSpec
+from ufate.inputs.spelling import mapped, requested_changes
 from ufate.inputs.values import FileFormat
 from ufate.notes import add_note, discarded_notes
 from ufate.results import against, later
@@ -67,7 +68,7 @@ def audit_table(
     kept = limits.task.features.index  # without groups that the study never saw
     audited = Audited(audited.task, audited.predictions.loc[kept], audited.control.loc[kept])
     audit = _audit(limits, audited, settings).against(study)
-    earlier = _on_the_studys_rows(study, list(audited.predictions.columns), settings)
+    earlier = _on_the_studys_rows(study, audited.task.spec, settings)
     audit.tables["changes"] = later.changes(study, limits, audit.tables["audit"], earlier)
     return audit
 
@@ -102,15 +103,18 @@ def _audit(limits: Limits, audited: Audited, settings: AuditSettings) -> AuditRe
 
 
 def _on_the_studys_rows(
-    study: StudyResult, names: Sequence[str], settings: AuditSettings
+    study: StudyResult, spec: TaskSpec, settings: AuditSettings
 ) -> list[Decisions]:
     """The decisions of those models whose columns the study has."""
-    task = study.task
+    task, names = study.task, spec.predictions
     kept = task.features if task.predictions is None else task.features.join(task.predictions)
     decisions: list[Decisions] = []
     for name in names:
         with suppress(ValueError), discarded_notes():  # it may be absent, or have had gaps
-            columns = {name: kept[column_named(kept, name, "A model")].to_numpy()}
+            column = kept[column_named(kept, name, "A model")].rename(name)
+            if changes := requested_changes(column.to_frame(), spec.relabel, [[name]])[name]:
+                column = mapped(column, changes)
+            columns = {name: column.to_numpy()}
             decisions += decisions_of(columns, task, "all", settings.thresholds, False)
     compared = {model.column for model in decisions}
     if not settings.sweep and (others := [name for name in names if name not in compared]):

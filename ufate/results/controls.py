@@ -39,6 +39,8 @@ class Control:
         name = str(column.name)
         numbers = None if name in categorical else _numbers(column, form)
         if numbers is not None:
+            if np.isinf(numbers).any():
+                raise ValueError(f"The control {name!r} has infinite values.")
             check_for_codes(numbers, f"The control {name!r}", name)
         return cls(name, pd.factorize(column if numbers is None else numbers)[0], numbers)
 

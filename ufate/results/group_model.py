@@ -26,7 +26,7 @@ from ufate.results.controls import Term
 
 class LinearFit(NamedTuple):
     effects: Floats  # of each group. Only their differences mean anything
-    covariance: Floats
+    residuals: Floats
     by_control: list[Floats]  # each control's part in each row's value
 
 
@@ -83,7 +83,7 @@ class GroupModel:
         effects, *of_terms = np.split(coefficients, np.cumsum(widths)[:-1])
         return LinearFit(
             effects=effects,
-            covariance=self.design.linear_covariance(self._at_the_mean, residuals),
+            residuals=residuals,
             by_control=[
                 term.matrix @ part for term, part in zip(self.terms, of_terms, strict=True)
             ],
@@ -92,7 +92,7 @@ class GroupModel:
     def difference(self, fit: LinearFit, reference: int) -> Floats:
         """[estimate, low, high] × group: of each group's effect, less the reference's."""
         differences = fit.effects - fit.effects[reference]
-        errors = np.sqrt(pair_variances(fit.covariance)[reference])
+        errors = np.sqrt(pair_variances(self._covariance(fit))[reference])
         margins = -stdtrit(np.minimum(self.freedom, self.freedom[reference]), ALPHA / 2) * errors
         return np.array([differences, differences - margins, differences + margins])
 
@@ -100,6 +100,8 @@ class GroupModel:
         """By a logistic model: each group's rate if all rows were in it, and each row's chance
         whatever its group."""
         design = self.design
+        if np.ptp(hits) == 0:  # the ridge would make each rate a little different
+            return Rates(np.full(self.n_groups, hits[0]), self.sizes), hits
         coefficients, solve = design.logistic(hits)
         effects = coefficients[: self.n_groups]
         log_odds = design.matrix @ coefficients
@@ -135,10 +137,13 @@ class GroupModel:
         variances = as_if_independent(summed_squares(factors, len(design), self.n_groups, None))
         if design.clusters is not None:  # as they affect the share above the median
             is_high = (values > np.median(values)).astype(np.float64)
-            clustered = as_if_independent(self.linear(is_high).covariance) / 0.25
+            clustered = as_if_independent(self._covariance(self.linear(is_high))) / 0.25
             variances = np.maximum(variances, clustered)
         sizes = np.minimum(1 / (variances * self._small_sample), self.sizes)
         return Rates(shares.clip(0, 1), np.broadcast_to(sizes[:, None], shares.shape))
+
+    def _covariance(self, fit: LinearFit) -> Floats:
+        return self.design.linear_covariance(self._at_the_mean, fit.residuals)
 
     @property
     def _small_sample(self) -> Floats:

@@ -9,12 +9,13 @@ from scipy.special import ndtri
 
 from ufate.inputs.target import Classes
 from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
 from ufate.metrics.errors import Mean, auc_of_scores
-from ufate.metrics.groups import Attribute
+from ufate.metrics.groups import Attribute, Mask
 from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.labels import group_name
 from ufate.metrics.notion import Notion
-from ufate.metrics.probable import ByWeighting, ProbableGroups
+from ufate.metrics.probable import ByWeighting, ProbableGroups, for_few_clusters
 from ufate.metrics.regression import summed_squares
 from ufate.results.adjusted import Controls
 from ufate.results.group_rates import all_classes, counted_in_gap, large_groups
@@ -41,10 +42,16 @@ def group_scores(
             names = pd.DataFrame({"model": model, "group": list(map(group_name, attribute.names))})
             table = names.join(pd.DataFrame(_by_group(task, attribute, predictions, weights)))
             counted = counted_in_gap(notions, perfect, attribute)
-            large = large_groups(notions[0], attribute, table["rows"].to_numpy(), perfect)
-            reference, columns = raw_differences(task, weights > 0, attribute, large, predictions)
+            large = _large_or_reference(notions[0], attribute, table["rows"].to_numpy(), perfect)
+            adjustment, comparable = None, large.copy()
             if controls:
                 adjustment = controls.among(all_classes(task), attribute.members[large])
+                if adjustment.kept.sum() > 1:
+                    comparable[large] = adjustment.kept
+            reference, columns = raw_differences(
+                task, weights > 0, attribute, comparable, predictions
+            )
+            if adjustment:
                 columns |= adjusted_differences(adjustment, large, reference, predictions)
                 if counted["counted"].any():
                     rows = decomposition(adjustment, attribute, large, reference, predictions)
@@ -52,6 +59,13 @@ def group_scores(
             tables.append(table.assign(attribute=attribute.title, **counted, **columns))
     groups = {"groups": pd.concat(tables, ignore_index=True)}
     return groups | {"decomposition": pd.DataFrame(parts)} if parts else groups
+
+
+def _large_or_reference(
+    notion: Notion, attribute: Attribute, sizes: Floats, perfect: Counts
+) -> Mask:
+    is_reference = np.array([name == attribute.reference for name in attribute.names])
+    return large_groups(notion, attribute, sizes, perfect) | (is_reference & (sizes > 0))
 
 
 def _by_group(
@@ -71,7 +85,7 @@ def _of_probable_groups(
     shares, order = groups.shares(weights), np.argsort(scores)
     errors = shares * groups.residuals(scores, shares)[:, None]
     squares = summed_squares(lambda rows: errors[rows], len(errors), errors.shape[1], task.clusters)
-    margins = -ndtri(ALPHA / 2) * np.sqrt(np.diag(squares))
+    margins = -ndtri(ALPHA / 2) * np.sqrt(np.diag(squares) * for_few_clusters(task.clusters))
     by_weighting = scores @ ByWeighting(groups.probabilities).shares(weights)
     for group, (mean, margin) in enumerate(zip(scores @ shares, margins, strict=True)):
         columns = {"rows": round(groups.probabilities[weights > 0, group].sum())}

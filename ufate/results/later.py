@@ -14,7 +14,7 @@ from ufate.frontier.options import Options
 from ufate.frontier.ordered import counts_under
 from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.path import SolutionPath
-from ufate.inputs.drift import check_new_rows
+from ufate.inputs.drift import DriftCheck
 from ufate.inputs.predictions import Decisions
 from ufate.inputs.summary import Summary
 from ufate.inputs.target import Absent, Classes
@@ -24,7 +24,7 @@ from ufate.metrics.labels import Labels
 from ufate.metrics.notion import Notion
 from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.metrics.units import ENDS
-from ufate.notes import add_note
+from ufate.notes import add_note, discarded_notes
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.results.against import as_stored, other_options, other_target, recoded
 from ufate.results.study import UNCONSTRAINED, StudyResult
@@ -59,11 +59,13 @@ def on_new_rows(study: StudyResult, given: Task, new_rows: NewRows, options: Opt
     task = replace(task, features=features, parser=study.task.parser)
     model = model_of(study)
     fitted = Summary.of(study.task.features, study.task.spec.scores)
-    check_new_rows(fitted, model.encoder.tokens, features, new_rows.allow_drift)
+    check = DriftCheck(fitted, model.encoder.tokens)
+    check.add(features)
+    check.finish(new_rows.allow_drift, stored=True)
     if not task.has_outcomes:
         return Limits.of_labels(task, options)
 
-    posterior, curves = Posterior(model, model(task.features)), {}
+    posterior, curves = Posterior(model, _quietly(model, features)), {}
     with one_thread():
         for notion in options.notions_of(task):
             earlier = study.on_all_rows[notion.name]["dst"]
@@ -109,8 +111,14 @@ def _our_gaps(study: StudyResult, later: Limits, notion: Notion) -> tuple[Gap, G
     (later_notion,) = later.options.notions_of(later.task)
     return (
         _gap(notion, study.task, decisions(path.posterior)),
-        _gap(later_notion, later.task, decisions(model_of(study)(later.task.features))),
+        _gap(later_notion, later.task, decisions(_quietly(model_of(study), later.task.features))),
     )
+
+
+def _quietly(model: PosteriorModel, features: pd.DataFrame) -> np.ndarray:
+    """The check has told of any new categories, without naming them in the report."""
+    with discarded_notes():
+        return model(features)
 
 
 def _unfairness(score: Any) -> list[float]:
