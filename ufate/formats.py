@@ -134,7 +134,7 @@ def read_classifier(path: Path) -> Header:
         content["description"] |= {"scope": None, "backbone": None}
         content["model"]["backbone"] = None
         # Single rows were not checked, and its summary does not tell how far a value may lie out.
-        content["fitted"] = [[[*column, []] for column in content["fitted"]], True]
+        content["fitted"] = [[[*column, 0, []] for column in content["fitted"]], True]
     return content
 
 

@@ -121,7 +121,10 @@ def test_mixed_tables_with_missing_values_and_small_groups():
         )
     assert dst.accuracy_at(1) > 0.99
     assert dst.small_groups == ["few", "one"]
-    assert (dst.classifier(1).predict(table.assign(postcode="new")) == y).mean() > 0.99
+    classifier = dst.classifier(1)
+    assert (classifier.predict(table) == y).mean() > 0.99  # its rare postcodes get no note
+    with pytest.warns(UserWarning, match="Nearly all values of the column 'postcode'"):
+        assert (classifier.predict(table.assign(postcode="new")) == y).mean() > 0.99
 
 
 @pytest.mark.slow

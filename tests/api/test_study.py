@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import ufate
-from tests.support.notes import copied_rows, groups_left_out, only_aims
+from tests.support.notes import groups_left_out, may_leak, only_aims
 from tests.support.stored import LOANS, LOANS_FEATURES, same_tables
 from tests.support.synthetic import known_rows, known_task
 from tests.support.tables import payroll
@@ -47,7 +47,7 @@ def test_loaded_in_a_new_process_it_gives_the_same_curves_and_decisions_on_raw_r
     assert suffixes == {".parquet", ".safetensors", ".json", ".csv", ".html", ".png", ".pdf"}
 
 
-@copied_rows
+@may_leak
 def test_labels_of_any_kind_survive_storage(tmp_path):
     y = np.select([LOANS["score"] < 0.3, LOANS["score"] < 0.7], ["01", "1"], "-1")
     groups = {"band": pd.cut(LOANS["balance"], 2), "male": LOANS["sex"] == "m"}

@@ -79,6 +79,7 @@ def test_trained_methods_get_the_pages_width_and_a_view_that_tells_them_apart(
     assert ends["blunt_&"] - ends["sharp"] > 20  # pixels
 
 
+@pytest.mark.filterwarnings("ignore:The study holds no earlier values:UserWarning")
 def test_a_page_of_new_rows_charts_those_and_says_what_changed(page_of, lending_study):
     later = loans(2000, 5)
     audit = ufate.audit(

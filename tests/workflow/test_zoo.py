@@ -265,8 +265,8 @@ zoo:
   tight_curve: true
 """
     jobs = jobs_in(snakemake(project, overlay=overlay))
-    # The zoo had the backbone's features already. The CLIP model's were of the test rows alone.
-    assert [jobs[rule] for rule in ("frozen", "embed", "evidence", "train")] == [1, 1, 0, 1]
+    # A backbone is embedded in full precision. The CLIP model had embedded the test rows alone.
+    assert [jobs[rule] for rule in ("frozen", "embed", "evidence", "train")] == [1, 2, 0, 1]
     (stored,) = project.glob("results/zoo/*test_resnet*/*.safetensors")
     frozen = read_arrays(project / "results/shapes/features.safetensors")[0]["z"]
     np.testing.assert_array_equal(frozen, read_arrays(stored)[0]["features"])

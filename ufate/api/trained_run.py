@@ -49,7 +49,8 @@ class _Table:
         self, model: Method, X: Any, backbone: Location | None, allow_drift: bool
     ) -> pd.DataFrame:
         features = self.features(X, backbone)
-        check_new_rows(Summary.of(self.task.features), self.encoder, features, allow_drift)
+        fitted = Summary.of(self.task.features, self.encoder)
+        check_new_rows(fitted, self.encoder, features, allow_drift)
         return pd.DataFrame(_represented(model, self.encoder(features)), features.index)
 
     def features(self, X: Any, backbone: Location | None) -> pd.DataFrame:

@@ -257,7 +257,7 @@ class Selector:
 
     @cached_property
     def _fitted(self) -> Summary:
-        return Summary.of(self._features, self.path.task.spec.scores)
+        return Summary.of(self._features, self._model.encoder.tokens, self.path.task.spec.scores)
 
     @cached_property
     def _sensitive(self) -> set[str]:

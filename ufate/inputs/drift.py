@@ -98,7 +98,10 @@ class DriftCheck:
             if len(shifts) > MAX_NAMED:
                 note += f" So have {len(shifts) - MAX_NAMED:,} more columns moved."
             add_note(f"{note} The tolerance holds only for rows like the fitted.")
-        for name, times in self._unseen.items():
+        for summary in self._fitted.columns:
+            name, times = summary.name, self._unseen[summary.name]
+            if not summary.is_unusual(times.total(), self._n_rows):
+                continue
             which = "" if stored else f": {listing(times, 4)}"
             add_note(
                 f"In {times.total():,} of {self._n_rows:,} rows, {name!r} holds a category that "

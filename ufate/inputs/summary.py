@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ufate.inputs.encoder import float_values
+from ufate.inputs.encoder import TableEncoder, float_values
 from ufate.inputs.extremes import Bounds, bounds_of_numbers, bounds_of_times
 from ufate.inputs.kinds import RARE
 
@@ -36,10 +36,11 @@ class ColumnSummary(NamedTuple):
     quantiles: list[float]  # empty unless it holds numbers or times
     shares: list[float]  # of the known values that are at most each quantile
     sizes: list[float]  # the low edge, median and high edge of its absolute values other than 0
+    unlearnt: float  # the share of the rows whose category the models do not know
     bounds: Bounds  # beyond which a single value is far outside
 
     @classmethod
-    def of(cls, column: pd.Series, is_score: bool) -> Self:
+    def of(cls, column: pd.Series, is_score: bool, unlearnt: float) -> Self:
         bounds = _bounds(column)
         column = column[:: 1 + len(column) // MAX_FITTED_ROWS]
         values = _known(column)
@@ -61,6 +62,7 @@ class ColumnSummary(NamedTuple):
             quantiles=quantiles,
             shares=shares,
             sizes=size_quantiles,
+            unlearnt=unlearnt,
             bounds=bounds,
         )
 
@@ -70,6 +72,11 @@ class ColumnSummary(NamedTuple):
         if self.bounds != Bounds():
             is_outside = self.bounds.excludes(float_values(column))
         return is_outside | column.isna().to_numpy() if self.is_score else is_outside
+
+    def is_unusual(self, n_unlearnt: int, n_rows: int) -> bool:
+        """Whether more rows have an unknown category than its rare ones would explain."""
+        expected = self.unlearnt * n_rows
+        return bool(n_unlearnt > 2 * expected + 3 * np.sqrt(expected))
 
     def time_passed(self, column: pd.Series) -> pd.Timedelta | None:
         """From the fitted dates' median to that of these, if most are later than nearly all."""
@@ -141,8 +148,14 @@ class Summary(NamedTuple):
     has_blank_rows: bool  # enough rows with nothing known that the models have learnt of them
 
     @classmethod
-    def of(cls, features: pd.DataFrame, scores: Collection[str] = ()) -> Self:
-        columns = [ColumnSummary.of(column, name in scores) for name, column in features.items()]
+    def of(
+        cls, features: pd.DataFrame, encoder: TableEncoder, scores: Collection[str] = ()
+    ) -> Self:
+        unseen = encoder.unseen(features)
+        columns = [
+            ColumnSummary.of(column, name in scores, len(unseen.get(name, ())) / len(features))
+            for name, column in features.items()
+        ]
         return cls(columns, has_blank_rows=bool(features.isna().all(axis=1).sum() >= RARE))
 
     @classmethod

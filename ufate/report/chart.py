@@ -151,7 +151,7 @@ def _view(
         return panel.View.of([curves], utilities)
     half_gap = curves["dst"].best.unfairness / 2
     for model in models.dropna(subset="method").to_dict("records"):
-        if model["sees_labels"] is not True:  # it may be NaN
+        if model.get("sees_labels") is not True:  # it may be NaN
             curve = curves[model["method"]]
             utilities += [curve.height_at(max(half_gap, panel.first_corner(curve)))]
             utilities += [curve.height_at(1)]

@@ -33,8 +33,11 @@ def about_means(
 
     column = "adjusted_mean_difference"
     adjusted = _widest(groups, column)
+    if adjusted is None:
+        return
     # Controls that settle the predictions leave no difference, and that proves nothing.
-    if adjusted is None or (_doubt(adjusted, column) and not has_verdict):
+    is_tiny = abs(adjusted[column]) < abs(raw["mean_difference"]) / 100
+    if not has_verdict and (is_tiny or _doubt(adjusted, column)):
         return
     sentence = f"Adjusted for {quoted(control)}, it is {_difference(words, adjusted, column)}"
     yield f"{sentence}{_doubt(adjusted, column)}."

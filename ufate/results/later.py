@@ -58,7 +58,7 @@ def on_new_rows(study: StudyResult, given: Task, new_rows: NewRows, options: Opt
     features = new_rows.features.loc[task.features.index]
     task = replace(task, features=features, parser=study.task.parser)
     model = model_of(study)
-    fitted = Summary.of(study.task.features, study.task.spec.scores)
+    fitted = Summary.of(study.task.features, model.encoder.tokens, study.task.spec.scores)
     check = DriftCheck(fitted, model.encoder.tokens)
     check.add(features)
     check.finish(new_rows.allow_drift, stored=True)
