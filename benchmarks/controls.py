@@ -41,7 +41,7 @@ def adjusted_coverage(effect: float, trials: int, rows: int = 3000) -> pd.Series
     held = []
     for _ in range(trials):
         group, controls, merit = applicants(rows, rng)
-        given = {"sensitive_features": group, "control": controls}
+        given: dict[str, Any] = {"sensitive_features": group, "control": controls}
         approved = rng.random(rows) < expit(merit - effect * PENALTIES[group])
         of_rates = ufate.audit({"m": approved}, **given).tables["audit"].iloc[0]
         logs = 0.2 * merit - effect * PENALTIES[group] / 10 + rng.normal(0, 0.2, rows)
@@ -89,7 +89,7 @@ def wrong_passes(trials: int, rows: int = 4000) -> float:
     for _ in range(trials):
         chances, group = probabilities(2, rows, rng)
         approved = rng.random(rows) < 0.7 - 0.105 * group - slope * (chances[:, 1] - low)
-        gate = {"gap": "ratio", "max_unfairness": 0.2}
+        gate: dict[str, Any] = {"gap": "ratio", "max_unfairness": 0.2}
         audit = ufate.audit({"m": approved}, group_probabilities=chances, **gate)
         passed += audit.answer["verdicts"][0]["passes"]
     return passed / trials
@@ -135,7 +135,7 @@ def main(trials: int = 500) -> None:
     met = [
         verdict("five controls, as a multiple of a plain audit's time", ratio, 3),
         verdict("their memory, in GB", memory, 2),
-        verdict("an adjusted interval misses", 1 - held.min(axis=None), 0.07),
+        verdict("an adjusted interval misses", 1 - held.to_numpy().min(), 0.07),
         verdict("the regression's interval misses", 1 - min(by_probability.values()), 0.07),
         verdict("a true ratio of 0.7 passes the gate", wrong_passes(trials), 0.05),
     ]

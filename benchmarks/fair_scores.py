@@ -37,7 +37,7 @@ def scores_of(task: Task) -> Iterator[tuple[str, str, np.ndarray]]:
     test, y, s = task.rows("test"), task.y.codes, task.s.codes
     options: dict[str, Any] = {"sensitive_features": s[~test], "notion": "dp"}
     dst = ufate.data_space_tradeoff(
-        task.features[~test], y[~test], utility="squared", test_rows=None, n_jobs=1, **options
+        task.features[~test], y[~test], utility="squared", test_rows=0, n_jobs=1, **options
     )
     for tolerance in (each for each in TOLERANCES if each == 1 or each < dst.best.unfairness):
         yield OURS, "", dst.classifier(tolerance, cautious=False).predict(task.features[test])

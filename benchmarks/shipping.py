@@ -24,6 +24,7 @@ from ufate.inputs.summary import Summary
 from ufate.inputs.task import Task
 
 TOLERANCE, TRAINING_ROWS = 0.08, 10_000
+NO_CATEGORIES = TableEncoder({}, {}, [])
 BATCHES = (1, 2, 3, 5, 10, 30, 100, 1000, 10_000)
 
 
@@ -79,7 +80,7 @@ def exported_bytes(task: Task, rows: int) -> int:
 
 def refused(fitted: Summary, batch: pd.DataFrame) -> bool:
     try:
-        check_new_rows(fitted, TableEncoder({}, {}, []), batch, allowed=False)
+        check_new_rows(fitted, NO_CATEGORIES, batch, allowed=False)
     except ValueError as error:
         print(error)
         return True
@@ -89,7 +90,7 @@ def refused(fitted: Summary, batch: pd.DataFrame) -> bool:
 def false_refusals(features: pd.DataFrame, most: int = 200) -> pd.Series:
     """The first half of the table is fitted, and the second comes in batches, in its order."""
     half = len(features) // 2
-    fitted, later = Summary.of(features[:half]), features[half:]
+    fitted, later = Summary.of(features[:half], NO_CATEGORIES), features[half:]
     starts = {size: range(0, len(later), max(size, len(later) // most)) for size in BATCHES}
     found = [refused(fitted, later[at : at + size]) for size in BATCHES for at in starts[size]]
     return pd.Series({"batches": len(found), "refused": sum(found)})
@@ -106,7 +107,7 @@ def lognormal_refusals(fits: int = 1000) -> float:
     rng, found = np.random.default_rng(0), []
     for _ in range(fits):
         rows, sigma = round(10 ** rng.uniform(2, 4)), rng.uniform(0.25, 2)
-        fitted = Summary.of(pd.DataFrame({"x": rng.lognormal(10, sigma, rows)}))
+        fitted = Summary.of(pd.DataFrame({"x": rng.lognormal(10, sigma, rows)}), NO_CATEGORIES)
         batches = (pd.DataFrame({"x": rng.lognormal(10, sigma, size)}) for size in BATCHES)
         found += [refused(fitted, batch) for batch in batches]
     print(f"A lognormal column: {sum(found)} of {len(found):,} batches are refused")

@@ -38,7 +38,7 @@ def drawn(rows: int, seed: int) -> tuple[Task, np.ndarray]:
     generator = np.random.default_rng([rows, seed])
     x = WORLD.sample(rows, generator)
     return task_of_arrays(
-        x, *draw_labels(WORLD.posterior(x), generator), test_rows=None
+        x, *draw_labels(WORLD.posterior(x), generator), test_rows=0
     ), WORLD.posterior(x)
 
 

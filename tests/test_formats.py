@@ -20,6 +20,7 @@ from tests.support.stored import (
     TABLES,
     Y,
     has_the_columns_of,
+    only_test_rows,
     same_tables,
 )
 from ufate import Study, storage
@@ -52,7 +53,8 @@ def test_a_study_has_the_tables_that_it_exported_also_once_saved_again(name, tmp
 @pytest.mark.parametrize("name", FROM_FILES)
 def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
     against = ["--against", FORMAT_2 / name, "--out", tmp_path / "audit"]
-    assert status_of("audit", LOANS_FILE, *LOANS_TASK, *MODELS, *against) == 0
+    table = only_test_rows(LOANS_FILE, FORMAT_2 / name, tmp_path)
+    assert status_of("audit", table, *LOANS_TASK, *MODELS, *against) == 0
     audits = [tmp_path / "audit/audit.csv", FORMAT_2 / f"audits/{name}.csv"]
     assert_same_audit(*map(pd.read_csv, audits))
     tolerance = [
@@ -71,7 +73,7 @@ def test_the_commands_audit_and_decide_as_they_did(name, tmp_path):
 @only_aims
 def test_a_study_from_python_audits_and_decides_as_it_did(tmp_path):
     study = Study.load(FORMAT_2 / "python")
-    audit = study.audit({"decision": LOANS["decision"]})
+    audit = study.audit({"decision": LOANS["decision"][study.result.task.rows("test")]})
     expected = pd.read_csv(FORMAT_2 / "audits/python.csv")
     # It has weights, whose intervals are now at least as wide as Kish's size makes them.
     assert_same_audit(
@@ -99,9 +101,9 @@ def test_stored_files_open():
 
 
 def assert_same_audit(found, expected):
-    """An earlier release measured a gap against a study on the test rows, and its search for an
-    alternative was weaker."""
+    """An earlier release's search for an alternative was weaker."""
     assert set(expected) <= set(found)
+    # A stored curve counts the small groups that it did, and so does a model's place against it.
     tested = {n.removeprefix("test_"): found[n] for n in found.filter(regex="^test_unfairness")}
     kept = [name for name in expected if not (tested and name.startswith("pair_"))]
     kept = [name for name in kept if not name.startswith("alternative")]
@@ -110,11 +112,11 @@ def assert_same_audit(found, expected):
 
 @pytest.mark.parametrize("against", ["command", "workflow", "plain"])
 def test_an_audit_gives_the_same_numbers(against, tmp_path):
-    stored = [] if against == "plain" else ["--against", FORMAT_1 / against]
-    assert (
-        status_of("audit", FORMAT_1 / "loans.csv", *LOANS_TASK, *MODELS, *stored, "--out", tmp_path)
-        == 0
-    )
+    table, stored = FORMAT_1 / "loans.csv", []
+    if against != "plain":
+        stored = ["--against", FORMAT_1 / against]
+        table = only_test_rows(table, FORMAT_1 / against, tmp_path)
+    assert status_of("audit", table, *LOANS_TASK, *MODELS, *stored, "--out", tmp_path) == 0
     expected, found = map(pd.read_csv, [FORMAT_1 / f"audits/{against}.csv", tmp_path / "audit.csv"])
     assert_same_audit(found, expected)
     for name in ("curves.csv", "costs.csv", "groups.csv", "provenance.json", "report.html"):

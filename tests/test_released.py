@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import ufate
 from tests.support.notes import may_leak
 from tests.support.pages import text_of
+from tests.support.stored import only_test_rows
 from ufate import cli, storage
 from ufate.pipeline.config import checked, defaults
 
@@ -83,11 +84,30 @@ def test_a_result_has_its_tables_also_once_saved_in_todays_format(kind, name, tm
     assert_has_the_tables_of(tmp_path / "twice", STORED / name)
 
 
-@pytest.mark.parametrize("name", [name for name in AUDITS if name != "audit_rates"])
-def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name, tmp_path):
+@pytest.mark.parametrize("name", [name for name in AUDITS if AUDITS[name][2]])
+def test_an_audit_against_a_study_has_its_gaps_and_on_the_test_rows_its_places(name, tmp_path):
     table, options, study = AUDITS[name]
-    against = ["--against", STORED / study] if study else []
-    run("audit", table, *options.split(), *against, "--out", tmp_path / "today")
+    options = [*options.split(), "--against", STORED / study]
+    expected = pd.read_csv(STORED / name / "audit.csv")
+    of_test_rows = "^(model|accuracy|rmse|utility|lst_|dst_|dist_|lead|region|test_|alternative)"
+    for given, columns in [
+        (table, "^(model|unfairness|test_unfairness|adjusted_|pair_)"),
+        (only_test_rows(table, STORED / study, tmp_path), of_test_rows),
+    ]:
+        run("audit", given, *options, "--out", tmp_path / "today")
+        found, then = pd.read_csv(tmp_path / "today/audit.csv"), expected.filter(regex=columns)
+        pd.testing.assert_frame_equal(found[then.columns], then, atol=1e-6)
+
+    ufate.Audit.load(STORED / name).save(tmp_path / "stored")
+    page = text_of(tmp_path / "stored")
+    assert "Costs use all" in page
+    assert "On the test rows, the model" in page
+
+
+@pytest.mark.parametrize("name", [n for n in AUDITS if n != "audit_rates" and not AUDITS[n][2]])
+def test_an_audit_comes_out_as_it_did_and_its_stored_one_has_the_same_page(name, tmp_path):
+    table, options, _ = AUDITS[name]
+    run("audit", table, *options.split(), "--out", tmp_path / "today")
     assert_has_the_tables_of(tmp_path / "today", STORED / name)
 
     ufate.Audit.load(STORED / name).save(tmp_path / "stored")

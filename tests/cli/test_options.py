@@ -39,7 +39,7 @@ def test_every_flag_and_exit_status(tmp_path):
 
     LOANS.to_excel(tmp_path / "b.xlsx", sheet_name="Loans", index=False)
     np.save(tmp_path / "x.npy", LOANS[["score"]])
-    options = ["--sheet", "Loans", "--embeddings", tmp_path / "x.npy", "--test-share", "0.5"]
+    options = ["--sheet", "Loans", "--embeddings", tmp_path / "x.npy", "--test-rows", "0.5"]
     options += ["--notion", "eoo", "--out", tmp_path / "e"]
     assert status_of("tradeoff", tmp_path / "b.xlsx", *LOANS_TASK, *options) == 0
     parts = pd.read_csv(tmp_path / "e/rows.csv")["part"]

@@ -99,7 +99,7 @@ def test_on_a_true_posterior_the_dsts_rule_is_the_programmes_optimum(
     x, posterior, *_ = known_rows()
     # Each row stands once in each cell, weighted by its probability, so the classes are exact.
     row, y, s = np.indices(posterior.shape).reshape(3, -1)
-    task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=None)
+    task = task_of_arrays(x[row], y, s, sample_weight=posterior.ravel(), test_rows=0)
     for variant in VARIANTS:
         asked = Options.of(notions=notion, gap=gap, utility=utility, **variant)
         (own,), mean_utility = asked.notions_of(task), asked.utility_of(task)
@@ -123,7 +123,7 @@ def test_the_rules_also_solve_it_with_ties_and_with_three_classes(
     rng = np.random.default_rng([classes, 3, 7])
     x = (known := kind.random(classes, 3, rng)).sample(3000, rng)
     task, posterior = (
-        task_of_arrays(x, *draw_labels(known.posterior(x), rng), test_rows=None),
+        task_of_arrays(x, *draw_labels(known.posterior(x), rng), test_rows=0),
         known.posterior(x),
     )
     (own,), accuracy = Options([notion]).notions_of(task), Options().utility_of(task)
@@ -145,7 +145,7 @@ def test_whole_weights_are_repeated_rows_and_their_scale_is_nothing(gap, monkeyp
     guess = (posterior.sum(axis=2)[:, 1] > 0.5).astype(int)
 
     def found(rows, weights):
-        task = task_of_arrays(x[rows], y[rows], s[rows], sample_weight=weights, test_rows=None)
+        task = task_of_arrays(x[rows], y[rows], s[rows], sample_weight=weights, test_rows=0)
         shared = {
             "sensitive_features": s[rows],
             "notion": "dp",

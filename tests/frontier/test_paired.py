@@ -20,7 +20,7 @@ def test_with_the_true_posterior_a_costs_interval_holds_the_true_cost_and_is_no_
     found = []
     for _ in range(25):
         x = world.sample(3000, rng)
-        task = task_of_arrays(x, *draw_labels(world.posterior(x), rng), test_rows=None)
+        task = task_of_arrays(x, *draw_labels(world.posterior(x), rng), test_rows=0)
         (own,), accuracy = Options([notion]).notions_of(task), Options().utility_of(task)
         found.append(
             costs_of(SolutionPath.fit(task, world.posterior(x), own, accuracy, (0.5, 0))).at(0)

@@ -24,7 +24,7 @@ def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap, kept):
     _, unconstrained = true_score(posterior, likeliest(posterior), own)
     accuracy = Utility.of("accuracy", (0, 1))
     rule = SolutionPath.fit(
-        task_of_arrays(x, y, s, test_rows=None), blurred, own, accuracy, ()
+        task_of_arrays(x, y, s, test_rows=0), blurred, own, accuracy, ()
     ).rule_at(unconstrained / 2)
     _, reached = true_score(posterior, rule.proba(blurred), own)
     assert reached == pytest.approx(unconstrained / 2, rel=0.1)
@@ -32,7 +32,7 @@ def test_the_true_labels_correct_a_posterior_that_hides_the_gap(gap, kept):
 
 def test_among_many_small_groups_the_fairest_rule_is_fair_and_parity_has_a_cost():
     x, posterior, y, s = mixture_rows(groups=60, rows=2400)
-    task, own = task_of_arrays(x, y, s, test_rows=None), notion_of("dp", (2, 60))
+    task, own = task_of_arrays(x, y, s, test_rows=0), notion_of("dp", (2, 60))
     fitted = fit_posterior(task, FitSettings(seed=0, n_jobs=1), ()).rows
     path = SolutionPath.fit(task, fitted, own, Utility.of("accuracy", (0, 1)))
     free, fairest = (true_score(posterior, path.rules[k].proba(fitted), own) for k in (1, -1))
@@ -49,7 +49,7 @@ def test_parity_is_reached_where_the_convex_solver_stalls_at_first():
     posterior /= posterior.sum(axis=(1, 2), keepdims=True)
     own, accuracy = notion_of("eoo", (2, 70), "mean"), Utility.of("accuracy", (0, 1))
     path = SolutionPath.fit(
-        task_of_arrays(x, y, s, test_rows=None), posterior, own, accuracy, (0.5, 0)
+        task_of_arrays(x, y, s, test_rows=0), posterior, own, accuracy, (0.5, 0)
     )
     free, fairest = (true_score(posterior, path.rules[k].proba(posterior), own) for k in (1, -1))
     assert fairest[1] < free[1] / 10
@@ -61,7 +61,7 @@ def test_a_subsample_leads_to_the_multipliers_that_all_rows_give(known, monkeypa
     if known:
         posterior = posterior * np.eye(3)[s, None]
         posterior /= posterior.sum(axis=(1, 2), keepdims=True)
-    task, own = task_of_arrays(x, y, s, test_rows=None), notion_of("eoo", (2, 3))
+    task, own = task_of_arrays(x, y, s, test_rows=0), notion_of("eoo", (2, 3))
 
     def path():
         return SolutionPath.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0.1))

@@ -14,7 +14,7 @@ from ufate.inputs.values import FileFormat
 # The source has nine rows, of which the task kept these, in this order.
 TASK = replace(
     task_of_arrays(
-        pd.DataFrame({"x": range(6)}), ["no", "yes"] * 3, [0, 0, 0, 1, 1, 1], test_rows=None
+        pd.DataFrame({"x": range(6)}), ["no", "yes"] * 3, [0, 0, 0, 1, 1, 1], test_rows=0
     ),
     features=pd.DataFrame({"x": range(6)}, index=[7, 0, 3, 4, 1, 5]),
     parts=np.array([2, 2, 1, 0, 2, 0]),

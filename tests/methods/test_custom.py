@@ -21,7 +21,7 @@ class GivesScores(SaysPositive):
 
 def test_an_estimator_is_told_the_positive_class_as_1_and_must_give_classes():
     task = task_of_arrays(
-        pd.DataFrame({"x": range(4)}), list("aaab"), [0, 1, 0, 1], pos_label="a", test_rows=None
+        pd.DataFrame({"x": range(4)}), list("aaab"), [0, 1, 0, 1], pos_label="a", test_rows=0
     )
     run = {
         "method": "m",

@@ -106,7 +106,7 @@ def test_a_forward_step_mixes_no_devices(method, images, tmp_path, monkeypatch):
         pd.DataFrame({IMAGE_COLUMN: places % 60, "a": ["b", "c"] * 32}),
         places % 2,
         places % 3,
-        test_rows=None,
+        test_rows=0,
     )
     inputs = Inputs.of_table(task, "held-out", config["extractor"])
     if images:

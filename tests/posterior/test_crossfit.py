@@ -15,7 +15,7 @@ from ufate.posterior.learners import Linear
 from ufate.posterior.model import Posterior
 
 
-def task_of(kind, rows, test_rows=None):
+def task_of(kind, rows, test_rows=0):
     rng = np.random.default_rng(0)
     x = (known := kind.random(2, 2, rng)).sample(rows, rng)
     return task_of_arrays(
@@ -27,12 +27,12 @@ def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_sto
     rng = np.random.default_rng(0)
     x = (known := Steps.random(2, 2, rng)).sample(800, rng)
     y, s = draw_labels(known.posterior(x), rng)
-    first = fit_posterior(task_of_arrays(x, y, s, test_rows=None), FitSettings(n_jobs=1), ())
+    first = fit_posterior(task_of_arrays(x, y, s, test_rows=0), FitSettings(n_jobs=1), ())
     # Shuffling the features among one fold's rows keeps the folds, and each column's scale.
     predicted = assign_folds(y, s, 5, 0) == 0
     other = x.copy()
     other[predicted] = rng.permutation(x[predicted])
-    second = fit_posterior(task_of_arrays(other, y, s, test_rows=None), FitSettings(n_jobs=1), ())
+    second = fit_posterior(task_of_arrays(other, y, s, test_rows=0), FitSettings(n_jobs=1), ())
     rows = first.model.encoder(first.model.features(x))
     for name, fitted in first.model.folds[0].items():
         np.testing.assert_array_equal(fitted(rows), second.model.folds[0][name](rows))
@@ -46,7 +46,7 @@ def test_weights_shape_the_posterior_as_repeated_rows_would():
     x, y, s = rng.integers(2, size=(3, 3000))
     weights = np.where((x == 1) & (y == 1), 4, 1)
     found = fit_posterior(
-        task_of_arrays(x, y, s, sample_weight=weights, test_rows=None),
+        task_of_arrays(x, y, s, sample_weight=weights, test_rows=0),
         FitSettings(n_jobs=1),
         (),
     ).rows
@@ -61,7 +61,7 @@ def test_the_order_of_the_columns_changes_nothing():
     table["a"] = rng.normal(size=300)
     y, s = table["a"] + rng.normal(size=300) > 0, table["b"] + rng.normal(size=300) > 0
     one, other = (
-        fit_posterior(task_of_arrays(x, y, s, test_rows=None), FitSettings(n_jobs=1), ()).rows
+        fit_posterior(task_of_arrays(x, y, s, test_rows=0), FitSettings(n_jobs=1), ()).rows
         for x in (table, table.iloc[:, ::-1])
     )
     assert np.array_equal(one, other)
@@ -123,7 +123,7 @@ def test_the_trial_keeps_the_network_where_the_truth_is_smooth_and_not_linear():
     x = rng.normal(size=(6000, 6))
     y = x[:, :3].sum(axis=1) * x[:, 3:].sum(axis=1) + rng.logistic(size=6000) > 0
     posterior = fit_posterior(
-        task_of_arrays(x, y, rng.integers(2, size=6000), test_rows=None),
+        task_of_arrays(x, y, rng.integers(2, size=6000), test_rows=0),
         FitSettings(n_jobs=2),
         (),
     )

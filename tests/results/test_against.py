@@ -14,25 +14,15 @@ def test_against_places_a_model_by_the_test_rows_however_they_are_given(
     teams, teams_folder, tmp_path
 ):
     test = pd.read_csv(teams_folder / "curves/rows.csv")["part"] == "test"
-    teams = teams.assign(oracle=teams["hired"])
-    options = [
-        "--prediction",
-        "strict",
-        "--prediction",
-        "oracle",
-        "--against",
-        teams_folder / "curves",
-    ]
+    options = ["--prediction", "strict", "--against", teams_folder / "curves"]
     found = []
-    for given in (teams, teams[test], teams.assign(strict=teams["strict"].where(test))):
-        assert audit_teams(given, tmp_path, *options)[0] == 0
+    for given in (teams[test], teams.assign(strict=teams["strict"].where(test))):
+        status, printed = audit_teams(given, tmp_path, *options)
+        assert (status, printed.count("test rows")) == (0, 1)
         found.append(pd.read_csv(tmp_path / "out/audit.csv"))
-        on_test_rows = ["accuracy", "test_unfairness", "lead", "dist_dst", "region"]
-        pd.testing.assert_frame_equal(found[-1][on_test_rows], found[0][on_test_rows])
-    assert [each["scored_on"][0] for each in found] == ["all rows", "test rows", "test rows"]
-    parity = found[0].query("notion == 'dp'").set_index("model")
-    assert parity["region"].to_dict() == {"strict": "possible", "oracle": "extra-data"}
-    strict = parity.loc["strict"]
+    pd.testing.assert_frame_equal(*found)
+    strict = found[0].query("notion == 'dp'").iloc[0]
+    assert (strict["scored_on"], strict["region"]) == ("test rows", "possible")
     assert strict["accuracy"] == pytest.approx(
         (teams["strict"].str.lower() == teams["hired"])[test].mean()
     )
@@ -40,7 +30,19 @@ def test_against_places_a_model_by_the_test_rows_however_they_are_given(
         "method == 'dst' and notion == 'dp'"
     )
     assert strict["dst_accuracy"] == pytest.approx(
-        np.interp(strict["test_unfairness"], dst["unfairness"], dst["accuracy"])
+        np.interp(strict["unfairness"], dst["unfairness"], dst["accuracy"])
+    )
+
+
+def test_against_places_a_model_by_all_rows_if_it_can(teams, teams_folder, tmp_path):
+    options = ["--prediction", "strict", "--prediction", "oracle"]
+    given = teams.assign(oracle=teams["hired"])
+    status, printed = audit_teams(given, tmp_path, *options, "--against", teams_folder / "curves")
+    assert (status, "test rows" in printed) == (0, False)
+    parity = pd.read_csv(tmp_path / "out/audit.csv").query("notion == 'dp'").set_index("model")
+    assert parity["region"].to_dict() == {"strict": "possible", "oracle": "extra-data"}
+    assert parity.loc["strict", "accuracy"] == pytest.approx(
+        (teams["strict"].str.lower() == teams["hired"]).mean()
     )
     assert parity.loc["oracle", "dist_lst"] == pytest.approx(0, abs=1e-4)
 

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from tests.support.projects import ROOT
+from ufate.inputs.task import Task
 
 FORMAT_1 = ROOT / "tests/format1"
 LOANS_FILE = FORMAT_1 / "loans.csv"
@@ -41,3 +42,12 @@ def same_tables(one, other, names=TABLES):
             each.tables[name].drop(columns="reduced", errors="ignore") for each in (one, other)
         )
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True, obj=name)
+
+
+def only_test_rows(table, study, folder):
+    """A copy of a study's table with just those, on which earlier releases placed all models."""
+    lines = table.read_text("utf-8").splitlines(keepends=True)
+    task = Task.load(study / "task.parquet")
+    kept = [lines[1 + row] for row in task.features.index[task.rows("test")]]
+    (folder / "test rows.csv").write_text("".join([lines[0], *kept]), "utf-8")
+    return folder / "test rows.csv"

@@ -115,8 +115,8 @@ def audit(
         group_probabilities: In place of those, each row's probability of each group, by column.
         count: How many people each row stands for.
         y: The true labels or quantities. Without them there are the groups' rates, and no curve.
-        against: A study of these very rows. It adds the DST, and the search for a fairer model,
-            on its test rows. Its options hold.
+        against: A study of these very rows. It adds the DST, and the search for a fairer model.
+            Its options hold.
         new_rows: If that study is of earlier rows, the features of these. They need no `y`.
         allow_drift: Only warn of new rows that are plainly unlike the study's.
         threshold: For scores: one of at least this means the positive class. With "median", one

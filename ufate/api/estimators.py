@@ -95,7 +95,7 @@ class FairEstimator(TableEstimator):
             scenarios=(),
             pos_label=self.pos_label,
             groups=None,
-            test_rows=None,
+            test_rows=0,
         )
         rules = frontier.rules[self.notion]
         self.classifier_: Any = rules.at(

@@ -108,7 +108,7 @@ class UFaTE(TransformerMixin, ClassifierMixin, TableEstimator):  # type: ignore[
         inputs = self._fit_inputs(X, y, sensitive_features=sensitive_features)
         continuous = is_continuous(self.sensitive_kernel)
         task = task_of_arrays(
-            **inputs, test_rows=None, pos_label=self.pos_label, continuous=continuous
+            **inputs, test_rows=0, pos_label=self.pos_label, continuous=continuous
         )
         problem = Problem.of(task, self.notion, self.sensitive_kernel, device)
         encoder = TableEncoder.fit(task.features)

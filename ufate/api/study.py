@@ -86,15 +86,14 @@ class Study:
             max_selection: At most this share of the rows gets the positive decision.
             clusters: Rows that belong together, such as one person's. Several columns make a key.
             scores: The scores of a model of your own, to use beside the features.
-            test_rows: The share of the rows on which to score other models, by default 0.3, or a
-                boolean for each row. No classifier is fitted to them.
+            test_rows: The share of the rows that no classifier is fitted to, by default 0.3, or a
+                boolean for each row. They serve to audit a model that was trained on the others.
+                With 0, our classifiers learn from every row.
             seed: Fixes the split and the models. By default 0.
             n_jobs: The number of threads, by default all cores. It does not change the result.
             thorough: Fit every base learner, on five folds of all the rows. It takes two or three
                 times as long, and seldom gains much.
         """
-        if test_rows is None:
-            raise ValueError("A study needs test rows, on which to score models.")
         options = Options.of(
             notions=notions,
             gap=gap,

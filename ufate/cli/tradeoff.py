@@ -49,7 +49,10 @@ def tradeoff(
     split_column: Annotated[
         str | None, option("A column of train and test, to use as the split.", value="COL")
     ] = None,
-    test_share: Annotated[float, option("Without that, the share of test rows.")] = TEST_SHARE,
+    test_rows: Annotated[
+        float,
+        option("Else the share of test rows. With 0, classifiers learn from every row."),
+    ] = TEST_SHARE,
     seed: Annotated[int, typer.Option(min=0, help="Fixes the split and the models.")] = Split.seed,
     thorough: Annotated[
         bool, option("Fit every base learner to every row. It is slower.", name="--thorough")
@@ -80,6 +83,8 @@ def tradeoff(
     form = FileFormat(**written)
     if methods and options.numeric:
         raise ValueError("The trained methods predict classes. Leave --method out.")
+    if methods and test_rows == 0 and not split_column:
+        raise ValueError("The trained methods are scored on test rows, so --test-rows cannot be 0.")
 
     features = feature or None  # None stands for every free column
     if scores_only:
@@ -95,7 +100,7 @@ def tradeoff(
     )
     folder.check_writable(out, STUDY_FILES, [data, embeddings] if embeddings else [data])
 
-    task = _read_task(data, embeddings, form, spec, Split(test_share, seed=seed), options)
+    task = _read_task(data, embeddings, form, spec, Split(test_rows, seed=seed), options)
     frontier = Frontier.fit(task, options, FitSettings(seed, thorough=thorough))
     runs = []
     if methods:

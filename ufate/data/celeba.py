@@ -84,8 +84,7 @@ def _split_of_people(persons: pd.Series, split: Split) -> np.ndarray:
     """Each image's part. It ignores labels, so all tasks on these images share their test rows."""
     people, person_of = np.unique(persons, return_inverse=True)
     positions = (stream(split.seed, "people").permutation(len(people)) + 0.5) / len(people)
-    test_share = split.test or 0
-    edges = [1 - split.validation - test_share, 1 - test_share]
+    edges = [1 - split.validation - split.test, 1 - split.test]
     part_of_person = np.array(PARTS)[np.digitize(positions, edges)]
     return part_of_person[person_of]
 

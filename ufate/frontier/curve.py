@@ -25,7 +25,7 @@ class Cost(NamedTuple):
 
 
 class Costs(NamedTuple):
-    """Estimated from all of a task's rows, whichever of them scored its curve."""
+    """A study's are from all of its rows, whichever of them scored its curve."""
 
     vertices: Floats  # [unfairness, cost, low, high] × vertex
     half: Cost  # at half the unconstrained gap, whose own noise it allows for

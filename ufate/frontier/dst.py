@@ -60,9 +60,10 @@ class FairRules(Classifiers):
         phase = f"Scoring {self.path.notion.name} on {part} rows"
         indices = tracked(range(len(self.path.rules)), phase, "rules", delay=1)
         scored = [self.counts(index, part) for index in indices]
-        if costs is None:
-            costs = costs_of(self.path, self.posterior.scenarios.get(HALVED))
-        return self.through(scored, costs)
+        return self.through(scored, costs or self.costs("all"))
+
+    def costs(self, part: str) -> Costs:
+        return costs_of(self.path, self.posterior.scenarios.get(HALVED), part)
 
     def through(self, scored: Sequence[Counts], costs: Costs) -> Curve:
         """The curve from the constant rule through the chosen ones, given every rule's counts."""

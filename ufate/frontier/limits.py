@@ -1,12 +1,14 @@
-"""A task's limits on its test rows, against which models are placed."""
+"""A task's limits on some of its rows, against which models are placed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
 
 from ufate.frontier.curve import Curve
+from ufate.frontier.dst import FairRules
 from ufate.frontier.options import Options
 from ufate.frontier.ordered_lst import oracles_of
 from ufate.frontier.placement import ReferenceCurves
@@ -23,6 +25,8 @@ class Limits:
     curves: Curves
     # By notion, the unconstrained classifier's, which scales distances. It comes with the DST.
     max_unfairness: Mapping[str, float] = field(default_factory=dict)
+    part: str = "test"  # whose rows scored the curves, or "all"
+    on_all_rows: Curves = field(default_factory=dict)  # a study's two limits
 
     @classmethod
     def of_labels(cls, task: Task, options: Options) -> Self:
@@ -36,11 +40,32 @@ class Limits:
         }
         return cls(task, options, curves)
 
+    def widened(self) -> Self:
+        """To all rows. Our rules decide each by models that never saw it."""
+        curves = {name: self.on_all_rows[name] for name in self.curves}
+        gaps = {name: curves[name]["dst"].costs.best.unfairness for name in curves}
+        return replace(self, curves=curves, max_unfairness=gaps, part="all")
+
+    def with_own_costs(self) -> Self:
+        """From the rows that scored the curves, where a study's are from all rows."""
+        curves = {}
+        for name, by_method in self.curves.items():
+            curves[name] = dict(by_method)
+            dst = by_method["dst"]
+            if isinstance(dst.classifiers, FairRules):
+                oracles = oracles_of(self.task, self.part, dst.notion, dst.utility)
+                curves[name]["dst"] = replace(dst, costs=dst.classifiers.costs(self.part))
+                curves[name]["lst"] = oracles.tradeoff()
+        return replace(self, curves=curves)
+
+    @cached_property
     def references(self) -> dict[str, ReferenceCurves]:
         """By notion."""
         weight = self.options.distance_weight
         return {
-            name: ReferenceCurves(self.task, curves, self.max_unfairness.get(name, 0), weight)
+            name: ReferenceCurves(
+                self.task, curves, self.max_unfairness.get(name, 0), weight, self.part
+            )
             for name, curves in self.curves.items()
         }
 
@@ -48,6 +73,6 @@ class Limits:
         """A row for each notion and model, from its class codes for all of the task's rows."""
         return pd.DataFrame(
             {"model": model, **reference.place(reference.sample.one_hot(codes))}
-            for reference in self.references().values()
+            for reference in self.references.values()
             for model, codes in decisions.items()
         )

@@ -25,14 +25,14 @@ class Alternative(NamedTuple):
     score: AnyScore
 
 
-def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
-    """From every row. The multipliers were not fitted to the test rows, and to the others' labels
-    only through a few rates, so to first order each cost is a mean over the rows.
+def costs_of(path: SolutionPath, halved: Floats | None = None, part: str = "all") -> Costs:
+    """The multipliers were not fitted to the test rows, and to the others' labels only through a
+    few rates, so to first order each cost is a mean over the part's rows.
 
     That is the cost to our rules. `halved`, the posterior from half the rows, shows how far they
     may be from the best rules, and the intervals allow for it.
     """
-    estimator = _CostEstimator(path, halved)
+    estimator = _CostEstimator(path, halved, part)
     sample, notion = estimator.sample, path.notion
     return Costs(
         vertices=estimator.vertices(),
@@ -47,16 +47,16 @@ def costs_of(path: SolutionPath, halved: Floats | None = None) -> Costs:
 class _CostEstimator:
     """Costs against the unconstrained rule, which is called the best here."""
 
-    def __init__(self, path: SolutionPath, halved: Floats | None) -> None:
+    def __init__(self, path: SolutionPath, halved: Floats | None, part: str) -> None:
         self._path = path
         self._halved = halved
-        self.sample = path.part("all")
-        self.best_proba = path.unconstrained.proba(path.posterior)
+        self.sample = path.part(part)
+        self.best_proba = path.unconstrained.proba(path.posterior, self.sample.rows)
         self.best = self.sample.score(self.best_proba)
         self._best_value = path.value(self.sample, np.inf)
         self._best_regret = self._regret(np.inf)
         # A constant is perfectly fair, so no cost is larger than its cost.
-        constant = path.constant.proba(path.posterior)
+        constant = path.constant.proba(path.posterior, self.sample.rows)
         self._ceiling = self._best_value - self.sample.mean_utility(constant)
         self._gap = path.unconstrained.unfairness
         binding = [rule.tolerance for rule in path.rules if rule.tolerance < self._gap]

@@ -26,10 +26,15 @@ DISTANCES = {
 
 
 class ReferenceCurves:
-    """One notion's curves on the test rows, against which any model can be placed."""
+    """One notion's curves on one part's rows, against which any model can be placed."""
 
     def __init__(
-        self, task: Task, curves: Mapping[str, Curve], max_unfairness: float, weight: float
+        self,
+        task: Task,
+        curves: Mapping[str, Curve],
+        max_unfairness: float,
+        weight: float,
+        part: str,
     ) -> None:
         self.curves = curves
         self._max_unfairness = max_unfairness
@@ -37,7 +42,7 @@ class ReferenceCurves:
         # Only the DST's utility has the levels that our numeric predictions take.
         utility = curves.get("dst", curves["lst"]).utility
         notion = curves["lst"].notion
-        self.sample = sample_of(task, task.rows("test"), notion, utility)
+        self.sample = sample_of(task, task.rows(part), notion, utility)
         rules = curves["dst"].classifiers if "dst" in curves else None
         self.rules = rules if isinstance(rules, FairRules) else None
         # The rules' multipliers bound no group that they were not fitted to, as new rows may have.

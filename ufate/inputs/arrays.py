@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from numbers import Real
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -48,13 +48,13 @@ def task_of_arrays(
     """The task that a fit takes.
 
     Args:
-        test_rows: A share, a boolean for each row, or None to hold none out.
+        test_rows: A share, which may be 0, or a boolean for each row.
         implied: The fields of its spec that follow from the options.
         check: As for `make_task`.
     """
-    if test_rows is None or isinstance(test_rows, Real):
+    if isinstance(test_rows, Real):
         test_mask = None
-        split = Split(cast(float | None, test_rows), seed=seed)
+        split = Split(float(test_rows), seed=seed)
     else:
         test_mask = test_rows
         split = Split(seed=seed)

@@ -237,7 +237,7 @@ def _with_split(task: Task, table: pd.DataFrame, split: Split) -> Task:
     if task.spec.split_column:
         given = given_parts(table[task.spec.split_column].loc[task.features.index])
         parts = given_split(given, y, s, validation=validation, seed=seed, clusters=clusters)
-    elif split.test is None:
+    elif split.test == 0:
         parts = np.full(len(task), PARTS.index("train"), np.int8)
     else:
         parts = split_rows(

@@ -202,8 +202,9 @@ def of_part(column: pd.Series, task: Task, part: str, role: str) -> pd.Series:
         column = column[rows]
     column = column.infer_objects()
     if gaps := column.isna().sum():
+        kind = "rows" if part == "all" else f"{part} rows"
         raise ValueError(
-            f"{role} is missing in {gaps:,} of the {len(column):,} test rows. A model must be "
+            f"{role} is missing in {gaps:,} of the {len(column):,} {kind}. A model must be "
             "scored on all the rows that scored the curves."
         )
     return column

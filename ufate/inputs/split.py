@@ -17,7 +17,7 @@ SPELLINGS = {"train": 0, "training": 0, "validation": 1, "valid": 1, "val": 1, "
 class Split:
     """The shares of the rows, unless a column gives the split. The rest are training rows."""
 
-    test: float | None = TEST_SHARE  # None: every row is a training row
+    test: float = TEST_SHARE  # with 0, every row is a training row
     validation: float = 0.1
     seed: int = 0
 
@@ -40,7 +40,7 @@ def split_rows(
     """Each row's index into PARTS. Every (class, group) cell is split in the same shares."""
     if not (validation >= 0 and test > 0 and validation + test < 1):
         raise ValueError(
-            f"The test share ({test}) must be positive, and with the validation share "
+            f"The test share ({test}) must be 0 or more, and with the validation share "
             f"({validation}) leave rows to train on."
         )
     edges = [1 - validation - test, 1 - test]

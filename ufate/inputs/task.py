@@ -128,6 +128,11 @@ class Task:
             return np.full(len(self), True)
         return self.parts == PARTS.index(part)
 
+    @property
+    def scoring_part(self) -> str:
+        """Where other models are scored: on the test rows, or on all if there are none."""
+        return "test" if self.rows("test").any() else "all"
+
     def rows_in(self, stratum: Mask) -> Mask:
         """Of the classes that it marks."""
         return stratum[self.target.counted_by.codes]

@@ -6,9 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
 
-import numpy as np
 import pandas as pd
 
 from ufate.checks import check_choice
@@ -123,11 +122,12 @@ def _units(sheet: Any, cells: pd.DataFrame) -> dict[int, str]:
     units = {}
     for place, by_row in shown.items():
         kinds = set(by_row.values()) - {""}
-        plain = [cells.iat[row, place] for row, unit in by_row.items() if not unit]
-        if len(kinds) > 1 or (kinds == {"%"} and np.max(np.abs(plain), initial=0) > 1):
+        numbers = {row: cast(float, cells.iat[row, place]) for row in by_row}
+        plain = [abs(numbers[row]) for row, unit in by_row.items() if not unit]
+        if len(kinds) > 1 or (kinds == {"%"} and max(plain, default=0) > 1):
             for row, unit in by_row.items():
-                number = cells.iat[row, place] * (100 if unit == "%" else 1)
-                cells.iat[row, place] = Amount(round(number, 10), unit)
+                number = numbers[row] * (100 if unit == "%" else 1)
+                cells.iat[row, place] = cast(Any, Amount(round(number, 10), unit))
         elif kinds:
             (units[place],) = kinds
     return units

@@ -133,5 +133,5 @@ def for_few_clusters(clusters: Codes | None) -> float:
     """The factor on a variance that corrects its bias, and makes a normal interval Student's."""
     if clusters is None:
         return 1
-    freedom = max(np.count_nonzero(np.bincount(clusters)) - 1, 1)
+    freedom = max(int(np.count_nonzero(np.bincount(clusters))) - 1, 1)
     return float((freedom + 1) / freedom * (stdtrit(freedom, ALPHA / 2) / ndtri(ALPHA / 2)) ** 2)

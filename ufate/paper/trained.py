@@ -104,11 +104,11 @@ def _of_notion(
     """
     dst = limits["dst"]
     rules = cast(FairRules, dst.classifiers)
-    utility = rules.path.utility
+    task, utility = rules.path.task, rules.path.utility
     runs = runs_under(dst.notion.name, runs)
     curves = dict(limits)
     # It shares `curves`, so it also measures distances to the methods' curves once they are in.
-    reference = ReferenceCurves(rules.path.task, curves, max_unfairness, weight)
+    reference = ReferenceCurves(task, curves, max_unfairness, weight, task.scoring_part)
     points = _points(rules, reference, runs)
     allowed_gap = _allowed_gap(rules, dst, rule, has_runs=bool(runs))
 
@@ -224,7 +224,7 @@ def _points(rules: FairRules, reference: ReferenceCurves, runs: Sequence[Run]) -
 def _point(
     path: SolutionPath, notion: Notion, labels: dict[str, Any], decisions: np.ndarray
 ) -> dict[str, Any]:
-    score = notion.score(_counts(path, "test", decisions), path.utility)._asdict()
+    score = notion.score(_counts(path, path.task.scoring_part, decisions), path.utility)._asdict()
     # The accuracy and the unfairness, with their bounds, stand before the other columns.
     fields = list(score)
     first_scores = {name: score[name] for name in fields[:6]}

@@ -45,6 +45,14 @@ def outside_models(result: Result) -> pd.DataFrame:
     return pd.DataFrame(columns=["model", "notion", *Score._fields], dtype=float)
 
 
+def has_two_samples(result: Result) -> bool:
+    """Whether its costs are from all rows and its models are placed on the test rows, as in a
+    study with trained models, and in an audit that version 0.3 stored."""
+    if "costs" not in result.tables or "changes" in result.tables:
+        return False
+    return bool((result.tables["costs"]["rows"] != result.tables["costs"]["scored_rows"]).any())
+
+
 def summary(result: Result, study_folder: str = "STUDY") -> str:
     """The page's first screen, for a terminal."""
     paragraphs = list(notes(result))
@@ -159,7 +167,7 @@ class Answer:
             decides=self._decides,
             control=result.control if isinstance(result, AuditResult) else None,
             has_dst=has_dst,
-            has_test_rows=has_dst and not self._changes,
+            has_test_rows=has_two_samples(result),
             has_commands=self._has_commands,
         )
 

@@ -36,8 +36,8 @@ def about_means(
     if adjusted is None:
         return
     # Controls that settle the predictions leave no difference, and that proves nothing.
-    is_tiny = abs(adjusted[column]) < abs(raw["mean_difference"]) / 100
-    if not has_verdict and (is_tiny or _doubt(adjusted, column)):
+    is_rounding = abs(adjusted[column]) < 1e-6 * abs(raw["mean_difference"])
+    if not has_verdict and (is_rounding or _doubt(adjusted, column)):
         return
     sentence = f"Adjusted for {quoted(control)}, it is {_difference(words, adjusted, column)}"
     yield f"{sentence}{_doubt(adjusted, column)}."

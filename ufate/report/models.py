@@ -220,7 +220,7 @@ class ModelSentences:
 
     def _about_means(self, model: Row) -> Iterator[str]:
         groups = [row for row in self.groups if row["model"] == model["model"]]
-        has_verdict = not self.control or pd.notna(model["adjusted_unfairness"])
+        has_verdict = not (self.control and math.isnan(model["adjusted_unfairness"]))
         yield from about_means(self.words, groups, self.control, has_verdict)
 
     def _by_weighting(self, model: Row) -> Iterator[str]:

@@ -12,7 +12,8 @@ from ufate.metrics.scope import titles, who_is_left_out
 from ufate.metrics.strata import MIN_RELIABLE_ROWS
 from ufate.report.words import Words, words_of_result
 from ufate.results import scenarios
-from ufate.results.audit import SEEN_ROWS, AuditResult, Result
+from ufate.results.audit import AuditResult, Result
+from ufate.results.scored_rows import SEEN_ROWS
 
 # As a share of the utility's scale. For RMSE and Brier scores it is twice this.
 WIDE = 0.02  # a margin of error that leaves most costs open
@@ -50,7 +51,7 @@ def notes(result: Result) -> Iterator[str]:
     if "failures" in tables and len(tables["failures"]) > 0:
         yield f"Pretrained models missing: {len(tables['failures']):,}. failures.csv says why."
     for note in result.notes:
-        if note != SEEN_ROWS or _beats_the_dst(result):  # otherwise it is only a caveat
+        if not note.endswith(SEEN_ROWS) or _beats_the_dst(result):  # otherwise it is only a caveat
             yield note
 
 
@@ -106,8 +107,7 @@ def _about_the_gaps(result: Result, words: Words) -> Iterator[str]:
         )
     if words.about_rates:
         yield words.about_rates
-    if SEEN_ROWS in result.notes and not _beats_the_dst(result):
-        yield SEEN_ROWS
+    yield from (n for n in result.notes if n.endswith(SEEN_ROWS) and not _beats_the_dst(result))
     columns = words.notion.groups.compared
     if len(columns) > 1:
         titles = ", ".join(quoted(column.title) for column in columns)
@@ -158,8 +158,8 @@ def _about_the_constant(table: pd.DataFrame, words: Words, perfect: float) -> It
     """`perfect` is the utility of a model that is always right."""
     rows = {row["scenario"]: row for row in table.to_dict("records")}
     fitted = rows[scenarios.AS_FITTED]
-    test = rows[scenarios.TEST_ROWS]
-    if test["over_constant_high"] < 0:
+    test = rows.get(scenarios.TEST_ROWS)
+    if test and test["over_constant_high"] < 0:
         yield (
             f"On the test rows a constant does better than our best {words.model}: "
             f"{words.level(test['constant_utility'])} against {words.level(test['utility'])}. The "
@@ -226,7 +226,7 @@ def _about_size(result: Result, words: Words) -> Iterator[str]:
     models = result.tables.get("audit", result.tables.get("leaderboard"))
     if models is not None:
         low, high = models[["utility_low", "utility_high"]].to_numpy().T
-        rows_column = "test_rows"
+        rows_column = "scored_rows"
     else:
         dsts = costs.query("method == 'dst'")
         low, high = dsts[["best_utility_low", "best_utility_high"]].to_numpy().T

@@ -54,6 +54,7 @@ def page_of(result: Result, title: str | None = None) -> str:
         has_curves=bool(result.curves),
         has_dst=notes.has_dst(result),
         new_rows="changes" in tables,
+        has_two_samples=answers.has_two_samples(result),
         by_probability=any(each.by_probability for each in result.scopes.values()),
         weighted=result.sampling.weighted,
         words=words,
@@ -128,13 +129,10 @@ def _charts(result: Result, models: pd.DataFrame) -> dict[str, Any]:
         return {}
     from ufate.report import chart  # matplotlib is slow to import, and most commands draw nothing
 
-    # The curves are of the test rows, so a model is drawn at its gap on those.
-    test_gaps = {
-        column.removeprefix("test_"): models[column]
-        for column in models.columns
-        if column.startswith("test_unfairness")
-    }
-    placed = models.assign(**test_gaps)
+    placed = models
+    if result.tables["curves"]["scored_on"].iloc[0] == "test rows":  # so must the models' gaps be
+        test_gaps = models.filter(regex="^test_unfairness").items()
+        placed = models.assign(**{str(name).removeprefix("test_"): gap for name, gap in test_gaps})
     methods = list(models["method"].dropna().unique())
     charts = [
         chart.chart_of(result.curves[notion], placed[placed["notion"] == notion], methods)

@@ -109,7 +109,7 @@ class Adjustment:
     def _without(self, problems: dict[Any, str]) -> "Adjustment":
         kept = self.kept.copy()
         kept[list(problems)] = False
-        is_left_out = self.members[list(problems)].any(axis=0)[self.task.s.codes]
+        is_left_out = self.members[list(problems)][:, self.task.s.codes].any(axis=0)
         in_stratum = self.in_stratum & ~is_left_out
         problems = self.problems | problems
         return replace(self, in_stratum=in_stratum, kept=kept, problems=problems).with_overlap()

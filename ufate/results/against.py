@@ -65,7 +65,7 @@ def narrowed(study: StudyResult, given: Task, options: Options) -> Limits:
             "the same options (`ufate tradeoff`). If these are later rows, give --new-rows."
         )
     curves = {notion: study.on_test_rows[notion] for notion in options.notions}
-    return Limits(task, options, curves, study.max_unfairness)
+    return replace(study.limits, task=task, options=options, curves=curves)
 
 
 def other_options(study: StudyResult, wanted: Options) -> str | None:

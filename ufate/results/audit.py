@@ -1,7 +1,6 @@
 """An audit: a user's models, scored and set against the limits of their task."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -15,12 +14,10 @@ from ufate.frontier.options import Options
 from ufate.frontier.paired import alternative_to
 from ufate.frontier.placement import DISTANCES, ReferenceCurves
 from ufate.inputs.frames import as_frame, column_names
-from ufate.inputs.predictions import MEDIAN, Decisions, decisions_of, of_part
-from ufate.inputs.split import units
+from ufate.inputs.predictions import MEDIAN, Decisions, of_part
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, number_of
 from ufate.metrics.group_gaps import GroupGap
-from ufate.metrics.intervals import ROUNDING
 from ufate.metrics.labels import Codes
 from ufate.metrics.notion import Notion
 from ufate.metrics.scope import Scope
@@ -33,12 +30,10 @@ from ufate.results.controls import Control
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
 from ufate.results.model_gaps import measured
+from ufate.results.scenarios import AS_FITTED, TEST_ROWS
+from ufate.results.scored_rows import scored
 from ufate.results.study import StudyResult
 
-SEEN_ROWS = (
-    "Models are set against the curves on the test rows. One that was trained on those rows looks "
-    "better than it is, and may seem to lie beyond the DST."
-)
 FIRST_COLUMNS = [
     *("model", "notion", "accuracy", "rmse", "unfairness", "unfairness_low", "unfairness_high"),
     *("accuracy_low", "accuracy_high", "lst_accuracy", "gap"),
@@ -83,7 +78,7 @@ class AuditResult:
     notions: dict[str, Notion]  # on the rows that gave the models' gaps
     scopes: dict[str, Scope]  # by notion
     utility: Utility
-    curves: Curves  # on the test rows. Without outcomes there are none
+    curves: Curves  # on the rows that scored the models. Without outcomes there are none
     tables: dict[str, pd.DataFrame]
     control: str | None  # the columns that its adjusted rates are standardised over
     limit: float | None  # of unfairness, which the user asked that the models keep
@@ -103,6 +98,8 @@ class AuditResult:
         """With what a reader must know of the study that gave its curves."""
         about_curves = ("scenarios", "proxies", "mean_differences") if self.curves else ()
         findings = {n: t for n, t in study.stored_tables.items() if n in about_curves}
+        if self.curves and "test rows" in self.tables["audit"]["scored_on"].array:
+            findings = _without_other_rows(findings)
         setup = Setup(study.setup.summary, study.setup.reduced or None)
         return replace(
             self,
@@ -118,6 +115,15 @@ class AuditResult:
 Result = StudyResult | AuditResult
 
 
+def _without_other_rows(findings: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Those that give no cost, since an audit of the test rows has its own."""
+    kept = {name: table for name, table in findings.items() if name != "mean_differences"}
+    if "scenarios" in kept:
+        table = kept["scenarios"]
+        kept["scenarios"] = table[table["scenario"].isin([AS_FITTED, TEST_ROWS])]
+    return kept
+
+
 def audit_models(
     limits: Limits, predictions: Mapping[str, Any], settings: AuditSettings, control: Any = None
 ) -> AuditResult:
@@ -129,8 +135,8 @@ def audit_models(
         check_positive(margin=settings.margin)
     if settings.limit is not None and not 0 <= settings.limit <= 1:
         raise ValueError(f"max_unfairness is a fraction from 0 to 1, not {settings.limit!r}.")
-    task, options, references = limits.task, limits.options, limits.references()
-    part, models, notes = _fairly_scored(task, predictions, settings)
+    limits, models, places, notes = scored(limits, predictions, settings.thresholds, settings.sweep)
+    task, options, part = limits.task, limits.options, limits.part
     perfect = task.perfect(part).without_design
     notions = {notion.name: notion.on(perfect) for notion in options.notions_of(task)}
     used = asdict(options) | {"predictions": list(predictions), "thresholds": settings.thresholds}
@@ -143,8 +149,9 @@ def audit_models(
     for name, notion in notions.items():
         for model in models:
             row = {"model": model.name, "notion": name, "gap": notion.gap}
-            if name in references:
-                row |= _placed(references[name], model.codes, float(settings.margin))
+            if name in limits.references:
+                row |= places[name, model.name]
+                row |= _alternative(limits.references[name], model.codes, float(settings.margin))
             columns, by_group = measured(notion, task, part, model, controls)
             rows.append(row | columns)
             group_rows += [(model.name, name, *gap) for gap in by_group]
@@ -152,13 +159,13 @@ def audit_models(
     first = [name for name in FIRST_COLUMNS if name in table]
     every_table = {}
     if limits.curves:
-        every_table = tables.limits(task, limits.curves, limits.max_unfairness, "test")
+        every_table = tables.limits(task, limits.curves, limits.max_unfairness, part)
     every_table["audit"] = table[[*first, *table.columns.drop(first)]]
     every_table |= _groups(limits, part, list(notions.values()), models, controls)
     every_table["group_gaps"] = pd.DataFrame(
         group_rows, columns=["model", "notion", *GroupGap._fields]
     )
-    scored, n_rows = task.perfect(part), task.origin.n_rows
+    counts, n_rows = task.perfect(part), task.origin.n_rows
 
     utility = options.utility_of(task)
     if isinstance(utility, SquaredError) and not task.has_outcomes:  # for the predictions' digits
@@ -168,7 +175,7 @@ def audit_models(
         sampling=Sampling.of(task),
         options=options,
         notions=notions,
-        scopes={name: Scope.of(notions[name], scored, n_rows, control_name) for name in notions},
+        scopes={name: Scope.of(notions[name], counts, n_rows, control_name) for name in notions},
         utility=utility,
         curves=limits.curves,
         tables=every_table,
@@ -177,47 +184,6 @@ def audit_models(
         provenance=storage.provenance(used),
         notes=notes,
     )
-
-
-def _fairly_scored(
-    task: Task, predictions: Mapping[str, Any], settings: AuditSettings
-) -> tuple[str, list[Decisions], list[str]]:
-    """The part whose rows give the models' gaps, their decisions there, and any notes.
-
-    That is all rows, unless the models may have been fitted to all but the test rows.
-    """
-
-    def decided(part: str) -> list[Decisions]:
-        return decisions_of(predictions, task, part, thresholds, settings.sweep)
-
-    thresholds = settings.thresholds
-    if task.rows("test").all() or task.spec.split_column:
-        return "test", decided("test"), []
-    notes = [SEEN_ROWS]
-    with suppress(ValueError):  # the other rows need no prediction
-        models = decided("all")
-        fitted = [model.column for model in models if _differs(task, model.codes)]
-        if not fitted:
-            return "all", models, notes
-        notes.append(
-            f"The model “{fitted[0]}” does otherwise on the test rows than on the rest, as if it "
-            "was fitted to those. So gaps are measured on the test rows alone."
-        )
-    return "test", decided("test"), notes
-
-
-def _differs(task: Task, decisions: np.ndarray) -> bool:
-    """Whether its errors or its decisions on the test rows are not those on the rest."""
-    test, n_units = task.rows("test"), len(units(len(task), task.clusters)[0])
-    if task.spec.numeric:
-        measures = [abs(decisions - task.outcomes.values), decisions]
-    else:
-        measures = [decisions == task.y.codes, decisions == decisions[0]]
-    for values in measures:
-        noise = np.sqrt(values.var() / test.var() / n_units) + ROUNDING * abs(values.mean())
-        if abs(values[test].mean() - values[~test].mean()) > 3 * noise:
-            return True
-    return False
 
 
 def _controls(control: Any, task: Task, part: str, settings: AuditSettings) -> Controls:
@@ -246,19 +212,16 @@ def _groups(
     return {"groups": group_rates(limits.task, part, notions, decisions, scores, controls)}
 
 
-def _placed(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
-    """On the test rows."""
-    proba = reference.sample.one_hot(decisions)
-    row = reference.place(proba) | {"margin": margin}
-    if "dst" in reference.curves:
-        row |= {f"test_{name}": row[name] for name in row if name.startswith("unfairness")}
+def _alternative(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
     if not reference.rules:
-        return row
+        return {"margin": margin}
+    proba = reference.sample.one_hot(decisions)
     ours = reference.rules.selector.aimed_decisions()
     alternative = alternative_to(ours, reference.sample, proba, margin)
     scores = alternative.score._asdict() if alternative else {}
-    names = [name for name in ALTERNATIVE_SCORES if name in row]
-    return row | {
+    names = [name for name in ALTERNATIVE_SCORES if name in reference.curves["dst"].best._fields]
+    return {
+        "margin": margin,
         "alternative": "found" if alternative else "not found",
         **{f"alternative_{name}": scores.get(name, np.nan) for name in names},
         "alternative_level": alternative.level if alternative else np.nan,

@@ -23,7 +23,9 @@ def scenario_rows(path: SolutionPath, posterior: Posterior, sees: str) -> list[d
     scenarios = scenarios_of(posterior, task)
     if sees == "yes":
         scenarios.pop(KNOWN, None)
-    rows = [_row(AS_FITTED, path, "all", sees), _row(TEST_ROWS, path, "test", sees)]
+    rows = [_row(AS_FITTED, path, "all", sees)]
+    if task.scoring_part == "test":
+        rows.append(_row(TEST_ROWS, path, "test", sees))
     for name, proba in scenarios.items():
         other = SolutionPath.fit(task, proba, path.notion, path.utility, SHARES)
         row = _row(name, other, "all", SEES_GROUPS.get(name, sees))

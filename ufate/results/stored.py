@@ -98,7 +98,8 @@ def read_study(path: Path) -> StudyResult:
         curve = _curve(stored, notions[name], utility)
         classifiers = Classifiers()
         if curve.method == "lst":
-            classifiers = oracles_of(task, part, curve.notion, utility)
+            rows = task.scoring_part if part == "test" else part
+            classifiers = oracles_of(task, rows, curve.notion, utility)
         elif curve.method == "dst" and posterior:
             rules = [
                 Rule(**rule | {"multipliers": Multipliers(**rule["multipliers"])})

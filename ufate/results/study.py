@@ -35,7 +35,7 @@ UNCONSTRAINED = "our best classifier"
 class StudyResult:
     task: Task
     options: Options
-    on_test_rows: Curves  # against which models are placed
+    on_test_rows: Curves  # or on all rows again, if there are no test rows
     on_all_rows: Curves  # which take a posterior
     max_unfairness: Mapping[str, float]  # the unconstrained classifier's, which scales distances
     stored_tables: Mapping[str, pd.DataFrame]  # those that don't follow from the curves
@@ -58,7 +58,14 @@ class StudyResult:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.task, self.options, self.on_test_rows, self.max_unfairness)
+        return Limits(
+            self.task,
+            self.options,
+            self.on_test_rows,
+            self.max_unfairness,
+            self.task.scoring_part,
+            self.on_all_rows,
+        )
 
     @property
     def scored_on(self) -> str:
@@ -110,10 +117,11 @@ def study_of(frontier: Frontier, provenance: storage.Header) -> StudyResult:
             notion, utility = rules.path.notion, rules.path.utility
             dst, lst = rules.tradeoff("all"), oracles_of(task, "all", notion, utility).tradeoff()
             on_all_rows[name] = {"dst": dst, "lst": lst}
-            dst = rules.tradeoff("test", dst.costs)
-            lst = oracles_of(task, "test", dst.notion, utility).tradeoff(lst.costs)
+            if task.scoring_part == "test":
+                dst = rules.tradeoff("test", dst.costs)
+                lst = oracles_of(task, "test", dst.notion, utility).tradeoff(lst.costs)
             on_test_rows[name] = {"dst": dst, "lst": lst}
-            max_unfairness[name] = dst.notion.unfairness(rules.counts(1, "test"))
+            max_unfairness[name] = dst.notion.unfairness(rules.counts(1, task.scoring_part))
             sees = sees_groups(task, proxy_scores)
             scenario_rows += scenarios.scenario_rows(rules.path, posterior, sees)
     stored_tables = {

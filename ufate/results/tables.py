@@ -27,11 +27,12 @@ def limits(
     """curves.csv, costs.csv and cost_table.csv. `part` names the rows that scored the curves."""
     all_curves = [curve for by_method in curves.values() for curve in by_method.values()]
     scored = task.perfect(part)
-    test = task.perfect("test")
+    test = task.perfect(task.scoring_part)
     cost_rows, tolerance_rows = [], []
     for curve in all_curves:
         if curve.method in LIMITS:
-            cost_rows.append(_cost_row(curve, scored, test, max_unfairness.get(curve.notion.name)))
+            row = _cost_row(curve, scored, test, max_unfairness.get(curve.notion.name))
+            cost_rows.append(row if task.scoring_part == "test" else row | {"test_rows": 0})
             tolerance_rows += _tolerance_rows(curve)
     vertices = pd.concat([_curve_rows(curve) for curve in all_curves], ignore_index=True)
     return {

@@ -220,7 +220,7 @@ class TrialRun:
 
 def _made_up_task(n: int = 128) -> Task:
     places = np.arange(n)
-    return task_of_arrays({IMAGE_COLUMN: places}, places % 2, places % 7, test_rows=None)
+    return task_of_arrays({IMAGE_COLUMN: places}, places % 2, places % 7, test_rows=0)
 
 
 def _made_up_images(task: Task, side: int) -> np.ndarray:
