@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -16,49 +16,16 @@ import typer
 from catboost import CatBoostClassifier
 from threadpoolctl import threadpool_limits
 
-from benchmarks.tables import load
+from benchmarks.tables import Contest, load
 from benchmarks.timing import verdict
 from ufate import storage
-from ufate.api.fitting import fit_arrays
 from ufate.frontier.dst import Frontier
 from ufate.frontier.envelope import envelope
-from ufate.frontier.options import Options
-from ufate.inputs.task import Task
-from ufate.metrics.counts import Counts
-from ufate.posterior.crossfit import FitSettings
 
 KEPT = Path("results/benchmarks/challengers")
 SIZES = (3000, 25_000)
-MAX_TEST_ROWS = 40_000
 CRITERIA = {"dp": "sp", "eo": "eopp"}  # LinearPost's names for our notions
 SHARES = (0.25, 0.5, 0.75)  # of the unconstrained gap
-
-
-class Contest(NamedTuple):
-    task: Task
-    train: np.ndarray
-    test: np.ndarray
-
-    @classmethod
-    def of(cls, task: Task, rows: int, split: int) -> "Contest":
-        order = np.random.default_rng(split).permutation(len(task))
-        return cls(task, order[:rows], order[rows : rows + MAX_TEST_ROWS])
-
-    @property
-    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return self.task.features.iloc[self.train], self.task.features.iloc[self.test]
-
-    def counts(self, proba: np.ndarray) -> Counts:
-        return Counts.of(self.task.y.take(self.test), self.task.s.take(self.test), proba)
-
-
-def ours(contest: Contest) -> Frontier:
-    """As with `--test-rows 0`."""
-    y, s = (labels.codes[contest.train] for labels in (contest.task.y, contest.task.s))
-    unused: dict[str, Any] = dict.fromkeys(["pos_label", "groups", "sample_weight", "clusters"])
-    options, settings = Options(notions=list(CRITERIA)), FitSettings(n_jobs=1)
-    x, _ = contest.tables
-    return fit_arrays(x, y, s, options, settings, (), scores=None, test_rows=0, **unused)
 
 
 def catboost(contest: Contest) -> np.ndarray:
@@ -67,7 +34,7 @@ def catboost(contest: Contest) -> np.ndarray:
     key = hashlib.sha256(x.to_csv().encode()).hexdigest()[:16]
     path = KEPT / f"catboost-{version('catboost')}-{key}.safetensors"
     if not path.exists():
-        codes = list(x.select_dtypes("category"))
+        codes = list(map(str, x.select_dtypes("category")))
         as_text = {name: lambda table, name=name: table[name].map(str) for name in codes}
         model = CatBoostClassifier(600, 0.06, thread_count=1, verbose=0, allow_writing_files=False)
         model.fit(x.assign(**as_text), contest.task.y.codes[contest.train], cat_features=codes)
@@ -98,10 +65,10 @@ def leads_over_linear_post(
 
 def compare(contest: Contest, linear_post: Path | None) -> dict[str, float]:
     start = time.process_time()
-    frontier = ours(contest)
+    frontier = contest.frontier(list(CRITERIA))
     row = {"seconds": time.process_time() - start}
     model = frontier.posterior.model
-    posterior = model(model.features(contest.tables[1]))
+    posterior = model(model.reader.of_arrays(contest.tables[1]))
     row["ours"] = 100 * contest.counts(posterior.sum(axis=2).argmax(axis=1)).accuracy
     row["CatBoost"] = 100 * contest.counts(catboost(contest)).accuracy
     if linear_post:

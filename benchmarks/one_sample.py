@@ -55,7 +55,7 @@ class Rival:
         return self._rule.proba(self._posterior(x + blur * noise)).argmax(axis=1)
 
     def _posterior(self, x: np.ndarray) -> np.ndarray:
-        return self._model(self._model.features(x))
+        return self._model(self._model.reader.of_arrays(x))
 
 
 def trial(seed: int, notion: str, rival: Rival) -> list[dict[str, object]]:

@@ -1,18 +1,53 @@
 """The benchmarks' real tables as tasks. Only census comes with the project."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
+from ufate.api.fitting import fit_arrays
 from ufate.data import census
+from ufate.frontier.dst import Frontier
+from ufate.frontier.options import Options
 from ufate.inputs.builder import make_task
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.split import Split
 from ufate.inputs.task import Task
+from ufate.metrics.counts import Counts
+from ufate.posterior.crossfit import FitSettings
 
 INCOME_CODES = ("POBP", "OCCP", "RELP", "COW", "MAR")
 WOMEN = ("A92", "A95")  # in German credit's column of sex and marital status
+MAX_TEST_ROWS = 40_000
+
+
+class Contest(NamedTuple):
+    """Some of a task's rows to learn from, and others on which every rival is scored."""
+
+    task: Task
+    train: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def of(cls, task: Task, rows: int, split: int) -> Self:
+        order = np.random.default_rng(split).permutation(len(task))
+        return cls(task, order[:rows], order[rows : rows + MAX_TEST_ROWS])
+
+    @property
+    def tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self.task.features.iloc[self.train], self.task.features.iloc[self.test]
+
+    def counts(self, proba: np.ndarray) -> Counts:
+        return Counts.of(self.task.y.take(self.test), self.task.s.take(self.test), proba)
+
+    def frontier(self, notions: list[str]) -> Frontier:
+        """Ours, on one thread and as with `--test-rows 0`."""
+        y, s = (labels.codes[self.train] for labels in (self.task.y, self.task.s))
+        unused: dict[str, Any] = dict.fromkeys(["pos_label", "groups", "sample_weight", "clusters"])
+        options, settings = Options(notions=notions), FitSettings(n_jobs=1)
+        x, _ = self.tables
+        return fit_arrays(x, y, s, options, settings, (), scores=None, test_rows=0, **unused)
 
 
 def load(name: str, path: Path | None, split: int, rows: int | None = None) -> Task:

@@ -17,12 +17,13 @@ from benchmarks.synthetic import Mixture, draw_labels, true_counts
 from benchmarks.timing import verdict
 from ufate.frontier.dst import FairRules
 from ufate.frontier.options import Options
+from ufate.frontier.scorecard import ENSEMBLE, ScorecardSpec, scorecard_spec
 from ufate.inputs.arrays import task_of_arrays
 from ufate.metrics.definitions import DEFAULT_NOTIONS
 from ufate.posterior.crossfit import FitSettings, fit_posterior
 from ufate.runtime import one_thread
 
-ROWS = {2: 3000, 3: 3000, 7: 5000, 60: 15_000}  # by the number of groups
+ROWS = {2: 3000, 3: 3000, 5: 5000, 7: 5000, 60: 15_000}  # by the number of groups
 CASES = {name: Options([name]) for name in DEFAULT_NOTIONS} | {"ratio": Options(["dp"], "ratio")}
 FRESH_ROWS, COMPARED_ROWS = 50_000, 10_000
 # Run in another checkout, whose cautious classifier is compared with ours.
@@ -52,14 +53,16 @@ def drawn(groups: int, seed: int) -> tuple[np.ndarray, ...]:
     return x, *draw_labels(known.posterior(x), generator)
 
 
-def trial(groups: int, seed: int, cases: list[str]) -> list[dict[str, Any]]:
+def trial(
+    groups: int, seed: int, cases: list[str], scorecard: ScorecardSpec | None
+) -> list[dict[str, Any]]:
     """The tolerance is half the gap of the true best classifier."""
     (_, fresh, truth), found = world(groups, seed), []
     bayes = true_counts(truth, np.eye(2)[truth.sum(axis=2).argmax(axis=1)])
     with warnings.catch_warnings(action="ignore"), one_thread():
         task = task_of_arrays(*drawn(groups, seed), seed=seed)
         posterior = fit_posterior(task, FitSettings(seed, n_jobs=1), ())
-        features = posterior.model.features(fresh)
+        features = posterior.model.reader.of_arrays(fresh)
         believed, uniforms = posterior.model(features), np.random.default_rng(0).random(len(fresh))
         for case in cases:
             (notion,), utility = CASES[case].notions_of(task), CASES[case].utility_of(task)
@@ -68,10 +71,15 @@ def trial(groups: int, seed: int, cases: list[str]) -> list[dict[str, Any]]:
             row["level"] = level = notion.unfairness(bayes) / 2
             for mode, safe in (("aimed", False), ("default", True)):
                 try:
-                    policy = selector.policy(level, deterministic=safe, cautious=safe)
+                    if scorecard:
+                        card = selector.fitted_card(level, scorecard, cautious=safe).card
+                        proba = card.proba(features)
+                    else:
+                        policy = selector.policy(level, deterministic=safe, cautious=safe)
+                        proba = policy.of_posterior(believed, uniforms)
                 except ValueError:
                     continue
-                counts = true_counts(truth, policy.of_posterior(believed, uniforms))
+                counts = true_counts(truth, proba)
                 row[f"{mode} meets"] = float(notion.unfairness(counts) <= level)
                 row[f"{mode} accuracy"] = counts.accuracy
             found.append(row)
@@ -96,16 +104,19 @@ def their_losses(checkout: Path, ours: pd.DataFrame) -> pd.Series:
 
 
 def main(
-    groups: Annotated[list[int], typer.Option()] = [*ROWS],  # noqa: B006
+    groups: Annotated[list[int], typer.Option()] = [2, 3, 7, 60],  # noqa: B006
     case: Annotated[list[str], typer.Option()] = [*CASES],  # noqa: B006
     fits: int = 200,
+    model: str = ENSEMBLE,
     against: Annotated[Path | None, typer.Option(help="A checkout of version 0.2.0.")] = None,
     compared: Annotated[int, typer.Option(help="How many of the fits it repeats.")] = 50,
     jobs: int = -1,
 ) -> None:
-    met = []
+    met, scorecard = [], scorecard_spec(model, None)
     for n_groups in groups:
-        trials = Parallel(jobs)(delayed(trial)(n_groups, seed, case) for seed in range(fits))
+        trials = Parallel(jobs)(
+            delayed(trial)(n_groups, seed, case, scorecard) for seed in range(fits)
+        )
         rows = pd.DataFrame(row for own in trials for row in own)
         rows = rows.reindex(columns=rows.columns.union(["default meets", "default accuracy"]))
         rows["refused"] = rows["default meets"].isna()

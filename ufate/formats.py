@@ -131,7 +131,7 @@ def read_classifier(path: Path) -> Header:
     """It may be another file of ours, which the caller refuses."""
     content = storage.read_nested(path)
     if storage.format_of(path) < 4 and "description" in content:
-        content["description"] |= {"scope": None, "backbone": None}
+        content["description"] |= {"scope": None, "backbone": None, "scorecard": None}
         content["model"]["backbone"] = None
         # Single rows were not checked, and its summary does not tell how far a value may lie out.
         content["fitted"] = [[[*column, 0, []] for column in content["fitted"]], True]

@@ -92,7 +92,7 @@ def test_the_fitted_parser_cleans_new_rows_as_it_did_the_fitted_ones(tmp_path):
     test, model = study.result.task.rows("test"), study.result.posterior.model
     for rows in (table, table.astype(str)):
         np.testing.assert_allclose(
-            model(model.features(rows[test])), study.result.posterior.rows[test], atol=1e-6
+            model(model.reader.of_arrays(rows[test])), study.result.posterior.rows[test], atol=1e-6
         )
     with pytest.raises(ValueError, match="'job' is missing"):
         study.dst["dp"].classifier(1).predict(table.drop(columns="job"))

@@ -33,7 +33,7 @@ def test_a_folds_models_are_neither_fitted_to_the_rows_that_they_predict_nor_sto
     other = x.copy()
     other[predicted] = rng.permutation(x[predicted])
     second = fit_posterior(task_of_arrays(other, y, s, test_rows=0), FitSettings(n_jobs=1), ())
-    rows = first.model.encoder(first.model.features(x))
+    rows = first.model.encoder(first.model.reader.of_arrays(x))
     for name, fitted in first.model.folds[0].items():
         np.testing.assert_array_equal(fitted(rows), second.model.folds[0][name](rows))
     assert not np.allclose(

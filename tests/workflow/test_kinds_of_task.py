@@ -177,8 +177,10 @@ def test_a_study_on_a_backbone_decides_new_images_as_it_did_its_own(folder, targ
     classifier, result = ufate.load_classifier(model), ufate.Study.load(study).result
     is_test = result.task.rows("test")
     files = pd.read_csv(table)["file"][is_test]
-    assert not classifier.policy.breaks_ties
-    own = classifier.decisions(classifier.policy.of_posterior(result.posterior.rows[is_test]))
+    assert not classifier.predictor.policy.breaks_ties
+    own = classifier.decisions(
+        classifier.predictor.policy.of_posterior(result.posterior.rows[is_test])
+    )
     assert list(decided[files]) == pytest.approx(list(own))
 
     paths = [folder / "shapes" / name for name in files[:3]]

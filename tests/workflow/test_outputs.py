@@ -118,7 +118,9 @@ def test_the_library_gives_the_classifiers_behind_the_workflows_curve(project):
     assert len(rules) > 5
     for rule in rules.iloc[::3].itertuples():
         classifier = dst.classifier(rule.tolerance, cautious=False, deterministic=False)
-        of_curve = classifier.policy.of_posterior(dst.curve.classifiers.posterior.rows[test])
+        of_curve = classifier.predictor.policy.of_posterior(
+            dst.curve.classifiers.posterior.rows[test]
+        )
         # The classifier itself takes the rarest categories for unseen ones.
         for proba, within in (
             (of_curve, 1e-4),

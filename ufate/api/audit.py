@@ -1,7 +1,7 @@
 """The public audit."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from ufate import storage
 from ufate.api.fitting import warn_of_left_out
 from ufate.checks import check_lengths, listing
 from ufate.frontier.options import Payoffs
+from ufate.frontier.scorecard import ENSEMBLE, scorecard_spec
 from ufate.inputs.arrays import table_of_arrays
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
@@ -54,7 +55,8 @@ class Audit:
         """What the CSV files hold, by their names.
 
         Those are "audit", "groups" and "group_gaps", with outcomes also "curves" and "costs", and
-        on new rows "changes".
+        on new rows "changes". With a fairer alternative there is "alternatives", and after a
+        search among scorecards, "scorecards".
         """
         return self.result.tables
 
@@ -92,6 +94,8 @@ def audit(
     threshold: Threshold | None = None,
     sweep: bool = False,
     margin: float = 0,
+    model: str = ENSEMBLE,
+    monotone: Mapping[Any, int] | None = None,
     control: Any = None,
     max_unfairness: float | None = None,
     notions: str | Sequence[str] | None = None,
@@ -126,6 +130,7 @@ def audit(
         max_unfairness: A limit, which each verdict of the audit's `answer` then passes or fails.
         sweep: Also try 19 thresholds across each column of scores.
         margin: How much utility a fairer model may lose, and still count as an alternative.
+        model, monotone: What kind an alternative must be, as for `Tradeoff.classifier`.
 
     The other arguments are as for `Study.fit`. None means the value of the study that it is
     against, or else the default. With `utility="squared"` the predictions are numbers, and are
@@ -170,17 +175,18 @@ def audit(
         "separately": separately,
     }
     options = audit_options(given, spec, study)
+    scorecard = scorecard_spec(model, monotone)
+    settings = AuditSettings(threshold, sweep, margin, max_unfairness, scorecard=scorecard)
     with recorded_notes() as notes:
         later = None
         if new_rows is not None:
             check_aligned({"y": y, "new_rows": new_rows})
-            features = model_of(study).features(new_rows)
+            features = model_of(study).reader.of_arrays(new_rows)
             check_lengths(y=table, new_rows=features)
             later = NewRows(features, allow_drift)
         if study:
             # A caller's arrays have none of the study's columns, and its labels as they are meant.
             spec = replace(inherited(spec, study, new_rows=False), target=spec.target, relabel={})
-        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
         result = audit_table(table, spec, options, settings, study, new_rows=later)
     for row in result.tables["audit"].drop_duplicates("notion").to_dict("records"):
         warn_of_left_out(result.notions[row["notion"]], json.loads(row["groups_left_out"]))

@@ -1,5 +1,6 @@
 """The DST's models as scikit-learn estimators, and the base that they share with `UFaTE`."""
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -8,11 +9,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import confusion_matrix, r2_score
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ufate.api.fitting import fit_arrays
 from ufate.api.tradeoff import checked_unfairness
+from ufate.frontier.classifier import REASONS
 from ufate.frontier.options import Options, Payoffs
+from ufate.frontier.scorecard import ENSEMBLE, SCORECARD, ScorecardSpec, scorecard_spec
 from ufate.inputs.frames import as_frame, check_aligned, has_names, is_table, plain_values
 from ufate.inputs.labels import recode_classes
 from ufate.metrics.counts import Counts
@@ -67,6 +71,9 @@ class FairEstimator(TableEstimator):
     def _options(self) -> Options:
         raise NotImplementedError
 
+    def _scorecard(self) -> ScorecardSpec | None:
+        return None
+
     def fit(
         self,
         X: Any,
@@ -79,7 +86,7 @@ class FairEstimator(TableEstimator):
     ) -> Self:
         """With `scores` from a model of your own, X may be None. `predict` then needs them too."""
         level = float(checked_unfairness(self.max_unfairness))
-        options = self._options()
+        options, spec = self._options(), self._scorecard()
         inputs = self._fit_inputs(
             X,
             y,
@@ -98,8 +105,8 @@ class FairEstimator(TableEstimator):
             test_rows=0,
         )
         rules = frontier.rules[self.notion]
-        self.classifier_: Any = rules.at(
-            level, seed=self.seed, deterministic=True, cautious=self.cautious
+        self.classifier_: Any = rules.of_model(
+            level, spec, seed=self.seed, deterministic=True, cautious=self.cautious
         )
         self.estimate_ = self.classifier_.estimate
         self.notion_ = rules.path.notion
@@ -107,16 +114,23 @@ class FairEstimator(TableEstimator):
         return self
 
     def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
+        table, columns = self._new_rows(X, scores)
+        return self.classifier_.predict(table, scores=columns, allow_drift=allow_drift)
+
+    def _new_rows(self, X: Any, scores: Any) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
         check_is_fitted(self)
         check_aligned({"X": X, "scores": scores})
         columns = None if scores is None else as_frame(scores, "scores")
-        table = self._table(X, reset=False)
-        return self.classifier_.predict(table, scores=columns, allow_drift=allow_drift)
+        return self._table(X, reset=False), columns
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that `ufate.load_classifier` opens."""
         check_is_fitted(self)
         self.classifier_.save(path)
+
+
+def _is_scorecard(estimator: "FairClassifier") -> bool:
+    return estimator.model == SCORECARD
 
 
 class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
@@ -127,6 +141,8 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         notion: As for `unfairness`.
         max_unfairness: The tolerance.
         cautious: Keep the tolerance on new rows with 95% confidence. If False, only aim at it.
+        model, monotone: As for `Tradeoff.classifier`. A scorecard has `decision_function`, `points`
+            and `reasons`.
         gap, pos_label, favorable, separately, reference, min_group, utility, max_selection, seed,
             n_jobs, thorough: As for `Study.fit`.
 
@@ -158,6 +174,8 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         separately: bool = False,
         pos_label: Any = None,
         cautious: bool = True,
+        model: str = ENSEMBLE,
+        monotone: Mapping[Any, int] | None = None,
         seed: int = FitSettings.seed,
         n_jobs: int | None = FitSettings.n_jobs,
         thorough: bool = False,
@@ -173,6 +191,8 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         self.separately = separately
         self.pos_label = pos_label
         self.cautious = cautious
+        self.model = model
+        self.monotone = monotone
         self.seed = seed
         self.n_jobs = n_jobs
         self.thorough = thorough
@@ -180,6 +200,32 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
     @property
     def classes_(self) -> np.ndarray:
         return self.classifier_.classes_
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """A scorecard's: each feature's bands, and their points."""
+        return self.classifier_.points
+
+    @available_if(_is_scorecard)  # type: ignore[untyped-decorator]
+    def decision_function(
+        self, X: Any, *, scores: Any = None, allow_drift: bool = False
+    ) -> np.ndarray:
+        """How many points each row is beyond the cut-off. As in all of scikit-learn, it is above 0
+        for `classes_[1]`. The score itself is `classifier_.decision_function`."""
+        table, columns = self._new_rows(X, scores)
+        card = self.classifier_
+        totals = card.decision_function(table, scores=columns, allow_drift=allow_drift)
+        beyond = totals - (card.cutoff - 0.5)
+        return beyond if card.description.scorecard.favorable == self.classes_[1] else -beyond
+
+    @available_if(_is_scorecard)  # type: ignore[untyped-decorator]
+    def reasons(
+        self, X: Any, count: int = REASONS, *, scores: Any = None, allow_drift: bool = False
+    ) -> pd.DataFrame:
+        """For each unfavourable decision, the features that cost it most points."""
+        table, columns = self._new_rows(X, scores)
+        reasons = self.classifier_.reasons(table, count, scores=columns, allow_drift=allow_drift)
+        return reasons.set_axis(X.index) if isinstance(X, pd.DataFrame) else reasons
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, scores: Any = None) -> float:
         """Its own `utility` on these rows, so that a search tunes what it maximises."""
@@ -204,6 +250,9 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
             favorable=self.favorable,
             separately=self.separately,
         )
+
+    def _scorecard(self) -> ScorecardSpec | None:
+        return scorecard_spec(self.model, self.monotone)
 
 
 class FairRegressor(RegressorMixin, FairEstimator):  # type: ignore[misc]

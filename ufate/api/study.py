@@ -1,6 +1,6 @@
 """The public study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from ufate.api.audit import Audit
 from ufate.api.fitting import fit_arrays
 from ufate.api.tradeoff import Tradeoff
 from ufate.frontier.options import Options, Payoffs
+from ufate.frontier.scorecard import ENSEMBLE, scorecard_spec
 from ufate.inputs.frames import check_aligned
 from ufate.inputs.predictions import by_model
 from ufate.inputs.split import TEST_SHARE
@@ -151,6 +152,8 @@ class Study:
         *,
         sweep: bool = False,
         margin: float = 0,
+        model: str = ENSEMBLE,
+        monotone: Mapping[Any, int] | None = None,
         control: Any = None,
         max_unfairness: float | None = None,
     ) -> Audit:
@@ -158,10 +161,12 @@ class Study:
 
         Args:
             predictions: By model, a prediction for each row of X, or for each test row.
-            threshold, sweep, margin, control, max_unfairness: As for `ufate.audit`.
+
+        The other arguments are as for `ufate.audit`.
         """
         check_aligned({"control": control}, self.result.task.origin.indexes)
-        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
+        scorecard = scorecard_spec(model, monotone)
+        settings = AuditSettings(threshold, sweep, margin, max_unfairness, scorecard=scorecard)
         with recorded_notes() as notes:
             audit = audit_models(self.result.limits, by_model(predictions), settings, control)
         return Audit(audit.against(self.result).with_notes(notes))

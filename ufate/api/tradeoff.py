@@ -1,5 +1,6 @@
 """The public trade-off curve."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ufate.frontier.curve import Cost, Curve
+from ufate.frontier.scorecard import ENSEMBLE, scorecard_spec
 from ufate.metrics.intervals import Floats, Interval
 from ufate.metrics.scores import AccuracyScore, AnyScore, Score
 from ufate.metrics.utility import SQUARED
@@ -122,6 +124,8 @@ class Tradeoff:
         seed: int = 0,
         deterministic: bool | None = None,
         cautious: bool | None = None,
+        model: str = ENSEMBLE,
+        monotone: Mapping[Any, int] | None = None,
     ) -> Any:
         """The best classifier within this unfairness.
 
@@ -133,10 +137,17 @@ class Tradeoff:
             cautious: It keeps the tolerance and any budget on new rows with 95% confidence, and
                 it is an error if the rows can show that of no useful classifier. Otherwise it
                 only aims at them, and warns of how likely it is to miss.
+            model: "ensemble", which is the most accurate, or for two classes "scorecard": points
+                for each feature's band, and one cut-off. It has `points`, `cutoff`,
+                `decision_function` and `reasons` too.
+            monotone: For a scorecard, by column: 1 if a higher value must never lower the score,
+                and −1 if it must never raise it. A higher score is the favourable one.
         """
         level = float(checked_unfairness(max_unfairness))
-        classifiers = self.curve.classifiers
-        return classifiers.at(level, seed=seed, deterministic=deterministic, cautious=cautious)
+        spec = scorecard_spec(model, monotone)
+        return self.curve.classifiers.of_model(
+            level, spec, seed=seed, deterministic=deterministic, cautious=cautious
+        )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the curve and its band on these axes or on new ones."""

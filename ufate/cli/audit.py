@@ -12,6 +12,7 @@ from ufate.api.audit import Audit
 from ufate.checks import listing, readable
 from ufate.cli import options as shared
 from ufate.cli.options import option, with_options
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.inputs import reader
 from ufate.inputs.columns import folded
 from ufate.inputs.spec import TaskSpec
@@ -33,7 +34,12 @@ from ufate.results.verdicts import verdicts_of
 TOO_UNFAIR = 1  # an exit status
 
 
-@with_options(spec=shared.task_spec, asked=shared.study_options, written=shared.file_options)
+@with_options(
+    spec=shared.task_spec,
+    asked=shared.study_options,
+    written=shared.file_options,
+    scorecard=shared.model_options,
+)
 def audit(
     data: shared.Data,
     spec: TaskSpec,
@@ -43,6 +49,7 @@ def audit(
     out: shared.Out,
     asked: dict[str, Any],
     written: dict[str, Any],
+    scorecard: ScorecardSpec | None,
     threshold: Annotated[
         shared.Texts,
         option("A score from this up is positive. Repeat it for several.", value="NUMBER|median"),
@@ -96,8 +103,8 @@ def audit(
             table, form, digest = reader.read(data, FileFormat(**written), in_header, spec.named)
         later = None
         if new_rows:
-            later = NewRows(model_of(study).features_of_file(table, form), allow_drift)
-        settings = AuditSettings(threshold, sweep, margin, max_unfairness)
+            later = NewRows(model_of(study).reader.of_file(table, form), allow_drift)
+        settings = AuditSettings(threshold, sweep, margin, max_unfairness, scorecard=scorecard)
         result = audit_table(table, spec, options, settings, study, form, later)
     result = _with_files(result.with_notes(notes), data, digest, against)
     Audit(result).save(out)
@@ -126,7 +133,7 @@ def _read_against(
             data, study.task.form, written, spec.label_columns, spec.named
         ), spec
     in_header = [*spec.roles["sensitive"], spec.predictions[0]]
-    parser = model_of(study).table_parser
+    parser = model_of(study).reader.parser
     if parser.n_columns:
         raise ValueError(
             "This study is of embeddings, which the table lacks. Audit its new rows from Python, "

@@ -1,16 +1,22 @@
 """`ufate export`: one of a study's classifiers, as a file."""
 
+import textwrap
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ufate import storage
 from ufate.checks import check_choice, listing, readable
 from ufate.cli import options as shared
-from ufate.cli.options import option
-from ufate.frontier.classifier import FittedClassifier
+from ufate.cli.options import option, with_options
+from ufate.frontier.classifier import FittedClassifier, ScorecardClassifier, check_replaceable
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.notes import add_note, logged_notes
+from ufate.report.validation_page import is_our_page, stability, validation_page
 from ufate.results.stored import read_study
+from ufate.results.study import StudyResult
+from ufate.results.validation import Validation
 
 Notion = Annotated[shared.NotionName | None, option("Needed if the study has several.")]
 Cautious = Annotated[
@@ -22,27 +28,47 @@ Cautious = Annotated[
 ]
 
 
+@with_options(scorecard=shared.model_options)
 def export(
     source: Annotated[Path, option("The --out of `ufate tradeoff`.", value="DIR", name="--from")],
     max_unfairness: Annotated[float, typer.Option(min=0, max=1, help="The tolerance.")],
     out: Annotated[Path, option("The file, such as model.safetensors.", value="FILE")],
+    scorecard: ScorecardSpec | None,
     notion: Notion = None,
     cautious: Cautious = None,
 ) -> None:
     """Save one of a study's classifiers as a file that holds no row, and describe it."""
+    check_replaceable(out)
+    page = out.with_suffix(".html")
+    has_our_page = page.is_file() and is_our_page(page)
+    if scorecard and (page == out or (page.exists() and not has_our_page)):
+        raise ValueError(f"A scorecard's page would replace {page}. Choose another --out.")
+    validation = None
     with logged_notes():
-        classifier = classifier_of_study(
-            source, notion, max_unfairness, cautious, deterministic=True
-        )
+        study = read_study(source)
+        classifier = classifier_of_study(study, notion, max_unfairness, scorecard, cautious)
         warn_of_traits(classifier)
+        if scorecard and isinstance(classifier, ScorecardClassifier):
+            validation = Validation.of(study, classifier, scorecard, cautious is not False)
+    if has_our_page:  # it is of the file that is now replaced
+        page.unlink()
     classifier.save(out)
     print(f"{classifier.description}\nThe classifier is in {readable(out)}")
+    if validation:
+        text = validation_page(validation, readable(out.name), storage.sha256(out))
+        storage.write_text(page, text)
+        print(textwrap.fill(stability(validation.changes), 100))
+        print(f"The page for its validator is {readable(page)}")
 
 
 def classifier_of_study(
-    source: Path, notion: Any, level: float | None, cautious: bool | None, deterministic: bool
+    study: StudyResult,
+    notion: Any,
+    level: float | None,
+    scorecard: ScorecardSpec | None,
+    cautious: bool | None,
+    deterministic: bool = True,
 ) -> FittedClassifier:
-    study = read_study(source)
     if level is None:
         raise ValueError("A study has a classifier for each tolerance. Give --max-unfairness.")
     notions = study.options.notions
@@ -52,8 +78,9 @@ def classifier_of_study(
     elif len(notions) == 1:
         chosen = notions[0]
     check_choice("--notion", chosen, notions)
-    curve = study.curves[str(chosen)]["dst"]
-    return curve.classifiers.at(level, seed=0, deterministic=deterministic, cautious=cautious)
+    return study.curves[str(chosen)]["dst"].classifiers.of_model(
+        level, scorecard, seed=0, deterministic=deterministic, cautious=cautious
+    )
 
 
 def warn_of_traits(classifier: FittedClassifier) -> None:

@@ -13,6 +13,7 @@ import typer
 from ufate import storage
 from ufate.checks import readable
 from ufate.frontier.options import Options
+from ufate.frontier.scorecard import DIRECTIONS, ENSEMBLE, MODELS, ScorecardSpec, scorecard_spec
 from ufate.inputs.spec import TaskSpec
 from ufate.inputs.values import number_of
 from ufate.metrics.definitions import NOTIONS
@@ -22,6 +23,7 @@ from ufate.metrics.utility import UTILITIES
 NotionName = StrEnum("NotionName", list(NOTIONS))  # type: ignore[misc]
 GapName = StrEnum("GapName", list(GAPS))  # type: ignore[misc]
 UtilityName = StrEnum("UtilityName", list(UTILITIES))  # type: ignore[misc]
+ModelName = StrEnum("ModelName", list(MODELS))  # type: ignore[misc]
 
 # The panels of --help.
 LABELS = "Labels"
@@ -171,6 +173,26 @@ def study_options(
         max_selection=max_selection,
         min_group=_size(min_group) if min_group else min_group,
     )
+
+
+def model_options(
+    model: Annotated[
+        ModelName | None, option("Of our classifier. By default, the most accurate: ensemble.")
+    ] = None,
+    monotone: Annotated[
+        Texts,
+        option("A scorecard's points never fall, or never rise, with it.", value="COL=up|down"),
+    ] = None,
+) -> ScorecardSpec | None:
+    directions: dict[str, int] = {}
+    for text in monotone or []:
+        name, _, word = (part.strip() for part in text.rpartition("="))
+        direction = DIRECTIONS.get(word.lower())
+        if not name or direction is None:
+            raise ValueError(f"--monotone takes COL=up or COL=down, as in income=up, not {text!r}.")
+        if directions.setdefault(name, direction) != direction:
+            raise ValueError(f"{name!r} cannot be monotone both up and down.")
+    return scorecard_spec(str(model or ENSEMBLE), directions)
 
 
 def file_options(

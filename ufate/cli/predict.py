@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,15 @@ from ufate.cli import options as shared
 from ufate.cli.decisions import DRIFT, check_replaceable, print_summary, write_decisions
 from ufate.cli.export import Cautious, Notion, classifier_of_study, warn_of_traits
 from ufate.cli.options import option, with_options
-from ufate.frontier.classifier import FittedClassifier, ImageClassifier, load_classifier
+from ufate.frontier.classifier import (
+    REASONS,
+    FittedClassifier,
+    ImageClassifier,
+    ScorecardClassifier,
+    load_classifier,
+)
+from ufate.frontier.predictors import ScorecardPredictor
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.inputs import reader
 from ufate.inputs.backbone import image_files
 from ufate.inputs.columns import column_named
@@ -21,11 +29,19 @@ from ufate.inputs.features import FeatureParser
 from ufate.inputs.labels import label_column
 from ufate.inputs.values import FileFormat
 from ufate.notes import logged_notes
+from ufate.results.stored import read_study
 
 FILE = "file"  # the column of the images' names
 
 
-@with_options(written=shared.file_options)
+class _Added(NamedTuple):
+    """What a table's lines get beside their decisions."""
+
+    id_column: str | None
+    n_reasons: int  # from a scorecard
+
+
+@with_options(written=shared.file_options, scorecard=shared.model_options)
 def predict(
     data: Annotated[
         Path, typer.Argument(exists=True, help=f"{shared.FORMATS} Or a folder of images.")
@@ -35,11 +51,16 @@ def predict(
     ],
     out: Annotated[Path, option("The CSV file for the decisions.", value="FILE")],
     written: dict[str, Any],
+    scorecard: ScorecardSpec | None,
     max_unfairness: Annotated[
         float | None, typer.Option(min=0, max=1, help="The tolerance, if it is from a study.")
     ] = None,
     notion: Notion = None,
     cautious: Cautious = None,
+    reasons: Annotated[
+        int | None,
+        typer.Option(min=1, max=99, help=f"How many a scorecard gives. By default, {REASONS}."),
+    ] = None,
     id_column: Annotated[str | None, option("Copy this column.", value="COL", name="--id")] = None,
     lots_by: Annotated[
         str | None, option("Break near ties by a hash of this key.", value="COL")
@@ -53,7 +74,11 @@ def predict(
     """Decide new rows or images with a classifier. A row always gets the same decision."""
     check_replaceable(out, data)
     with logged_notes():
-        classifier = _classifier(source, notion, max_unfairness, cautious, lots_by)
+        classifier = _classifier(source, notion, max_unfairness, scorecard, cautious, lots_by)
+        if reasons and not isinstance(classifier, ScorecardClassifier):
+            raise ValueError(
+                "Only a scorecard can give true reasons. Export one with --model scorecard."
+            )
         if isinstance(classifier, ImageClassifier):
             if embeddings or id_column or lots_by not in (None, FILE):
                 raise ValueError(
@@ -65,24 +90,33 @@ def predict(
             raise ValueError(f"{source} is of a table, so it takes no images and no --backbone.")
         else:
             form = FileFormat(**written)
-            batches = _of_table(classifier, data, form, embeddings, lots_by, id_column, allow_drift)
+            added = _Added(id_column, reasons or REASONS)
+            batches = _of_table(classifier, data, form, embeddings, lots_by, added, allow_drift)
         tally = write_decisions(out, batches, marked=allow_drift)
         warn_of_traits(classifier)
     print_summary(classifier.description, tally, out)
 
 
 def _classifier(
-    source: Path, notion: Any, level: float | None, cautious: bool | None, lots_by: str | None
+    source: Path,
+    notion: Any,
+    level: float | None,
+    scorecard: ScorecardSpec | None,
+    cautious: bool | None,
+    lots_by: str | None,
 ) -> FittedClassifier:
     """From a study's folder, or from an exported file."""
     if not source.is_file():
-        return classifier_of_study(source, notion, level, cautious, deterministic=not lots_by)
-    if level is not None or notion is not None or cautious is not None:
-        raise ValueError(f"{source} has its own notion and tolerance. Export another for others.")
+        study = read_study(source)
+        return classifier_of_study(study, notion, level, scorecard, cautious, not lots_by)
+    if level is not None or notion is not None or cautious is not None or scorecard:
+        raise ValueError(
+            f"{source} has its own notion and tolerance, and its own model. Export another."
+        )
     classifier = load_classifier(source)
-    if lots_by and classifier.policy.deterministic:
+    if lots_by and classifier.predictor.deterministic:
         raise ValueError(f"{source} is deterministic, so --lots-by needs the study.")
-    if not lots_by and not classifier.policy.deterministic:
+    if not lots_by and not classifier.predictor.deterministic:
         raise ValueError(f"{source} is randomised, so it needs --lots-by.")
     return classifier
 
@@ -93,12 +127,12 @@ def _of_table(
     form: FileFormat,
     embeddings: Path | None,
     lots_by: str | None,
-    id_column: str | None,
+    added: _Added,
     allow_drift: bool,
 ) -> Iterator[pd.DataFrame]:
     """Each batch's lines of the output. The rows are refused only once all have been seen."""
-    model, check = classifier.model, classifier.drift_check()
-    parser = model.table_parser
+    predictor, check = classifier.predictor, classifier.drift_check()
+    parser = predictor.reader.parser
     if ".xlsx" in map(str.lower, data.suffixes) and parser.decimal == "," and not form.thousands:
         form = replace(form, decimal=form.decimal or ",")  # with which its typed cells are spelled
     with reader.streamed(data, form, [] if embeddings else parser.kinds) as (form, batches):
@@ -107,12 +141,16 @@ def _of_table(
         for number, batch in enumerate(batches):
             if number == 0:
                 parser.read_as(form).check_unambiguous(batch, form)
-            features = model.features_of_file(batch, form)
+            features = predictor.reader.of_file(batch, form)
             keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None
-            decisions = classifier.decisions(classifier.policy.of_features(features, model), keys)
+            decisions = classifier.decisions(predictor.proba(features), keys)
             lines = _lines(classifier, batch.index, decisions, check.add(features))
-            if id_column:
-                name = column_named(batch, id_column, "--id")
+            if isinstance(predictor, ScorecardPredictor):
+                reasons = predictor.card.reasons(features, added.n_reasons)
+                lines = lines.assign(score=predictor.card.scores(features)).join(reasons)
+                lines[DRIFT] = lines.pop(DRIFT)  # it stays last
+            if added.id_column:
+                name = column_named(batch, added.id_column, "--id")
                 lines.insert(2, name, label_column(batch[name]), allow_duplicates=True)
             yield lines
     check.finish(allow_drift, classifier.changed_share)

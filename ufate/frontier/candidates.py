@@ -1,7 +1,8 @@
 """The policies that a classifier may have, from the best to the fairest, and how each would do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,9 +13,11 @@ from ufate.frontier.rule import Rule, expected_table
 from ufate.metrics.counts import Counts
 from ufate.metrics.groups import Mask
 from ufate.metrics.intervals import ALPHA, Floats
+from ufate.metrics.units import MEASURES
 from ufate.posterior.quantity import by_class
 
 Model = Callable[[Mask], Floats]  # the posterior of the marked rows, as new rows would get it
+Choice = TypeVar("Choice")  # a policy, or a scorecard
 
 MAX_DEPLOYED_ROWS = 100_000
 BISECTIONS = 6
@@ -39,33 +42,39 @@ def first_passing(passes: Callable[[float], bool], n_places: int) -> float | Non
     return None
 
 
-class Candidates:
-    """Policies at the places 0, 1, 2 and so on. A fractional place lies between two of them."""
+class Candidates(Generic[Choice]):
+    """Choices at the places 0, 1, 2 and so on. A fractional place lies between two of them."""
+
+    WHY_NONE_IS_FAIRER = (
+        "Many rows have the same features, and a deterministic one must treat those alike. A key "
+        "can split them (--lots-by, or deterministic=False)."
+    )
 
     def __init__(self, path: SolutionPath) -> None:
         self.path = path
         self.sample = path.part("all")
+        self.kind = MEASURES[path.utility.measure].model
 
     def __len__(self) -> int:
         raise NotImplementedError
 
-    def at(self, place: float, deterministic: bool, cautious: bool) -> Policy:
+    def at(self, place: float, deterministic: bool, cautious: bool) -> Choice:
         raise NotImplementedError
 
-    def counts(self, policy: Policy) -> Counts:
+    def counts(self, choice: Choice, /) -> Counts:
         """On all of the task's rows."""
         raise NotImplementedError
 
-    def aimed(self, level: float, deterministic: bool) -> Policy:
+    def aimed(self, level: float, deterministic: bool) -> Choice:
         """The best that meets the level on the rows that are not test rows."""
         raise NotImplementedError
 
-    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        """The one-hot decisions of `path`'s rows, by the deterministic policy that aims at the
-        rule's tolerance."""
+    def aimed_decisions(self, path: SolutionPath) -> Iterator[tuple[float, Floats]]:
+        """From the best to the fairest: a tolerance, and the one-hot decisions of `path`'s rows by
+        the deterministic choice that aims at it."""
         raise NotImplementedError
 
-    def filling_the_budget(self) -> "Candidates":
+    def filling_the_budget(self) -> Self:
         """With any further ones that a randomised classifier needs to use all of its budget."""
         return self
 
@@ -85,6 +94,18 @@ class Candidates:
         margin = -ndtri(ALPHA) * np.sqrt(budget * (1 - budget) / n_rows)
         return max(float(budget - margin), 0)
 
+    def _counts_as_deployed(self, unseen: Floats, deployed: Floats, rows: Mask) -> Counts:
+        """From the out-of-fold decisions, adjusted to how new rows are decided.
+
+        New rows are not decided by one fold's model, which matters where many rows tie. So the
+        counts are moved by the effect that the posterior expects of that change, on the marked
+        `rows`, whose `deployed` decisions are known.
+        """
+        counts, weights = self.sample.counts(unseen), self.sample.weights[rows]
+        moved = expected_table(self.path.posterior, rows, (deployed - unseen[rows]).T * weights)
+        moved = by_class(moved, self.path.task)
+        return counts.moved(moved * counts.table.sum() / weights.sum())
+
     def _penalised(
         self, weights: Floats, selection: Callable[[Floats], float], most: float
     ) -> Floats:
@@ -99,7 +120,7 @@ class Candidates:
         return weights - step * least_passing(passes, low=0, high=1, steps=24)
 
 
-class Rules(Candidates):
+class Rules(Candidates[Policy]):
     """The path's rules, and those whose multipliers lie between theirs."""
 
     def __init__(self, path: SolutionPath, model: Model) -> None:
@@ -122,8 +143,9 @@ class Rules(Candidates):
         rules = [self.path.rules[index] for index in self.path.chosen]
         return Policy(shares_of(rules, [rule.unfairness for rule in rules], level))
 
-    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        return path.deterministic(rule)
+    def aimed_decisions(self, path: SolutionPath) -> Iterator[tuple[float, Floats]]:
+        for rule in reversed(path.fairest_first):
+            yield min(rule.tolerance, 1), path.deterministic(rule)
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
         return True  # `within_budget` has seen to it
@@ -151,18 +173,9 @@ class Rules(Candidates):
         return policy(self._penalised(rule.weights, selection, most))
 
     def counts(self, policy: Policy) -> Counts:
-        """From the out-of-fold decisions, adjusted to how new rows are decided.
-
-        New rows get the mean of all the folds' models, which matters where many rows tie. So the
-        counts are moved by the effect that the posterior expects of that change.
-        """
         path = self.path
         proba = policy.of_posterior(path.posterior, path.uniforms if policy.breaks_ties else None)
-        counts = self.sample.counts(proba)
-        moves = self._as_deployed(policy) - proba[self._rows]
-        moved = expected_table(path.posterior, self._rows, moves.T * self._weights)
-        moved = by_class(moved, path.task)
-        return counts.moved(moved * counts.table.sum() / self._weights.sum())
+        return self._counts_as_deployed(proba, self._as_deployed(policy), self._rows)
 
     def _as_deployed(self, policy: Policy) -> Floats:
         return policy.of_posterior(self._deployed, self._uniforms if policy.breaks_ties else None)

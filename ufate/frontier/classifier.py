@@ -11,8 +11,13 @@ import pandas as pd
 
 from ufate import formats, storage
 from ufate.checks import check_lengths, check_whole
-from ufate.frontier.description import Column, Description
-from ufate.frontier.policy import Policy
+from ufate.frontier.description import AboutScorecard, Column, Description
+from ufate.frontier.predictors import (
+    EnsemblePredictor,
+    Predictor,
+    ScorecardPredictor,
+    restored_predictor,
+)
 from ufate.frontier.rule import key_uniforms, row_uniforms, sampled_decisions
 from ufate.inputs.backbone import Backbone, Images, Location, image_files
 from ufate.inputs.drift import DriftCheck, check_new_rows
@@ -22,9 +27,9 @@ from ufate.inputs.summary import Summary
 from ufate.metrics.intervals import Floats
 from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore, restored_score
-from ufate.posterior.model import PosteriorModel
 
 KIND = "classifier"  # in its file's header
+REASONS = 4  # by default
 
 
 class RandomisedClassifier:
@@ -54,16 +59,14 @@ class FittedClassifier(RandomisedClassifier):
 
     def __init__(
         self,
-        model: PosteriorModel,
+        predictor: Predictor,
         classes: Sequence[Any],
-        policy: Policy,
         description: Description,
         fitted: Summary,
         seed: int,
     ) -> None:
         super().__init__(classes, seed)
-        self.model = model
-        self.policy = policy
+        self.predictor = predictor
         self.description = description
         self.fitted = fitted
 
@@ -78,23 +81,22 @@ class FittedClassifier(RandomisedClassifier):
         return self.description.split_share
 
     def drift_check(self) -> DriftCheck:
-        return DriftCheck(self.fitted, self.model.encoder.tokens)
+        return DriftCheck(self.fitted, self.predictor.tokens)
 
     def changed_share(self, features: pd.DataFrame, other: pd.DataFrame) -> float:
         """Of its decisions. A numeric one counts if it moves by a good part of their spread."""
-        smooth = self.policy._replace(deterministic=False)  # a hash would change with any value
-        moves = smooth.of_features(features, self.model) - smooth.of_features(other, self.model)
+        moves = self.predictor.smooth_proba(features) - self.predictor.smooth_proba(other)
         if self.description.units.is_error:
             return float(np.mean(abs(moves @ self.classes_) > self.classes_.std() / 4))
         return float(abs(moves).sum(axis=1).mean() / 2)
 
     def _check(self, features: pd.DataFrame, allow_drift: bool) -> None:
-        tokens = self.model.encoder.tokens
+        tokens = self.predictor.tokens
         check_new_rows(self.fitted, tokens, features, allow_drift, self.changed_share)
 
     def decisions(self, proba: Floats, keys: pd.Series | None = None) -> np.ndarray:
         if keys is None:
-            if self.policy.deterministic:
+            if self.predictor.deterministic:
                 return self.classes_[proba.argmax(axis=1)]
             return self._draw(proba)
         check_lengths(X=proba, key=keys)
@@ -103,17 +105,15 @@ class FittedClassifier(RandomisedClassifier):
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file that `ufate.load_classifier` opens. It replaces only such a file."""
         path = Path(path)
-        if path.exists() and not _holds_a_classifier(path):
-            raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
+        check_replaceable(path)
         description = self.description._asdict()
         description["scope"] = (
             None if self.description.scope is None else asdict(self.description.scope)
         )
         content = {
             "kind": KIND,
-            "model": self.model.stored(),
+            **self.predictor.stored(),
             "classes": self.classes_.tolist(),
-            "policy": self.policy.stored(),
             "description": description,
             "fitted": self.fitted,
             "seed": self._seed,
@@ -124,9 +124,7 @@ class FittedClassifier(RandomisedClassifier):
 class TableClassifier(FittedClassifier):
     def predict_proba(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> Floats:
         """The probability of each decision, in the order of `classes_`, and not of each class."""
-        features = self.model.features(X, scores)
-        self._check(features, allow_drift)
-        return self.policy.of_features(features, self.model)
+        return self.predictor.proba(self._features(X, scores, allow_drift))
 
     def predict(self, X: Any, *, scores: Any = None, allow_drift: bool = False) -> np.ndarray:
         """A decision for each row.
@@ -145,9 +143,46 @@ class TableClassifier(FittedClassifier):
         proba = self.predict_proba(X, scores=scores, allow_drift=allow_drift)
         return self.decisions(proba, one_column(key, "key"))
 
+    def _features(self, X: Any, scores: Any, allow_drift: bool) -> pd.DataFrame:
+        features = self.predictor.reader.of_arrays(X, scores)
+        self._check(features, allow_drift)
+        return features
+
+
+class ScorecardClassifier(TableClassifier):
+    """A sum of points. It needs only the columns that give any."""
+
+    predictor: ScorecardPredictor
+
+    @property
+    def points(self) -> pd.DataFrame:
+        """Each feature's bands and their points, and its typical points for `reasons`."""
+        return self.predictor.card.table
+
+    @property
+    def cutoff(self) -> int:
+        """The least score that gets the favourable decision."""
+        return self.predictor.card.cutoff
+
+    def decision_function(
+        self, X: Any, *, scores: Any = None, allow_drift: bool = False
+    ) -> np.ndarray:
+        """Each row's score, which is the sum of its points. The arguments are `predict`'s."""
+        return self.predictor.card.scores(self._features(X, scores, allow_drift))
+
+    def reasons(
+        self, X: Any, count: int = REASONS, *, scores: Any = None, allow_drift: bool = False
+    ) -> pd.DataFrame:
+        """For each unfavourable decision, the features that cost it most points, against the
+        typical points of a row that gets the favourable one. Other cells are None."""
+        reasons = self.predictor.card.reasons(self._features(X, scores, allow_drift), count)
+        return reasons.set_axis(X.index) if isinstance(X, pd.DataFrame) else reasons
+
 
 class ImageClassifier(FittedClassifier):
     """Of a study on a frozen backbone, which embeds the new images too."""
+
+    predictor: EnsemblePredictor
 
     def predict_proba(
         self, images: Images, *, backbone: Location | None = None, allow_drift: bool = False
@@ -173,19 +208,22 @@ class ImageClassifier(FittedClassifier):
         return pd.Series(decisions, proba.index.rename("file"), name="decision")
 
     def embedded(self, files: dict[str, Path], checkpoint: Location | None) -> pd.DataFrame:
-        assert self.model.backbone is not None
-        return self.model.backbone.features(files, checkpoint)
+        assert self.description.backbone is not None
+        return self.description.backbone.features(files, checkpoint)
 
     def proba(self, files: dict[str, Path], features: pd.DataFrame) -> Floats:
         """Ties are broken by a file's bytes, since the last digits of its features may vary."""
+        model, policy = self.predictor
         uniforms = None
-        if self.policy.breaks_ties:
+        if policy.breaks_ties:
             uniforms = row_uniforms(pd.DataFrame({"bytes": map(storage.sha256, files.values())}))
-        return self.policy.of_posterior(self.model(features), uniforms)
+        return policy.of_posterior(model(features), uniforms)
 
 
-def classifier_type(model: PosteriorModel) -> type[TableClassifier | ImageClassifier]:
-    return ImageClassifier if model.backbone else TableClassifier
+def classifier_type(predictor: Predictor) -> type[TableClassifier | ImageClassifier]:
+    if isinstance(predictor, ScorecardPredictor):
+        return ScorecardClassifier
+    return ImageClassifier if predictor.model.backbone else TableClassifier
 
 
 def load_classifier(path: str | PathLike[str]) -> TableClassifier | ImageClassifier:
@@ -205,11 +243,10 @@ def load_classifier(path: str | PathLike[str]) -> TableClassifier | ImageClassif
     stored = {} if Path(path).is_dir() else formats.read_classifier(Path(path))
     if stored.get("kind") != KIND:
         raise ValueError(f"{path} is not a saved classifier. `ufate export` makes one of a study.")
-    model = PosteriorModel.restored(stored["model"])
-    return classifier_type(model)(
-        model=model,
+    predictor = restored_predictor(stored)
+    return classifier_type(predictor)(
+        predictor=predictor,
         classes=stored["classes"],
-        policy=Policy.restored(stored["policy"]),
         description=_restored_description(stored["description"]),
         fitted=Summary.restored(stored["fitted"]),
         seed=stored["seed"],
@@ -222,7 +259,13 @@ def _restored_description(stored: dict[str, Any]) -> Description:
         columns=[Column(*fields) for fields in stored["columns"]],
         scope=None if stored["scope"] is None else Scope(**stored["scope"]),
         backbone=Backbone(*stored["backbone"]) if stored["backbone"] else None,
+        scorecard=AboutScorecard(*stored["scorecard"]) if stored["scorecard"] else None,
     )
+
+
+def check_replaceable(path: Path) -> None:
+    if path.exists() and not _holds_a_classifier(path):
+        raise ValueError(f"{path} is not a saved classifier, so it is not replaced.")
 
 
 def _holds_a_classifier(path: Path) -> bool:

@@ -8,12 +8,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ROUNDING, Floats, Interval
 from ufate.metrics.notion import Notion
 from ufate.metrics.pairs import Pair
 from ufate.metrics.scores import AnyScore
 from ufate.metrics.utility import Utility
+
+NO_CLASSIFIERS = "This study was stored without its classifiers, as version 0.1 did. Fit it again."
+NO_SCORECARDS = "Only the DST has scorecards, in a study from version 0.2 or later."
 
 
 class Cost(NamedTuple):
@@ -49,9 +53,29 @@ class Classifiers:
     def at(
         self, level: float, *, seed: int, deterministic: bool | None, cautious: bool | None
     ) -> Any:
-        raise ValueError(
-            "This study was stored without its classifiers, as version 0.1 did. Fit it again."
-        )
+        raise ValueError(NO_CLASSIFIERS)
+
+    def scorecard(self, level: float, spec: ScorecardSpec, *, cautious: bool | None) -> Any:
+        raise ValueError(NO_SCORECARDS)
+
+    def of_model(
+        self,
+        level: float,
+        spec: ScorecardSpec | None,
+        *,
+        seed: int,
+        deterministic: bool | None,
+        cautious: bool | None,
+    ) -> Any:
+        """A scorecard if there is a `spec`."""
+        if spec is None:
+            return self.at(level, seed=seed, deterministic=deterministic, cautious=cautious)
+        if deterministic is False:
+            raise ValueError(
+                "A scorecard has one cut-off, and draws no lots. Leave out --lots-by "
+                "(deterministic=False)."
+            )
+        return self.scorecard(level, spec, cautious=cautious)
 
     def exact_utility(self, levels: Floats) -> Floats | None:
         """None, unless it can be solved for between the curve's vertices."""

@@ -26,6 +26,17 @@ class Column(NamedTuple):
     sensitive: bool  # it is a sensitive column, or all but gives one away
 
 
+class AboutScorecard(NamedTuple):
+    cutoff: int
+    favorable: Any  # the decision's label
+    other: Any
+    monotone: dict[str, int]  # of the features that give points
+    # What it gives up in utility against the DST at its own unfairness, with a paired interval.
+    price: float
+    price_low: float
+    price_high: float
+
+
 class Description(NamedTuple):
     notion: str
     gap: str
@@ -36,10 +47,11 @@ class Description(NamedTuple):
     max_selection: float | None
     estimate: AnyScore
     split_share: float
-    cutoffs: list[str]
+    cutoffs: list[str]  # the lines that spell out a rule of cut-offs, or a scorecard's points
     columns: list[Column]
     scope: Scope | None  # of its promise. A stored classifier may not say
     backbone: Backbone | None  # if it is of images
+    scorecard: AboutScorecard | None
 
     def __str__(self) -> str:
         lines = [textwrap.fill(" ".join(self.sentences()), 100)]
@@ -64,17 +76,44 @@ class Description(NamedTuple):
         return "\n".join(lines)
 
     def sentences(self) -> Iterator[str]:
+        yield from self.promise()
+        if self.scorecard:
+            yield self.about_price()
+            yield from self.about_points()
+
+    def promise(self) -> Iterator[str]:
         units = self.units
         tolerance = units.tolerance(self.tolerance)
         notion = NOTIONS[self.notion].title
         where = " at every cut-off" if units.is_error else ""
-        yield f"This {units.model} is for {tolerance}{where}, under {notion.lower()}."
+        kind = "scorecard" if self.scorecard else units.model
+        yield f"This {kind} is for {tolerance}{where}, under {notion.lower()}."
         yield from self._about_scope()
         yield f"On the study's rows it {units.scores(self.estimate._asdict())}."
         yield f"The chance that it misses its tolerance on rows like those is {self.chance}."
         if self.max_selection:
             whole = "the weighted population" if self.scope and self.scope.weighted else "the rows"
             yield f"Its budget is {100 * self.max_selection:g}% of {whole}."
+
+    def about_price(self) -> str:
+        assert self.scorecard
+        return self.units.price_of_scorecards(self.scorecard._asdict(), "price", "its")
+
+    def about_points(self) -> Iterator[str]:
+        card = self.scorecard
+        assert card
+        yield (
+            f"A score of {card.cutoff} or more gets {quoted(card.favorable)}, and a lower one gets "
+            f"{quoted(card.other)}."
+        )
+        if self.scope and self.scope.favorable is None:
+            yield (
+                f"Reasons are given for {quoted(card.other)}. If that is the decision that people "
+                "want, fit the study again with --favorable."
+            )
+        for direction, verb in ((1, "lowers"), (-1, "raises")):
+            if names := [name for name, sign in card.monotone.items() if sign == direction]:
+                yield f"A higher {' or '.join(map(quoted, names))} never {verb} the score."
 
     def _about_scope(self) -> Iterator[str]:
         scope = self.scope

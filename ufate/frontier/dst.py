@@ -13,6 +13,7 @@ from ufate.frontier.envelope import concave_fit, envelope, rising_fit
 from ufate.frontier.options import Options
 from ufate.frontier.paired import costs_of
 from ufate.frontier.path import CONSTANT, SolutionPath
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.frontier.selection import Selector
 from ufate.inputs.task import Task
 from ufate.metrics.counts import Counts
@@ -50,6 +51,11 @@ class FairRules(Classifiers):
             deterministic=deterministic in (None, True),
             cautious=cautious in (None, True),
         )
+
+    def scorecard(
+        self, level: float, spec: ScorecardSpec, *, cautious: bool | None
+    ) -> FittedClassifier:
+        return self.selector.scorecard(level, spec, cautious=cautious in (None, True))
 
     def counts(self, index: int, part: str) -> Counts:
         sample = self.path.part(part)

@@ -6,6 +6,8 @@ is the largest. We smooth that choice a little, which randomises near ties and l
 find the multipliers in a few passes over the rows. docs/tight-curves.md has the equations.
 """
 
+from collections.abc import Callable
+
 import cvxpy as cp
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -37,6 +39,7 @@ class GroupRates:
     """
 
     def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
+        """`posterior` is of all the task's rows."""
         self._posterior = posterior
         self._sample = sample
         n_rows = len(sample.y)
@@ -56,7 +59,8 @@ class GroupRates:
         self.membership = np.broadcast_to(membership, (len(counted), *posterior.shape[1:])).copy()
 
         places, stands_for = stratified_subsample(sample.cells, SUBSAMPLE_ROWS)
-        self.subsample = posterior[np.flatnonzero(sample.rows)[places]].astype(np.float64)
+        self.subsampled = np.flatnonzero(sample.rows)[places]  # among the task's rows
+        self.subsample = posterior[self.subsampled].astype(np.float64)
         self.row_shares = sample.weights[places] * stands_for / n_rows
         # [rate, subsampled row]: how much a row is expected to count toward a rate; 1 on average.
         self.parts = np.tensordot(self.membership, self.subsample, ((1, 2), (1, 2)))
@@ -67,21 +71,21 @@ class GroupRates:
         """By the posterior, from the probabilities [decision, subsampled row]."""
         return self.parts @ (proba * self.row_shares).T
 
-    def measured(self, weights: Floats) -> tuple[Floats, Floats]:
-        """The rates of the rule with these weights [class, group, decision], in two ways: by the
-        posterior, which has little noise but may be biased, and by the true labels."""
+    def measured(self, proba_of: Callable[[slice, Floats], Floats]) -> tuple[Floats, Floats]:
+        """A rule's rates in two ways: by the posterior, which has little noise but may be biased,
+        and by the true labels.
+
+        From some rows' places and their posterior [row, cell], the rule gives [decision, row].
+        """
         sample = self._sample
-        n_decisions = weights.shape[2]
         n_cells = sample.cell_shares.size
-        by_cell = weights.reshape(-1, n_decisions)
-        expected = np.zeros((n_decisions, len(by_cell)))
-        labelled = np.zeros((n_decisions, n_cells))
+        expected, labelled = [], []
         for places, batch in batches(self._posterior, sample.rows):
-            mass = softmax((batch @ by_cell).T.copy()) * sample.weights[places]
-            expected += mass @ batch
-            labelled += [np.bincount(sample.cells[places], shares, n_cells) for shares in mass]
+            mass = proba_of(places, batch) * sample.weights[places]
+            expected.append(mass @ batch)
+            labelled.append([np.bincount(sample.cells[places], shares, n_cells) for shares in mass])
         membership = self.membership.reshape(len(self.membership), -1) / len(sample.y)
-        return membership @ expected.T, self._counted @ labelled.T
+        return membership @ np.sum(expected, axis=0).T, self._counted @ np.sum(labelled, axis=0).T
 
     def correction(self, expected: Floats, labelled: Floats, proba: Floats) -> Floats:
         """A move toward the rates that the true labels give, as far as those differ beyond noise.
@@ -115,9 +119,8 @@ def stratified_subsample(cells: np.ndarray, most: int) -> tuple[np.ndarray, Floa
 class DualSolver:
     """Solves for one tolerance after another, each from the multipliers of the last."""
 
-    def __init__(self, posterior: np.ndarray, sample: Sample) -> None:
-        """`posterior` is of all the task's rows."""
-        self.rates = GroupRates(posterior, sample)
+    def __init__(self, rates: GroupRates, sample: Sample) -> None:
+        self.rates = rates
         self._notion = sample.notion
         self._budget = sample.utility.max_selection
         self._basis = sample.notion.free_rates(sample.payoffs.shape[1])
@@ -232,7 +235,7 @@ class DualSolver:
         The correction first moves by the share `pull` toward that of the present rule.
         """
         proba = self._proba(self._multipliers)
-        expected, labelled = self.rates.measured(self._weights())
+        expected, labelled = self._measured()
         expected = expected @ self._basis
         labelled = labelled @ self._basis
         present = self.rates.correction(expected, labelled, proba)
@@ -261,6 +264,11 @@ class DualSolver:
             )
             self._gap_multiplier += length * (penalty / tolerance - self._gap_multiplier)
         return gain
+
+    def _measured(self) -> tuple[Floats, Floats]:
+        """The rates of the present rule."""
+        by_cell = self._weights().reshape(-1, self._payoffs.shape[1])
+        return self.rates.measured(lambda _, batch: softmax((batch @ by_cell).T.copy()))
 
     def _proba(self, multipliers: Floats) -> Floats:
         """[constrained rate, subsampled row]: the probability that the row counts toward it."""

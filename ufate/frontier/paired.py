@@ -22,7 +22,7 @@ DRIFT_FACTOR = 3
 
 class Alternative(NamedTuple):
     level: float  # the tolerance that gives it
-    score: AnyScore
+    proba: Floats  # its one-hot decisions of the sample's rows
 
 
 def costs_of(path: SolutionPath, halved: Floats | None = None, part: str = "all") -> Costs:
@@ -185,5 +185,5 @@ def alternative_to(
     floor = sample.notion.noise_floor(sample.counts(proba))
     fairer_by = sample.unfairness(proba) - floor - sample.unfairness(candidate)
     if fairer_by.value > sample.margin(fairer_by, step=1):
-        return Alternative(level, sample.score(candidate))
+        return Alternative(level, candidate)
     return None

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ufate.frontier.dual import DualSolver
+from ufate.frontier.dual import DualSolver, GroupRates
 from ufate.frontier.envelope import on_envelope
 from ufate.frontier.levels import with_levels
 from ufate.frontier.ordered import sample_of
@@ -57,7 +57,7 @@ class SolutionPath:
         rules: list[Rule] = []  # filled below, since it takes the path to score a rule
         path = cls(task, posterior, notion, utility, rules)
         fitting = path.fitting
-        solver = DualSolver(posterior, fitting)
+        solver = DualSolver(GroupRates(posterior, fitting), fitting)
         n_decisions = utility.payoffs.shape[1]
         shape = (*posterior.shape[1:], n_decisions)
         zeros = Multipliers(
@@ -70,7 +70,7 @@ class SolutionPath:
         else:
             payoffs = np.broadcast_to(fitting.payoffs[:, None] / utility.scale, shape)
             rules.append(path.scored(CERTAIN * payoffs, zeros))
-        tolerances = _tolerances(notion, path.unconstrained.unfairness, shares)
+        tolerances = tolerances_below(notion, path.unconstrained.unfairness, shares)
         for tolerance in tracked(tolerances, f"Solving {notion.name}", "rules", delay=1):
             rules.append(path.scored(*solver.solve(tolerance), tolerance))
         return path
@@ -139,7 +139,7 @@ class SolutionPath:
         for rule in self.rules:
             if rule.tolerance == level:
                 return rule
-        solver = DualSolver(self.posterior, self.fitting)
+        solver = DualSolver(GroupRates(self.posterior, self.fitting), self.fitting)
         solver.solve((level + self.unconstrained.unfairness) / 2)  # a far step converges slowly
         return self.scored(*solver.solve(level), level)
 
@@ -254,7 +254,7 @@ def shares_of(
     return mixture
 
 
-def _tolerances(notion: Notion, gap: float, shares: Sequence[float]) -> list[float]:
+def tolerances_below(notion: Notion, gap: float, shares: Sequence[float]) -> list[float]:
     """These shares of the gap, from the loosest down. They are rounded, so a user can type them."""
     tolerances = {float(f"{share * gap:.3g}") for share in shares}
     if notion.gap == "ratio" and gap > FOUR_FIFTHS:

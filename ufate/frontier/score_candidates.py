@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -18,7 +19,7 @@ STEPS_BETWEEN_RULES = 4
 RESCALINGS = 3
 
 
-class ScoreCutoffs(Candidates):
+class ScoreCutoffs(Candidates[Policy]):
     """Every common cut-off, and the best ones by group for the multipliers along the path."""
 
     def __init__(self, path: SolutionPath, blank: Cutoffs) -> None:
@@ -44,7 +45,7 @@ class ScoreCutoffs(Candidates):
         mixture = _merged(parts)
         return Policy(cutoffs=mixture, deterministic=deterministic)
 
-    def filling_the_budget(self) -> Candidates:
+    def filling_the_budget(self) -> Self:
         """Where many scores tie, no cut-off may select as many as the budget allows."""
         filled = [
             self._like(rule, self.most_selected(cautious))
@@ -101,9 +102,11 @@ class ScoreCutoffs(Candidates):
         place = first_passing(passes, len(self))
         return self.at(0 if place is None else place, deterministic, cautious=False)
 
-    def aimed_decisions(self, path: SolutionPath, rule: Rule) -> Floats:
-        _, cutoffs = self.aimed(min(rule.tolerance, 1), deterministic=True).cutoffs[0]
-        return cutoffs.proba(path.task.features)
+    def aimed_decisions(self, path: SolutionPath) -> Iterator[tuple[float, Floats]]:
+        for rule in reversed(path.fairest_first):
+            level = min(rule.tolerance, 1)
+            _, cutoffs = self.aimed(level, deterministic=True).cutoffs[0]
+            yield level, cutoffs.proba(path.task.features)
 
     def proba(self, policy: Policy) -> Floats:
         features, places = self.path.task.features, self._fitter.places

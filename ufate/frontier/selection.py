@@ -1,40 +1,40 @@
-"""The choice of a classifier for a tolerance. docs/uncertainty.md says what it promises."""
+"""The choice of a classifier for a tolerance, and what it says of itself."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ufate.frontier.candidates import Candidates, Rules, first_passing
+from ufate.frontier.candidates import Candidates, Choice, Rules
 from ufate.frontier.classifier import FittedClassifier, classifier_type
 from ufate.frontier.cutoffs import Cutoffs
-from ufate.frontier.description import Column, Description, importances
+from ufate.frontier.description import AboutScorecard, Column, Description, importances
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.policy import Policy
+from ufate.frontier.predictors import EnsemblePredictor, Predictor, ScorecardPredictor
+from ufate.frontier.promise import cautious_choice, possible_gaps
 from ufate.frontier.score_candidates import ScoreCutoffs
+from ufate.frontier.scorecard import ScorecardSpec
+from ufate.frontier.scorecard_candidates import FittedCard, Scorecards
 from ufate.inputs.builder import with_embeddings
 from ufate.inputs.diagnostics import proxies, sensitive_features
 from ufate.inputs.kinds import RARE
 from ufate.inputs.summary import Summary
 from ufate.metrics.counts import Counts
-from ufate.metrics.intervals import ALPHA, ROUNDING, Floats
+from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.labels import group_name
 from ufate.metrics.scope import Scope
-from ufate.metrics.strata import MIN_RELIABLE_ROWS
-from ufate.metrics.units import MEASURES
+from ufate.metrics.scores import AnyScore
 from ufate.metrics.utility import SquaredError
 from ufate.notes import add_note, discarded_notes
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.runtime import one_thread
 
 NEAR_TIE = 0.99  # a row is a near tie if no decision is this likely
-USEFUL = 0.1  # a useful rule has this share of the best rule's gain over a constant decision
 NEARLY_ALL = 0.995
-CONFIDENCE = 0.96  # for a promise of 95%, since the same rows also tune and choose the rule
 NO_BACKBONE = (
     "This study cannot embed new images, so it has no classifier to apply. That takes a frozen "
     "`backbone` that is a model, in a run of version 0.4 or later. A study on pixels or on stored "
@@ -44,6 +44,14 @@ NO_EMBEDDINGS = (
     "A classifier is chosen on the features of the study's images, and its folder lacks those "
     "(features.safetensors). Use the run's own folder, and not a published one."
 )
+
+
+def chosen(
+    candidates: Candidates[Choice], level: float, *, deterministic: bool, cautious: bool
+) -> Choice:
+    if cautious:
+        return cautious_choice(candidates, level, deterministic)
+    return candidates.aimed(level, deterministic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,142 +68,128 @@ class Selector:
         with one_thread(), discarded_notes():
             policy = self.policy(level, deterministic=deterministic, cautious=cautious)
             counts = self._plain_candidates.counts(policy)
-            description = self._description(policy, counts, level)
+            predictor = EnsemblePredictor(self._model, policy)
+            description = self._description(predictor, self._features, counts, level)._replace(
+                split_share=self._split_share(policy), cutoffs=self._cutoff_lines(policy)
+            )
+        self._warn(self._plain_candidates, description, counts, cautious)
+        return classifier_type(predictor)(
+            predictor, self.path.decisions, description, self._fitted, seed
+        )
+
+    def scorecard(self, level: float, spec: ScorecardSpec, *, cautious: bool) -> FittedClassifier:
+        candidates = self.scorecards(spec)
+        fitted = self.fitted_card(level, spec, cautious=cautious)
+        card, labels = fitted.card, self.path.decisions
+        if not card.features:
+            raise ValueError(
+                "No feature tells enough to be given points, so there is no scorecard."
+            )
+        with one_thread(), discarded_notes():
+            counts = candidates.counts(fitted)
+            predictor = ScorecardPredictor(self._model.reader.only(card.names), card)
+            features = self._features[card.names]
+            monotone = {
+                name: sign for name, sign in candidates.monotone.items() if name in features
+            }
+            decisions = labels[card.favorable], labels[1 - card.favorable]
+            description = self._description(predictor, features, counts, level)._replace(
+                cutoffs=list(card.lines()),
+                scorecard=AboutScorecard(
+                    card.cutoff, *decisions, monotone, *candidates.price(fitted)
+                ),
+            )
+        self._warn(candidates, description, counts, cautious)
+        summary = Summary.of(features, predictor.tokens, self.path.task.spec.scores)
+        return classifier_type(predictor)(predictor, labels, description, summary, seed=0)
+
+    def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
+        candidates = self._candidates(deterministic)
+        return chosen(candidates, level, deterministic=deterministic, cautious=cautious)
+
+    def fitted_card(self, level: float, spec: ScorecardSpec, *, cautious: bool) -> FittedCard:
+        with one_thread():
+            return chosen(self.scorecards(spec), level, deterministic=True, cautious=cautious)
+
+    def scorecards(self, spec: ScorecardSpec) -> Scorecards:
+        if self.posterior.model.parser is None:
+            raise ValueError("A scorecard needs a table's columns, and this study is of images.")
+        if spec not in self._scorecards:
+            path, tokens = self.path.origin or self.path, self._model.encoder.tokens
+            with one_thread(), discarded_notes():
+                self._scorecards[spec] = Scorecards(path, self.posterior.model, tokens, spec)
+        return self._scorecards[spec]
+
+    def aimed_decisions(self, spec: ScorecardSpec | None = None) -> Iterator[tuple[float, Floats]]:
+        """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
+        decisions of the task's rows if it aims at that. With a `spec`, they are scorecards'."""
+        return self._deterministic(spec).aimed_decisions(self.path)
+
+    def aimed_counts(self, level: float, spec: ScorecardSpec | None) -> Counts:
+        """Those from which that classifier's description has its figures."""
+        candidates = self._deterministic(spec)
+        with one_thread(), discarded_notes():
+            return candidates.counts(candidates.aimed(level, deterministic=True))
+
+    def aimed_score(self, level: float, spec: ScorecardSpec | None) -> AnyScore:
+        path = self.path.origin or self.path
+        return path.notion.score(self.aimed_counts(level, spec), path.utility)
+
+    def _deterministic(self, spec: ScorecardSpec | None) -> Candidates[Any]:
+        return self._plain_candidates if spec is None else self.scorecards(spec)
+
+    def _warn(
+        self, candidates: Candidates[Any], description: Description, counts: Counts, cautious: bool
+    ) -> None:
         if not cautious and description.miss_probability > ALPHA:
             add_note(
-                f"This {self._kind} only aims at its tolerance of {level:g}, and the chance "
-                f"that it misses is {description.chance}. On the study's rows its unfairness is "
-                f"{description.estimate.unfairness:.3f}."
+                f"This {candidates.kind} only aims at its tolerance of {description.tolerance:g}, "
+                f"and the chance that it misses is {description.chance}. On the study's rows its "
+                f"unfairness is {description.estimate.unfairness:.3f}."
             )
         by_decision = counts.table.sum(axis=(0, 1))
-        if self.path.utility.max_selection and self._plain_candidates.selection(counts) == 0:
+        if self.path.utility.max_selection and candidates.selection(counts) == 0:
             add_note(
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."
             )
         elif by_decision.max() > NEARLY_ALL * by_decision.sum():
-            add_note(f"This {self._kind} gives all or nearly all rows the same decision.")
-        return classifier_type(self._model)(
-            model=self._model,
-            classes=self.path.decisions,
-            policy=policy,
-            description=description,
-            fitted=self._fitted,
-            seed=seed,
-        )
+            add_note(f"This {candidates.kind} gives all or nearly all rows the same decision.")
 
-    def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
-        if cautious:
-            return self._cautious(level, deterministic)
-        return self._candidates(deterministic).aimed(level, deterministic)
-
-    def aimed_decisions(self) -> Iterator[tuple[float, Floats]]:
-        """From the best to the fairest: a tolerance, and the deterministic classifier's one-hot
-        decisions of the task's rows if it aims at that."""
-        for rule in reversed(self.path.fairest_first):
-            yield min(rule.tolerance, 1), self._plain_candidates.aimed_decisions(self.path, rule)
-
-    def _cautious(self, level: float, deterministic: bool) -> Policy:
-        """The best whose unfairness is very probably within the level."""
-        candidates = self._candidates(deterministic)
-
-        @cache
-        def counts(place: float) -> Counts:
-            return candidates.counts(candidates.at(place, deterministic, cautious=True))
-
-        @cache
-        def bound(place: float) -> float:
-            if not candidates.keeps_budget(counts(place), cautious=True):
-                return np.inf
-            return float(np.quantile(self._possible_gaps(counts(place)), CONFIDENCE))
-
-        def gain(place: float) -> float:
-            return self.path.utility.value(counts(place)) - self.path.utility.trivial(counts(place))
-
-        places = range(len(candidates))
-        best = next(place for place in places if bound(place) < np.inf)
-
-        def useful(place: float) -> bool:
-            least = max(USEFUL * gain(best), ROUNDING * self.path.utility.scale)
-            return place <= best or gain(place) > least
-
-        passing = first_passing(lambda place: bound(place) <= min(level, 1), len(candidates))
-        if passing is not None and useful(passing):
-            return candidates.at(passing, deterministic, cautious=True)
-
-        useful_places = [place for place in places if useful(place)]
-        fairest = min(useful_places, key=bound)
-        only_useless_follow = fairest == useful_places[-1] and fairest < places[-1]
-        is_last = only_useless_follow or gain(fairest) < 2 * USEFUL * gain(best)
-        raise ValueError(self._refusal(level, bound(fairest), counts(fairest), is_last))
-
-    def _possible_gaps(self, counts: Counts) -> Floats:
-        if np.count_nonzero(counts.table.sum(axis=(0, 1)) > ROUNDING) == 1:
-            return np.zeros(1)  # a constant is fair by construction
-        return self.path.notion.possible_gaps(counts)
-
-    def _refusal(self, level: float, bound: float, counts: Counts, is_last: bool) -> str:
-        """`bound` and `counts` are of the useful rule with the least bound on its unfairness. If it
-        `is_last`, no fairer one is useful."""
-        notion = self.path.notion
-        shown = math.ceil(bound * 1000) / 1000
-        group, rows = self._smallest_group(counts)
-        where = "" if notion.strata.all() else " in a class that is compared"
-        smallest = f"The group “{group}” has only {rows:,.0f} rows{where}."
-        more_rows_could_help = notion.interval(counts).low <= level
-        if more_rows_could_help:
-            why = f"{smallest} More rows would help, as would merging small groups."
-        elif is_last:
-            why = "With these features, any fairer one gives nearly everybody the same decision."
-        else:
-            why = (
-                "Many rows have the same features, and a deterministic one must treat those "
-                "alike. A key can split them (--lots-by, or deterministic=False)."
-            )
-        if rows < MIN_RELIABLE_ROWS and not more_rows_could_help:
-            why += f" {smallest}"
-        return (
-            f"These rows cannot show that any useful {self._kind} keeps {notion.name!r} within "
-            f"{level:g}. They can show a tolerance of {shown:g}. {why} To aim at "
-            f"{level:g} with no promise, give --no-cautious (cautious=False)."
-        )
-
-    def _smallest_group(self, counts: Counts) -> tuple[Any, float]:
-        """The name and the rows of the group with the least effective size in any comparison."""
-        notion = self.path.notion
-        groups = [
-            (comparison.rates.sizes[place].mean(), comparison.rows[place], group)
-            for comparison in notion.comparisons(counts)
-            for place, group in enumerate(comparison.groups)
-        ]
-        _, rows, group = min(groups, key=lambda entry: entry[0])
-        return group_name(notion.groups.names[group]), rows
-
-    def _description(self, policy: Policy, counts: Counts, level: float) -> Description:
+    def _description(
+        self, predictor: Predictor, features: pd.DataFrame, counts: Counts, level: float
+    ) -> Description:
+        """What any classifier says of itself. It reads these `features`."""
         notion, utility = self.path.notion, self.path.utility
-        split_share = 0.0
-        if policy.breaks_ties:
-            _, rule = policy.rules[0]
-            split_share = float(np.mean(rule.proba(self.path.posterior).max(axis=1) < NEAR_TIE))
-        cutoff_lines = []
-        for share, cutoffs in policy.cutoffs:
-            drawn = f"In {share:.1%} of the draws. " if len(policy.cutoffs) > 1 else ""
-            cutoff_lines += [drawn + line for line in cutoffs.lines(notion.labels)]
         return Description(
             notion=notion.name,
             gap=notion.gap,
             tolerance=level,
-            miss_probability=float(np.mean(self._possible_gaps(counts) > level)),
+            miss_probability=float(np.mean(possible_gaps(notion, counts) > level)),
             measure=utility.measure,
             scale=utility.scale,
             max_selection=utility.max_selection,
             estimate=notion.score(counts, utility),
-            split_share=split_share,
-            cutoffs=cutoff_lines,
-            columns=self._columns(policy),
+            split_share=0.0,
+            cutoffs=[],
+            columns=self._columns(predictor, features),
             scope=self._scope(),
             backbone=self.posterior.model.backbone,
+            scorecard=None,
         )
+
+    def _split_share(self, policy: Policy) -> float:
+        if not policy.breaks_ties:
+            return 0.0
+        _, rule = policy.rules[0]
+        return float(np.mean(rule.proba(self.path.posterior).max(axis=1) < NEAR_TIE))
+
+    def _cutoff_lines(self, policy: Policy) -> list[str]:
+        lines = []
+        for share, cutoffs in policy.cutoffs:
+            drawn = f"In {share:.1%} of the draws. " if len(policy.cutoffs) > 1 else ""
+            lines += [drawn + line for line in cutoffs.lines(self.path.notion.labels)]
+        return lines
 
     def _scope(self) -> Scope:
         """A file is passed on, so it names no group that is a few people."""
@@ -208,19 +202,17 @@ class Selector:
                 private.append(group_name(name))
         return Scope.of(notion, task.perfect("all"), task.origin.n_rows).without_names(private)
 
-    def _columns(self, policy: Policy) -> list[Column]:
+    def _columns(self, predictor: Predictor, features: pd.DataFrame) -> list[Column]:
         if self.posterior.model.backbone:
             return []
-        # A hash would make every column seem to matter.
-        smooth = policy._replace(deterministic=False, breaks_ties=False)
         utility = self.path.utility
         levels = utility.levels if isinstance(utility, SquaredError) else None
-        by_name = importances(lambda x: smooth.of_features(x, self._model), self._features, levels)
+        by_name = importances(predictor.smooth_proba, features, levels)
         return [Column(name, share, name in self._sensitive) for name, share in by_name.items()]
 
-    @property
-    def _kind(self) -> str:
-        return MEASURES[self.path.utility.measure].model
+    @cached_property
+    def _scorecards(self) -> dict[ScorecardSpec, Scorecards]:
+        return {}
 
     @cached_property
     def _model(self) -> PosteriorModel:
@@ -237,14 +229,14 @@ class Selector:
             return task.features
         return with_embeddings(task, self.posterior.embeddings).features
 
-    def _candidates(self, deterministic: bool) -> Candidates:
+    def _candidates(self, deterministic: bool) -> Candidates[Policy]:
         """Only a randomised classifier can spend a budget on some of the rows that tie."""
         if not deterministic and self.path.utility.max_selection:
             return self._within_budget
         return self._plain_candidates
 
     @cached_property
-    def _plain_candidates(self) -> Candidates:
+    def _plain_candidates(self) -> Candidates[Policy]:
         path = self.path.origin or self.path
         if blank := Cutoffs.blank(path.task):
             return ScoreCutoffs(path, blank)
@@ -252,7 +244,7 @@ class Selector:
         return Rules(path, lambda rows: self._model(self._features[rows]))
 
     @cached_property
-    def _within_budget(self) -> Candidates:
+    def _within_budget(self) -> Candidates[Policy]:
         return self._plain_candidates.filling_the_budget()
 
     @cached_property

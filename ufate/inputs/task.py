@@ -109,17 +109,21 @@ class Task:
         codes = sorted({self.s.names.index(name) for name in names})
         if len(codes) < 2:
             raise ValueError("Two groups are needed to compare.")
-        rows = np.isin(self.s.codes, codes)
+        task = self.take(np.flatnonzero(np.isin(self.s.codes, codes)))
         kept = tuple(self.s.names[code] for code in codes)
+        return replace(task, s=Labels(np.searchsorted(codes, task.s.codes), kept))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The rows at these places."""
         return replace(
             self,
-            features=self.features[rows],
+            features=self.features.iloc[rows],
             target=self.target.take(rows),
-            s=Labels(np.searchsorted(codes, self.s.codes[rows]), kept),
+            s=self.s.take(rows),
             parts=self.parts[rows],
             weights=None if self.weights is None else self.weights[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
-            predictions=None if self.predictions is None else self.predictions[rows],
+            predictions=None if self.predictions is None else self.predictions.iloc[rows],
         )
 
     def rows(self, part: str) -> Mask:

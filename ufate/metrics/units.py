@@ -134,6 +134,18 @@ class Units:
         lost = self.losses(row, column, row[start])
         return f"{self.amount(lost[0])} {self.span(lost)}"
 
+    def price_of_scorecards(self, row: Row, column: str, whose: str) -> str:
+        """From the DST's lead over a scorecard, at the same unfairness."""
+        lead = [self.shown(row[column + end]) for end in ENDS]
+        direction = "better" if lead[0] >= 0 else "worse"
+        if lead[0] < 0:
+            lead = [-gain for gain in lead]
+        doubt = ", which may be chance" if min(lead) <= 0 else ""
+        return (
+            f"At {whose} {self.gap_name}, our more complex classifiers (the DST) do {direction} by "
+            f"{self.amount(lead[0])} {self.span(lead)}{doubt}."
+        )
+
     def gap_number(self, unfairness: float, limit: float | None = None) -> str:
         """With more digits where rounding would bring it back to the limit, or to four fifths."""
         if self.is_ratio:

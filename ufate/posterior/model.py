@@ -13,7 +13,7 @@ from ufate import formats, storage
 from ufate.inputs.backbone import Backbone
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
-from ufate.inputs.values import FileFormat
+from ufate.inputs.new_rows import RowReader
 from ufate.metrics.intervals import Floats
 from ufate.metrics.labels import Codes
 from ufate.posterior.blend import Blend, Stack
@@ -75,20 +75,24 @@ class PosteriorModel:
     def shape(self) -> tuple[int, ...]:
         return self.blend.prior.shape if isinstance(self.blend, Blend) else ()
 
-    def features(self, X: Any, scores: Any = None) -> pd.DataFrame:
-        """New rows, read and cleaned as the task's were."""
-        features = self.table_parser.of_arrays(X, scores, self.encoder.scores)
-        return self.encoder.tokens.respelled(features)
-
-    def features_of_file(self, table: pd.DataFrame, form: FileFormat) -> pd.DataFrame:
-        """Likewise, from some rows of a file."""
-        return self.encoder.tokens.respelled(self.table_parser.read_as(form)(table))
-
     @property
-    def table_parser(self) -> FeatureParser:
+    def reader(self) -> RowReader:
         if self.parser is None:
             raise ValueError(NOT_OF_A_TABLE)
-        return self.parser
+        return RowReader(self.parser, self.encoder.tokens, self.encoder.scores)
+
+    def by_fold(
+        self, features: pd.DataFrame, unseen: np.ndarray, wanted: np.ndarray
+    ) -> tuple[np.ndarray, list[Floats]]:
+        """The fold whose models gave each of the task's rows its `unseen` posterior, and each
+        fold's posterior of the `wanted` rows."""
+        x = self.encoder(features)
+        distances, posteriors = [], []
+        for fold in self.folds:
+            posterior = replace(self, folds=[fold]).of_rows(x)
+            distances.append(abs(posterior - unseen).sum(axis=(1, 2)))
+            posteriors.append(posterior[wanted])
+        return np.argmin(distances, axis=0), posteriors
 
     def without_rare_categories(self, fitted: pd.DataFrame, clusters: Codes | None) -> Self:
         parser = None if self.parser is None else self.parser.without_rare_labels()

@@ -1,6 +1,5 @@
 """The report's answers in plain sentences, none of which says more than its interval does."""
 
-import shlex
 import textwrap
 from collections.abc import Iterator
 
@@ -12,6 +11,7 @@ from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.scores import Score
 from ufate.metrics.units import Row, points
 from ufate.posterior.crossfit import HALVED, HIDDEN, KNOWN
+from ufate.report.alternatives import AlternativeSentences, Command
 from ufate.report.means import mean_differences
 from ufate.report.models import ModelSentences
 from ufate.report.notes import notes
@@ -61,7 +61,10 @@ def summary(result: Result, study_folder: str = "STUDY") -> str:
         first_headline, *later_headlines = answer.headlines()
         paragraphs.append(f"{answer.words.title}. {first_headline}")
         paragraphs.extend(later_headlines)
-        paragraphs.extend(answer.commands(study_folder))
+        for command in answer.commands(study_folder):
+            paragraphs.append(f"  {command.line}")
+            if command.figures:
+                paragraphs.append(command.figures)
     if result.curves and answer.words.about_measure:
         paragraphs.append(answer.words.about_measure)
     if advice := next_step(result):
@@ -160,6 +163,11 @@ class Answer:
         self._decides = f"predicts {result.subject.target} =" if result.subject.target else ""
         has_dst = "dst" in self._limits
         verdicts = verdicts_of(result) if self._audited else []
+        self._alternatives = AlternativeSentences(
+            self.words,
+            rows(result.tables.get("alternatives")),
+            rows(result.tables.get("scorecards")),
+        )
         self._sentences = ModelSentences(
             words=self.words,
             verdicts={each.model: each for each in verdicts if each.scope.notion == notion},
@@ -169,6 +177,7 @@ class Answer:
             has_dst=has_dst,
             has_test_rows=has_two_samples(result),
             has_commands=self._has_commands,
+            alternatives=self._alternatives,
         )
 
     def headlines(self) -> Iterator[str]:
@@ -200,21 +209,13 @@ class Answer:
         if "lst" in self._limits:
             yield self._about_labels(self._limits["lst"])
 
-    def commands(self, folder: str = "STUDY") -> Iterator[str]:
+    def commands(self, folder: str = "STUDY") -> list[Command]:
         """The commands that apply the fairer classifiers that an audit found."""
         if not self._has_commands or len(self._models) > MAX_NAMED:
-            return
-        levels = {
-            model["alternative_level"]
-            for model in self._models
-            if model.get("alternative") == "found"
-        }
-        for level in sorted(levels):
-            yield (
-                f"  ufate predict NEW_ROWS --from {shlex.quote(folder)} --notion "
-                f"{self.words.notion.name} --max-unfairness {level:g} --no-cautious "
-                "--out decisions.csv"
-            )
+            return []
+        improved = [model for model in self._models if model.get("alternative") == "found"]
+        improved.sort(key=lambda model: model["alternative_level"])
+        return list(dict.fromkeys(self._alternatives.command(model, folder) for model in improved))
 
     def _study_headline(self, limit: Row) -> str:
         words = self.words

@@ -24,7 +24,7 @@ from matplotlib.transforms import Affine2D
 from ufate.frontier.curve import Curve
 from ufate.metrics.units import Row
 from ufate.report import panel
-from ufate.report.readings import Reading, readings_of
+from ufate.report.readings import Reading, of_scorecard, readings_of
 from ufate.report.style import method_style
 from ufate.report.words import Words, words_of
 
@@ -35,6 +35,7 @@ MAX_NAMED = 4  # more models than this are told apart by their tooltips
 NAME_LENGTH = 24
 NAME_WIDTH, NAME_HEIGHT = 30, 7  # about the room that a name takes, in per cent
 ALTERNATIVE: dict[str, Any] = {"color": "#00704a", "marker": "D", "markersize": 5.5}
+SCORECARDS: dict[str, Any] = {"label": "Scorecards", "color": "#882255", "gid": "curve-scorecards"}
 PIXELS_A_POINT = 1.7  # of a mark's size
 
 
@@ -63,6 +64,7 @@ class Spot(NamedTuple):
 
 
 class Chart(NamedTuple):
+    title: str
     drawing: str  # the content of an svg element
     x_axis: str
     y_axis: str
@@ -72,32 +74,39 @@ class Chart(NamedTuple):
     marks: list[Mark]
     spots: list[Spot]
     has_lst: bool
+    has_scorecards: bool
     methods: list[str]  # that are in view
     size: tuple[int, int] = WIDTH, HEIGHT
 
 
-def chart_of(curves: Mapping[str, Curve], models: pd.DataFrame, methods: list[str]) -> Chart:
+def chart_of(
+    curves: Mapping[str, Curve], models: pd.DataFrame, methods: list[str], scorecards: pd.DataFrame
+) -> Chart:
     """`models` have a name, a verdict, and a method if it is among the trained `methods`."""
     words = words_of(curves["lst"])
     outside_models = models[~models["method"].isin(methods)]
     named = _named(outside_models)
     alternatives = [model for model in named if model.get("alternative") == "found"]
-    view = _view(curves, models, outside_models)
+    view = _view(curves, models, outside_models, scorecards)
     with matplotlib.rc_context(panel.LOOK | SVG):
         inches = (WIDTH / POINTS_AN_INCH, HEIGHT / POINTS_AN_INCH)
         figure = Figure(figsize=inches, dpi=POINTS_AN_INCH)
         ax = figure.subplots(gridspec_kw={"left": 0, "right": 1, "bottom": 0, "top": 1})
         _draw(ax, curves, models, methods, words)
+        if len(scorecards):
+            ax.plot(*panel.places(scorecards.sort_values("unfairness"), words).T, **SCORECARDS)
         for model in alternatives:
             _draw_alternative(ax, model, words)
         view.apply(ax, curves["lst"])
         ax.ticklabel_format(axis="y", style="plain")
 
         readings = readings_of(curves, models, alternatives, ax.get_xlim()[1] / 100)
+        readings += [of_scorecard(row, words) for row in scorecards.to_dict("records")]
         in_view = [each for each in readings if _is_in_view(_place(ax, each, words))]
         labels = [_label(ax, text) for text in ax.texts]
         marks = list(_marks(ax))
         return Chart(
+            title=words.title,
             x_axis=ax.get_xlabel(),
             y_axis=ax.get_ylabel(),
             x_ticks=_ticks(ax.xaxis),
@@ -106,6 +115,7 @@ def chart_of(curves: Mapping[str, Curve], models: pd.DataFrame, methods: list[st
             marks=marks,
             spots=[Spot(each.kind, *_place(ax, each, words), each.text) for each in in_view],
             has_lst=view.has_lst,
+            has_scorecards=len(scorecards) > 0,
             methods=[name for name in methods if any(each.method == name for each in in_view)],
             drawing=_lines_and_areas(figure, ax),
         )
@@ -116,6 +126,8 @@ def legend_of(
 ) -> Iterator[dict[str, Any]]:
     in_view = dict.fromkeys(method for chart in charts for method in chart.methods)
     extra = [panel.legend_line(method, {}, methods) for method in in_view]
+    if any(chart.has_scorecards for chart in charts):
+        extra.append(Line2D([], [], **SCORECARDS))
     if models:
         extra.append(Line2D([], [], label="A model", linestyle="", **panel.MODEL))
     has_lst = any(chart.has_lst for chart in charts)
@@ -143,10 +155,14 @@ def _named(models: pd.DataFrame) -> list[Row]:
 
 
 def _view(
-    curves: Mapping[str, Curve], models: pd.DataFrame, outside_models: pd.DataFrame
+    curves: Mapping[str, Curve],
+    models: pd.DataFrame,
+    outside_models: pd.DataFrame,
+    scorecards: pd.DataFrame,
 ) -> panel.View:
     """Trained methods lie within a few points of one another, so it closes in on their curves."""
     utilities = [*outside_models["utility_low"], *outside_models["utility_high"]]
+    utilities.extend(scorecards.get("utility", []))
     if len(models) == len(outside_models):
         return panel.View.of([curves], utilities)
     half_gap = curves["dst"].best.unfairness / 2

@@ -12,6 +12,7 @@ from ufate.metrics.notion import FOUR_FIFTHS
 from ufate.metrics.scope import named
 from ufate.metrics.units import Row
 from ufate.metrics.verdict import Verdict, exceeds
+from ufate.report.alternatives import AlternativeSentences
 from ufate.report.failing import about_failing, about_many
 from ufate.report.means import about_means
 from ufate.report.rates import about_gap, between
@@ -31,6 +32,7 @@ class ModelSentences:
     has_dst: bool
     has_test_rows: bool
     has_commands: bool  # whether a command can apply a fairer classifier
+    alternatives: AlternativeSentences
 
     def brief(self, model: Row) -> Iterator[str]:
         """What was found, whom it concerns, and what to do next."""
@@ -65,14 +67,13 @@ class ModelSentences:
             yield from self._about_overlap(model)
         yield from about_failing(verdict, words)
         if model.get("alternative") == "found":
-            scores = words.scores(model, "alternative_")
-            yield f"{self._alternative(model)}: it {scores}."
+            yield from self.alternatives.about(model)
             if self.has_commands:
                 yield "The command to apply it is below."
         elif pd.notna(model.get("lead")):
             yield self._lead(model)
             if "alternative" in model:
-                yield self._no_alternative
+                yield from self.alternatives.about(model)
         elif "utility" in model and not self.has_dst and model["unfairness_low"] > 0:
             yield "To learn if a fairer model is as good, audit it against a study (--against)."
 
@@ -128,16 +129,9 @@ class ModelSentences:
         yield from self._about_means(model)
         if pd.notna(model.get("lead")):
             yield self._lead(model)
-        if model.get("alternative") == "found":
-            scores = words.scores(model, "alternative_")
-            rows = "the test rows" if self.has_test_rows else "the same rows"
-            yield f"{self._alternative(model)}: on {rows} it {scores}."
-        elif "alternative" in model:
-            yield self._no_alternative
-
-    @property
-    def _no_alternative(self) -> str:
-        return f"None of our {self.words.model}s is shown to be fairer and as good. One may be."
+        if "alternative" in model:
+            rows = "on the test rows " if self.has_test_rows else "on the same rows "
+            yield from self.alternatives.about(model, rows)
 
     def _about_cut_off(self, model: Row, only_if_odd: bool = False) -> Iterator[str]:
         """It is odd if a low score is the good one."""
@@ -286,13 +280,6 @@ class ModelSentences:
         if pd.notna(model["threshold"]):
             return "gives"
         return f"gives {model['column']} ="
-
-    def _alternative(self, model: Row) -> str:
-        clause = f"One of our {self.words.model}s is fairer, and at least as good"
-        if model["margin"]:
-            lost = -self.words.gain(-model["margin"], model["utility"])
-            clause += f", or within {self.words.amount(lost)}"
-        return clause
 
     def _lead(self, model: Row) -> str:
         """By how much the DST is above or below the model, at the model's gap."""

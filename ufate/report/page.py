@@ -4,13 +4,14 @@ import json
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-import jinja2
 import pandas as pd
 
 from ufate import storage
-from ufate.metrics.units import Row, impact_ratio, points
+from ufate.metrics.strata import MIN_RELIABLE_ROWS
+from ufate.metrics.units import Row
 from ufate.report import answers, group_tables, notes, scope
 from ufate.report.style import REGIONS, method_style
+from ufate.report.templating import template
 from ufate.report.words import Words, words_of_result
 from ufate.results.audit import Result
 
@@ -30,6 +31,7 @@ class Section(NamedTuple):
     models: list[Row]
     costs: list[Row]  # of each tolerance, on the DST
     best_utility: float | None  # from which those costs are counted
+    side_by_side: list[list[Row]]  # for each model that has an alternative
 
 
 def page_of(result: Result, title: str | None = None) -> str:
@@ -45,7 +47,7 @@ def page_of(result: Result, title: str | None = None) -> str:
     settings = storage.without_folders(
         subject.provenance["settings"] | result.provenance["settings"]
     )
-    return _template().render(
+    return template("page.html").render(
         title=title or subject.origin.title or _default_title(result, sensitive),
         target=subject.target,
         sensitive=sensitive,
@@ -65,6 +67,7 @@ def page_of(result: Result, title: str | None = None) -> str:
         about_proxies=answers.about_proxies(result),
         next_step=answers.next_step(result),
         **_charts(result, models),
+        min_rows=MIN_RELIABLE_ROWS,
         bars=bars,
         axis=group_tables.axis_of(bars),
         model_columns=set(models.dropna(axis=1, how="all")),
@@ -83,22 +86,6 @@ def page_of(result: Result, title: str | None = None) -> str:
     )
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("ufate.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        lstrip_blocks=True,
-    )
-    environment.globals |= {"points": points, "impact_ratio": impact_ratio}
-    environment.filters["points"] = points
-    environment.filters["with_commas"] = "{:,}".format
-    environment.tests["known"] = pd.notna
-    return environment.get_template("page.html")
-
-
 def _default_title(result: Result, sensitive: str) -> str:
     if "audit" not in result.tables:
         return f"{result.subject.target}, by {sensitive}"
@@ -115,12 +102,18 @@ def _section(result: Result, notion: str, models: pd.DataFrame) -> Section:
         table = result.tables["cost_table"]
         of_dst = table[(table["method"] == "dst") & (table["notion"] == notion)]
         costs = list(of_dst.dropna(subset=["cost", "cost_low", "cost_high"]).to_dict("records"))
+    side_by_side: list[list[Row]] = []
+    if "alternatives" in result.tables:
+        table = result.tables["alternatives"]
+        for _, rows in table[table["notion"] == notion].groupby("model", sort=False):
+            side_by_side.append(list(rows.to_dict("records")))
     return Section(
         answer=answer,
         words=answer.words,
         models=list(models[models["notion"] == notion].to_dict("records")),
         costs=costs,
         best_utility=result.curves[notion]["dst"].costs.best.utility if costs else None,
+        side_by_side=side_by_side[: answers.MAX_NAMED],
     )
 
 
@@ -134,8 +127,14 @@ def _charts(result: Result, models: pd.DataFrame) -> dict[str, Any]:
         test_gaps = models.filter(regex="^test_unfairness").items()
         placed = models.assign(**{str(name).removeprefix("test_"): gap for name, gap in test_gaps})
     methods = list(models["method"].dropna().unique())
+    scorecards = result.tables.get("scorecards", pd.DataFrame(columns=["notion"]))
     charts = [
-        chart.chart_of(result.curves[notion], placed[placed["notion"] == notion], methods)
+        chart.chart_of(
+            result.curves[notion],
+            placed[placed["notion"] == notion],
+            methods,
+            scorecards[scorecards["notion"] == notion],
+        )
         for notion in result.options.notions
     ]
     has_others = models["method"].hasnans

@@ -41,6 +41,11 @@ def readings_of(
     return readings
 
 
+def of_scorecard(row: Row, words: Words) -> Reading:
+    text = "\n".join(["A scorecard", *_scores(row, "", words)])
+    return Reading("spot", row["unfairness"], row["utility"], text)
+
+
 def _of_model(model: Row, words: Words) -> Reading:
     lines = [model["model"], *_scores(model, "", words), model["verdict"]]
     text = "\n".join(line for line in lines if line)

@@ -11,21 +11,20 @@ from ufate import storage
 from ufate.checks import check_positive
 from ufate.frontier.limits import Curves, Limits
 from ufate.frontier.options import Options
-from ufate.frontier.paired import alternative_to
-from ufate.frontier.placement import DISTANCES, ReferenceCurves
+from ufate.frontier.placement import DISTANCES
+from ufate.frontier.scorecard import ScorecardSpec
 from ufate.inputs.frames import as_frame, column_names
 from ufate.inputs.predictions import MEDIAN, Decisions, of_part
 from ufate.inputs.task import Task
 from ufate.inputs.values import FileFormat, number_of
 from ufate.metrics.group_gaps import GroupGap
-from ufate.metrics.labels import Codes
 from ufate.metrics.notion import Notion
 from ufate.metrics.scope import Scope
-from ufate.metrics.units import ENDS
 from ufate.metrics.utility import SquaredError, Utility
 from ufate.results import tables
 from ufate.results.about import Sampling, Setup, Subject
 from ufate.results.adjusted import Controls
+from ufate.results.alternatives import Alternatives
 from ufate.results.controls import Control
 from ufate.results.group_rates import group_rates
 from ufate.results.group_scores import group_scores
@@ -40,11 +39,6 @@ FIRST_COLUMNS = [
     *("dst_accuracy", "dst_accuracy_low", "dst_accuracy_high", *DISTANCES.values()),
     *("region", "region_uncertain", "max_unfairness"),
 ]
-# An alternative's columns, as far as its score has them.
-ALTERNATIVE_SCORES = [
-    *(name + end for name in ("unfairness", "utility", "accuracy", "rmse") for end in ENDS),
-    "auc",
-]
 
 Threshold = float | str | Sequence[float | str]  # a number or "median", or several
 
@@ -56,6 +50,7 @@ class AuditSettings(NamedTuple):
     limit: float | None = None
     categorical: Sequence[str] = ()  # the controls whose numbers are codes
     form: FileFormat = FileFormat()  # in which the controls' amounts are written
+    scorecard: ScorecardSpec | None = None  # if an alternative must be one
 
     @property
     def thresholds(self) -> list[float | str]:
@@ -145,13 +140,19 @@ def audit_models(
     if controls:
         used["control"] = control_name
 
-    rows, group_rows = [], []
+    rows, group_rows, side_by_side, scorecards = [], [], [], []
     for name, notion in notions.items():
+        alternatives = _alternatives(limits, name, settings.scorecard)
+        if alternatives and settings.scorecard:
+            scorecards += alternatives.curve()
         for model in models:
-            row = {"model": model.name, "notion": name, "gap": notion.gap}
+            row: dict[str, Any] = {"model": model.name, "notion": name, "gap": notion.gap}
             if name in limits.references:
-                row |= places[name, model.name]
-                row |= _alternative(limits.references[name], model.codes, float(settings.margin))
+                row |= places[name, model.name] | {"margin": float(settings.margin)}
+            if alternatives:
+                columns, compared = alternatives.to(model.codes, settings.margin)
+                row |= columns
+                side_by_side += [{"model": model.name, "notion": name} | each for each in compared]
             columns, by_group = measured(notion, task, part, model, controls)
             rows.append(row | columns)
             group_rows += [(model.name, name, *gap) for gap in by_group]
@@ -165,6 +166,10 @@ def audit_models(
     every_table["group_gaps"] = pd.DataFrame(
         group_rows, columns=["model", "notion", *GroupGap._fields]
     )
+    if side_by_side:
+        every_table["alternatives"] = pd.DataFrame(side_by_side)
+    if scorecards:
+        every_table["scorecards"] = pd.DataFrame(scorecards)
     counts, n_rows = task.perfect(part), task.origin.n_rows
 
     utility = options.utility_of(task)
@@ -184,6 +189,18 @@ def audit_models(
         provenance=storage.provenance(used),
         notes=notes,
     )
+
+
+def _alternatives(limits: Limits, notion: str, spec: ScorecardSpec | None) -> Alternatives | None:
+    reference = limits.references.get(notion)
+    if reference and reference.rules:
+        return Alternatives(reference, spec)
+    if spec:
+        raise ValueError(
+            "The search for a fairer scorecard needs the true outcomes, and a study (--against) "
+            "from version 0.2 or later."
+        )
+    return None
 
 
 def _controls(control: Any, task: Task, part: str, settings: AuditSettings) -> Controls:
@@ -210,19 +227,3 @@ def _groups(
         return group_scores(limits.task, part, notions, decisions, controls)
     scores = {each.name: each.probabilities for each in models if each.probabilities is not None}
     return {"groups": group_rates(limits.task, part, notions, decisions, scores, controls)}
-
-
-def _alternative(reference: ReferenceCurves, decisions: Codes, margin: float) -> dict[str, Any]:
-    if not reference.rules:
-        return {"margin": margin}
-    proba = reference.sample.one_hot(decisions)
-    ours = reference.rules.selector.aimed_decisions()
-    alternative = alternative_to(ours, reference.sample, proba, margin)
-    scores = alternative.score._asdict() if alternative else {}
-    names = [name for name in ALTERNATIVE_SCORES if name in reference.curves["dst"].best._fields]
-    return {
-        "margin": margin,
-        "alternative": "found" if alternative else "not found",
-        **{f"alternative_{name}": scores.get(name, np.nan) for name in names},
-        "alternative_level": alternative.level if alternative else np.nan,
-    }
