@@ -147,7 +147,7 @@ def main(adult: Path, income: Path, splits: int = 3) -> None:
         ),
         verdict("time / fairlearn's", table.loc["time / fairlearn's"].max(), 1),
         verdict("under the DST on Adult", results["adult-sex"]["most under the DST"], 1),
-        verdict("scorecards that disagree, in per cent", 100 - agreements["scorecards"], 4),
+        verdict("scorecards that disagree, in per cent", 100 - float(agreements.iloc[0]), 4),
     ]
     sys.exit(not all(met))
 

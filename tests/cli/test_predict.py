@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -59,10 +60,11 @@ def test_the_alternative_that_is_named_is_the_one_that_its_line_applies(study, t
     assert f'<td data-value="{row["alternative_utility"]:.4f}'[:-1] in page
     line = printed[printed.index("ufate predict") : printed.index("decisions.csv")]
     arguments = [TASK[0] if word == "NEW_ROWS" else word for word in shlex.split(line)[1:]]
-    assert command(*arguments, tmp_path / "decisions.csv")[0] == 0
+    status, described = command(*arguments, tmp_path / "decisions.csv")
+    assert status == 0
+    figures = re.search(r"as good: (it earns .*?\))\. ", " ".join(printed.split()))[1]
+    assert f"On the study's rows {figures}." in " ".join(described.split())
     ours = profit_and_gap(pd.read_csv(tmp_path / "decisions.csv")["decision"] == "yes")
-    # The audit decided each row by models that never saw it, and these have seen most.
-    assert ours == pytest.approx((row["alternative_utility"], row["alternative_unfairness"]), 0.3)
     assert ours[0] > row["utility"]
     assert ours[1] < 0.2  # it meets four fifths
 

@@ -8,7 +8,7 @@ def _allowing(text):
     return pytest.mark.filterwarnings(f"ignore:{text}:UserWarning")
 
 
-only_aims = _allowing("This (classifier|regressor) only aims at its tolerance")
+only_aims = _allowing("This (classifier|regressor|scorecard) only aims at its tolerance")
 may_leak = _allowing("The feature .* may leak the target")
 groups_left_out = _allowing("Under .* the groups .* are left out of the gap there")
 noisy_groups = _allowing("Under .* Their rates are noisy")
@@ -22,6 +22,6 @@ merged_labels = _allowing(
 rows_left_out = _allowing(".* is missing in .* rows. They are left out")
 idle_mapping = _allowing("No label is spelled .* so its mapping did nothing")
 nearly_constant = _allowing(
-    "This (classifier|regressor) gives all or nearly all rows the same decision"
+    "This (classifier|regressor|scorecard) gives all or nearly all rows the same decision"
 )
 identifier_left_out = _allowing("Taken for an index or an identifier")
