@@ -11,7 +11,7 @@ import pandas as pd
 
 from ufate.inputs.encoder import float_values
 from ufate.inputs.spelling import text_of
-from ufate.inputs.values import as_written
+from ufate.inputs.values import as_written, coded
 from ufate.metrics.intervals import Floats
 
 SHARES = np.r_[0.005, 0.02, np.arange(1, 20) / 20, 0.98, 0.995]  # between which an edge may lie
@@ -88,7 +88,7 @@ class Categories:
     def places(self, features: pd.DataFrame) -> np.ndarray:
         """Each row's band."""
         known = {name: place for place, name in enumerate(self.names)}
-        codes, distinct = pd.factorize(features[self.name].array)
+        codes, distinct = coded(features[self.name])
         places = [known.get(text_of(value), len(known)) for value in distinct]
         return np.array([*places, len(self) - 1])[codes]  # a blank's code is −1
 

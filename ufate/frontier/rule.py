@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ufate.inputs.spelling import text_of
+from ufate.inputs.values import coded
 from ufate.metrics.intervals import Floats
 
 # Decisions whose scores are about this close share the row, which costs about its square in
@@ -127,8 +128,8 @@ def row_uniforms(table: pd.DataFrame) -> Floats:
     """From a row's values, in any order of the columns, and with codes as numbers or as text."""
     total = np.zeros(len(table), np.uint64)
     for name, column in table.items():
-        codes, distinct = pd.factorize(column.array)
-        texts = [*map(text_of, distinct.tolist()), ""]  # a missing value's code is −1
+        codes, distinct = coded(column)
+        texts = [*map(text_of, distinct), ""]  # a missing value's code is −1
         total += np.array([_hash(f"{name}={text}") for text in texts], np.uint64)[codes]
     return total % 2**48 / 2**48
 

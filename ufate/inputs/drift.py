@@ -21,6 +21,7 @@ MAX_FAULTS = 10  # in an error. An embedding has hundreds of columns
 MIN_DATED_ROWS = 20
 MANY = 0.05  # of the decisions
 BLANK = "(nothing known)"  # marks a row, in place of a column's name
+NO_ROWS = pd.DataFrame()
 ALLOW = "To decide them all the same, give --allow-drift (allow_drift=True)."
 
 # The share of the decisions that differ between two tables of features.
@@ -52,27 +53,28 @@ class DriftCheck:
         self._far: dict[Any, _StrangeRows] = defaultdict(_StrangeRows)
         self._blank = _StrangeRows()
         self._unseen: dict[Any, Counter[Any]] = defaultdict(Counter)
-        self._sample = pd.DataFrame()
+        self._sample = NO_ROWS
         self._keys = np.empty(0)
         self._generator = np.random.default_rng(0)
 
     def add(self, features: pd.DataFrame) -> np.ndarray:
         """Returns for each row the columns in which it is strange, as text. Most have none."""
         marks = np.full(len(features), "", object)
+        is_blank = np.full(len(features), not self._fitted.has_blank_rows)
         for summary in self._fitted.columns:
             column = features[summary.name]
+            is_blank &= pd.isna(column.array)
             is_strange = summary.far_outside(column)
             if is_strange.any():
                 far = column[is_strange]
                 self._far[summary.name].add(far.index, far)
-            if summary.fault(column[:: 1 + len(column) // MAX_ROWS]):
+            if len(column) >= MIN_VALUES and summary.fault(column[:: 1 + len(column) // MAX_ROWS]):
                 is_strange[:] = True
             if is_strange.any():
                 marks[is_strange] += np.where(marks[is_strange] == "", "", "; ") + str(summary.name)
-        if not self._fitted.has_blank_rows:
-            is_blank = features.isna().all(axis=1)
+        if is_blank.any():
             self._blank.add(features.index[is_blank])
-            marks[is_blank.to_numpy()] = BLANK
+            marks[is_blank] = BLANK
         for name, values in self._encoder.unseen(features).items():
             self._unseen[name].update(values.astype(object).value_counts().to_dict())
         self._keep_a_sample(features)
@@ -119,8 +121,9 @@ class DriftCheck:
             self._keys, self._sample = self._keys[kept], self._sample.iloc[kept]
 
     def _faults(self, with_values: bool) -> Iterator[str]:
+        is_a_batch = len(self._sample) >= MIN_VALUES
         for summary in self._fitted.columns:
-            if fault := summary.fault(self._sample[summary.name]):
+            if is_a_batch and (fault := summary.fault(self._sample[summary.name])):
                 yield f"The column {summary.name!r} {fault}."
             elif summary.name in self._far:
                 yield self._about_far_values(summary, with_values)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ufate.checks import listing
 from ufate.inputs.feature_units import BITS
 from ufate.inputs.spelling import text_of
-from ufate.inputs.values import as_categories
+from ufate.inputs.values import as_categories, coded
 from ufate.notes import add_note
 
 LINEAR_RANGE = 3  # in spreads; beyond it a number grows like its logarithm
@@ -59,7 +59,7 @@ class TableEncoder:
         """With each category spelled as it was fitted: 02134 for 2134, and yes for True or 1."""
         columns = {}
         for name in self.categories:
-            values = table[name].cat.categories.tolist()
+            _, values = coded(table[name])
             fitted = {value: self._fitted_spelling(name, value) for value in values}
             if any(spelling != value for value, spelling in fitted.items()):
                 columns[name] = as_categories(table[name].astype(object).map(fitted), text_of)
@@ -91,10 +91,10 @@ class TableEncoder:
         """Each categorical column's values that no fitted row had."""
         unseen = {}
         for name in self.categories:
-            values = table[name].dropna()
-            new_values = values[self._places(name, values) < 0]
-            if len(new_values) > 0:
-                unseen[name] = new_values
+            column = table[name]
+            is_new = (self._places(name, column) < 0) & ~pd.isna(column.array)
+            if is_new.any():
+                unseen[name] = column[is_new]
         return unseen
 
     def __call__(self, table: pd.DataFrame) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
@@ -118,7 +118,7 @@ class TableEncoder:
     def _places(self, name: Any, column: pd.Series) -> NDArray[np.intp]:
         """Each row's place among the known categories, or −1. The code 7 matches "7" too."""
         by_value, by_text = self._known[name]
-        codes, distinct = pd.factorize(column.array)
+        codes, distinct = coded(column)
         places = [by_value.get(value, by_text.get(text_of(value), -1)) for value in distinct]
         return np.array([*places, -1])[codes]  # a missing value's code is −1, the last entry
 

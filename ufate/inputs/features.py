@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -149,7 +150,9 @@ class FeatureParser:
                         features.update(vectors.items())
                     else:
                         features[name] = self._read(name, column)
-        return pd.DataFrame(features)
+        # As arrays, which pandas need not align. For a single row that would take most of the time.
+        arrays = {name: column.array for name, column in features.items()}
+        return pd.DataFrame(arrays, table.index if arrays else None, copy=False)
 
     def of_arrays(
         self, X: Any, scores: Any = None, score_names: Sequence[str] = ()
@@ -200,13 +203,20 @@ class FeatureParser:
             )
         return rows
 
+    @cached_property
+    def _form(self) -> FileFormat:
+        return FileFormat(decimal=self.decimal, missing=self.missing)
+
     def _read(self, name: str, column: pd.Series) -> pd.Series:
-        kind = self.kinds[name]
-        form = FileFormat(decimal=self.decimal, missing=self.missing)
-        array: Any = column.array
-        if kind == "code" and array.dtype == "category" and array.categories.dtype.kind in "iuf":
+        kind, form = self.kinds[name], self._form
+        array = column.array
+        if (
+            kind == "code"
+            and isinstance(array, pd.Categorical)
+            and array.categories.dtype.kind in "iuf"
+        ):
             # Straight to numbers, since `cleaned` would turn categories into text.
-            column = pd.Series(np.asarray(array), column.index, name=name)
+            column = pd.Series(np.asarray(array), column.index, name=name, copy=False)
         column = cleaned(column, form)
         if name in self.relabel:
             column = mapped(column, self.relabel[name])
@@ -253,9 +263,12 @@ def _given_date_formats(form: FileFormat) -> dict[str, str]:
 
 
 def _column_of(table: pd.DataFrame, name: str) -> pd.Series:
-    if name not in table and folded(name) not in map(folded, table.columns):
+    if name in table:
+        column = table[name]
+    elif folded(name) in map(folded, table.columns):
+        column = table[column_named(table, name, "")]
+    else:
         raise ValueError(f"The column {name!r} is missing, and the classifier reads it.")
-    column = table[column_named(table, name, "")]
     if isinstance(column, pd.DataFrame):
         raise ValueError(f"X has more than one column named {name!r}.")
     return column

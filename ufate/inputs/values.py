@@ -89,6 +89,15 @@ def by_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd
     return pd.Series(values.array, column.index, name=column.name)
 
 
+def coded(column: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Each row's place in a list of values, or −1 if it is missing. Not all of those may occur."""
+    array = column.array
+    if isinstance(array, pd.Categorical):
+        return array.codes, array.categories.tolist()
+    codes, distinct = pd.factorize(array)
+    return codes, distinct.tolist()
+
+
 def as_categories(column: pd.Series, spell: Callable[[Any], Any] | None = None) -> pd.Series:
     """The categories are its values, or the texts that `spell` makes of them."""
     codes, distinct = pd.factorize(column.array)
