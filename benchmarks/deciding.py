@@ -1,4 +1,4 @@
-"""How fast a classifier of the census task decides new rows, against another checkout's."""
+"""How fast a classifier of the census decides new rows, against LightGBM and another checkout."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import pandas as pd
 import typer
+from lightgbm import LGBMClassifier
 
 import ufate
 from benchmarks.timing import verdict
@@ -47,9 +48,16 @@ def main(
     against: Annotated[Path | None, typer.Option(help="A checkout of the last release.")] = None,
 ) -> None:
     ours = pd.DataFrame(paces()).T
+    x = census.load()
+    boosting = LGBMClassifier(n_jobs=1, verbose=-1).fit(
+        x.drop(columns="employed"), x.pop("employed")
+    )
+    ours.loc["LightGBM"] = pd.Series(pace(boosting, x))
     print(ours.round(1))
+    one_row = ours["ms for one row"]
+    met = [verdict("one row, time / LightGBM's", one_row["deterministic"] / one_row["LightGBM"], 1)]
     if not against:
-        return
+        sys.exit(not all(met))
     code = f"import json, runpy; print(json.dumps(runpy.run_path({__file__!r})['paces']()))"
     theirs = json.loads(
         subprocess.check_output(
@@ -58,7 +66,7 @@ def main(
     )
     print(f"{against}:\n{pd.DataFrame(theirs).T.round(1)}")
     shares = (ours / pd.DataFrame(theirs).T) ** [-1, 1]
-    met = [verdict(f"time / theirs, {name}", share, 1.15) for name, share in shares.max().items()]
+    met += [verdict(f"time / theirs, {name}", share, 1.15) for name, share in shares.max().items()]
     sys.exit(not all(met))
 
 

@@ -176,6 +176,14 @@ def megabytes(groups: int) -> float:
     return peak - before
 
 
+def with_groups(groups: int, rows: int = 50_000) -> None:
+    """A curve of a task whose every group has its own centre."""
+    generator = np.random.default_rng(0)
+    s = generator.integers(groups, size=rows)
+    x = generator.normal(size=(rows, 6)) + 0.6 * generator.normal(size=(groups, 6))[s]
+    curve(x, x[:, 0] + 0.5 * x[:, 1] + generator.normal(size=rows), s)
+
+
 def speed() -> list[bool]:
     warnings.simplefilter("ignore")
     met = []
@@ -187,6 +195,8 @@ def speed() -> list[bool]:
             repeats=2,
         )
         met.append(verdict(f"{groups} groups: {ours:.1f} s / the class curves'", ours / classes, 2))
+    two, twenty = best_times(lambda: with_groups(2), lambda: with_groups(20), repeats=2)
+    met.append(verdict(f"20 groups: {twenty:.1f} s / two groups'", twenty / two, 3))
     few, many = in_own_process(megabytes, [2, 8])
     product = 200_000 * 20 * (8 - 2) * 8 / 2**20
     print(f"200,000 rows take {few:.0f} MB with 2 groups, and {many:.0f} MB with 8.")

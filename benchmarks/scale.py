@@ -99,7 +99,7 @@ def audit(income: Path, folder: Path) -> list[bool]:
         table.assign(**columns).to_csv(path, index=False)
         ours, theirs = np.min([[run(*each).seconds for each in commands] for _ in range(5)], axis=0)
         print(f"audit of a million rows of {kind}: {ours:.2f} s; pandas.read_csv: {theirs:.2f} s")
-        met.append(verdict("time / pandas's", ours / theirs, 4))
+        met.append(verdict("time / pandas's", ours / theirs, 3))
     return met
 
 

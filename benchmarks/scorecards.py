@@ -145,7 +145,9 @@ def main(adult: Path, income: Path, splits: int = 3) -> None:
         verdict(
             "the most that we trail fairlearn", -table.filter(like="lead", axis=0).min().min(), 0
         ),
-        verdict("time / fairlearn's", table.loc["time / fairlearn's"].max(), 1),
+        verdict(
+            "time / fairlearn's", max(each["time / fairlearn's"] for each in results.values()), 1
+        ),
         verdict("under the DST on Adult", results["adult-sex"]["most under the DST"], 1),
         verdict("scorecards that disagree, in per cent", 100 - float(agreements.iloc[0]), 4),
     ]

@@ -216,7 +216,7 @@ class FairClassifier(ClassifierMixin, FairEstimator):  # type: ignore[misc]
         card = self.classifier_
         totals = card.decision_function(table, scores=columns, allow_drift=allow_drift)
         beyond = totals - (card.cutoff - 0.5)
-        return beyond if card.description.scorecard.favorable == self.classes_[1] else -beyond
+        return beyond if card.favorable == self.classes_[1] else -beyond
 
     @available_if(_is_scorecard)  # type: ignore[untyped-decorator]
     def reasons(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from ufate import formats, storage
 from ufate.checks import check_lengths, check_whole
-from ufate.frontier.description import AboutScorecard, Column, Description
+from ufate.frontier.description import AboutScorecard, Column, Description, with_importances
 from ufate.frontier.predictors import (
     EnsemblePredictor,
     Predictor,
@@ -27,6 +27,7 @@ from ufate.inputs.summary import Summary
 from ufate.metrics.intervals import Floats
 from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore, restored_score
+from ufate.notes import discarded_notes
 
 KIND = "classifier"  # in its file's header
 REASONS = 4  # by default
@@ -51,11 +52,7 @@ class RandomisedClassifier:
 
 class FittedClassifier(RandomisedClassifier):
     """A classifier of the DST. It predicts from X alone. Under squared error its decisions are
-    numbers, and `classes_` are the levels that they take.
-
-    Attributes:
-        description: Its tolerance, how likely it is to miss it, and the columns that it reads.
-    """
+    numbers, and `classes_` are the levels that they take."""
 
     def __init__(
         self,
@@ -64,21 +61,45 @@ class FittedClassifier(RandomisedClassifier):
         description: Description,
         fitted: Summary,
         seed: int,
+        sample: pd.DataFrame | None = None,
     ) -> None:
+        """With a `sample` of the fitted rows, the description's importances are yet to be found."""
         super().__init__(classes, seed)
         self.predictor = predictor
-        self.description = description
         self.fitted = fitted
+        self._description = description
+        self._sample = sample
+
+    @property
+    def description(self) -> Description:
+        """Its tolerance, how likely it is to miss it, and the columns that it reads."""
+        self._find_importances()
+        return self._description
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._find_importances()  # so that a pickle holds no row either
+        return self.__dict__
+
+    def _find_importances(self) -> None:
+        """Only on demand, since they take as long as deciding a thousand rows for each column."""
+        if self._sample is None:
+            return
+        levels = self.classes_ if self._description.units.is_error else None
+        with discarded_notes():
+            columns = with_importances(
+                self._description.columns, self.predictor.smooth_proba, self._sample, levels
+            )
+        self._description, self._sample = self._description._replace(columns=columns), None
 
     @property
     def estimate(self) -> AnyScore:
         """Its accuracy or RMSE, unfairness and utility, with 95% intervals, from all rows."""
-        return self.description.estimate
+        return self._description.estimate
 
     @property
     def split_share(self) -> float:
         """The share of rows that are near ties, decided by a hash of their values. Often 0."""
-        return self.description.split_share
+        return self._description.split_share
 
     def drift_check(self) -> DriftCheck:
         return DriftCheck(self.fitted, self.predictor.tokens)
@@ -86,7 +107,7 @@ class FittedClassifier(RandomisedClassifier):
     def changed_share(self, features: pd.DataFrame, other: pd.DataFrame) -> float:
         """Of its decisions. A numeric one counts if it moves by a good part of their spread."""
         moves = self.predictor.smooth_proba(features) - self.predictor.smooth_proba(other)
-        if self.description.units.is_error:
+        if self._description.units.is_error:
             return float(np.mean(abs(moves @ self.classes_) > self.classes_.std() / 4))
         return float(abs(moves).sum(axis=1).mean() / 2)
 
@@ -160,6 +181,11 @@ class ScorecardClassifier(TableClassifier):
         return self.predictor.card.table
 
     @property
+    def favorable(self) -> Any:
+        """The decision that a high score gets."""
+        return self.classes_[self.predictor.card.favorable]
+
+    @property
     def cutoff(self) -> int:
         """The least score that gets the favourable decision."""
         return self.predictor.card.cutoff
@@ -208,8 +234,8 @@ class ImageClassifier(FittedClassifier):
         return pd.Series(decisions, proba.index.rename("file"), name="decision")
 
     def embedded(self, files: dict[str, Path], checkpoint: Location | None) -> pd.DataFrame:
-        assert self.description.backbone is not None
-        return self.description.backbone.features(files, checkpoint)
+        assert self._description.backbone is not None
+        return self._description.backbone.features(files, checkpoint)
 
     def proba(self, files: dict[str, Path], features: pd.DataFrame) -> Floats:
         """Ties are broken by a file's bytes, since the last digits of its features may vary."""

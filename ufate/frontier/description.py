@@ -150,28 +150,34 @@ class Description(NamedTuple):
         return "over 99%"
 
 
-def importances(
-    proba: Callable[[pd.DataFrame], np.ndarray], features: pd.DataFrame, levels: np.ndarray | None
-) -> dict[Any, float | None]:
-    """Each column's permutation importance, the largest first.
+def importance_rows(features: pd.DataFrame) -> pd.DataFrame | None:
+    """The sample whose columns are shuffled. None if those are too many to list."""
+    if not 0 < features.shape[1] <= MAX_COLUMNS:
+        return None
+    return features.iloc[stream(0, "importance").permutation(len(features))[:IMPORTANCE_ROWS]]
+
+
+def with_importances(
+    columns: list[Column],
+    proba: Callable[[pd.DataFrame], np.ndarray],
+    sample: pd.DataFrame,
+    levels: np.ndarray | None,
+) -> list[Column]:
+    """Each with its permutation importance, the largest first.
 
     `proba` gives the probability of each decision, which for a numeric prediction is one of the
     `levels`.
     """
-    if features.shape[1] > MAX_COLUMNS:
-        return dict.fromkeys(features.columns)
-    generator = stream(0, "importance")
-    subsample = features.iloc[generator.permutation(len(features))[:IMPORTANCE_ROWS]]
-    tables = [subsample]
-    for name in subsample.columns:
-        table = subsample.copy()
-        table[name] = subsample[name].array.take(generator.permutation(len(subsample)))
+    generator = stream(0, "shuffles")
+    tables = [sample]
+    for column in columns:
+        table = sample.copy()
+        table[column.name] = sample[column.name].array.take(generator.permutation(len(sample)))
         tables.append(table)
     original, *by_column = np.split(proba(pd.concat(tables)), len(tables))
-    changes = []
-    for shuffled in by_column:
+    measured = []
+    for column, shuffled in zip(columns, by_column, strict=True):
         moves = shuffled - original
         sizes = abs(moves).sum(axis=1) / 2 if levels is None else abs(moves @ levels)
-        changes.append(float(sizes.mean()))
-    order = np.argsort(np.negative(changes), kind="stable")
-    return {features.columns[index]: changes[index] for index in order}
+        measured.append(column._replace(importance=float(sizes.mean())))
+    return sorted(measured, key=lambda column: -(column.importance or 0))

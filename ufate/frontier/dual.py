@@ -8,11 +8,9 @@ find the multipliers in a few passes over the rows. docs/tight-curves.md has the
 
 from collections.abc import Callable
 
-import cvxpy as cp
 import numpy as np
-from scipy.linalg import solve_triangular
 
-from ufate.frontier.constraint import solve, within
+from ufate.frontier.programme import programme_of
 from ufate.frontier.rule import TEMPERATURE, Multipliers, batches, softmax
 from ufate.frontier.sample import Sample
 from ufate.inputs.split import stream
@@ -25,10 +23,6 @@ SLACK = 0.02
 MAX_STEPS = 25
 AVERAGED_STEPS = 6
 PATIENCE = 4  # steps, within which a step's gain should halve
-# With more multipliers, compiling a step's programme costs more than it saves, and a factorisation
-# that works in dense blocks takes half the time.
-FEW_MULTIPLIERS = 64
-FOR_MANY_MULTIPLIERS = {"ignore_dpp": True, "direct_solve_method": "faer", "max_threads": 1}
 
 
 class GroupRates:
@@ -134,7 +128,7 @@ class DualSolver:
         spread = self._decision_spread()
         self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
         self._ridge[self._of_budget] /= 10  # any X tells how many are selected
-        self._programme = _NewtonProgramme(self.rates, sample)
+        self._programme = programme_of(sample, self.rates.stratum_of, self.rates.group_of)
 
         shape = len(self._ridge), self._basis.shape[1]
         self._multipliers = np.zeros(shape)
@@ -298,47 +292,3 @@ class DualSolver:
                 hessian[:, one, :, other] = hessian[:, other, :, one] = block
         square = hessian.reshape(n_rates * n_decisions, -1) / TEMPERATURE
         return square + np.diag(np.repeat(self._ridge, n_decisions))
-
-
-class _NewtonProgramme:
-    """The least multipliers that meet the tolerance and the budget, if rates answer linearly."""
-
-    def __init__(self, rates: GroupRates, sample: Sample) -> None:
-        notion = sample.notion
-        basis = notion.free_rates(sample.payoffs.shape[1])
-        self._target_rates = cp.Variable((len(rates.sizes), basis.shape[1]))
-        size = self._target_rates.size
-        self._scaled = cp.Variable(size)  # the multipliers, times the Hessian's root
-        self._tolerance = cp.Parameter(nonneg=True)
-        self._intercept = cp.Parameter(size)
-        self._root = cp.Parameter((size, size))
-
-        # A comparison is of one attribute's groups in one stratum.
-        comparison_of = rates.stratum_of * size + notion.groups.attribute_of[rates.group_of]
-        strata = []
-        for comparison in np.unique(comparison_of):
-            places = np.flatnonzero(comparison_of == comparison)
-            strata.append((rates.group_of[places], self._target_rates[places]))
-        constraints = [
-            cp.vec(self._target_rates, order="C") == self._intercept - self._root @ self._scaled,
-            *within(notion, strata, self._tolerance),
-        ]
-        if budget := sample.utility.max_selection:
-            of_all_rows = self._target_rates[-1]
-            is_positive = basis[notion.positive or 0]
-            if is_positive.any():
-                constraints.append(of_all_rows[int(is_positive.argmax())] <= budget)
-            else:
-                constraints.append(1 - cp.sum(of_all_rows) <= budget)
-        self._problem = cp.Problem(cp.Minimize(cp.sum_squares(self._scaled)), constraints)
-
-    def solve(self, intercept: Floats, hessian: Floats, tolerance: float) -> tuple[Floats, Floats]:
-        """Those multipliers, and the rates that they should give."""
-        root = np.linalg.cholesky(hessian)
-        self._intercept.value = intercept
-        self._root.value = root
-        self._tolerance.value = tolerance
-        options = FOR_MANY_MULTIPLIERS if len(intercept) > FEW_MULTIPLIERS else {}
-        solve(self._problem, warm_start=False, **options)
-        multipliers = solve_triangular(root.T, self._scaled.value)
-        return multipliers.reshape(self._target_rates.shape), np.asarray(self._target_rates.value)

@@ -11,10 +11,10 @@ import pandas as pd
 from ufate.frontier.candidates import Candidates, Choice, Rules
 from ufate.frontier.classifier import FittedClassifier, classifier_type
 from ufate.frontier.cutoffs import Cutoffs
-from ufate.frontier.description import AboutScorecard, Column, Description, importances
+from ufate.frontier.description import AboutScorecard, Column, Description, importance_rows
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.policy import Policy
-from ufate.frontier.predictors import EnsemblePredictor, Predictor, ScorecardPredictor
+from ufate.frontier.predictors import EnsemblePredictor, ScorecardPredictor
 from ufate.frontier.promise import cautious_choice, possible_gaps
 from ufate.frontier.score_candidates import ScoreCutoffs
 from ufate.frontier.scorecard import ScorecardSpec
@@ -28,7 +28,6 @@ from ufate.metrics.intervals import ALPHA, Floats
 from ufate.metrics.labels import group_name
 from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore
-from ufate.metrics.utility import SquaredError
 from ufate.notes import add_note, discarded_notes
 from ufate.posterior.model import Posterior, PosteriorModel
 from ufate.runtime import one_thread
@@ -69,12 +68,19 @@ class Selector:
             policy = self.policy(level, deterministic=deterministic, cautious=cautious)
             counts = self._plain_candidates.counts(policy)
             predictor = EnsemblePredictor(self._model, policy)
-            description = self._description(predictor, self._features, counts, level)._replace(
+            # A backbone's features are no columns that a user would know.
+            features = self._features[[]] if self.posterior.model.backbone else self._features
+            description = self._description(features, counts, level)._replace(
                 split_share=self._split_share(policy), cutoffs=self._cutoff_lines(policy)
             )
         self._warn(self._plain_candidates, description, counts, cautious)
         return classifier_type(predictor)(
-            predictor, self.path.decisions, description, self._fitted, seed
+            predictor,
+            self.path.decisions,
+            description,
+            self._fitted,
+            seed,
+            importance_rows(features),
         )
 
     def scorecard(self, level: float, spec: ScorecardSpec, *, cautious: bool) -> FittedClassifier:
@@ -93,7 +99,7 @@ class Selector:
                 name: sign for name, sign in candidates.monotone.items() if name in features
             }
             decisions = labels[card.favorable], labels[1 - card.favorable]
-            description = self._description(predictor, features, counts, level)._replace(
+            description = self._description(features, counts, level)._replace(
                 cutoffs=list(card.lines()),
                 scorecard=AboutScorecard(
                     card.cutoff, *decisions, monotone, *candidates.price(fitted)
@@ -101,7 +107,9 @@ class Selector:
             )
         self._warn(candidates, description, counts, cautious)
         summary = Summary.of(features, predictor.tokens, self.path.task.spec.scores)
-        return classifier_type(predictor)(predictor, labels, description, summary, seed=0)
+        return classifier_type(predictor)(
+            predictor, labels, description, summary, 0, importance_rows(features)
+        )
 
     def policy(self, level: float, *, deterministic: bool, cautious: bool) -> Policy:
         candidates = self._candidates(deterministic)
@@ -156,9 +164,7 @@ class Selector:
         elif by_decision.max() > NEARLY_ALL * by_decision.sum():
             add_note(f"This {candidates.kind} gives all or nearly all rows the same decision.")
 
-    def _description(
-        self, predictor: Predictor, features: pd.DataFrame, counts: Counts, level: float
-    ) -> Description:
+    def _description(self, features: pd.DataFrame, counts: Counts, level: float) -> Description:
         """What any classifier says of itself. It reads these `features`."""
         notion, utility = self.path.notion, self.path.utility
         return Description(
@@ -172,7 +178,7 @@ class Selector:
             estimate=notion.score(counts, utility),
             split_share=0.0,
             cutoffs=[],
-            columns=self._columns(predictor, features),
+            columns=[Column(name, None, name in self._sensitive) for name in features.columns],
             scope=self._scope(),
             backbone=self.posterior.model.backbone,
             scorecard=None,
@@ -201,14 +207,6 @@ class Selector:
             if len(of_group) < RARE or np.ptp(of_group) == 0:
                 private.append(group_name(name))
         return Scope.of(notion, task.perfect("all"), task.origin.n_rows).without_names(private)
-
-    def _columns(self, predictor: Predictor, features: pd.DataFrame) -> list[Column]:
-        if self.posterior.model.backbone:
-            return []
-        utility = self.path.utility
-        levels = utility.levels if isinstance(utility, SquaredError) else None
-        by_name = importances(predictor.smooth_proba, features, levels)
-        return [Column(name, share, name in self._sensitive) for name, share in by_name.items()]
 
     @cached_property
     def _scorecards(self) -> dict[ScorecardSpec, Scorecards]:

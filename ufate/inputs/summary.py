@@ -89,7 +89,7 @@ class ColumnSummary(NamedTuple):
         return pd.Timedelta(seconds=round(median - self.quantiles[len(SHARES) // 2]))
 
     def fault(self, column: pd.Series) -> str | None:
-        """Why this plainly cannot be the fitted column, if it cannot. It takes `MIN_VALUES` rows."""
+        """Why this plainly cannot be the fitted column, if so. It needs `MIN_VALUES` rows."""
         if column.count() == 0:
             return self._fault_if_empty(len(column))
         return self._fault_of_units(column)
