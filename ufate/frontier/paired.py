@@ -79,7 +79,7 @@ class _CostEstimator:
         gap_error = sample.unfairness(self.best_proba) - self.best.unfairness
         level_error = gap_error * (path.slope(half) / 2)
         # And the truly best rule's gap is not quite our rule's.
-        drift = DRIFT_FACTOR * self._gap_change_when_halved() * path.slope(half) / 2
+        drift = DRIFT_FACTOR * self._gap_growth() * path.slope(half) / 2
         cost = self._cost(half, level_error, drift)
         # If a fairer rule does as well on these rows, the best classifier's gap may be that rule's.
         for level in self._levels:
@@ -88,10 +88,11 @@ class _CostEstimator:
         return cost
 
     def _cost(self, level: float, level_error: Estimate | float = 0.0, drift: float = 0.0) -> Cost:
-        """`level_error` and `drift` are in units of utility, for a level that is an estimate."""
+        """For a level that is an estimate: its noise, and how much more rows would lower the cost
+        by moving it. Both are in units of utility."""
         path, sample, ceiling = self._path, self.sample, self._ceiling
         lost = self._best_value - path.value(sample, level) - level_error
-        noise = np.hypot(sample.margin(lost), drift)
+        noise = sample.margin(lost)
         # A rule that seems to miss its tolerance may truly meet it, and then needs no penalty.
         least = min(lost.value, self._best_value.value - path.raw_utility(sample, level))
         # The fair rule's regret raises the cost and the best one's lowers it. Near the best rule
@@ -99,13 +100,16 @@ class _CostEstimator:
         apart = max(1 - level / max(self._gap, ROUNDING), 0)
 
         estimate = min(lost.value, ceiling.value)
-        low = least - np.hypot(noise, apart * self._regret(level))
+        # The drift is a bias, so on its own side it adds in full.
+        low = least - np.linalg.norm([noise, apart * self._regret(level), min(drift, 0)])
+        low -= max(drift, 0)
         low = min(low, sample.interval(ceiling).low)
         if self.best.unfairness_low <= level:  # the constraint may not bind at all
             estimate = min(estimate, least)
             low = 0
         high = max(lost.value, 0)
-        high += np.hypot(sample.upper_margin(lost.value, noise), apart * self._best_regret)
+        noise_above = sample.upper_margin(lost.value, np.hypot(noise, max(drift, 0)))
+        high += np.hypot(noise_above, apart * self._best_regret) - min(drift, 0)
         ceiling_high = max(ceiling.value, 0) + np.hypot(sample.margin(ceiling), self._best_regret)
         return Cost(max(float(estimate), 0.0), max(float(low), 0.0), float(min(high, ceiling_high)))
 
@@ -114,8 +118,8 @@ class _CostEstimator:
             return 0.0
         return REGRET_FACTOR * self._path.regret(level, self._halved)
 
-    def _gap_change_when_halved(self) -> float:
-        """Of the best rule, if it used the posterior from half the rows."""
+    def _gap_growth(self) -> float:
+        """Of the best rule, from the posterior of half the rows to that of all."""
         if self._halved is None:
             return 0.0
         path, fitting = self._path, self._path.fitting
@@ -124,7 +128,7 @@ class _CostEstimator:
             proba = path.unconstrained.proba(posterior, fitting.rows)
             return path.notion.unfairness(fitting.counts(proba))
 
-        return abs(gap(path.posterior) - gap(self._halved))
+        return gap(path.posterior) - gap(self._halved)
 
 
 def lead_of(
