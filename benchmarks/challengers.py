@@ -73,7 +73,8 @@ def compare(contest: Contest, linear_post: Path | None) -> dict[str, float]:
     row["CatBoost"] = 100 * contest.counts(catboost(contest)).accuracy
     if linear_post:
         leads = list(leads_over_linear_post(contest, frontier, posterior, linear_post))
-        row["lead over LinearPost"] = 100 * float(np.mean(leads))
+        row["mean lead over LinearPost"] = 100 * float(np.mean(leads))
+        row["median lead"] = 100 * float(np.median(leads))
     return row
 
 

@@ -70,7 +70,7 @@ def read_posterior(path: Path) -> Header:
             for fold in content["folds"]
         ]
     if stored < 4:
-        content["backbone"] = None
+        _upgrade_model(content)
     return content
 
 
@@ -132,7 +132,7 @@ def read_classifier(path: Path) -> Header:
     content = storage.read_nested(path)
     if storage.format_of(path) < 4 and "description" in content:
         content["description"] |= {"scope": None, "backbone": None, "scorecard": None}
-        content["model"]["backbone"] = None
+        _upgrade_model(content["model"])
         # Single rows were not checked, and its summary does not tell how far a value may lie out.
         content["fitted"] = [[[*column, 0, []] for column in content["fitted"]], True]
     return content
@@ -152,6 +152,16 @@ def read_record(path: Path) -> Header:
 def setup_of(provenance: Header) -> tuple[str, str | None]:
     """Before format 4, only the provenance said how the workflow had run a study."""
     return provenance["settings"].get("setup", ""), provenance["settings"].get("reduced")
+
+
+def _upgrade_model(model: Header) -> None:
+    """Before format 4, a posterior's model named no backbone, and encoded no code by its target."""
+    model["backbone"] = None
+    regression = model.get("regression") or {"folds": []}
+    for fold in [*model["folds"], *regression["folds"]]:
+        for name, learner in fold.items():
+            if name.endswith("Boosting"):
+                learner |= {"encoded": [], "means": []}
 
 
 def _spec(header: Header) -> Header:

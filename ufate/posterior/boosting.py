@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -18,6 +18,12 @@ from ufate.posterior.learners import (
     LabelledRows,
     informative_columns,
 )
+from ufate.posterior.target_encoding import (
+    MANY_CODES,
+    code_means,
+    out_of_fold_means,
+    with_code_means,
+)
 
 MAX_TREE_LABELS = 12  # boosting grows a tree for each label, which past this costs too much
 MAX_ROUNDS = 500
@@ -28,6 +34,15 @@ CAREFUL = {"learning_rate": 0.12, "early_stopping_round": 12, "early_stopping_mi
 QUICK = {"learning_rate": 0.2, "early_stopping_round": 6, "early_stopping_min_delta": 1e-4}
 
 
+class _TargetModel(NamedTuple):
+    text: str
+    encoded: list[int]
+    means: list[np.ndarray]
+
+
+NO_MODEL = _TargetModel("", [], [])
+
+
 @dataclass(frozen=True, eq=False)
 class Boosting(BaseLearner):
     """p(y | x) · p(s | y, x). Each factor is a base learner, so either can be left out."""
@@ -36,6 +51,9 @@ class Boosting(BaseLearner):
     # The two models in LightGBM's text format, as bytes. An empty one knows only the prior.
     texts: list[np.ndarray]
     prior: np.ndarray
+    # For the classes' model: the places among `columns` of those of many codes, and their means.
+    encoded: list[int]
+    means: list[np.ndarray]
 
     def __call__(self, x: EncodedRows) -> np.ndarray:
         ordinal = x.ordinal[:, self.columns]
@@ -45,7 +63,8 @@ class Boosting(BaseLearner):
             _probabilities(group_forest, np.insert(ordinal, len(self.columns), y, axis=1), prior)
             for y, prior in enumerate(self.prior)
         ]
-        classes = _probabilities(class_forest, ordinal, self.prior.sum(axis=1))
+        for_classes = with_code_means(ordinal, self.encoded, self.means)
+        classes = _probabilities(class_forest, for_classes, self.prior.sum(axis=1))
         return (classes[:, None] * np.array(groups)).transpose(2, 0, 1)
 
     @cached_property
@@ -58,14 +77,16 @@ class Boosting(BaseLearner):
         rows: LabelledRows,
         columns: np.ndarray,
         *,
-        class_model: str = "",
+        class_model: _TargetModel = NO_MODEL,
         group_model: str = "",
     ) -> Self:
         return cls(
             shape=rows.shape,
             columns=columns,
-            texts=[_as_bytes(class_model), _as_bytes(group_model)],
+            texts=[_as_bytes(class_model.text), _as_bytes(group_model)],
             prior=rows.totals.reshape(rows.shape) + 1e-3,
+            encoded=class_model.encoded,
+            means=class_model.means,
         )
 
 
@@ -94,7 +115,9 @@ class GroupBoosting(Boosting):
         columns = informative_columns(fold.fit)
         x = np.column_stack([rows.x.ordinal[:, columns], rows.y.astype(np.float32)])
         settings = QUICK | {"feature_fraction_bynode": 0.5, "force_row_wise": True}
-        model = _boost(fold, x, columns, rows.s, rows.n_groups, settings)
+        settings["max_bin"] = _bins(columns)
+        categorical = np.flatnonzero(columns < rows.x.n_categorical).tolist()
+        model = _boost(fold, x, categorical, rows.s, rows.n_groups, settings)
         return cls._of(rows, columns, group_model=model)
 
 
@@ -102,6 +125,8 @@ class GroupBoosting(Boosting):
 class MeanBoosting(BaseLearner):
     columns: np.ndarray
     text: np.ndarray
+    encoded: list[int]  # as in `Boosting`
+    means: list[np.ndarray]
 
     @classmethod
     def suits(cls, rows: LabelledRows) -> bool:
@@ -111,10 +136,17 @@ class MeanBoosting(BaseLearner):
     def fit(cls, fold: Fold) -> Self:
         columns = informative_columns(fold.fit)
         model = _boost_target(fold, columns, n_labels=1)
-        return cls(shape=(), columns=columns, text=_as_bytes(model))
+        return cls(
+            shape=(),
+            columns=columns,
+            text=_as_bytes(model.text),
+            encoded=model.encoded,
+            means=model.means,
+        )
 
     def __call__(self, x: EncodedRows) -> np.ndarray:
-        return self._forest(x.ordinal[:, self.columns])[:, 0]
+        columns = with_code_means(x.ordinal[:, self.columns], self.encoded, self.means)
+        return self._forest(columns)[:, 0]
 
     @cached_property
     def _forest(self) -> Forest:
@@ -125,21 +157,38 @@ def _as_bytes(text: str) -> np.ndarray:
     return np.frombuffer(text.encode(), np.uint8)
 
 
-def _boost_target(fold: Fold, columns: np.ndarray, n_labels: int) -> str:
+def _boost_target(fold: Fold, columns: np.ndarray, n_labels: int) -> _TargetModel:
     is_regression = n_labels == 1
     settings = CAREFUL | {
         "feature_fraction": np.clip(MIN_COLUMNS_A_TREE / len(columns), 0.5, 1),
         # A leaf of a few rows would follow the outliers of a skewed quantity.
         "min_data_in_leaf": 20 if is_regression else 5,
         "force_col_wise": True,
+        "max_bin": _bins(columns),
     }
-    return _boost(fold, fold.rows.x.ordinal[:, columns], columns, fold.rows.y, n_labels, settings)
+    rows, fitted = fold.rows, ~fold.held
+    widths = [rows.x.widths[column] for column in columns if column < rows.x.n_categorical]
+    encoded = [place for place, width in enumerate(widths) if width >= MANY_CODES]
+    # Of two classes, the second one's share says all.
+    targets = rows.y[:, None] if n_labels <= 2 else np.eye(n_labels)[rows.y]
+    x = rows.x.ordinal[:, columns]
+    of_codes = [(x[fitted, p], widths[p], targets[fitted], fold.fit.weights) for p in encoded]
+    means = [code_means(*each) for each in of_codes]
+    x = with_code_means(x, encoded, means)
+    if encoded:
+        x[fitted, len(columns) :] = np.hstack([out_of_fold_means(*each) for each in of_codes])
+    categorical = [place for place in range(len(widths)) if place not in encoded]
+    return _TargetModel(_boost(fold, x, categorical, rows.y, n_labels, settings), encoded, means)
+
+
+def _bins(columns: np.ndarray) -> int:
+    return 255 if len(columns) <= MAX_TREE_COLUMNS // 3 else 63
 
 
 def _boost(
     fold: Fold,
     x: np.ndarray,
-    columns: np.ndarray,
+    categorical: list[int],
     labels: Codes,
     n_labels: int,
     settings: dict[str, Any],
@@ -155,10 +204,8 @@ def _boost(
         "num_threads": 1,
         "deterministic": True,
         "verbose": -1,
-        "max_bin": 255 if len(columns) <= MAX_TREE_COLUMNS // 3 else 63,
         "seed": fold.seed % 2**31,
     }
-    categorical = np.flatnonzero(columns < fold.rows.x.n_categorical).tolist()
     fit = lightgbm.Dataset(
         x[~fold.held], labels[~fold.held], weight=fold.fit.weights, categorical_feature=categorical
     )

@@ -16,8 +16,7 @@ from ufate.inputs.kinds import MAX_CATEGORIES, RARE
 from ufate.metrics.labels import Codes
 
 MAX_DEVIATIONS = 6  # outliers are clipped for the models that add their inputs up
-COMMON = 30  # a category with this many rows keeps a code of its own
-MAX_COMMON_CATEGORIES = 1000
+MAX_COMMON_CATEGORIES = 1000  # each that is not rare keeps a code of its own, up to so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +81,7 @@ class RowEncoder:
         for column in encoder(table)[0].T:
             sizes = np.bincount(column)
             seen = np.flatnonzero(sizes)
-            n_common = np.sum(sizes >= COMMON)
+            n_common = np.sum(sizes >= RARE)
             max_codes = int(np.clip(n_common + 1, MAX_CATEGORIES, MAX_COMMON_CATEGORIES))
             common = np.sort(seen[np.argsort(-sizes[seen], kind="stable")[: max_codes - 1]])
             codes[seen] = len(common)  # the rest share the last code
