@@ -68,6 +68,29 @@ tuning:
   lambdas: {}
   seeds: [0]
   points: 6
+zoo:
+  models: [mobilenetv3_small_100.lamb_in1k, mobilenetv3_large_100.ra_in1k, efficientnet_b0.ra_in1k, resnet18.a1_in1k,
+    resnet50.a1_in1k, microsoft/resnet-50, vit_tiny_patch16_224.augreg_in21k_ft_in1k, vit_small_patch16_224.augreg_in21k_ft_in1k,
+    google/vit-base-patch16-224, facebook/dinov2-small, google/siglip-base-patch16-224]
+  also_probe: [google/siglip-base-patch16-224]
+  probe_rows: 1500
+  exclude: []
+  local: []
+  prompts:
+    High_Cheekbones: {'True': This is a photo of a person with high cheekbones., 'False': This is a photo
+        of a person with not high cheekbones.}
+    gender: {Male: This is a photo of a male person., Female: This is a photo of a female person.}
+  probe_c: null
+  tight_curve: false
+  max_on_disk: 8
+  keep_embeddings: true
+  decode_once: false
+  batch_size: 32
+  lambda_path:
+    lambdas: []
+    rff_dim: 1000
+    gamma: 0.001
+  finished_only: false
 method_settings:
   arl:
     training: {learning_rate: 0.001}
@@ -122,27 +145,6 @@ image_extractor: {backbone: resnet18.a1_in1k, pretrained: true, stage: 2, pool: 
 training: {epochs: 6, batch_size: null, learning_rate: 0.003, weight_decay: 2.0e-05}
 probe: {hidden: 32, epochs: 10, batch_size: 512, learning_rate: 0.003}
 posterior: {seed: 0, thorough: false, image_folds: 5}
-zoo:
-  models: []
-  exclude: []
-  local: []
-  prompts:
-    High_Cheekbones: {'True': This is a photo of a person with high cheekbones., 'False': This is a photo
-        of a person with not high cheekbones.}
-    gender: {Male: This is a photo of a male person., Female: This is a photo of a female person.}
-  also_probe: []
-  probe_c: null
-  probe_rows: null
-  tight_curve: false
-  max_on_disk: 8
-  keep_embeddings: true
-  decode_once: false
-  batch_size: 32
-  lambda_path:
-    lambdas: []
-    rff_dim: 1000
-    gamma: 0.001
-  finished_only: false
 items: {comparison: null, table1: null, table2: null, figure1: null, figure3: null, figure4: null}
 table1: {rule: within-share, share: 0.25, within: 0.02}
 comparison: {reference: null}
