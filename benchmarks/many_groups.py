@@ -93,9 +93,10 @@ def trial(world: Ages, seed: int, cases: list[tuple[str, str]]) -> list[dict[str
 def main(
     groups: Annotated[list[int], typer.Option()] = [*ROWS],  # noqa: B006
     trials: int = 100,
-    first_seed: int = 0,
+    first_seed: int = 100,
     jobs: int = -1,
 ) -> None:
+    """The intervals were designed on the seeds below 100, and on those from 1,000."""
     cases, met = list(product(["dp", "eo"], ["std", "max"])), []
     for world in map(Ages, groups):
         seeds = range(first_seed, first_seed + trials)

@@ -1,6 +1,7 @@
 """Paired comparisons of a path's rules: what fairness costs, our lead, and a fairer model."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -50,6 +51,7 @@ class _CostEstimator:
     def __init__(self, path: SolutionPath, halved: Floats | None, part: str) -> None:
         self._path = path
         self._halved = halved
+        self._halved_path = None if halved is None else replace(path, posterior=halved)
         self.sample = path.part(part)
         self.best_proba = path.unconstrained.proba(path.posterior, self.sample.rows)
         self.best = self.sample.score(self.best_proba)
@@ -92,7 +94,7 @@ class _CostEstimator:
         by moving it. Both are in units of utility."""
         path, sample, ceiling = self._path, self.sample, self._ceiling
         lost = self._best_value - path.value(sample, level) - level_error
-        noise = sample.margin(lost)
+        noise = np.hypot(sample.margin(lost), self._instability(level))
         # A rule that seems to miss its tolerance may truly meet it, and then needs no penalty.
         least = min(lost.value, self._best_value.value - path.raw_utility(sample, level))
         # The fair rule's regret raises the cost and the best one's lowers it. Near the best rule
@@ -112,6 +114,20 @@ class _CostEstimator:
         high += np.hypot(noise_above, apart * self._best_regret) - min(drift, 0)
         ceiling_high = max(ceiling.value, 0) + np.hypot(sample.margin(ceiling), self._best_regret)
         return Cost(max(float(estimate), 0.0), max(float(low), 0.0), float(min(high, ceiling_high)))
+
+    def _instability(self, level: float) -> float:
+        """The margin from the rows that models of half the rows would decide otherwise.
+
+        Each fold's rules have learnt from the other folds' labels, so the rows' terms are not
+        quite independent, and their own variance is too small by about this.
+        """
+        if self._halved_path is None:
+            return 0.0
+        ours, halved = (
+            path.value(self.sample, np.inf) - path.value(self.sample, level)
+            for path in (self._path, self._halved_path)
+        )
+        return self.sample.margin(ours - halved, step=0)
 
     def _regret(self, level: float) -> float:
         if self._halved is None:
