@@ -74,7 +74,7 @@ def test_the_limit_sets_the_exit_status(teams, tmp_path):
         ({"hired": [1, 2] * 1500}, ["--prediction", "chance", "--threshold", "0.5"], "--positive"),
         ({"hired": [1, 2] * 1500}, ["--prediction", "hired"], "'eo' needs a positive class"),
         ({}, ["--prediction", "strict", "--bins", "age=3"], "--bins takes a sensitive column"),
-        ({}, ["--prediction", "strict", "--against", "."], "--against takes the --out"),
+        ({}, ["--prediction", "strict", "--against", "."], "A study is the --out"),
     ],
 )
 def test_a_failed_run_says_why_and_leaves_earlier_output(teams, tmp_path, change, options, message):

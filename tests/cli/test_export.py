@@ -98,6 +98,13 @@ def test_a_users_page_is_kept_and_ours_does_not_outlive_its_file(folder, tmp_pat
     assert not page.exists()
 
 
+@pytest.mark.parametrize("name", ["card.ensemble", "card", "card_0.2"])
+def test_another_files_page_is_left_alone(folder, tmp_path, name):
+    (tmp_path / "card.html").write_bytes((folder / "card.html").read_bytes())
+    assert export(folder, tmp_path / name)[0] == 0
+    assert (tmp_path / "card.html").read_bytes() == (folder / "card.html").read_bytes()
+
+
 def test_the_audits_command_applies_its_scorecard_and_prints_its_figures(folder, tmp_path):
     PAST.assign(mine=PAST[HOSTILE]).to_csv(tmp_path / "past.csv", index=False)
     model = ["--prediction", "mine", "--threshold", 60_000, "--against", folder / "study"]

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -119,6 +120,29 @@ def test_without_the_constraint_it_follows_the_dip_and_is_more_accurate(dst):
     assert 0 < about.price_low < of_ensemble - theirs < about.price_high
 
 
+@only_aims
+@pytest.mark.parametrize("level", [0.25, 0.2, 0.15, 0.1, 0.06])
+def test_one_that_only_aims_is_near_its_tolerance_though_many_rows_tie(dst, level):
+    gap = dst.classifier(level, model="scorecard", cautious=False).estimate.unfairness
+    assert level - 0.05 < gap < level + 0.002
+
+
+def test_one_whose_cut_off_nobody_reaches_is_refused():
+    table = PAST.assign(rich=PAST["income"] > 40_000)
+    with pytest.raises(ValueError, match=r"No row would get “yes”.*share the top score"):
+        dst_of(table, columns=["rich"], max_selection=0.1).classifier(1, model="scorecard")
+
+
+def test_a_band_has_the_unit_that_its_column_was_written_in():
+    table = PAST.assign(
+        income=PAST["income"].map("${:,.0f}".format),
+        debt=PAST["debt"].map("{:.1%}".format, na_action="ignore"),
+    )
+    bands = dst_of(table).classifier(1, model="scorecard").points.groupby("feature")["band"].first()
+    assert re.fullmatch(r"under \$\d+000", bands["income"])
+    assert re.fullmatch(r"under \d\d?%", bands["debt"])
+
+
 def test_a_wrong_direction_gives_that_feature_no_points_against_it(dst):
     card = dst.classifier(1, model="scorecard", monotone={"DEBT": 1})
     debt = card.points.query("feature == 'debt' and band != 'missing'")["points"]
@@ -223,11 +247,11 @@ def test_its_estimate_is_not_flattered_by_many_categories_of_noise():
 def test_a_rare_category_or_one_persons_is_not_named():
     person = np.arange(len(PAST)) // 40
     job = np.where(person == 0, "astronaut", PAST["job"])
-    job[100:106] = "diplomat"
+    job[100:1300:100] = "diplomat"
     table = PAST.assign(job=job, repaid=np.where(person == 0, "yes", PAST["repaid"]))
     card = dst_of(table, clusters=person, test_rows=0).classifier(0.15, model="scorecard")
     assert "“care”" in str(card.description)
-    assert not {"astronaut", "diplomat"} & set(str(card.description).replace("”", "“").split("“"))
+    assert not re.search(b"astronaut|diplomat", pickle.dumps(card))
 
 
 @may_leak

@@ -85,6 +85,29 @@ def test_on_new_rows_the_table_is_what_the_two_models_decide(study, kind, tmp_pa
     assert text_of(ufate.Audit.load(tmp_path / "audit")) == text_of(audit)
 
 
+def test_each_command_says_which_model_it_is_for(study):
+    lenient = np.where(PAST["income"] > 30_000, "yes", "no")
+    audit = study.with_models({"lenient": lenient, "strict": strict(PAST)})
+    levels = audit.tables["audit"].set_index("model")["alternative_level"]
+    assert levels.nunique() == 2
+    for name, level in levels.items():
+        command = f"ufate predict NEW_ROWS --from STUDY --notion dp --max-unfairness {level:g} "
+        assert f"The alternative to “{name}”: {command}" in text_of(audit)
+    swept = study.with_models({"income": PAST["income"]}, sweep=True)
+    n_found = (swept.tables["audit"]["alternative"] == "found").sum()
+    assert f"For {n_found} of them, one of our classifiers is fairer" in text_of(swept)
+
+
+@pytest.mark.filterwarnings("ignore:Our best")
+def test_a_scorecard_that_could_not_be_applied_is_no_alternative():
+    rare = np.where((PAST["repaid"] == "yes") & (PAST["day"].dt.day == 1), "yes", "no")
+    study = ufate.Study.fit(PAST[["noise"]], rare, sensitive_features=PAST["sex"], notions=["dp"])
+    audit = study.with_models({"mine": strict(PAST)}, model="scorecard")
+    assert audit.tables["audit"]["alternative"].item() == "not found"
+    with pytest.raises(ValueError, match=r"no scorecard|No row would get “yes”"):
+        study.dst["dp"].classifier(0.1, model="scorecard")
+
+
 def test_no_volume_is_mentioned_where_it_is_the_same():
     study = ufate.Study.fit(
         PAST[FEATURES],

@@ -13,7 +13,7 @@ from ufate.cli.options import option, with_options
 from ufate.frontier.classifier import FittedClassifier, ScorecardClassifier, check_replaceable
 from ufate.frontier.scorecard import ScorecardSpec
 from ufate.notes import add_note, logged_notes
-from ufate.report.validation_page import is_our_page, stability, validation_page
+from ufate.report.validation_page import is_page_of, page_beside, stability, validation_page
 from ufate.results.stored import read_study
 from ufate.results.study import StudyResult
 from ufate.results.validation import Validation
@@ -39,9 +39,9 @@ def export(
 ) -> None:
     """Save one of a study's classifiers as a file that holds no row, and describe it."""
     check_replaceable(out)
-    page = out.with_suffix(".html")
-    has_our_page = page.is_file() and is_our_page(page)
-    if scorecard and (page == out or (page.exists() and not has_our_page)):
+    page = page_beside(out)
+    has_our_page = is_page_of(page, out)
+    if scorecard and page.exists() and not has_our_page:
         raise ValueError(f"A scorecard's page would replace {page}. Choose another --out.")
     validation = None
     with logged_notes():
@@ -50,9 +50,9 @@ def export(
         warn_of_traits(classifier)
         if scorecard and isinstance(classifier, ScorecardClassifier):
             validation = Validation.of(study, classifier, scorecard, cautious is not False)
-    if has_our_page:  # it is of the file that is now replaced
-        page.unlink()
     classifier.save(out)
+    if has_our_page:  # it is of the file that was just replaced
+        page.unlink()
     print(f"{classifier.description}\nThe classifier is in {readable(out)}")
     if validation:
         text = validation_page(validation, readable(out.name), storage.sha256(out))

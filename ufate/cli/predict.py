@@ -140,6 +140,10 @@ def _of_table(
             batches = _with_embeddings(batches, reader.read_embeddings(embeddings), parser)
         for number, batch in enumerate(batches):
             if number == 0:
+                if parser.n_columns and not set(parser.kinds) <= set(batch.columns):
+                    raise ValueError(
+                        "The study was of embeddings. Give the new rows' (--embeddings)."
+                    )
                 parser.read_as(form).check_unambiguous(batch, form)
             features = predictor.reader.of_file(batch, form)
             keys = batch[column_named(batch, lots_by, "--lots-by")] if lots_by else None

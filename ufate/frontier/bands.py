@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ufate.inputs.encoder import float_values
+from ufate.inputs.feature_units import BOOLEAN, FRACTION, PER_CENT, PLAIN
 from ufate.inputs.spelling import text_of
 from ufate.inputs.values import as_written, coded
 from ufate.metrics.intervals import Floats
@@ -26,10 +27,11 @@ class Ranges:
 
     name: str
     edges: Floats
+    unit: str = ""  # a currency's sign, or that of per cent
 
     @classmethod
-    def of(cls, column: pd.Series) -> Self:
-        """With many edges, of which a fit keeps a few."""
+    def of(cls, column: pd.Series, unit: str | None = None) -> Self:
+        """With many edges, of which a fit keeps a few. `unit` is the one that it was fitted in."""
         values = float_values(as_written(column))
         values = values[~np.isnan(values)]
         if len(values) == 0:
@@ -42,7 +44,8 @@ class Ranges:
         if len(rest) > 0:
             marks.extend(np.quantile(rest, [0, *SHARES], method="lower"))
         edges = [roundest(low, high) for low, high in pairwise(np.unique(marks))]
-        return cls(str(column.name), np.array(edges))
+        sign = "" if unit is None or unit in (FRACTION, BOOLEAN, PLAIN) else unit
+        return cls(str(column.name), np.array(edges), sign)
 
     def __len__(self) -> int:
         return len(self.edges) + 2
@@ -56,10 +59,11 @@ class Ranges:
     def merged(self, points: np.ndarray) -> tuple[Self, np.ndarray]:
         """Without the edges that change no points, and the points of the bands that remain."""
         changes = np.diff(points[:-1]) != 0
-        return type(self)(self.name, self.edges[changes]), points[np.r_[True, changes, True]]
+        return replace(self, edges=self.edges[changes]), points[np.r_[True, changes, True]]
 
     def lines(self, points: np.ndarray) -> list[tuple[str, int]]:
         edges = [np.format_float_positional(edge, trim="-") for edge in self.edges]
+        edges = [edge + PER_CENT if self.unit == PER_CENT else self.unit + edge for edge in edges]
         labels = ["any number"]
         if edges:
             between = [f"{low} to under {high}" for low, high in pairwise(edges)]

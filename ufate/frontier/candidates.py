@@ -106,6 +106,11 @@ class Candidates(Generic[Choice]):
         moved = by_class(moved, self.path.task)
         return counts.moved(moved * counts.table.sum() / weights.sum())
 
+    @cached_property
+    def _noise_floor(self) -> float:
+        counts = self.sample.counts(self.path.unconstrained.proba(self.path.posterior))
+        return self.path.notion.noise_floor(counts)
+
     def _penalised(
         self, weights: Floats, selection: Callable[[Floats], float], most: float
     ) -> Floats:
@@ -187,8 +192,3 @@ class Rules(Candidates[Policy]):
     @cached_property
     def _uniforms(self) -> Floats:
         return self.path.uniforms[self._rows]
-
-    @cached_property
-    def _noise_floor(self) -> float:
-        counts = self.sample.counts(self.path.unconstrained.proba(self.path.posterior))
-        return self.path.notion.noise_floor(counts)

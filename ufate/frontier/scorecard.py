@@ -55,6 +55,12 @@ class Scorecard:
     def names(self) -> list[str]:
         return [feature.bands.name for feature in self.features]
 
+    @property
+    def categories(self) -> dict[str, list[str]]:
+        """Those that it names, by feature."""
+        of_features = (feature.bands for feature in self.features)
+        return {bands.name: bands.names for bands in of_features if isinstance(bands, Categories)}
+
     def points_of(self, features: pd.DataFrame) -> np.ndarray:
         """[row, feature]"""
         points = np.empty((len(features), len(self.features)), np.int64)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ufate.checks import ErrorCollector, listing
 from ufate.frontier.bands import Bands, Categories, Ranges
-from ufate.frontier.candidates import Candidates
+from ufate.frontier.candidates import Candidates, first_passing
 from ufate.frontier.curve import Cost
 from ufate.frontier.paired import lead_of
 from ufate.frontier.path import SolutionPath
@@ -28,9 +28,13 @@ MIN_SPREAD = 0.04  # of a feature's points over the rows, as a share of the scor
 
 class FittedCard(NamedTuple):
     card: Scorecard
-    tolerance: float  # that it aims at, which for the best one is 1
     decisions: Floats  # one-hot, of the task's rows
     unseen: Floats  # the same, from scorecards whose fit never saw the row
+
+    @property
+    def is_usable(self) -> bool:
+        """It gives points, and some row reaches its cut-off, so that a denial has a reason."""
+        return bool(self.card.features) and bool(self.decisions[:, self.card.favorable].any())
 
 
 class Scorecards(Candidates[FittedCard]):
@@ -55,6 +59,7 @@ class Scorecards(Candidates[FittedCard]):
         ]
         self.monotone = _monotone(spec, path.task.features, self._bands)
         self._path = ScorecardPath.fit(path, model, self._bands, self.monotone, self.favorable)
+        self._gaps: dict[tuple[float, bool], float] = {}
 
     def __len__(self) -> int:
         return len(self._path.tolerances)
@@ -85,7 +90,6 @@ class Scorecards(Candidates[FittedCard]):
         unseen = self._path.unseen @ shares > (cutoff - best_first[0]) / scale
         return FittedCard(
             card=Scorecard(self._features(whole, is_favoured), cutoff, self.favorable),
-            tolerance=float(shares @ self._path.tolerances) if place > 0 else 1.0,
             decisions=one_hot(is_favoured, self.favorable),
             unseen=one_hot(unseen, self.favorable),
         )
@@ -94,16 +98,34 @@ class Scorecards(Candidates[FittedCard]):
         return self.within(level, cautious=False)
 
     def within(self, level: float, cautious: bool) -> FittedCard:
-        """It aims at the level, and is `cautious` only about a budget."""
-        place = np.interp(-level, np.negative(self._path.tolerances), range(len(self)))
-        return self.at(float(place), deterministic=True, cautious=cautious)
+        """The best that seems to meet the level, or else the fairest. It is `cautious` only about
+        a budget.
+
+        Many rows share a score, so a scorecard may be far from the tolerance that it was solved
+        for. So this goes by each one's estimate, of which noise alone may explain the floor.
+        """
+
+        def gap(place: float) -> float:
+            if (place, cautious) not in self._gaps:
+                counts = self.counts(self.at(place, deterministic=True, cautious=cautious))
+                self._gaps[place, cautious] = self.path.notion.unfairness(counts)
+            return self._gaps[place, cautious]
+
+        allowed = np.hypot(level, self._noise_floor)
+        place = first_passing(lambda place: gap(place) <= allowed, len(self))
+        if place is None:
+            place = min(range(len(self)), key=gap)
+        return self.at(place, deterministic=True, cautious=cautious)
 
     def aimed_decisions(self, path: SolutionPath) -> Iterator[tuple[float, Floats]]:
-        for place in range(len(self)):
-            fitted = self.at(place, deterministic=True, cautious=False)
-            has_new_rows = path.origin is not None
-            decisions = fitted.card.proba(path.task.features) if has_new_rows else fitted.unseen
-            yield fitted.tolerance, decisions
+        has_new_rows = path.origin is not None
+        for level in [1.0, *self._path.tolerances[1:]]:
+            fitted = self.within(level, cautious=False)
+            if fitted.is_usable:
+                yield (
+                    level,
+                    fitted.card.proba(path.task.features) if has_new_rows else fitted.unseen,
+                )
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
         return True  # `at` has seen to it
@@ -160,13 +182,13 @@ def _favorable(path: SolutionPath) -> int:
 
 def _bands(features: pd.DataFrame, model: PosteriorModel, tokens: TableEncoder) -> list[Bands]:
     """A date's bands would soon be out of date, and one number of a list is no reason."""
-    kinds = model.reader.parser.kinds
+    parser = model.reader.parser
     bands: list[Bands] = []
     for name in sorted(features.columns):  # so that a file's order of columns changes nothing
         if name in tokens.categories:
             bands.append(Categories.of(features[name], tokens.categories[name]))
-        elif kinds.get(name) == "number":
-            bands.append(Ranges.of(features[name]))
+        elif parser.kinds.get(name) == "number":
+            bands.append(Ranges.of(features[name], parser.units.get(name)))
     if not bands:
         raise ValueError("A scorecard needs columns of numbers or categories, and there are none.")
     return bands

@@ -25,7 +25,7 @@ from ufate.inputs.kinds import RARE
 from ufate.inputs.summary import Summary
 from ufate.metrics.counts import Counts
 from ufate.metrics.intervals import ALPHA, Floats
-from ufate.metrics.labels import group_name
+from ufate.metrics.labels import group_name, quoted
 from ufate.metrics.scope import Scope
 from ufate.metrics.scores import AnyScore
 from ufate.notes import add_note, discarded_notes
@@ -88,12 +88,19 @@ class Selector:
         fitted = self.fitted_card(level, spec, cautious=cautious)
         card, labels = fitted.card, self.path.decisions
         if not card.features:
+            raise ValueError("No feature tells enough to get points, so there is no scorecard.")
+        if not fitted.is_usable:
+            why = "With this utility and tolerance, that is the best that a sum of points can do."
+            if self.path.utility.max_selection:
+                why = "If more rows share the top score than the budget allows, add features."
             raise ValueError(
-                "No feature tells enough to be given points, so there is no scorecard."
+                f"No row would get {quoted(labels[card.favorable])} from this scorecard. {why}"
             )
         with one_thread(), discarded_notes():
             counts = candidates.counts(fitted)
-            predictor = ScorecardPredictor(self._model.reader.only(card.names), card)
+            predictor = ScorecardPredictor(
+                self._model.reader.only(card.names, card.categories), card
+            )
             features = self._features[card.names]
             monotone = {
                 name: sign for name, sign in candidates.monotone.items() if name in features
@@ -156,7 +163,8 @@ class Selector:
                 f"unfairness is {description.estimate.unfairness:.3f}."
             )
         by_decision = counts.table.sum(axis=(0, 1))
-        if self.path.utility.max_selection and candidates.selection(counts) == 0:
+        selects_nobody = self.path.utility.max_selection and candidates.selection(counts) == 0
+        if selects_nobody and not description.scorecard:
             add_note(
                 "This classifier selects nobody. If the best rows tie and are more than the budget "
                 "allows, a key can split them (--lots-by, or predict_by_key of a randomised one)."

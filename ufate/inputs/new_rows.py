@@ -8,6 +8,7 @@ import pandas as pd
 
 from ufate.inputs.encoder import TableEncoder
 from ufate.inputs.features import FeatureParser
+from ufate.inputs.spelling import text_of
 from ufate.inputs.values import FileFormat
 
 
@@ -24,8 +25,9 @@ class RowReader:
         """From some rows of a file."""
         return self.tokens.respelled(self.parser.read_as(form)(table))
 
-    def only(self, names: Collection[str]) -> Self:
-        """It then needs no other column, and holds nothing of one."""
+    def only(self, names: Collection[str], categories: Mapping[str, Collection[str]]) -> Self:
+        """It then needs no other column, and holds nothing of one. Nor does it know any other than
+        those `categories`, which are given as text."""
 
         def kept(by_column: Mapping[str, Any]) -> dict[str, Any]:
             return {name: value for name, value in by_column.items() if name in names}
@@ -39,7 +41,11 @@ class RowReader:
             widths=kept(self.parser.widths),
         )
         flagged = [name for name in self.tokens.flagged if name in names]
-        tokens = TableEncoder(kept(self.tokens.categories), kept(self.tokens.scales), flagged)
+        known = {
+            name: [each for each in self.tokens.categories[name] if text_of(each) in texts]
+            for name, texts in categories.items()
+        }
+        tokens = TableEncoder(known, kept(self.tokens.scales), flagged)
         return replace(self, parser=parser, tokens=tokens)
 
     @classmethod

@@ -19,6 +19,7 @@ MIN_VOLUME_FACTOR = 1.1
 
 
 class Command(NamedTuple):
+    model: str  # to which it applies the alternative
     line: str
     kind: str  # of what it applies
     figures: str  # that it will print, if those are not the audit's
@@ -61,7 +62,13 @@ class AlternativeSentences:
                 "The command describes it by all of the study's rows, where it "
                 f"{words.scores(model, 'alternative_study_')}."
             )
-        return Command(shlex.join([*line, "--out", "decisions.csv"]), self._kind(model), figures)
+        line += ["--out", "decisions.csv"]
+        return Command(model["model"], shlex.join(line), self._kind(model), figures)
+
+    def about_many(self, models: Sequence[Row]) -> Iterator[str]:
+        if n_improved := sum(model.get("alternative") == "found" for model in models):
+            kind = self._kind(models[0])
+            yield f"For {n_improved} of them, one of our {kind}s is fairer and at least as good."
 
     def _kind(self, model: Row) -> str:
         return SCORECARD if model.get("alternative_model") == SCORECARD else self.words.model

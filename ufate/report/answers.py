@@ -62,6 +62,8 @@ def summary(result: Result, study_folder: str = "STUDY") -> str:
         paragraphs.append(f"{answer.words.title}. {first_headline}")
         paragraphs.extend(later_headlines)
         for command in answer.commands(study_folder):
+            if len(outside_models(result)) > len(result.options.notions):  # it has several
+                paragraphs.append(f"The alternative to {quoted(command.model)}:")
             paragraphs.append(f"  {command.line}")
             if command.figures:
                 paragraphs.append(command.figures)
@@ -214,8 +216,7 @@ class Answer:
         if not self._has_commands or len(self._models) > MAX_NAMED:
             return []
         improved = [model for model in self._models if model.get("alternative") == "found"]
-        improved.sort(key=lambda model: model["alternative_level"])
-        return list(dict.fromkeys(self._alternatives.command(model, folder) for model in improved))
+        return [self._alternatives.command(model, folder) for model in improved]
 
     def _study_headline(self, limit: Row) -> str:
         words = self.words

@@ -102,6 +102,7 @@ class ModelSentences:
             yield from self._about_overlap(worst)
         if self.verdicts:
             yield from about_many(list(self.verdicts.values()), words)
+        yield from self.alternatives.about_many(models)
         yield "The table of models has each one's figures."
 
     def _is_void(self, model: Row) -> bool:

@@ -1,21 +1,32 @@
 """A scorecard's page for its validator: one file that opens offline."""
 
 from pathlib import Path, PurePath
+from urllib.parse import quote
 
 import pandas as pd
 
+from ufate.checks import readable
 from ufate.metrics.units import points
 from ufate.package import __version__
 from ufate.report.templating import template
 from ufate.report.words import words_of
 from ufate.results.validation import Validation
 
-MARK = '<meta name="generator" content="ufate export">'  # by which we know a page as ours
+
+def page_beside(file: Path) -> Path:
+    return file.with_name(f"{file.name.removesuffix('.safetensors')}.html")
 
 
-def is_our_page(path: Path) -> bool:
-    with path.open("rb") as file:
-        return MARK.encode() in file.read(1000)
+def is_page_of(page: Path, file: Path) -> bool:
+    """Whether we wrote it, for a file of that name."""
+    if not page.is_file():
+        return False
+    with page.open("rb") as content:
+        return _mark(readable(file.name)).encode() in content.read(2000)
+
+
+def _mark(file_name: str) -> str:
+    return f'<meta name="generator" content="ufate export {quote(file_name)}">'
 
 
 def validation_page(validation: Validation, file_name: str, digest: str) -> str:
@@ -30,7 +41,7 @@ def validation_page(validation: Validation, file_name: str, digest: str) -> str:
     charts = [chart.chart_of(validation.curves, models, [], validation.scorecards)]
     features = classifier.points.groupby("feature", sort=False)
     return template("validation.html").render(
-        mark=MARK,
+        mark=_mark(file_name),
         target=subject.target,
         file_name=file_name,
         digest=digest,

@@ -72,7 +72,7 @@ def read_study(path: Path) -> StudyResult:
         raise ValueError(f"{path} holds an audit, and no study. ufate.Audit.load opens it.")
     if not (path / TASK).exists() or not any((path / n).exists() for n in (STUDY, folder.RECORD)):
         raise ValueError(
-            f"{path} holds no study. --against takes the --out of `ufate tradeoff`, or a task's "
+            f"{path} holds no study. A study is the --out of `ufate tradeoff`, or a task's "
             "folder from the workflow."
         )
     task = Task.load(path / TASK)

@@ -40,18 +40,18 @@ class Validation(NamedTuple):
         description = classifier.description
         reference = study.limits.widened().references[description.notion]
         assert reference.rules
-        fitted = reference.rules.selector.fitted_card(
-            description.tolerance, spec, cautious=cautious
-        )
         path = reference.rules.path
+        decisions = classifier.predictor.proba(path.task.features)
+        # Its own margin is kept. A resample's would be wider, since copies make clusters.
+        level = description.estimate.unfairness if cautious else description.tolerance
         changes = []
         for seed in range(RESAMPLES):
             try:
                 other = _refitted(path, seed).selector.scorecards(spec)
             except ValueError:  # a resample of a tiny study may lack a group or a class
                 continue
-            card = other.within(fitted.tolerance, cautious).card
-            differs = (card.proba(path.task.features) != fitted.decisions).any(axis=1)
+            card = other.within(level, cautious).card
+            differs = (card.proba(path.task.features) != decisions).any(axis=1)
             changes.append(float(np.average(differs, weights=path.task.weights)))
         scorecards = pd.DataFrame(Alternatives(reference, spec).curve())
         return cls(classifier, study.subject, dict(reference.curves), scorecards, changes)
