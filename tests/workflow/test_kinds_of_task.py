@@ -158,6 +158,17 @@ def test_a_study_of_a_table_decides_new_rows(folder, inputs, target, tmp_path):
     else:
         assert ((decided - truth) ** 2).mean() < 0.6 * truth.var()
 
+    card = ["--from", copy, "--max-unfairness", 0.7, "--model", "scorecard", "--out", out]
+    status, printed = command("predict", table, *embeddings, *card)
+    if target == "classes":
+        assert status == 0, printed
+        assert (pd.read_csv(out)["decision"] == truth).mean() > 0.7
+    else:
+        assert (status, "this study is of a number" in printed) == (2, True)
+    if embeddings:
+        status, printed = command("predict", table, "--from", model, "--out", out)
+        assert (status, "Give the new rows' (--embeddings)" in printed) == (2, True)
+
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.usefixtures("printed_by_workflow")
@@ -168,6 +179,8 @@ def test_a_study_on_a_backbone_decides_new_images_as_it_did_its_own(folder, targ
     model, out = tmp_path / "model.safetensors", tmp_path / "decisions.csv"
     status, printed = command("export", "--from", copy, "--max-unfairness", 0.7, "--out", model)
     assert (status, "by the backbone timm/test_resnet.r160_in1k" in printed) == (0, True)
+    card = ["--from", copy, "--max-unfairness", 0.7, "--model", "scorecard", "--out", model]
+    assert "this study is of images" in command("export", *card)[1]
     shutil.rmtree(copy)
 
     local = ["--from", model, "--backbone", checkpoint(tmp_path / "net", seed=0), "--out", out]
