@@ -43,7 +43,7 @@ def test_a_models_lag_is_paired_row_by_row():
     assert binomtest(0, 16).pvalue < 0.001  # McNemar's test
     assert row["accuracy_high"] > row["dst_accuracy_low"]  # the two intervals overlap
     assert row["lead_low"] > 0
-    assert row["lead"] == pytest.approx(16 / test.sum())
+    assert row["lead"] == pytest.approx(16 / len(task))
     assert (row["region"], row["region_uncertain"]) == ("possible", False)
     assert study.audit({"ours": ours})["region_uncertain"].item()
 

@@ -13,7 +13,8 @@ def said(study_or_audit):
     found = list(notes(result))
     for notion in result.options.notions:
         answer = Answer(result, notion)
-        found += [f"{answer.words.title}.", *answer.sentences(), *answer.commands()]
+        found += [f"{answer.words.title}.", *answer.sentences()]
+        found += [command.line for command in answer.commands()]
     return " ".join(" ".join([*found, about_proxies(result) or ""]).split())
 
 

@@ -144,6 +144,8 @@ def test_a_study_of_a_table_decides_new_rows(folder, inputs, target, tmp_path):
     embeddings = ["--embeddings", folder / "colours.npy"] if inputs == "embeddings" else []
     features = embeddings or ["--feature", "red", "--feature", "blue"]
     task = ["--target", column, "--sensitive", "shape", *options, *features]
+    if target == "classes":
+        task += ["--favorable", "red"]  # which a scorecard needs
     status, printed = command("tradeoff", table, *task, "--out", tmp_path / "study")
     assert status == 0, printed
     assert "ufate export" in printed
