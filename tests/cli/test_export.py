@@ -138,6 +138,7 @@ def test_the_audits_command_applies_its_scorecard_and_prints_its_figures(folder,
         ("study", [*CARD, "--monotone", "debt"], "takes COL=up or COL=down"),
         ("study", [*CARD, "--monotone", "debt=up"], "both up and down"),
         ("card.safetensors", CARD, "its own model"),
+        ("crad.safetensors", [], "does not exist"),
     ],
 )
 def test_options_that_do_not_fit_are_refused(folder, tmp_path, source, options, message):

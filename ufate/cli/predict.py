@@ -106,6 +106,8 @@ def _classifier(
     lots_by: str | None,
 ) -> FittedClassifier:
     """From a study's folder, or from an exported file."""
+    if not source.exists():
+        raise ValueError(f"--from takes a study or an exported file, and {source} does not exist.")
     if not source.is_file():
         study = read_study(source)
         return classifier_of_study(study, notion, level, scorecard, cautious, not lots_by)
