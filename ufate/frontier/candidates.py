@@ -79,7 +79,8 @@ class Candidates(Generic[Choice]):
         return self
 
     def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
-        return self.selection(counts) <= self.most_selected(cautious)
+        """Most kinds of choice are brought within the budget as they are made."""
+        return True
 
     def selection(self, counts: Counts) -> float:
         return float(counts.table[:, :, self.path.utility.positive or 0].sum() / counts.table.sum())
@@ -151,9 +152,6 @@ class Rules(Candidates[Policy]):
     def aimed_decisions(self, path: SolutionPath) -> Iterator[tuple[float, Floats]]:
         for rule in reversed(path.fairest_first):
             yield min(rule.tolerance, 1), path.deterministic(rule)
-
-    def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
-        return True  # `within_budget` has seen to it
 
     def within_budget(self, rule: Rule, deterministic: bool, cautious: bool) -> Policy:
         """Where rows tie at the cut and nothing splits them, the penalty rises past them all."""

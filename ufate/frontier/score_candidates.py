@@ -108,6 +108,9 @@ class ScoreCutoffs(Candidates[Policy]):
             _, cutoffs = self.aimed(level, deterministic=True).cutoffs[0]
             yield level, cutoffs.proba(path.task.features)
 
+    def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
+        return self.selection(counts) <= self.most_selected(cautious)
+
     def proba(self, policy: Policy) -> Floats:
         features, places = self.path.task.features, self._fitter.places
         return np.sum(

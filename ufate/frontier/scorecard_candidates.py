@@ -14,7 +14,7 @@ from ufate.frontier.paired import lead_of
 from ufate.frontier.path import SolutionPath
 from ufate.frontier.scorecard import SCORECARD, FeaturePoints, Scorecard, ScorecardSpec, one_hot
 from ufate.frontier.scorecard_path import ScorecardPath, totals
-from ufate.frontier.scorecard_steps import starts_of
+from ufate.frontier.scorecard_steps import by_feature
 from ufate.inputs.columns import column_named
 from ufate.inputs.encoder import TableEncoder
 from ufate.metrics.counts import Counts
@@ -70,9 +70,9 @@ class Scorecards(Candidates[FittedCard]):
         features, weights = self.path.task.features, self.sample.weights
         exact = self._path.points @ shares
         exact_scores = totals(self._bands, exact, features)
-        by_feature = self._without_small_features(exact, exact_scores.std())
-        scale = MOST_POINTS / (max(map(np.ptp, by_feature)) or 1)
-        whole = [np.rint(scale * (each - each.min())).astype(np.int64) for each in by_feature]
+        of_features = self._without_small_features(exact, exact_scores.std())
+        scale = MOST_POINTS / (max(map(np.ptp, of_features)) or 1)
+        whole = [np.rint(scale * (each - each.min())).astype(np.int64) for each in of_features]
         scores = totals(self._bands, np.concatenate(whole), features).astype(np.int64)
 
         # The share of the rows that reach each cut-off, up to one that nobody reaches.
@@ -80,7 +80,7 @@ class Scorecards(Candidates[FittedCard]):
         reaching = mass[::-1].cumsum()[::-1] / mass.sum()
         # The best cut-off undoes the rounding. Among equals, it is the nearest to the exact one.
         misses = abs(reaching - np.average(exact_scores > 0, weights=weights))
-        distances = abs(np.arange(len(reaching)) + scale * sum(map(np.min, by_feature)))
+        distances = abs(np.arange(len(reaching)) + scale * sum(map(np.min, of_features)))
         best_first = np.lexsort((distances, misses.round(12)))
         selected = reaching if self.path.utility.positive == self.favorable else 1 - reaching
         keeps_budget = selected[best_first] <= self.most_selected(cautious) + ROUNDING
@@ -127,9 +127,6 @@ class Scorecards(Candidates[FittedCard]):
                     fitted.card.proba(path.task.features) if has_new_rows else fitted.unseen,
                 )
 
-    def keeps_budget(self, counts: Counts, cautious: bool) -> bool:
-        return True  # `at` has seen to it
-
     def counts(self, fitted: FittedCard) -> Counts:
         return self._counts_as_deployed(fitted.unseen, fitted.decisions, self.sample.rows)
 
@@ -141,12 +138,12 @@ class Scorecards(Candidates[FittedCard]):
 
     def _without_small_features(self, points: Floats, spread: float) -> list[Floats]:
         """By feature. One that hardly moves the scores, of this `spread`, gives all its mean."""
-        by_feature = np.split(points, starts_of(self._bands)[1:-1])
-        for place, (of_bands, sizes) in enumerate(zip(by_feature, self._sizes, strict=True)):
+        of_features = by_feature(self._bands, points)
+        for place, (of_bands, sizes) in enumerate(zip(of_features, self._sizes, strict=True)):
             mean = np.average(of_bands, weights=sizes)
             if np.average((of_bands - mean) ** 2, weights=sizes) < (MIN_SPREAD * spread) ** 2:
-                by_feature[place] = np.full(len(of_bands), mean)
-        return by_feature
+                of_features[place] = np.full(len(of_bands), mean)
+        return of_features
 
     def _features(self, points: list[np.ndarray], is_favoured: np.ndarray) -> list[FeaturePoints]:
         """Those that give any points, the one that gives most first."""

@@ -12,7 +12,7 @@ from ufate.frontier.path import SHARES, SolutionPath, tolerances_below
 from ufate.frontier.rule import scores_of
 from ufate.frontier.scorecard import one_hot
 from ufate.frontier.scorecard_solver import ScorecardSolver
-from ufate.frontier.scorecard_steps import ROUNDS, BandedRows, Steps, starts_of
+from ufate.frontier.scorecard_steps import ROUNDS, BandedRows, Steps, by_feature
 from ufate.metrics.intervals import Floats
 from ufate.posterior.model import PosteriorModel
 from ufate.runtime import tracked
@@ -74,7 +74,7 @@ class ScorecardPath(NamedTuple):
 def totals(bands: Sequence[Bands], points: Floats, features: pd.DataFrame) -> Floats:
     """[row, ...]: the sum of each row's points, which are [band of any feature, ...]."""
     total = np.zeros((len(features), *points.shape[1:]))
-    for feature, of_bands in zip(bands, np.split(points, starts_of(bands)[1:-1]), strict=True):
+    for feature, of_bands in zip(bands, by_feature(bands, points), strict=True):
         if of_bands.any():
             total += of_bands[feature.places(features)]
     return total

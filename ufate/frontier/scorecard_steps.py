@@ -60,13 +60,15 @@ class BandedRows:
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.bands, self.one_hot[rows], self.shares[rows])
 
-    def by_feature(self, values: Floats) -> list[Floats]:
-        return np.split(values, starts_of(self.bands)[1:-1])
-
 
 def starts_of(bands: Sequence[Bands]) -> np.ndarray:
     """The place of each feature's first band among all the bands, and last their number."""
     return np.cumsum([0, *map(len, bands)])
+
+
+def by_feature(bands: Sequence[Bands], values: Floats) -> list[Floats]:
+    """From values [band of any feature, ...], those of each feature's own bands."""
+    return np.split(values, starts_of(bands)[1:-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,17 +84,18 @@ class Steps:
     def chosen(cls, rows: BandedRows, gains: Floats, monotone: Mapping[str, int]) -> Self:
         """By forward selection, to explain the gains [rule, row] of several rules at once."""
         weights = rows.shares * np.mean([nearness(gain) for gain in gains], axis=0)
-        sizes = rows.by_feature(rows.one_hot.sum(axis=0))
-        effects = rows.by_feature(_effects(rows, gains, weights))
+        sizes = by_feature(rows.bands, rows.one_hot.sum(axis=0))
+        effects = by_feature(rows.bands, _effects(rows, gains, weights))
         blocks = [_possible_steps(*each) for each in zip(rows.bands, sizes, effects, strict=True)]
-        signs = [_signs(*each, monotone) for each in zip(rows.bands, blocks, strict=True)]
+        signs = np.concatenate(
+            [_signs(*each, monotone) for each in zip(rows.bands, blocks, strict=True)]
+        )
         possible = csr_array(block_diag(blocks))
-        chosen = _forward_selection(rows, blocks, np.concatenate(signs), gains, weights)
+        feature_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+        chosen = _forward_selection(rows, possible, feature_of, signs, gains, weights)
         constant = np.arange(possible.shape[0]) < len(rows.bands[0])  # every row has one of these
         bands = np.column_stack([constant, possible[:, chosen].toarray()])
-        return cls(
-            bands, np.r_[0, np.concatenate(signs)[chosen]], rows.one_hot @ bands, rows.shares
-        )
+        return cls(bands, np.r_[0, signs[chosen]], rows.one_hot @ bands, rows.shares)
 
     def regression(self, scores: Floats) -> "Regression":
         """On the rows that are near the cut-off by these earlier scores."""
@@ -164,11 +167,14 @@ def _signs(bands: Bands, steps: Floats, monotone: Mapping[str, int]) -> np.ndarr
 
 
 def _forward_selection(
-    rows: BandedRows, blocks: Sequence[Floats], signs: np.ndarray, gains: Floats, weights: Floats
+    rows: BandedRows,
+    possible: csr_array,
+    feature_of: np.ndarray,
+    signs: np.ndarray,
+    gains: Floats,
+    weights: Floats,
 ) -> list[int]:
     """Adds the step that explains most of what is left, as long as that is enough."""
-    possible = csr_array(block_diag(blocks))
-    feature_of = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
 
     def products(values: Floats) -> Floats:
         """Of each possible step with these values of the rows, [step, ...]."""
@@ -196,7 +202,7 @@ def _forward_selection(
         is_open[best] = False
         feature = feature_of[best]
         of_feature = [step for step in [*chosen, best] if feature_of[step] == feature]
-        of_bands = rows.by_feature(possible[:, of_feature].toarray())[feature]
+        of_bands = by_feature(rows.bands, possible[:, of_feature].toarray())[feature]
         if len(np.unique(of_bands[:-1], axis=0)) > MAX_BANDS:
             continue
         chosen.append(best)

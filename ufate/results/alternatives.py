@@ -35,7 +35,9 @@ class Alternatives:
         self._spec = spec
         self._can_be_applied = reference.rules.posterior.decides_new_rows
         self._on_the_studys_rows = self._sample.rows.all() and not reference.rules.path.origin
+        # Many models share an alternative.
         self._own_counts = cache(self._selector.aimed_counts)
+        self._own_score = cache(self._selector.aimed_score)
 
     def to(
         self, decisions: np.ndarray, margin: float
@@ -65,7 +67,7 @@ class Alternatives:
         columns |= {"alternative": "found", "alternative_level": alternative.level}
         columns |= {f"alternative_{name}": score[name] for name in names}
         if self._can_be_applied and not self._on_the_studys_rows:
-            described = self._selector.aimed_score(alternative.level, self._spec)._asdict()
+            described = self._own_score(alternative.level, self._spec)._asdict()
             columns |= {f"alternative_study_{name}": described[name] for name in names}
         return columns, self._side_by_side(theirs, alternative.proba, counts)
 
