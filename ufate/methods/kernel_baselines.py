@@ -29,10 +29,13 @@ def explained(z: Tensor, target: Tensor, gamma: float) -> Tensor:
     gram = centred_gram(z.double())
     target = target.double()
     target = target - target.mean(dim=0)
-    square = gram @ gram
-    ridged = square + gamma * torch.eye(len(z), device=z.device)
-    fitted = square @ torch.linalg.solve_ex(ridged, target).result
-    return ((target * fitted).sum() / target.square().sum().clamp(min=1e-6)).float()
+    with torch.no_grad():
+        ridged = gram @ gram + gamma * torch.eye(len(z), device=z.device)
+        weights = gram @ torch.cholesky_solve(target, torch.linalg.cholesky_ex(ridged).L)
+    # The weights minimise this loss, so its gradient need not pass through the solve.
+    loss = (target - gram @ weights).square().sum() + gamma * weights.square().sum()
+    total = target.square().sum()
+    return ((total - loss) / total.clamp(min=1e-6)).float()
 
 
 class OptNetARL(Penalised):

@@ -32,6 +32,8 @@ class Penalised(Method):
     def loss(self, batch: Rows) -> Tensor:
         # Standardised, or the encoder could hide S by shrinking Z, and the probe would undo it.
         z = functional.batch_norm(self(batch), None, None, training=True, eps=1e-8)
+        if self.lam == 0:  # the leak takes most of a step's time
+            return self.error(z, batch.y)
         leaks = [self.leak(z[rows], batch.s[rows], index) for index, rows in self.strata(batch)]
         leak = sum(leaks) / len(self.problem.strata)
         return (1 - self.lam) * self.error(z, batch.y) + self.lam * leak
