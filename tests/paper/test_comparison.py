@@ -38,6 +38,20 @@ def test_a_methods_best_utility_counts_also_beyond_the_unconstrained_gap(methods
     assert found["utility_at_100"] < found["best_utility"] - 0.02
 
 
+def test_no_interval_leaves_the_range_of_its_measure(methods_study):
+    path = methods_study.on_all_rows["dp"]["dst"].classifiers.path
+    truth = methods_study.task.y.codes
+    first, second = [run for run in world(0)[2] if run.labels["method"] == "sharp"][:2]
+    unstable = [
+        Run(first.labels | {"seed": 0}, truth),
+        Run(first.labels | {"seed": 1}, second.decisions),
+    ]
+    tables = comparison_tables(path, unstable, methods_study.tables["table1"], 0.05, 0.5)
+    found = tables["comparison"].set_index("method").loc["sharp"]
+    assert found["best_utility"] < 0.99
+    assert (found["best_utility_low"], found["best_utility_high"]) == (0, 1)
+
+
 def test_a_method_differs_from_its_copy_by_nothing_with_certainty(methods_study):
     runs = [run for run in world(0)[2] if run.labels["method"] == "sharp"]
     runs += [Run(run.labels | {"method": "blunt_&"}, run.decisions) for run in runs]

@@ -223,7 +223,7 @@ def comparison_tables(
         }
         notion = path.notion.name
         for method, jackknife in jackknives.items():
-            rows.append(_method_row(notion, method, jackknife, curves))
+            rows.append(_method_row(path, method, jackknife, curves))
             pairs += _pair_rows(notion, method, None, jackknife)
         for method, other in combinations(jackknives, 2):
             pairs += _pair_rows(notion, method, other, jackknives[method].less(jackknives[other]))
@@ -248,15 +248,18 @@ def paired(pairs: pd.DataFrame, notion: str, measure: str, method: str, other: s
 
 
 def _method_row(
-    notion: str, method: str, jackknife: Jackknife, curves: MethodCurves
+    path: SolutionPath, method: str, jackknife: Jackknife, curves: MethodCurves
 ) -> dict[str, Any]:
     row: dict[str, Any] = {
         "method": method,
-        "notion": notion,
+        "notion": path.notion.name,
         "seeds": len(curves.seeds(method)),
         "least_gap": curves.floor,
     }
-    ranges = {"span": (0, 1), "seed_spread": (0, np.inf)}
+    payoffs = path.utility.payoffs
+    ranges = {name: (payoffs.min(), payoffs.max()) for name in MEASURES if "utility" in name}
+    ranges |= {name: (0, np.inf) for name in MEASURES if "dist" in name}
+    ranges |= {"span": (0, 1), "seed_spread": (0, np.inf)}
     for name, measured in jackknife.measured().items():
         least, most = ranges.get(name, (-np.inf, np.inf))
         row |= with_bounds(name, np.clip(measured.bounded(ALPHA), least, most))

@@ -154,6 +154,7 @@ def _of_limits(
             measure=measure,
             accepted=accepted,
             test=partial(test, quantity, notion),
+            possible=(0, 1) if quantity == "fairest_utility" else (-math.inf, math.inf),
             finding=template.format(limits="the limits", lst="the LST"),
         )
 
