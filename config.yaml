@@ -36,7 +36,7 @@ task_settings:
         bins: [25, 45, 65] # where each band after the first starts; omit for a group per value
     sensitive_as_input: true # every other column is a feature anyway
     sensitive_kernel: categorical # or gaussian, for one numeric column without bins
-    max_rows: null # a number draws a smaller sample, for a trial
+    max_rows: null # a number keeps a sample of each part of the split, for a trial
 
 # Shares of the rows; the rest train. Validation rows choose and test rows score.
 # This seed is independent of the training seeds, so every model is scored on the same rows.

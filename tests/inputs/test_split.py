@@ -5,7 +5,9 @@ import pytest
 from tests.support.synthetic import known_study, known_task
 from tests.support.tables import census_task_of
 from ufate.inputs.arrays import task_of_arrays
-from ufate.inputs.split import assign_folds
+from ufate.inputs.builder import make_task
+from ufate.inputs.spec import TaskSpec
+from ufate.inputs.split import Split, assign_folds
 
 SPLIT = {"validation": 0.1, "test": 0.3, "seed": 0}
 
@@ -64,3 +66,37 @@ def test_a_cluster_stays_on_one_side_of_every_split_and_its_copies_add_no_precis
         assert widths[1] == pytest.approx(widths[0], rel=0.15)
     with pytest.raises(ValueError, match="clusters with both test rows and others"):
         task_of_arrays(x, y, s, clusters=key, test_rows=np.arange(6000) % 3 == 0)
+
+
+@pytest.mark.usefixtures("no_diagnostics")
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"clusters": ["home"]}, {"split_column": "part"}, {"target": "x", "numeric": True}],
+    ids=str,
+)
+def test_a_samples_rows_keep_the_parts_that_they_have_in_the_whole(settings):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=3000), "z": rng.normal(size=3000)})
+    table = table.assign(y=rng.integers(2, size=3000), s=rng.integers(3, size=3000))
+    table = table.assign(home=table.index // 3, part=rng.choice(["train", "test"], 3000))
+    spec = {"target": "y", "sensitive": [{"column": "s"}], "features": ["z"]} | settings
+    whole = make_task(table, TaskSpec(**spec), Split())
+    sample = make_task(table, TaskSpec(**spec), Split(max_rows=500))
+    rows = sample.features.index
+    assert len(set(rows)) == len(sample) == 500
+    np.testing.assert_array_equal(sample.parts, whole.parts[rows])
+    np.testing.assert_array_equal(sample.outcomes.values, table[spec["target"]][rows])
+    np.testing.assert_allclose(np.bincount(sample.parts), np.bincount(whole.parts) / 6, atol=1)
+
+
+@pytest.mark.usefixtures("no_diagnostics")
+def test_a_sample_has_only_the_groups_of_its_own_rows():
+    rng = np.random.default_rng(0)
+    groups = ["a"] * 1000 + ["b"] * 2 + ["c"] * 1000
+    table = pd.DataFrame({"x": rng.normal(size=2002), "y": rng.integers(2, size=2002), "s": groups})
+    spec = TaskSpec(target="y", sensitive=[{"column": "s"}])
+    sample = make_task(table, spec, Split(max_rows=60))
+    assert sample.s.names == ("a", "c")
+    assert np.take(sample.s.names, sample.s.codes).tolist() == list(
+        table["s"][sample.features.index]
+    )

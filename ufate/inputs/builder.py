@@ -24,7 +24,7 @@ from ufate.inputs.labelled import labelled_rows
 from ufate.inputs.predictions import models_among
 from ufate.inputs.spec import NO_FEATURE, TaskSpec
 from ufate.inputs.spelling import mapped
-from ufate.inputs.split import PARTS, Split, given_parts, given_split, split_rows
+from ufate.inputs.split import PARTS, Split, given_parts, given_split, sample_rows, split_rows
 from ufate.inputs.task import IMAGE_COLUMN, Task
 from ufate.inputs.values import FileFormat, as_numbers, cleaned, holds_mark, numbers_if_plain
 from ufate.notes import add_note
@@ -90,6 +90,7 @@ def make_task(
                 task = _with_copies_together(replace(task, features=parsed), table, split)
             check_independent(task, _undeclared_columns(table, spec, features))
     assert task is not None
+    task = _sampled(task, split)
 
     columns = dict(table.items())
     if features is not None and has_names(features):
@@ -227,7 +228,8 @@ def _amounts(column: pd.Series, form: FileFormat) -> pd.Series:
 
 def _with_split(task: Task, table: pd.DataFrame, split: Split) -> Task:
     y, s, clusters = task.target.coarse, task.s, task.clusters
-    size = len(task) * len(y.names) * len(s.names)
+    n_rows = min(len(task), split.max_rows or len(task))
+    size = n_rows * len(y.names) * len(s.names)
     if size > MAX_POSTERIOR_SIZE:
         raise ValueError(
             f"Rows × classes × groups is {size:,}, and the limit is {MAX_POSTERIOR_SIZE:,}. "
@@ -252,6 +254,15 @@ def _with_copies_together(task: Task, table: pd.DataFrame, split: Split) -> Task
         return task
     copies = copies_as_clusters(task)
     return task if copies is None else _with_split(replace(task, clusters=copies), table, split)
+
+
+def _sampled(task: Task, split: Split) -> Task:
+    """Rows keep their parts, or tuning on a sample would see the whole task's test rows."""
+    if split.max_rows is None or split.max_rows >= len(task):
+        return task
+    rows = sample_rows(task.parts, task.target.coarse, task.s, split.max_rows, split.seed)
+    task = task.take(rows)
+    return task.of_groups([task.s.names[code] for code in np.unique(task.s.codes)])
 
 
 def _undeclared_columns(

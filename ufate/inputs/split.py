@@ -20,6 +20,7 @@ class Split:
     test: float = TEST_SHARE  # with 0, every row is a training row
     validation: float = 0.1
     seed: int = 0
+    max_rows: int | None = None  # of the sample that is kept, once the rows are split
 
     def __post_init__(self) -> None:
         check_whole(0, seed=self.seed)
@@ -79,6 +80,16 @@ def given_split(
         edges = [1 - validation]
         parts[train] = _stratified(y.take(train), s.take(train), edges, seed, train_clusters)
     return _checked(parts, y, s)
+
+
+def sample_rows(parts: Codes, y: Labels, s: Labels, n_rows: int, seed: int) -> np.ndarray:
+    """The places of a sample, in which every part's (class, group) cells keep their shares."""
+    generator = stream(seed, "sample")
+    order = np.lexsort((generator.random(len(parts)), s.codes, y.codes, parts))
+    positions = (np.arange(n_rows) + generator.random()) * len(parts) / n_rows
+    rows = np.sort(order[positions.astype(int)])
+    _checked(parts[rows], y.take(rows), s.take(rows))
+    return rows
 
 
 def assign_folds(y: Codes, s: Codes, folds: int, seed: int, clusters: Codes | None = None) -> Codes:

@@ -94,6 +94,16 @@ def plan_of(config: Config) -> Plan:
     return Plan(config | changes)
 
 
+def budget(tuning: Plan) -> Config:
+    """What the candidates ran with, for the record. `tuning` is their plan."""
+    ran_with = {key: tuning.config[key] for key in ("notions", "seeds")}
+    settings = {task: tuning.task(task) for task in tuning.config["tasks"]}
+    samples = {task: own["max_rows"] for task, own in settings.items() if "max_rows" in own}
+    if samples:
+        ran_with["max_rows"] = samples
+    return ran_with
+
+
 def candidates_of(tuning: Plan, method: str) -> list[str]:
     return [name for name in tuning.config["methods"] if name.rpartition("+")[0] == method]
 

@@ -80,7 +80,7 @@ rule tune:
         runtime=10,
     params:
         candidates=param(tuning_plan.choices(config)),
-        budget=param({key: TUNING.config[key] for key in ("notions", "seeds")}),
+        budget=param(tuning_plan.budget(TUNING)),
         code=code_of("tune"),
     shell:
         "python3 -m ufate.pipeline tune:choose --table {output.table:q} --trials {output.trials:q}"

@@ -56,6 +56,7 @@ def prepare(
     }
     provenance = storage.provenance(settings, _files_in(source))
     task_spec = TaskSpec(**spec)
+    task_split = Split(**split, max_rows=max_rows)
     form = FileFormat(**options.get("file_format", {}))
     check = None
     if scoring:
@@ -66,22 +67,18 @@ def prepare(
             table, digests = _image_labels(source, options)
             provenance["inputs"] |= digests
             if dataset == "celeba":
-                table, task_spec = celeba.by_person(table, task_spec, Split(**split))
+                table, task_spec = celeba.by_person(table, task_spec, task_split)
                 if len(table) < celeba.N_IMAGES:
                     subset = f"{len(table):,} of CelebA's {celeba.N_IMAGES:,} images"
         elif dataset == "table":
             table, form, _ = reader.read(source, form, task_spec.label_columns)
         else:
             table = import_module(DATASETS[dataset][0]).load(source, **options)
-        n_rows = int(table.index.max()) + 1
-        if max_rows and max_rows < len(table):
-            table = table.sample(max_rows, random_state=split["seed"])
         make = make_image_task if dataset in IMAGE_DATASETS else make_task
-        task = make(table, task_spec, Split(**split), form=form, check=check)
+        task = make(table, task_spec, task_split, form=form, check=check)
     task = task.with_origin(
         title=out.parent.name,
         inputs=provenance["inputs"],
-        n_rows=n_rows,
         subset=subset,
         notes=notes,
     )
