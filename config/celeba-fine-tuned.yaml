@@ -15,6 +15,7 @@ task_settings:
     positive: true
     sensitive: [{column: Male}, {column: Young}]
 
+image_extractor: {pool: 2} # at 64 pixels, this gives the paper's 2,048 features
 training: {epochs: 2, learning_rate: 0.001}
 scoring: {gap: std}
 # As in celeba.yaml, so that both runs are scored on the same people.

@@ -1,5 +1,7 @@
-"""For work that takes long: progress bars, limits on threads, and reading ahead."""
+"""For work that takes long: progress bars, limits on threads, memory, and reading ahead."""
 
+import ctypes
+import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -10,6 +12,8 @@ from typing import TypeVar
 import scipy.linalg  # noqa: F401  so that the limit on threads reaches the BLAS that it brings
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
+
+MALLOC = {-1: 2**30, -3: 2**25}  # glibc's M_TRIM_THRESHOLD, and the most for M_MMAP_THRESHOLD
 
 Item = TypeVar("Item")
 _SHOWN = ContextVar("shown", default=False)
@@ -44,6 +48,13 @@ def one_thread() -> AbstractContextManager[object]:
 def _libraries() -> ThreadpoolController:
     """Finding them takes longer than deciding a row."""
     return ThreadpoolController()
+
+
+def keep_freed_memory() -> None:
+    """Or each layer's output is handed back to the kernel, and faulted in again page by page."""
+    if sys.platform == "linux":
+        for setting, size in MALLOC.items():
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def prefetched(items: Iterator[Item]) -> Iterator[Item]:

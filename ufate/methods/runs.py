@@ -20,6 +20,7 @@ from ufate.methods.kernel.problem import Problem
 from ufate.methods.rows import Rows, StoredImages
 from ufate.methods.training import Method, Schedule, train
 from ufate.metrics.definitions import ANY_NOTION
+from ufate.runtime import keep_freed_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,7 @@ class Inputs:
     def of_images(cls, task: Task, pixels: Path, settings: dict[str, Any]) -> Self:
         from ufate.methods.image_extractor import ImageExtractor  # tables need no timm
 
+        keep_freed_memory()
         store = np.load(pixels, mmap_mode="r")
         side = store.shape[1]
         extractor = partial(ImageExtractor, side, **settings)

@@ -1,10 +1,8 @@
 """A loaded model, and its features of every image of a dataset."""
 
-import ctypes
 import hashlib
 import logging
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,14 +19,13 @@ from tqdm import tqdm
 
 from ufate.data import archive
 from ufate.data.image_set import Encoded
-from ufate.runtime import prefetched
+from ufate.runtime import keep_freed_memory, prefetched
 from ufate.zoo.failures import ModelError, blaming_the_model
 
 TO_RGB = ("_convert_to_rgb", "MaybeConvertMode")  # OpenCLIP's, and our images are RGB already
 CPU_VALUES = 400_000  # of a thread's batch of crops. With more, its work leaves the cache
 MIN_COSINE = 0.9995  # on one batch, so that 0.999 holds on the rest
 MAX_NOISE = 0.01  # of a vector's length. A GPU rounds otherwise for each size of batch
-MALLOC = {-1: 2**30, -3: 2**25}  # glibc's M_TRIM_THRESHOLD, and the most for M_MMAP_THRESHOLD
 
 log = logging.getLogger(__name__)
 
@@ -132,7 +129,7 @@ def embed_images(
         journal: A file that gets each batch, and from which a killed job goes on.
         exact: Never in bfloat16, so that any machine gives a new image the same features.
     """
-    _keep_freed_memory()
+    keep_freed_memory()
     store = np.load(images, mmap_mode="r") if images.suffix == ".npy" else None
     if rows is None:
         rows = np.arange(archive.count(images) if store is None else len(store))
@@ -208,13 +205,6 @@ def _mixed_if_close(
         if torch.cosine_similarity(exact, rounded).min() < MIN_COSINE:
             return network
     return mixed
-
-
-def _keep_freed_memory() -> None:
-    """Or each layer's output is handed back to the kernel, and faulted in again page by page."""
-    if sys.platform == "linux":
-        for setting, size in MALLOC.items():
-            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def _has_bfloat16() -> bool:
