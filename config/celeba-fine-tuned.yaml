@@ -1,5 +1,5 @@
 # The paper's CelebA study with its own extractor, fine-tuned, at a size that needs no GPU.
-# docs/paper.md has the commands.
+# Tune it with config/tuning-sample.yaml, as docs/comparing.md describes.
 results: results/celeba-fine-tuned
 tasks: [celeba]
 methods: [ufate-dst, ufate-lst, arl, k-topt, cross-entropy]

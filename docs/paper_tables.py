@@ -1,0 +1,138 @@
+"""Writes the tables of paper.md from the published folders in runs/: python docs/paper_tables.py"""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
+from ufate.paper.claims_table import VERDICTS, findings
+from ufate.paper.comparison_table import DIFFERENCE
+from ufate.report.style import method_name
+
+PAGE = Path(__file__).with_name("paper.md")
+FOLDERS = Path(__file__).with_name("runs")
+# Each run's task, and its name on the page.
+RUNS = {
+    "celeba": ("celeba", "CelebA, frozen"),
+    "census": ("census", "the census"),
+}
+
+
+def filled(page: str) -> str:
+    """The table under each comment `<!-- table: NAME -->` is written anew."""
+
+    def table(match: re.Match[str]) -> str:
+        lines = [f"| {' | '.join(row)} |\n" for row in TABLES[match["name"]]()]
+        rule = "|---" * lines[0].count(" |") + "|\n"
+        return match["comment"] + "".join([lines[0], rule, *lines[1:]])
+
+    return re.sub(r"(?P<comment><!-- table: (?P<name>.*) -->\n)(?:\|.*\n)*", table, page)
+
+
+def counts() -> Iterable[Sequence[str]]:
+    yield ["findings", *VERDICTS]
+    for run, (_, name) in RUNS.items():
+        found = findings(_claims(run)).value_counts()
+        yield [name, *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
+
+
+def verdicts(runs: Sequence[str], pattern: str) -> Iterable[Sequence[str]]:
+    """Of the claims that match the pattern, and that some run has tested."""
+    yield ["the paper says", "holds if", *(RUNS[run][1] for run in runs)]
+    claims = pd.concat({run: _claims(run) for run in runs}, names=["run"]).reset_index("run")
+    is_tested = claims["verdict"] != "not run"
+    matches = (claims["section"] + " " + claims["claim"]).str.contains(pattern)
+    shown = claims[is_tested & matches & ~claims["by_construction"]]
+    for claim, rows in shown.groupby("claim", sort=False):
+        cells = {row["run"]: _verdict(row) for _, row in rows.iterrows()}
+        yield [str(claim), _holds_if(rows.iloc[0]), *(cells.get(run, "") for run in runs)]
+
+
+def costs() -> Iterable[Sequence[str]]:
+    names = [f"parity under {NOTIONS[notion].abbreviation}" for notion in DEFAULT_NOTIONS]
+    yield ["run", "best accuracy", *names]
+    for run, (task, name) in RUNS.items():
+        table = pd.read_csv(FOLDERS / run / task / "costs.csv").query("method == 'dst'")
+        cells = {row["notion"]: _points(row, "parity_cost") for _, row in table.iterrows()}
+        best = _points(table.iloc[0], "best_accuracy")
+        yield [name, best, *(cells.get(notion, "") for notion in DEFAULT_NOTIONS)]
+
+
+def order(run: str) -> Iterable[Sequence[str]]:
+    """Each curve's difference from U-FaTE's DST, with the highest under the first notion on top."""
+    table = pd.read_csv(FOLDERS / run / "comparison.csv")
+    table = table[~table["sees_labels"] & (table["method"] != table["reference"])]
+    notions = [notion for notion in DEFAULT_NOTIONS if notion in set(table["notion"])]
+    yield ["points above U-FaTE's DST", *(NOTIONS[notion].abbreviation for notion in notions)]
+    rows = table.set_index(["method", "notion"])
+    ranked = table[table["notion"] == notions[0]].sort_values(DIFFERENCE, ascending=False)
+    for method in ranked["method"]:
+        cells = [_difference(rows.loc[method].loc[notion]) for notion in notions]
+        yield [method_name(method, {"dst": "the tight DST"}), *cells]
+
+
+def _claims(run: str) -> pd.DataFrame:
+    """Those about the run's own task."""
+    task, _ = RUNS[run]
+    claims = pd.read_csv(FOLDERS / run / "claims.csv", dtype={"section": str})
+    return claims[claims["task"] == task]
+
+
+def _verdict(claim: pd.Series) -> str:
+    value, low, high = (_in_units(claim, claim[end]) for end in ("statistic", "low", "high"))
+    verdict = claim["verdict"]
+    if verdict != "unresolved":
+        verdict = f"**{verdict}**"
+    return f"{verdict}: {value} ({low} to {high})"
+
+
+def _holds_if(claim: pd.Series) -> str:
+    low, high = (
+        _in_units(claim, claim[end]).rstrip("0").rstrip(".")
+        for end in ("accepted_low", "accepted_high")
+    )
+    if math.isinf(claim["accepted_low"]):
+        return f"at most {high}"
+    if math.isinf(claim["accepted_high"]):
+        return f"at least {low}"
+    return f"{low} to {high}"
+
+
+def _in_units(claim: pd.Series, value: float) -> str:
+    """Every statistic but a correlation is a fraction, and is shown in points."""
+    if "correlation" in claim["measure"]:
+        return _number(value, decimals=2)
+    return _number(100 * value)
+
+
+def _difference(row: pd.Series) -> str:
+    excludes_zero = row[f"{DIFFERENCE}_low"] * row[f"{DIFFERENCE}_high"] > 0
+    text = _points(row, DIFFERENCE)
+    return f"**{text}**" if excludes_zero else text
+
+
+def _points(row: pd.Series, column: str) -> str:
+    value, low, high = (_number(100 * row[column + end]) for end in ("", "_low", "_high"))
+    return f"{value} ({low} to {high})"
+
+
+def _number(value: float, decimals: int = 1) -> str:
+    return f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+
+TABLES = {
+    "counts": counts,
+    "costs": costs,
+    "main": partial(verdicts, list(RUNS), "above every|DPV: the tight.*20|tight.*40|LST falls"),
+    "methods": partial(verdicts, list(RUNS), "best accuracy|the range|stable"),
+    "limits": partial(verdicts, list(RUNS), "DPV: U-FaTE's.*20|U-FaTE's.*40|together"),
+    "models": partial(verdicts, ["celeba"], r"^6\.[34]"),
+    **{f"order on {run}": partial(order, run) for run in RUNS},
+}
+
+if __name__ == "__main__":
+    PAGE.write_text(filled(PAGE.read_text("utf-8")), "utf-8")
