@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -124,7 +124,7 @@ def _number(value: float, decimals: int = 1) -> str:
     return f"{value:z.{decimals}f}".replace("-", "−").replace("inf", "∞")
 
 
-TABLES = {
+TABLES: dict[str, Callable[[], Iterable[Sequence[str]]]] = {
     "counts": counts,
     "costs": costs,
     "main": partial(verdicts, list(RUNS), "above every|DPV: the tight.*20|tight.*40|LST falls"),
