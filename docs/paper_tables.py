@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
+from ufate.metrics.units import ENDS
 from ufate.paper.claims_table import VERDICTS, findings
 from ufate.paper.comparison_table import DIFFERENCE
 from ufate.report.style import method_name
@@ -116,7 +117,7 @@ def _difference(row: pd.Series) -> str:
 
 
 def _points(row: pd.Series, column: str) -> str:
-    value, low, high = (_number(100 * row[column + end]) for end in ("", "_low", "_high"))
+    value, low, high = (_number(100 * row[column + end]) for end in ENDS)
     return f"{value} ({low} to {high})"
 
 
