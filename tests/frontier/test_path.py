@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
 from benchmarks.coverage import GAPS
 from benchmarks.synthetic import Mixture, draw_labels, notion_of, optimum
@@ -39,6 +40,23 @@ def test_among_many_small_groups_the_fairest_rule_is_fair_and_parity_has_a_cost(
     assert fairest[1] < free[1] / 4
     cost, truth = costs_of(path).at(0), free[0] - optimum(posterior, own.strata, 0)
     assert truth / 2 < cost.low < truth < cost.high
+
+
+@pytest.mark.parametrize("notion", ["eo", "fpr", "eoo"])
+def test_parity_covers_a_group_in_which_one_class_is_rare(notion):
+    """As among people of ninety, of whom very few are in work. X tells the group."""
+    rng = np.random.default_rng(0)
+    s = np.repeat([0, 1, 2, 3], [4000, 4000, 400, 400])
+    skill = rng.normal(size=len(s))
+    chance = expit(skill + np.array([0, 0.5, -5.5, 5.5])[s])
+    y = rng.random(len(s)) < chance
+    y[s == 2] = np.arange(400) < 2
+    y[s == 3] = np.arange(400) >= 2
+    posterior = np.column_stack([1 - chance, chance])[:, :, None] * np.eye(4)[s, None]
+    task, own = task_of_arrays(skill[:, None], y * 1, s, test_rows=0), notion_of(notion, (2, 4))
+    path = SolutionPath.fit(task, posterior, own, Utility.of("accuracy", (0, 1)), (0.5, 0))
+    _, gap = true_score(posterior, path.rules[-1].proba(posterior), own)
+    assert gap < 0.03
 
 
 def test_parity_is_reached_where_the_convex_solver_stalls_at_first():

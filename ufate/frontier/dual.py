@@ -60,6 +60,22 @@ class GroupRates:
         self.parts = np.tensordot(self.membership, self.subsample, ((1, 2), (1, 2)))
         self._variances = np.maximum(self.parts * (1 / self.shares[:, None] - self.parts), 0)
         self._variances *= self.row_shares**2 / stands_for * sample.rows_per_cluster
+        self.scales = self._scales(counted)
+
+    def _scales(self, counted: Floats) -> Floats:
+        """How large each rate's multiplier may need to be: the share of the rows that it moves.
+
+        Those are the rows that the rate counts. But if X tells a group in which the class is rare,
+        they cannot be moved without many of the group's other rows.
+        """
+        cells = self._sample.cell_shares
+        in_group = counted.max(axis=1)  # [rate, group]
+        group_shares = in_group @ cells.sum(axis=0)
+        at_overall_rate = group_shares * (counted.max(axis=2) @ cells.sum(axis=1))
+        # The group's probability among the rows that the rate counts, beyond that among all rows.
+        probabilities = in_group @ self.subsample.sum(axis=1).T
+        told = (self.parts * probabilities) @ self.row_shares - group_shares
+        return np.maximum(self.shares, told * at_overall_rate)
 
     def subsample_rates(self, proba: Floats) -> Floats:
         """By the posterior, from the probabilities [decision, subsampled row]."""
@@ -126,7 +142,7 @@ class DualSolver:
         self._of_groups = slice(None, len(self.rates.group_of))
         self._of_budget = slice(len(self.rates.group_of), None)
         spread = self._decision_spread()
-        self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.shares)[:, None]
+        self._ridge = (SLACK * spread / np.sqrt(self.rates.sizes) / self.rates.scales)[:, None]
         self._ridge[self._of_budget] /= 10  # any X tells how many are selected
         self._programme = programme_of(sample, self.rates.stratum_of, self.rates.group_of)
 
