@@ -1,5 +1,5 @@
 # The paper's whole study, for a GPU cluster: snakemake --profile slurm
-# docs/paper.md says where it differs from the paper, and what it should cost.
+# docs/paper.md says where it differs from the paper, and docs/clusters.md what it should cost.
 results: results/paper
 device: cuda
 

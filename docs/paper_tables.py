@@ -1,6 +1,5 @@
 """Writes the tables of paper.md from the published folders in runs/: python docs/paper_tables.py"""
 
-import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -10,7 +9,7 @@ import pandas as pd
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.metrics.units import ENDS
-from ufate.paper.claims_table import VERDICTS, findings
+from ufate.paper.claims_table import VERDICTS, findings, range_text
 from ufate.paper.comparison_table import DIFFERENCE
 from ufate.report.style import method_name
 
@@ -84,7 +83,10 @@ def _claims(run: str) -> pd.DataFrame:
 
 
 def _verdict(claim: pd.Series) -> str:
-    value, low, high = (_in_units(claim, claim[end]) for end in ("statistic", "low", "high"))
+    scale, decimals = _unit(claim)
+    value, low, high = (
+        _number(scale * claim[end], decimals) for end in ("statistic", "low", "high")
+    )
     verdict = claim["verdict"]
     if verdict != "unresolved":
         verdict = f"**{verdict}**"
@@ -92,22 +94,13 @@ def _verdict(claim: pd.Series) -> str:
 
 
 def _holds_if(claim: pd.Series) -> str:
-    low, high = (
-        _in_units(claim, claim[end]).rstrip("0").rstrip(".")
-        for end in ("accepted_low", "accepted_high")
-    )
-    if math.isinf(claim["accepted_low"]):
-        return f"at most {high}"
-    if math.isinf(claim["accepted_high"]):
-        return f"at least {low}"
-    return f"{low} to {high}"
+    scale, _ = _unit(claim)
+    return range_text(scale * claim["accepted_low"], scale * claim["accepted_high"])
 
 
-def _in_units(claim: pd.Series, value: float) -> str:
-    """Every statistic but a correlation is a fraction, and is shown in points."""
-    if "correlation" in claim["measure"]:
-        return _number(value, decimals=2)
-    return _number(100 * value)
+def _unit(claim: pd.Series) -> tuple[int, int]:
+    """Its scale and decimals. Every statistic but a correlation is shown in points."""
+    return (1, 2) if "correlation" in claim["measure"] else (100, 1)
 
 
 def _difference(row: pd.Series) -> str:

@@ -33,6 +33,13 @@ def test_every_method_gets_as_many_different_candidates(grids, expected):
     assert Counter(each.method for each in choices) == dict.fromkeys(METHODS, expected)
 
 
+def test_the_record_names_only_the_tasks_that_were_tuned_on_a_sample():
+    census = defaults()["task_settings"]["census"]
+    tasks = {"census": census, "sampled": census | {"max_rows": 500}}
+    config = checked(defaults() | {"tasks": list(tasks), "task_settings": tasks})
+    assert tuning_plan.budget(tuning_plan.plan_of(config))["max_rows"] == {"sampled": 500}
+
+
 def test_a_grid_is_tried_whole_before_other_learning_rates():
     choices = choices_of(methods=["arl"], tuning={"grids": {"arl": {"dim": [1, 2, 4]}}})
     tried = [(each.changes["dim"], each.changes["training"]["learning_rate"]) for each in choices]

@@ -17,7 +17,7 @@ def claims_table(data: pd.DataFrame) -> PaperTable:
     text.insert(0, "Finding", finding_numbers.map(str))
     numbers = data[["statistic", "low", "high"]].to_numpy()
     text["Statistic (95% interval)"] = [_with_interval(*row) for row in numbers]
-    text["Holds if"] = list(map(_range, data["accepted_low"], data["accepted_high"]))
+    text["Holds if"] = list(map(range_text, data["accepted_low"], data["accepted_high"]))
     verdicts = data["verdict"].mask(_by_construction(data), "supported by construction")
     text = text.assign(Verdict=verdicts, Note=data["note"])
     caption = (
@@ -61,7 +61,7 @@ def _counted(data: pd.DataFrame) -> str:
     return text
 
 
-def _range(low: float, high: float) -> str:
+def range_text(low: float, high: float) -> str:
     if low == -math.inf:
         text = f"at most {high:g}"
     elif high == math.inf:

@@ -28,16 +28,17 @@ BLOCKS = 20
 SHARES = (10, 25, 50, 75, 100)  # of the unconstrained gap, in per cent
 USEFUL = 0.1  # a λ counts in the span if it keeps this share of the DST's gain over a constant
 UFATE_LIMITS = ("ufate-dst", "ufate-lst")  # the limits as the paper estimates them
+UTILITIES_AT = ["utility_at_least_gap", *(f"utility_at_{share}" for share in SHARES)]
+POINT_DISTANCES = [f"point_{DISTANCES[name]}" for name in UFATE_LIMITS]
 MEASURES = [
-    "utility_at_least_gap",
-    *(f"utility_at_{share}" for share in SHARES),
+    *UTILITIES_AT,
     "area_to_dst",
     "span",
     "seed_spread",
     "rise",
     "fairest_utility",
     "best_utility",
-    *(f"point_{DISTANCES[name]}" for name in UFATE_LIMITS),
+    *POINT_DISTANCES,
 ]
 PAIR_KEYS = ["notion", "measure", "method", "other"]
 PAIR_COLUMNS = [*PAIR_KEYS, "difference", "low", "high", "error", "freedom"]
@@ -257,9 +258,10 @@ def _method_row(
         "least_gap": curves.floor,
     }
     payoffs = path.utility.payoffs
-    ranges = {name: (payoffs.min(), payoffs.max()) for name in MEASURES if "utility" in name}
-    ranges |= {name: (0, np.inf) for name in MEASURES if "dist" in name}
-    ranges |= {"span": (0, 1), "seed_spread": (0, np.inf)}
+    utilities = [*UTILITIES_AT, "fairest_utility", "best_utility"]
+    ranges = dict.fromkeys(utilities, (payoffs.min(), payoffs.max()))
+    ranges |= dict.fromkeys([*POINT_DISTANCES, "seed_spread"], (0, np.inf))
+    ranges["span"] = (0, 1)
     for name, measured in jackknife.measured().items():
         least, most = ranges.get(name, (-np.inf, np.inf))
         row |= with_bounds(name, np.clip(measured.bounded(ALPHA), least, most))
