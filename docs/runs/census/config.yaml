@@ -3,7 +3,7 @@
 # To train it all again, copy this file out of its folder.
 results: results/rebuilt-census-paper
 methods: [ufate-dst, ufate-lst, arl, maxent-arl, fairhsic, optnet-arl, k-topt, gap-penalty, cross-entropy]
-seeds: [0, 1, 2]
+seeds: [0, 1, 2, 3, 4]
 task_settings:
   census:
     sensitive:
