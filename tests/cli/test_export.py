@@ -61,6 +61,15 @@ def test_the_pages_points_give_the_scores_and_decisions_that_predict_writes(fold
     assert f"'{HOSTILE}" in set(decided["reason_1"])  # which a spreadsheet does not run
 
 
+@pytest.mark.parametrize("name", ["score", "reason_1"])
+def test_a_copied_column_cannot_pass_for_the_scorecards_own(folder, tmp_path, name):
+    NEW.assign(**{name: 700}).to_csv(tmp_path / "new.csv", index=False)
+    options = ["--from", folder / "card.safetensors", "--id", name, "--allow-drift"]
+    status, printed = command("predict", tmp_path / "new.csv", *options, "--out", tmp_path / "out")
+    assert (status, (tmp_path / "out").exists()) == (2, False)
+    assert f"a column “{name}” of its own" in printed
+
+
 def test_the_page_has_the_promise_and_how_many_decisions_change(folder):
     page = html.unescape((folder / "card.html").read_text("utf-8"))
     assert "for a gap of at most 15 points, under demographic parity" in page

@@ -157,6 +157,10 @@ def _of_table(
                 lines[DRIFT] = lines.pop(DRIFT)  # it stays last
             if added.id_column:
                 name = column_named(batch, added.id_column, "--id")
+                if name in lines.columns[2:-1]:  # a reader would take the copy for the scorecard's
+                    raise ValueError(
+                        f"A scorecard writes a column “{name}” of its own. Rename yours for --id."
+                    )
                 lines.insert(2, name, label_column(batch[name]), allow_duplicates=True)
             yield lines
     check.finish(allow_drift, classifier.changed_share)
