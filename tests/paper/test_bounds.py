@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ufate.paper.bounds import Measured, greatest, least, median
+from ufate.paper.bounds import Measured, Skewed, greatest, least, median
 from ufate.paper.model_claims import Correlation
 
 
@@ -15,6 +15,17 @@ def test_the_bounds_are_welchs_and_fishers():
     pearson = stats.pearsonr(a, b[:7])
     found = Correlation(pearson.statistic, 7)
     assert (found.low(0.05), found.high(0.05)) == pytest.approx(pearson.confidence_interval())
+
+
+def test_a_difference_of_skewed_intervals_is_newcombes():
+    """The first example of his paper on two proportions (1998), by his method 10."""
+    one, other = (
+        Skewed.within(hits / n, *stats.binomtest(hits, n).proportion_ci(method="wilson"))
+        for hits, n in [(56, 70), (48, 80)]
+    )
+    found = one - other
+    assert (found.low(0.05), found.high(0.05)) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+    assert found.low(0.01) < found.low(0.05) < found.high(0.05) < found.high(0.01)
 
 
 @pytest.mark.parametrize("ranked", [least, median, greatest])

@@ -59,6 +59,35 @@ class Measured:
 
 
 @dataclass(frozen=True)
+class Skewed:
+    """A value with a 95% margin on each side. Sums assume independent terms, as Newcombe's do."""
+
+    value: float
+    below: float = 0.0
+    above: float = 0.0
+
+    @classmethod
+    def within(cls, value: float, low: float, high: float) -> Self:
+        return cls(value, value - low, high - value)
+
+    def low(self, alpha: float) -> float:
+        return self.value - self.below * float(ndtri(alpha / 2) / ndtri(ALPHA / 2))
+
+    def high(self, alpha: float) -> float:
+        return -(-self).low(alpha)
+
+    def __neg__(self) -> "Skewed":
+        return Skewed(-self.value, self.above, self.below)
+
+    def __add__(self, other: "Skewed") -> "Skewed":
+        below, above = np.hypot([self.below, self.above], [other.below, other.above])
+        return Skewed(self.value + other.value, float(below), float(above))
+
+    def __sub__(self, other: "Skewed") -> "Skewed":
+        return self + -other
+
+
+@dataclass(frozen=True)
 class Ranked:
     """The k-th largest of several, with the bounds of a partial conjunction test."""
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import product
 
 from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
-from ufate.paper.bounds import Measured, Statistic, greatest, least, median
+from ufate.paper.bounds import Measured, Skewed, Statistic, greatest, least, median
 from ufate.paper.claims import MEDIAN, Claim, NotRun, Range, about, at_least, at_most, check_notion
 from ufate.paper.comparison import paired
 from ufate.report.style import STYLES
@@ -124,23 +124,23 @@ def _by_ufate(quantity: str, notion: str, study: StudyResult, _: object) -> Meas
     return measured(study, notion, quantity, "ufate-lst", other)
 
 
-def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Measured:
+def _by_tight(quantity: str, notion: str, study: StudyResult, _: object) -> Skewed:
     """The same for the tight limits, from every row. Their errors are taken as independent."""
     lst_cost = _cost(study, notion, "lst")
     dst_cost = _cost(study, notion, "dst")
     best = study.curves[notion]["dst"].costs.best
-    accuracy = Measured.within(best.utility, best.utility_low, best.utility_high)
+    accuracy = Skewed.within(best.utility, best.utility_low, best.utility_high)
     short_of_perfect = _cost(study, notion, "lst", best.unfairness)
     return {
-        "utility_at_100": Measured(1) - short_of_perfect - accuracy,
-        "utility_at_least_gap": Measured(1) - lst_cost - accuracy + dst_cost,
+        "utility_at_100": Skewed(1) - short_of_perfect - accuracy,
+        "utility_at_least_gap": Skewed(1) - lst_cost - accuracy + dst_cost,
         "rise": lst_cost - short_of_perfect - dst_cost,
-        "fairest_utility": Measured(1) - lst_cost,
+        "fairest_utility": Skewed(1) - lst_cost,
     }[quantity]
 
 
 def _of_limits(
-    limits: str, lst: str, fairest: str, test: Callable[..., Measured]
+    limits: str, lst: str, fairest: str, test: Callable[..., Statistic]
 ) -> Iterator[Claim]:
     """`limits`, `lst` and `fairest` are the words for one pair of limits: U-FaTE's or the tight."""
 
@@ -242,6 +242,6 @@ def _ranking(
     return _margin(f"point_dist_{limit}".replace("-", "_"), pairs, [notion], study, _)
 
 
-def _cost(study: StudyResult, notion: str, limit: str, level: float = 0) -> Measured:
+def _cost(study: StudyResult, notion: str, limit: str, level: float = 0) -> Skewed:
     check_notion(study, notion)
-    return Measured.within(*study.curves[notion][limit].costs.at(level))
+    return Skewed.within(*study.curves[notion][limit].costs.at(level))
