@@ -1,4 +1,5 @@
-# Pretrained models on the same test images, for Figure 4. Apply it after config/fairface.yaml.
+# Pretrained models on the same test images, for Figure 4. Apply it after config/celeba.yaml or
+# config/fairface.yaml.
 zoo:
   models:
     - mobilenetv3_small_100.lamb_in1k

@@ -25,6 +25,13 @@ ABOUT = """\
 #     snakemake table1 figure3 claims comparison --cores 1 --configfile FOLDER/config.yaml
 # To train it all again, copy this file out of its folder.
 """
+# FairFace's licence asks for this of whoever passes on its labels.
+FAIRFACE_CREDIT = """\
+The labels in task.parquet are from FairFace, by Kimmo Kärkkäinen and Jungseock Joo (2021):
+https://github.com/joojs/fairface
+They are under CC BY 4.0: https://creativecommons.org/licenses/by/4.0/
+Only the rows and columns of this task are kept, and the labels are stored as codes.
+"""
 
 
 def publish(out: File, code: Text) -> None:
@@ -38,6 +45,9 @@ def publish(out: File, code: Text) -> None:
     tasks = {}
     for name, about in request["tasks"].items():
         tasks[name] = _publish_task(out, name, about)
+        dataset = request["config"]["task_settings"][name]["dataset"]
+        if dataset == "fairface" and about["has_rows"]:
+            storage.write_text(out / name / "CREDIT.txt", FAIRFACE_CREDIT)
     text = yaml.safe_dump(request["config"], sort_keys=False, default_flow_style=None, width=100)
     storage.write_text(out / "config.yaml", ABOUT + text)
 
