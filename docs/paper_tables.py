@@ -11,6 +11,7 @@ from ufate.metrics.definitions import DEFAULT_NOTIONS, NOTIONS
 from ufate.metrics.units import ENDS
 from ufate.paper.claims_table import VERDICTS, findings, range_text
 from ufate.paper.comparison_table import DIFFERENCE
+from ufate.paper.first_table import BEYOND_SHARE, LIMITS, UNCONSTRAINED
 from ufate.report.style import method_name
 
 PAGE = Path(__file__).with_name("paper.md")
@@ -19,7 +20,9 @@ FOLDERS = Path(__file__).with_name("runs")
 RUNS = {
     "celeba": ("celeba", "CelebA, frozen"),
     "census": ("census", "the census"),
+    "fairface": ("fairface", "FairFace, frozen"),
 }
+HEADLINE = ("celeba", "census")  # the paper tests its main claims on both of these tasks
 
 
 def filled(page: str) -> str:
@@ -33,9 +36,10 @@ def filled(page: str) -> str:
     return re.sub(r"(?P<comment><!-- table: (?P<name>.*) -->\n)(?:\|.*\n)*", table, page)
 
 
-def counts() -> Iterable[Sequence[str]]:
+def counts(runs: Sequence[str]) -> Iterable[Sequence[str]]:
     yield ["findings", *VERDICTS]
-    for run, (_, name) in RUNS.items():
+    for run in runs:
+        _, name = RUNS[run]
         found = findings(_claims(run)).value_counts()
         yield [name, *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
 
@@ -72,7 +76,16 @@ def order(run: str) -> Iterable[Sequence[str]]:
     ranked = table[table["notion"] == notions[0]].sort_values(DIFFERENCE, ascending=False)
     for method in ranked["method"]:
         cells = [_difference(rows.loc[method].loc[notion]) for notion in notions]
-        yield [method_name(method, {"dst": "the tight DST"}), *cells]
+        yield [method_name(method, LIMITS), *cells]
+
+
+def first_table(run: str) -> Iterable[Sequence[str]]:
+    """Each method's point in Table 1, beside the published one."""
+    table = pd.read_csv(FOLDERS / run / "table1.csv")
+    yield ["accuracy at its gap", *(NOTIONS[notion].abbreviation for notion in DEFAULT_NOTIONS)]
+    for method, rows in table.groupby("method", sort=False):
+        cells = {row["notion"]: _point(row) for _, row in rows.iterrows()}
+        yield [method_name(str(method), LIMITS), *(cells[notion] for notion in DEFAULT_NOTIONS)]
 
 
 def _claims(run: str) -> pd.DataFrame:
@@ -109,6 +122,17 @@ def _difference(row: pd.Series) -> str:
     return f"**{text}**" if excludes_zero else text
 
 
+def _point(row: pd.Series) -> str:
+    text = f"{_number(100 * row['accuracy'])} at {_number(100 * row['unfairness'])}"
+    if row["unconstrained"]:
+        text += UNCONSTRAINED
+    elif not row["meets_rule"]:
+        text += BEYOND_SHARE
+    if pd.notna(row["published_accuracy"]):
+        text += f" [{100 * row['published_accuracy']:g} at {100 * row['published_unfairness']:g}]"
+    return text
+
+
 def _points(row: pd.Series, column: str) -> str:
     value, low, high = (_number(100 * row[column + end]) for end in ENDS)
     return f"{value} ({low} to {high})"
@@ -119,12 +143,14 @@ def _number(value: float, decimals: int = 1) -> str:
 
 
 TABLES: dict[str, Callable[[], Iterable[Sequence[str]]]] = {
-    "counts": counts,
+    "counts": partial(counts, [*HEADLINE, "fairface"]),
     "costs": costs,
-    "main": partial(verdicts, list(RUNS), "above every|DPV: the tight.*20|tight.*40|LST falls"),
-    "methods": partial(verdicts, list(RUNS), "best accuracy|the range|stable"),
-    "limits": partial(verdicts, list(RUNS), "DPV: U-FaTE's.*20|U-FaTE's.*40|together"),
+    "main": partial(verdicts, HEADLINE, "above every|DPV: the tight.*20|tight.*40|LST falls"),
+    "methods": partial(verdicts, HEADLINE, "best accuracy|the range|stable"),
+    "limits": partial(verdicts, HEADLINE, "DPV: U-FaTE's.*20|U-FaTE's.*40|together"),
     "models": partial(verdicts, ["celeba"], r"^6\.[34]"),
+    "fairface": partial(verdicts, ["fairface"], ""),
+    "table 1": partial(first_table, "fairface"),
     **{f"order on {run}": partial(order, run) for run in RUNS},
 }
 

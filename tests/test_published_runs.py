@@ -23,6 +23,10 @@ def test_a_folder_is_as_it_was_published(run):
     assert {name: storage.sha256(path) for name, path in files.items()} == record["files"]
 
 
+def test_the_folders_are_small_enough_to_clone():
+    assert sum(path.stat().st_size for path in FOLDERS.rglob("*.*")) < 25e6
+
+
 def test_nothing_about_single_images_of_celeba_is_passed_on():
     files = list(FOLDERS.glob("*/celeba/**/*.*"))
     assert {path.suffix for path in files} == {".csv"}
@@ -44,18 +48,21 @@ def test_an_edited_figure_on_the_page_is_written_anew():
 
 
 @pytest.mark.slow
-def test_the_census_claims_are_rebuilt_from_their_folder(tmp_path):
+@pytest.mark.parametrize(("run", "least_clear"), [("census", 20), ("fairface", 5)])
+def test_the_claims_are_rebuilt_from_their_folder(tmp_path, run, least_clear):
     project = copy_project(tmp_path, "{}")
-    shutil.copytree(FOLDERS / "census", project / "census")
-    assert "train" not in jobs_in(rebuild(project, "census", "claims"))
-    rebuilt = pd.read_csv(project / "results/rebuilt-census-paper/claims.csv")
-    published = pd.read_csv(FOLDERS / "census/claims.csv")
+    shutil.copytree(FOLDERS / run, project / run)
+    assert "train" not in jobs_in(rebuild(project, run, "claims"))
+    (claims,) = project.glob("results/rebuilt-*/claims.csv")
+    rebuilt = pd.read_csv(claims)
+    published = pd.read_csv(FOLDERS / run / "claims.csv")
     assert list(rebuilt["claim"]) == list(published["claim"])
     figures = ["statistic", "low", "high"]
     np.testing.assert_allclose(rebuilt[figures], published[figures], atol=ROUNDING)
 
     ends = published[["low", "high"]].to_numpy()[:, :, None]
     accepted = published[["accepted_low", "accepted_high"]].to_numpy()[:, None]
-    is_clear = (abs(ends - accepted) > ROUNDING).all(axis=(1, 2))
-    assert is_clear.sum() > 20
+    is_close = np.isclose(ends, accepted, atol=ROUNDING) & np.isfinite(accepted)
+    is_clear = (published["verdict"] != "not run") & ~is_close.any(axis=(1, 2))
+    assert is_clear.sum() > least_clear
     assert list(rebuilt["verdict"][is_clear]) == list(published["verdict"][is_clear])

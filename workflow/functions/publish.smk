@@ -71,6 +71,8 @@ def published_inputs(wildcards):
 
 def published_file(wildcards):
     name = wildcards.get("name", published.DECISIONS)
+    if name == "posterior.safetensors":
+        name += ".gz"
     return Path(PUBLISHED["folder"], wildcards.task, name)
 
 

@@ -52,7 +52,8 @@ rule restore:
     params:
         file=lambda wildcards: stamp(published_file(wildcards)),
     shell:
-        "cp {input.file:q} {output.file:q} 2> {log:q}"
+        # With --force, a file that is not compressed is copied.
+        "gzip --decompress --force --stdout < {input.file:q} > {output.file:q} 2> {log:q}"
 
 
 rule decisions:

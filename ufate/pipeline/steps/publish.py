@@ -1,5 +1,6 @@
 """The steps from a run's results to its published folder, and back."""
 
+import gzip
 import json
 import shutil
 import sys
@@ -73,7 +74,8 @@ def _publish_task(out: Path, name: str, about: Config) -> Config:
         _write_decisions(out / name / DECISIONS, task, predictions)
         if about["has_images"]:
             task.save(out / name / TASK)
-            shutil.copyfile(results / name / POSTERIOR, out / name / POSTERIOR)
+            posterior = (results / name / POSTERIOR).read_bytes()  # its trees are plain text
+            (out / name / f"{POSTERIOR}.gz").write_bytes(gzip.compress(posterior, mtime=0))
         for path in map(Path, about["zoo"]):
             _copy_zoo_scores(path, out / path.relative_to(results))
     return {"has_rows": about["has_rows"], "inputs": task.origin.inputs}
