@@ -36,10 +36,9 @@ def filled(page: str) -> str:
     return re.sub(r"(?P<comment><!-- table: (?P<name>.*) -->\n)(?:\|.*\n)*", table, page)
 
 
-def counts(runs: Sequence[str]) -> Iterable[Sequence[str]]:
+def counts() -> Iterable[Sequence[str]]:
     yield ["findings", *VERDICTS]
-    for run in runs:
-        _, name = RUNS[run]
+    for run, (_, name) in RUNS.items():
         found = findings(_claims(run)).value_counts()
         yield [name, *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
 
@@ -143,7 +142,7 @@ def _number(value: float, decimals: int = 1) -> str:
 
 
 TABLES: dict[str, Callable[[], Iterable[Sequence[str]]]] = {
-    "counts": partial(counts, [*HEADLINE, "fairface"]),
+    "counts": counts,
     "costs": costs,
     "main": partial(verdicts, HEADLINE, "above every|DPV: the tight.*20|tight.*40|LST falls"),
     "methods": partial(verdicts, HEADLINE, "best accuracy|the range|stable"),
