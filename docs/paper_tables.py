@@ -21,8 +21,11 @@ RUNS = {
     "celeba": ("celeba", "CelebA, frozen"),
     "census": ("census", "the census"),
     "fairface": ("fairface", "FairFace, frozen"),
+    "celeba-fine-tuned": ("celeba", "CelebA, fine-tuned"),
 }
+COMPLETE = ("celeba", "census", "fairface")  # these have every method and notion
 HEADLINE = ("celeba", "census")  # the paper tests its main claims on both of these tasks
+ABOVE = "points above U-FaTE's DST"
 
 
 def filled(page: str) -> str:
@@ -38,9 +41,9 @@ def filled(page: str) -> str:
 
 def counts() -> Iterable[Sequence[str]]:
     yield ["findings", *VERDICTS]
-    for run, (_, name) in RUNS.items():
+    for run in COMPLETE:
         found = findings(_claims(run)).value_counts()
-        yield [name, *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
+        yield [RUNS[run][1], *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
 
 
 def verdicts(runs: Sequence[str], pattern: str) -> Iterable[Sequence[str]]:
@@ -62,20 +65,23 @@ def costs() -> Iterable[Sequence[str]]:
         table = pd.read_csv(FOLDERS / run / task / "costs.csv").query("method == 'dst'")
         cells = {row["notion"]: _points(row, "parity_cost") for _, row in table.iterrows()}
         best = _points(table.iloc[0], "best_accuracy")
-        yield [name, best, *(cells.get(notion, "") for notion in DEFAULT_NOTIONS)]
+        yield [name, best, *(cells.get(notion, "not run") for notion in DEFAULT_NOTIONS)]
 
 
 def order(run: str) -> Iterable[Sequence[str]]:
-    """Each curve's difference from U-FaTE's DST, with the highest under the first notion on top."""
-    table = pd.read_csv(FOLDERS / run / "comparison.csv")
-    table = table[~table["sees_labels"] & (table["method"] != table["reference"])]
-    notions = [notion for notion in DEFAULT_NOTIONS if notion in set(table["notion"])]
-    yield ["points above U-FaTE's DST", *(NOTIONS[notion].abbreviation for notion in notions)]
-    rows = table.set_index(["method", "notion"])
-    ranked = table[table["notion"] == notions[0]].sort_values(DIFFERENCE, ascending=False)
-    for method in ranked["method"]:
-        cells = [_difference(rows.loc[method].loc[notion]) for notion in notions]
-        yield [method_name(method, LIMITS), *cells]
+    cells = _differences(run)
+    yield [ABOVE, *cells.columns]
+    for method, row in cells.iterrows():
+        yield [str(method), *row]
+
+
+def order_after_fine_tuning() -> Iterable[Sequence[str]]:
+    """Of the methods and notions that both runs of CelebA have."""
+    runs = {"frozen": _differences("celeba"), "fine-tuned": _differences("celeba-fine-tuned")}
+    columns = [(notion, kind) for notion in runs["fine-tuned"].columns for kind in runs]
+    yield [ABOVE, *(f"{notion}, {kind}" for notion, kind in columns)]
+    for method in runs["fine-tuned"].index:
+        yield [method, *(runs[kind][notion][method] for notion, kind in columns)]
 
 
 def first_table(run: str) -> Iterable[Sequence[str]]:
@@ -92,6 +98,19 @@ def _claims(run: str) -> pd.DataFrame:
     task, _ = RUNS[run]
     claims = pd.read_csv(FOLDERS / run / "claims.csv", dtype={"section": str})
     return claims[claims["task"] == task]
+
+
+def _differences(run: str) -> pd.DataFrame:
+    """Each curve's difference from U-FaTE's DST, with the highest under the first notion on top."""
+    table = pd.read_csv(FOLDERS / run / "comparison.csv")
+    table = table[~table["sees_labels"] & (table["method"] != table["reference"])]
+    cells = table.set_index(["method", "notion"]).apply(_difference, axis="columns").unstack()
+    notions = [notion for notion in DEFAULT_NOTIONS if notion in cells]
+    ranked = table[table["notion"] == notions[0]].sort_values(DIFFERENCE, ascending=False)
+    return cells.loc[ranked["method"], notions].rename(
+        index=lambda method: method_name(method, LIMITS),
+        columns=lambda notion: NOTIONS[notion].abbreviation,
+    )
 
 
 def _verdict(claim: pd.Series) -> str:
@@ -150,7 +169,8 @@ TABLES: dict[str, Callable[[], Iterable[Sequence[str]]]] = {
     "models": partial(verdicts, ["celeba"], r"^6\.[34]"),
     "fairface": partial(verdicts, ["fairface"], ""),
     "table 1": partial(first_table, "fairface"),
-    **{f"order on {run}": partial(order, run) for run in RUNS},
+    **{f"order on {run}": partial(order, run) for run in COMPLETE},
+    "order after fine-tuning": order_after_fine_tuning,
 }
 
 if __name__ == "__main__":
