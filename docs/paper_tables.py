@@ -168,6 +168,7 @@ TABLES: dict[str, Callable[[], Iterable[Sequence[str]]]] = {
     "limits": partial(verdicts, HEADLINE, "DPV: U-FaTE's.*20|U-FaTE's.*40|together"),
     "models": partial(verdicts, ["celeba"], r"^6\.[34]"),
     "fairface": partial(verdicts, ["fairface"], ""),
+    "fine-tuned": partial(verdicts, ["celeba-fine-tuned"], ""),
     "table 1": partial(first_table, "fairface"),
     **{f"order on {run}": partial(order, run) for run in COMPLETE},
     "order after fine-tuning": order_after_fine_tuning,
