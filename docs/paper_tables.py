@@ -42,8 +42,9 @@ def filled(page: str) -> str:
 def counts() -> Iterable[Sequence[str]]:
     yield ["findings", *VERDICTS]
     for run in COMPLETE:
+        _, name = RUNS[run]
         found = findings(_claims(run)).value_counts()
-        yield [RUNS[run][1], *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
+        yield [name, *(str(found.get(verdict, 0)) for verdict in VERDICTS)]
 
 
 def verdicts(runs: Sequence[str], pattern: str) -> Iterable[Sequence[str]]:
