@@ -17,6 +17,7 @@ from ufate.pipeline.plan import Config, Plan
 
 RECORD = "published.json"
 DECISIONS = "decisions.parquet"
+COMPRESSED_POSTERIOR = "posterior.safetensors.gz"  # its trees are plain text
 OF_THE_MACHINE = ("results", "downloads", "mirror", "device", "preload", "show_jobs")
 SELECTIONS = ("tasks", "methods", "notions", "seeds")  # a rebuild may take fewer
 # A rebuild may change these, since no decision of a model depends on them.

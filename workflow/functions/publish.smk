@@ -72,7 +72,7 @@ def published_inputs(wildcards):
 def published_file(wildcards):
     name = wildcards.get("name", published.DECISIONS)
     if name == "posterior.safetensors":
-        name += ".gz"
+        name = published.COMPRESSED_POSTERIOR
     return Path(PUBLISHED["folder"], wildcards.task, name)
 
 

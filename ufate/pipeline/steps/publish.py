@@ -17,7 +17,7 @@ from ufate.inputs.split import PARTS
 from ufate.inputs.task import Task, names_of
 from ufate.pipeline.command import File, Json, Text
 from ufate.pipeline.plan import Config
-from ufate.pipeline.published import DECISIONS, RECORD, without_folders_in
+from ufate.pipeline.published import COMPRESSED_POSTERIOR, DECISIONS, RECORD, without_folders_in
 from ufate.pipeline.steps.summarise import stored_runs
 from ufate.results.stored import POSTERIOR, TASK
 
@@ -74,8 +74,8 @@ def _publish_task(out: Path, name: str, about: Config) -> Config:
         _write_decisions(out / name / DECISIONS, task, predictions)
         if about["has_images"]:
             task.save(out / name / TASK)
-            posterior = (results / name / POSTERIOR).read_bytes()  # its trees are plain text
-            (out / name / f"{POSTERIOR}.gz").write_bytes(gzip.compress(posterior, mtime=0))
+            posterior = (results / name / POSTERIOR).read_bytes()
+            (out / name / COMPRESSED_POSTERIOR).write_bytes(gzip.compress(posterior, mtime=0))
         for path in map(Path, about["zoo"]):
             _copy_zoo_scores(path, out / path.relative_to(results))
     return {"has_rows": about["has_rows"], "inputs": task.origin.inputs}
